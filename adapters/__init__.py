@@ -1,0 +1,1 @@
+"""The ports, implemented on HTTP, files and processes."""

@@ -1,0 +1,1 @@
+"""What the use cases need from outside. Each docstring binds the adapter and its fake."""

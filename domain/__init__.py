@@ -1,0 +1,1 @@
+"""Rules and values. Standard library only: no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""ama as a Python library."""

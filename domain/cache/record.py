@@ -1,0 +1,38 @@
+"""What is saved with each reply, so that its cost can be explained later."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ama.domain.usage import Rates
+
+Retention = Literal["none", "short", "long"]
+CacheState = Literal["unknown", "reported", "silent"]
+MissCause = Literal["prefix_changed", "model_changed", "idle", "subtask", "evicted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    missed_tokens: int
+    reason: MissCause
+    idle_ms: int
+    missed_cost: float | None = None
+    detail: Literal["system", "tools", "history", "settings"] | None = None
+    where: str | None = None
+    """The section, tool, message or setting that changed first."""
+    advice: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CacheRecord:
+    state: CacheState
+    retention: Retention
+    """As the endpoint applied it: `long` only where that is supported."""
+    short_ttl_s: float | None = None
+    long_ttl_s: float | None = None
+    """None where the endpoint has no long retention."""
+    rates: Rates | None = None
+    reset: bool = False
+    """The context was rewritten on purpose, so a cold start is no miss."""
+    after_pause: bool = False
+    """The gap before this request was spent waiting for the user, not for a tool."""
+    miss: Miss | None = None

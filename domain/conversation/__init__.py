@@ -1,0 +1,1 @@
+"""Messages, their stream, and the tree that stores them."""

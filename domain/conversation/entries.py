@@ -1,0 +1,137 @@
+"""What a session stores. Field names are those of the session file, in snake case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from ama.domain.conversation.messages import Content, Message
+from ama.domain.models.model import ThinkingLevel
+from ama.domain.usage import Usage
+
+EditReason = Literal["prune", "abort", "retry", "overflow", "manual", "image_budget"]
+
+TASK_MARK = "ama.task"
+"""The `custom_type` of a sub-task session's first entry."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChange:
+    type: ClassVar[str] = "model_change"
+    provider: str
+    model_id: str
+    channel: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ThinkingLevelChange:
+    type: ClassVar[str] = "thinking_level_change"
+    thinking_level: ThinkingLevel
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    type: ClassVar[str] = "compaction"
+    summary: str
+    first_kept_entry_id: str
+    tokens_before: int
+    usage: Usage | None = None
+    details: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class BranchSummary:
+    type: ClassVar[str] = "branch_summary"
+    from_id: str
+    summary: str
+    usage: Usage | None = None
+    details: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class ContextEdit:
+    type: ClassVar[str] = "context_edit"
+    target_id: str
+    replacement: str | None
+    """None drops the target, and is written as null."""
+    reason: EditReason
+
+
+@dataclass(frozen=True, slots=True)
+class SideUsage:
+    """A billed request that left no message: `cache_warm`, or `summary` for one that failed."""
+
+    type: ClassVar[str] = "usage"
+    kind: str
+    provider: str
+    model: str
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Custom:
+    type: ClassVar[str] = "custom"
+    custom_type: str
+    data: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class CustomMessage:
+    type: ClassVar[str] = "custom_message"
+    custom_type: str
+    content: Content
+    display: bool = False
+    details: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    type: ClassVar[str] = "label"
+    target_id: str
+    label: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SessionInfo:
+    type: ClassVar[str] = "session_info"
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """An entry of a later version: kept whole, in the tree and out of the context."""
+
+    fields: Mapping[str, Any]
+
+
+Item = (
+    Message
+    | ModelChange
+    | ThinkingLevelChange
+    | Compaction
+    | BranchSummary
+    | ContextEdit
+    | SideUsage
+    | Custom
+    | CustomMessage
+    | Label
+    | SessionInfo
+    | Unknown
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str
+    parent_id: str | None
+    timestamp: int
+    """Epoch milliseconds."""
+    item: Item
+
+
+@dataclass(frozen=True, slots=True)
+class SessionHeader:
+    id: str
+    timestamp: int
+    cwd: str
+    parent_session: str | None = None
+    """The path of the session that this one was forked or started from."""

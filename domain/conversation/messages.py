@@ -1,0 +1,142 @@
+"""What is said in a conversation. Field names are those of the session file, in snake case.
+
+Timestamps are epoch milliseconds.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from ama.domain.cache.record import CacheRecord
+from ama.domain.cache.record import Retention as Retention
+from ama.domain.models.model import ThinkingLevel
+from ama.domain.usage import Usage
+
+StopReason = Literal["stop", "length", "toolUse", "aborted", "error", "refusal"]
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    type: ClassVar[str] = "text"
+    text: str
+    text_signature: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    type: ClassVar[str] = "image"
+    data: str
+    """Bare base64."""
+    mime_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    type: ClassVar[str] = "thinking"
+    thinking: str
+    thinking_signature: str | None = None
+    redacted: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    type: ClassVar[str] = "toolCall"
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    thought_signature: str | None = None
+    raw_arguments: str | None = None
+    """Set only when the model's arguments were no JSON object; such a call never runs."""
+    namespace: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+Content = tuple[Text | Image, ...]
+ReplyBlock = Text | Thinking | ToolCall
+
+
+def text_of(blocks: Iterable[ReplyBlock | Image]) -> str:
+    return "\n".join(block.text for block in blocks if isinstance(block, Text))
+
+
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class SystemMessage:
+    """The first one is the whole prompt. A later one replaces sections by name; None deletes."""
+
+    role: ClassVar[str] = "system"
+    sections: Mapping[str, str | None]
+    tools_added: tuple[ToolSpec, ...] | None = None
+    tools_removed: tuple[str, ...] | None = None
+    timestamp: int = 0
+
+    @property
+    def update_text(self) -> str:
+        """How a later one reads to the model."""
+        changes = (
+            f'<section name="{name}">\n{text or "This section no longer applies."}\n</section>'
+            for name, text in self.sections.items()
+        )
+        lead = "These sections replace those of the same name in your instructions."
+        return "\n".join(("<instructions-update>", lead, *changes, "</instructions-update>"))
+
+
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class UserMessage:
+    role: ClassVar[str] = "user"
+    content: Content
+    origin: str | None = None
+    timestamp: int = 0
+
+
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class AssistantMessage:
+    role: ClassVar[str] = "assistant"
+    content: tuple[ReplyBlock, ...]
+    api: str
+    provider: str
+    model: str
+    usage: Usage
+    stop_reason: StopReason
+    response_id: str | None = None
+    error_message: str | None = None
+    thinking_level: ThinkingLevel | None = None
+    provider_thinking_level: str | None = None
+    raw_stop_reason: str | None = None
+    retry_after_ms: int | None = None
+    channel: str | None = None
+    cache: CacheRecord | None = None
+    timestamp: int = 0
+    """When the request was sent."""
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(block for block in self.content if isinstance(block, ToolCall))
+
+    @property
+    def failed(self) -> bool:
+        return self.stop_reason in ("error", "aborted")
+
+
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class ToolResultMessage:
+    role: ClassVar[str] = "toolResult"
+    tool_call_id: str
+    tool_name: str
+    content: Content
+    is_error: bool = False
+    details: Any = None
+    """Stored and shown, never sent."""
+    timestamp: int = 0
+
+
+Message = SystemMessage | UserMessage | AssistantMessage | ToolResultMessage

@@ -1,0 +1,49 @@
+"""Every failure that ama expects: a stable code for programs, a next step for people."""
+
+
+class AmaError(Exception):
+    code = "failed"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+
+class UsageError(AmaError):
+    """The caller asked for something that cannot be done as asked."""
+
+    code = "invalid_arguments"
+
+
+class Busy(UsageError):
+    code = "busy"
+
+
+class ConfigError(AmaError):
+    code = "config_invalid"
+
+
+class ModelError(AmaError):
+    """There is no such model, or no key for it."""
+
+    code = "model_not_found"
+
+
+class SessionError(AmaError):
+    code = "session_not_found"
+
+
+class HostError(AmaError):
+    """A host module or start-up hook failed."""
+
+    code = "host_failed"
+
+
+class ToolError(AmaError):
+    """A tool call failed in a way that the model can read and mend."""
+
+    code = "tool_failed"

@@ -1,0 +1,1 @@
+"""Providers, channels and models, and how a reference becomes one."""

@@ -1,0 +1,120 @@
+"""A model as it is called: one id on one channel, with every setting decided."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from ama.domain.usage import Prices
+
+Api = Literal[
+    "openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "fake"
+]
+ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+ThinkingMap = Mapping[str, str | int | None]
+"""What to send for a level. None: the model lacks that level."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRef:
+    provider: str
+    id: str
+    channel: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.provider}/{self.id}" + (f"@{self.channel}" if self.channel else "")
+
+
+@dataclass(frozen=True, slots=True)
+class AuthHeader:
+    header: str
+    prefix: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PromptCache:
+    """Lifetimes in seconds, where the vendor promises them."""
+
+    short: float | None = None
+    long: float | None = None
+    min_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Compat:
+    """How an endpoint departs from its protocol. The defaults are the cautious choices."""
+
+    # Chat Completions
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    supports_developer_role: bool = False
+    supports_usage_in_streaming: bool = True
+    supports_finish_reason: bool = True
+    supports_reasoning_effort: bool = False
+    thinking_format: Literal["openai", "openrouter", "deepseek", "zai", "qwen", "none"] = "openai"
+    thinking_token_budget_field: str | None = None
+    requires_reasoning_content_on_assistant_messages: bool = False
+    requires_tool_result_name: bool = False
+    requires_assistant_after_tool_result: bool = False
+    supports_mid_convo_system_messages: bool = False
+    cache_control_format: Literal["anthropic", "none"] = "none"
+    supports_strict_tools: bool = False
+    supports_store: bool = False
+    tool_call_id_format: Literal["default", "mistral"] = "default"
+    # Messages
+    send_interleaved_thinking_beta: bool = False
+    send_cache_control: bool = True
+    adaptive_thinking: bool = False
+    supports_cache_control_on_tools: bool = True
+    max_cache_breakpoints: int = 4
+    # Responses
+    supports_reasoning_summary: bool = False
+    tools_in_namespace: bool = False
+    omit_fields: tuple[str, ...] = ()
+    """Top-level request fields that the endpoint is known to refuse."""
+    # Gemini
+    supports_thought_signature: bool = True
+    supports_function_response_parts: bool = False
+    # Caching
+    send_prompt_cache_key: bool = False
+    send_session_affinity_headers: bool = False
+    supports_long_cache_retention: bool = False
+    supports_explicit_prompt_cache_mode: bool = False
+    supports_prewarm: bool = False
+    """The endpoint renews its cache with no output: `max_tokens: 0`, or `prewarm`."""
+    cache_reporting: Literal["auto", "silent", "reported"] = "auto"
+
+
+@dataclass(frozen=True)
+class Model:
+    provider: str
+    id: str
+    api: Api
+    base_url: str
+    channel: str | None = None
+    name: str = ""
+    auth_header: AuthHeader | None = None
+    """None: the protocol's usual header."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    compat: Compat = field(default_factory=Compat)
+    context_window: int | None = None
+    input_limit: int | None = None
+    max_tokens: int = 8192
+    reasoning: bool = False
+    accepts_images: bool = False
+    thinking_map: ThinkingMap = field(default_factory=dict)
+    prices: Prices | None = None
+    prompt_cache: PromptCache = field(default_factory=PromptCache)
+    sampling_params: Mapping[str, Any] = field(default_factory=dict)
+    subscription: bool = False
+    """Paid for by a plan, not by the token."""
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Where each field's value came from."""
+
+    @cached_property
+    def ref(self) -> ModelRef:
+        return ModelRef(self.provider, self.id, self.channel)
+
+    @cached_property
+    def host(self) -> str:
+        return urlsplit(self.base_url).hostname or ""

@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ama.domain.conversation.messages import Message, Retention, ToolSpec
+from ama.domain.models.failure import Remedy
+from ama.domain.models.model import Model, ThinkingLevel
+
+Purpose = Literal["turn", "warm", "summary", "probe"]
+PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    model: Model
+    messages: tuple[Message, ...]
+    """Already repaired: each call is followed by its result, ids are unique, and only this
+    model's own signatures remain. A system message here is a later change of instructions.
+    The same message is the same object from one request to the next."""
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    thinking: ThinkingLevel = "off"
+    """A level that the model supports."""
+    max_tokens: int | None = None
+    """None: the model's limit. An encoder raises it to the least that is legal, never changing
+    the thinking settings for it."""
+    retention: Retention = "short"
+    cache_key: str | None = None
+    forbid_tools: bool = False
+    purpose: Purpose = "turn"
+    """`warm` asks for the protocol's smallest request that renews the cache."""
+    remedies: frozenset[Remedy] = frozenset()
+    edit_payload: PayloadEditor | None = None
+    """A host's last look at the body; it returns another, or None to keep it."""

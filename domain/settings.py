@@ -1,0 +1,109 @@
+"""The user's choices, after every layer is merged. Names are config keys in snake case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ama.domain.cache.record import Retention
+from ama.domain.models.model import ThinkingLevel
+
+PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "full-auto"]
+WarmingMode = Literal["off", "streaming", "idle", "auto"]
+
+ProviderRows = Mapping[str, Mapping[str, Any]]
+"""The `providers` section: validated, in the file's own spelling, holding only what was written.
+Built-in providers are rows of the same shape, so one merge serves both."""
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionSettings:
+    mode: PermissionMode = "default"
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    builtin_deny: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class PruneSettings:
+    keep_results: int = 5
+    clear_at_least: int | Literal["auto"] = "auto"
+
+
+@dataclass(frozen=True, slots=True)
+class CompactionSettings:
+    enabled: bool = True
+    reserve_tokens: int = 16384
+    keep_recent_tokens: int = 20000
+    prune: PruneSettings = field(default_factory=PruneSettings)
+    prune_exclude: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class RetrySettings:
+    enabled: bool = True
+    max_retries: int = 3
+    base_delay_ms: int = 2000
+    max_delay_ms: int = 60000
+
+
+@dataclass(frozen=True, slots=True)
+class RequestSettings:
+    """0 switches a limit off."""
+
+    idle_timeout_ms: int = 300_000
+    first_output_timeout_ms: int | None = None
+    """None: a default that is generous for a server on this machine."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSettings:
+    preset: Literal["default", "minimal"] = "default"
+    default: tuple[str, ...] = ()
+    disabled: tuple[str, ...] = ()
+    max_tool_result_chars: int = 30000
+    bash_timeout_ms: int = 120_000
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_turns: int | None = None
+    max_cost_usd: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CacheSettings:
+    warming: WarmingMode = "streaming"
+    retention: Retention | None = None
+    """None is `short`, until `auto` warming finds that `long` is cheaper."""
+    min_savings_usd: float = 0.05
+    miss_notices: bool = True
+    warm_subagents: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ChatGptSettings:
+    flavor: Literal["siwc", "codex"] = "siwc"
+    client_id: str | None = None
+    issuer: str | None = None
+    originator: str = "codex_cli_rs"
+    redirect_ports: tuple[int, ...] = ()
+    client_version: str = "0.172.0"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    default_model: str | None = None
+    fallback_models: tuple[str, ...] = ()
+    thinking_level: ThinkingLevel = "medium"
+    providers: ProviderRows = field(default_factory=dict, repr=False)
+    permission: PermissionSettings = field(default_factory=PermissionSettings)
+    compaction: CompactionSettings = field(default_factory=CompactionSettings)
+    retry: RetrySettings = field(default_factory=RetrySettings)
+    request: RequestSettings = field(default_factory=RequestSettings)
+    tools: ToolSettings = field(default_factory=ToolSettings)
+    limits: Limits = field(default_factory=Limits)
+    cache: CacheSettings = field(default_factory=CacheSettings)
+    chatgpt: ChatGptSettings = field(default_factory=ChatGptSettings)
+    hook_timeout_ms: int = 60_000
+    skill_dirs: tuple[str, ...] = ()
+    resize_images: bool = True

@@ -1,0 +1,30 @@
+"""Making outside text safe to store, send and show."""
+
+import re
+
+_CONTROL = (
+    r"\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # OSC, DCS and kin, with their payload
+    r"|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # and text-direction overrides
+)
+
+
+def well_formed(text: str) -> str:
+    """Join surrogate pairs and turn lone halves into U+FFFD."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Remove whatever a terminal would obey instead of showing."""
+    return text if text.isprintable() else re.sub(_CONTROL, "", text)
+
+
+def clip_middle(text: str, max_chars: int) -> str:
+    """Keep 70% of the room for the head and 30% for the tail."""
+    if len(text) <= max_chars:
+        return text
+    head = max_chars * 7 // 10
+    tail = text[len(text) - (max_chars - head) :]
+    return f"{text[:head]}\n[… {len(text) - max_chars} characters left out …]\n{tail}"

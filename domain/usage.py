@@ -1,0 +1,90 @@
+"""Tokens, and what they cost."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MILLION = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """US dollars."""
+
+    input: float = 0.0
+    output: float = 0.0
+    cache_read: float = 0.0
+    cache_write: float = 0.0
+    total: float = 0.0
+
+    def rescaled_to(self, total: float) -> "Cost":
+        """The same shares of another total, such as the one that a relay reports."""
+        factor = total / self.total if self.total else 0.0
+        parts = (self.input, self.output, self.cache_read, self.cache_write)
+        return Cost(*(part * factor for part in parts), total=total)  # type: ignore[misc]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Four disjoint counts. `cache_write_1h` is part of `cache_write`, `reasoning` of `output`."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cache_write_1h: int | None = None
+    """Written for the long lifetime. 0 means that the server split its writes by lifetime and
+    all were short; None, that it did not say."""
+    reasoning: int | None = None
+    cost: Cost | None = None
+    """None is unknown, never free. A decoder sets only `total`, when the server reports one."""
+    cache_reported: bool | None = None
+    billing: Literal["subscription"] | None = None
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total_tokens(self) -> int:
+        return self.prompt_tokens + self.output
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """US dollars per million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+    def cost(self, usage: Usage) -> Cost:
+        long_writes = usage.cache_write_1h or 0
+        written = (usage.cache_write - long_writes) * self.cache_write
+        parts = (
+            usage.input * self.input / MILLION,
+            usage.output * self.output / MILLION,
+            usage.cache_read * self.cache_read / MILLION,
+            (written + long_writes * self.cache_write_1h) / MILLION,
+        )
+        return Cost(*parts, total=sum(parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    base: Rates
+    tiers: tuple[tuple[int, Rates], ...] = ()
+    """Rising pairs of a prompt size and the rates that apply above it."""
+
+    def at(self, prompt_tokens: int) -> Rates:
+        above = (rates for size, rates in reversed(self.tiers) if prompt_tokens > size)
+        return next(above, self.base)
+
+
+def cost_of(usage: Usage, prices: Prices | None) -> Cost | None:
+    """What a request cost. A total that the server reported outranks the price table."""
+    if prices is None:
+        return usage.cost
+    listed = prices.at(usage.prompt_tokens).cost(usage)
+    return listed if usage.cost is None else listed.rescaled_to(usage.cost.total)

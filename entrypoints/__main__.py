@@ -1,0 +1,3 @@
+from ama.main import main
+
+main()

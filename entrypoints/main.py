@@ -1,0 +1,15 @@
+import sys
+
+
+def main() -> None:
+    """The `ama` command. `--version` answers before anything else is imported."""
+    if sys.argv[1:] in (["--version"], ["-v"]):
+        from ama.domain.version import VERSION
+
+        print(VERSION)
+        return
+    # httpx would load its own command line, and rich with it, wherever click is installed.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    from ama.cli.app import run
+
+    sys.exit(run(sys.argv[1:]))

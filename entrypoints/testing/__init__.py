@@ -1,0 +1,1 @@
+"""Fakes for testing code that uses ama, with no network, files or waiting."""

@@ -1,0 +1,15 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.command import Ama
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("long", derandomize=True, deadline=None, database=None, max_examples=5000)
+settings.load_profile("long" if os.environ.get("AMA_TEST_LONG") else "quick")
+
+
+@pytest.fixture
+def ama(tmp_path):
+    return Ama(tmp_path)

@@ -1,0 +1,81 @@
+"""Finds the command that was asked for, loads only that one, and turns errors into exit codes."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import typer
+
+from ama.cli import exit_codes
+from ama.cli.output import note
+from ama.cli.table import COMMANDS, SUMMARIES
+from ama.domain.errors import AmaError
+
+COMPLETE_VARIABLE = "_AMA_COMPLETE"
+
+
+def _typer(**options: Any) -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        **options,
+    )
+
+
+def _conversation_app() -> typer.Typer:
+    from ama.cli.converse import converse
+
+    listing = "\n".join(f"{name:<12}{summary}" for name, summary in SUMMARIES.items())
+    app = _typer()
+    app.command(epilog=f"\b\nCommands (ama COMMAND --help):\n{listing}")(converse)
+    return app
+
+
+def subcommand_app(paths: list[tuple[str, ...]]) -> typer.Typer:
+    app = _typer()
+    app.callback()(lambda: None)
+    groups: dict[str, typer.Typer] = {}
+    for path in paths:
+        module, _, function = COMMANDS[path].partition(":")
+        if len(path) > 1 and path[0] not in groups:
+            groups[path[0]] = _typer(help=SUMMARIES[path[0]], no_args_is_help=True)
+            app.add_typer(groups[path[0]], name=path[0])
+        command = getattr(import_module(f"ama.cli.commands.{module}"), function)
+        groups.get(path[0], app).command(path[-1])(command)
+    return app
+
+
+def _app_for(args: list[str]) -> typer.Typer:
+    if COMPLETE_VARIABLE in os.environ:
+        from typer.completion import completion_init
+
+        from ama.cli.converse import converse
+
+        completion_init()
+        app = subcommand_app(list(COMMANDS))
+        app.callback()(converse)
+        return app
+    named = [path for path in COMMANDS if list(path) == args[: len(path)]]
+    paths = named or [path for path in COMMANDS if [path[0]] == args[:1]]
+    return subcommand_app(paths) if paths else _conversation_app()
+
+
+def run(args: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        _app_for(args)(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
+    except AmaError as error:
+        note(str(error))
+        return exit_codes.exit_code(error)
+    except KeyboardInterrupt:
+        return exit_codes.INTERRUPTED
+    except OSError as error:
+        note(f"io_error: {error}. Check the path, its permissions and the free disk space.")
+        return exit_codes.FAILED
+    return exit_codes.OK

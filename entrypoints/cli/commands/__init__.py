@@ -1,0 +1,1 @@
+"""Subcommands. Each imports its wiring inside the function, so that help stays quick."""

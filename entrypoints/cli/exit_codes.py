@@ -1,0 +1,18 @@
+from ama.domain.errors import AmaError, ConfigError, HostError, ModelError, SessionError, UsageError
+
+OK = 0
+FAILED = 1
+USAGE = 2
+TOOL_DENIED = 7
+BUDGET_HIT = 8
+HOST_API_VERSION = 78
+INTERRUPTED = 130
+CLOSED_OUTPUT = 141
+
+_BY_ERROR = {UsageError: USAGE, ConfigError: 3, ModelError: 4, SessionError: 5, HostError: 6}
+
+
+def exit_code(error: AmaError) -> int:
+    if error.code == "host_api_version":
+        return HOST_API_VERSION
+    return next((code for kind, code in _BY_ERROR.items() if isinstance(error, kind)), FAILED)

@@ -1,0 +1,1 @@
+"""config.json and its kin: folders, parsing, schema, layers and editing."""

@@ -1,0 +1,121 @@
+"""Reading files as people save them, and replacing them so that no crash leaves half of one."""
+
+import json
+import os
+import stat
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ama.domain.errors import AmaError, ConfigError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+MB = 1024 * 1024
+MAX_TEXT_BYTES = 8 * MB
+LOCK_WAIT_S = 15.0
+_LOCK_POLL_S = 0.02
+
+
+def read_limited(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    """Raises ConfigError past the limit, and OSError as `open` does."""
+    with path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise ConfigError(f"{path} is over the limit of {max_bytes / MB:g} MB. Make it smaller.")
+    return data
+
+
+def decode_user_text(data: bytes, source: object) -> str:
+    """UTF-8, -16 or -32, less any byte-order mark. Line ends stay as they are."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(
+            f"{source}, line {line}: the text is not valid {error.encoding}. Save it as UTF-8."
+        ) from None
+
+
+def read_user_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The text with LF line ends. ConfigError if it is too large or not text; else OSError."""
+    text = decode_user_text(read_limited(path, max_bytes), path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """Replace the file, or the one that it links to, in one step. Its folder must exist.
+
+    Without `mode`, a file keeps its permissions and a new one gets the usual ones.
+    """
+    target = Path(os.path.realpath(path))
+    if mode is None:
+        with suppress(FileNotFoundError):
+            mode = stat.S_IMODE(target.stat().st_mode)
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+    born_as = 0o666 if mode is None else 0o600
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, born_as)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if mode is not None:
+            draft.chmod(mode)
+        draft.replace(target)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError):
+            # The draft's name would mean nothing to the user.
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+
+
+def _lock_beside(path: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    return FileLock(f"{os.path.realpath(path)}.lock", thread_local=False)
+
+
+def _still_locked(path: Path, wait_s: float) -> AmaError:
+    return AmaError(
+        f"Another ama process has held {path} for {wait_s:g} s. Let it finish, then try again.",
+        code="file_locked",
+    )
+
+
+@contextmanager
+def file_lock(path: Path, wait_s: float = LOCK_WAIT_S) -> Iterator[None]:
+    """Keep out every other holder of `path`. The system frees the lock of a process that dies."""
+    lock = _lock_beside(path)
+    try:
+        lock.acquire(timeout=wait_s, poll_interval=_LOCK_POLL_S)
+    except TimeoutError:
+        raise _still_locked(path, wait_s) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def async_file_lock(path: Path, wait_s: float = LOCK_WAIT_S) -> AsyncIterator[None]:
+    """The same lock. No thread waits for it, so a cancelled waiter can never come to hold it."""
+    import asyncio
+
+    lock = _lock_beside(path)
+    now = asyncio.get_running_loop().time
+    deadline = now() + wait_s
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except TimeoutError:
+            if now() >= deadline:
+                raise _still_locked(path, wait_s) from None
+            await asyncio.sleep(_LOCK_POLL_S)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -29,7 +29,7 @@ DEFAULT_MODEL = "claude-sonnet-5-5"
 WARMING_MAX_TOKENS = 16
 _MODULES = {CHAT: chat, RESPONSES: responses, MESSAGES: messages, GEMINI: gemini}
 _ROUTES = {"/chat/completions": CHAT, "/responses": RESPONSES, "/messages": MESSAGES}
-_GEMINI_ROUTE = re.compile(r"/v1beta/models(/.+:(streamG|g)enerateContent)?")
+_GEMINI_ROUTE = re.compile(r"/v1(beta)?/models/.+:(streamG|g)enerateContent")
 
 
 class Relay:
@@ -141,10 +141,14 @@ class Relay:
                 request.drop_content()
 
     def _route(self, request: Request) -> str:
-        if route := _GEMINI_ROUTE.fullmatch(request.path):
-            return GEMINI if bool(route[1]) == (request.method == "POST") else ""
-        routes = _ROUTES if request.method == "POST" else {"/models": CHAT}
-        return next((api for end, api in routes.items() if request.path == self._root + end), "")
+        path = request.path
+        if request.method == "POST":
+            if _GEMINI_ROUTE.fullmatch(path):
+                return GEMINI
+            return next((api for end, api in _ROUTES.items() if path == self._root + end), "")
+        if path == f"{self._root}/models":
+            return GEMINI if "x-goog-api-key" in request.headers else CHAT
+        return GEMINI if path == "/v1beta/models" else ""
 
     def _count_in_flight(self, exchange: Exchange, request: Request) -> None:
         with self._lock:

@@ -29,7 +29,9 @@ class Block(NamedTuple):
     def tokens(self) -> int:
         if self.kind == "image":
             return IMAGE_TOKENS
-        return count_tokens(self.text) + count_tokens(self.name) + IMAGE_TOKENS * len(self.images)
+        if self.kind == "result":
+            return count_tokens(self.text) + IMAGE_TOKENS * len(self.images)
+        return count_tokens(self.text) + count_tokens(self.name)
 
     @property
     def content(self) -> "Block":

@@ -1,0 +1,88 @@
+"""What replies have revealed about one endpoint's cache."""
+
+from math import gcd
+
+from ama.domain.cache.record import CacheState, Retention
+from ama.domain.models.model import Model
+from ama.domain.usage import Usage
+
+_SILENT_AFTER = 3
+_LEAST_NOISE_TOKENS = 1024
+_BLOCK_SIZES = range(128, 8192 + 1)
+_FIVE_MINUTES_S = 300.0
+
+
+class EndpointCache:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._has_reported = False
+        self._empty_in_a_row = 0
+        self._first_read = 0
+        self._common_divisor = 0
+        self._writes_only_short = False
+
+    @property
+    def state(self) -> CacheState:
+        if (forced := self.model.compat.cache_reporting) != "auto":
+            return forced
+        if self._has_reported:
+            return "reported"
+        return "silent" if self._empty_in_a_row >= _SILENT_AFTER else "unknown"
+
+    @property
+    def granularity(self) -> int | None:
+        """The block size in which reads are reported, once two different reads agree on one."""
+        return self._common_divisor if self._common_divisor in _BLOCK_SIZES else None
+
+    @property
+    def min_tokens(self) -> int:
+        return self.model.prompt_cache.min_tokens or _LEAST_NOISE_TOKENS
+
+    @property
+    def noise_floor(self) -> int:
+        return max(_LEAST_NOISE_TOKENS, self.min_tokens, self.granularity or 0)
+
+    def ttl_s(self, retention: Retention) -> float | None:
+        promised = self.model.prompt_cache
+        if retention == "long":
+            return promised.long if self.keeps_long else None
+        # Responses splits its writes too, but its short lifetime is not five minutes.
+        told = self._writes_only_short and self.model.api != "openai-responses"
+        return promised.short or (_FIVE_MINUTES_S if told else None)
+
+    @property
+    def keeps_long(self) -> bool:
+        compat = self.model.compat
+        return compat.supports_long_cache_retention or compat.supports_explicit_prompt_cache_mode
+
+    def applied(self, asked: Retention, usage: Usage) -> Retention:
+        """Some relays accept a long lifetime and write a short one."""
+        refused = not self.keeps_long or _wrote_only_short(usage)
+        return "short" if asked == "long" and refused else asked
+
+    def observe(self, usage: Usage, *, should_have_hit: bool) -> None:
+        if usage.cache_read or usage.cache_write:
+            self._has_reported = True
+        elif should_have_hit:
+            self._empty_in_a_row += 1
+        self._writes_only_short |= _wrote_only_short(usage)
+        self._first_read = self._first_read or usage.cache_read
+        if usage.cache_read not in (0, self._first_read):
+            self._common_divisor = gcd(self._common_divisor, self._first_read, usage.cache_read)
+
+
+def _wrote_only_short(usage: Usage) -> bool:
+    return usage.cache_write > 0 and usage.cache_write_1h == 0
+
+
+class Endpoints:
+    """Shared by every session of a process."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, EndpointCache] = {}
+
+    def of(self, model: Model) -> EndpointCache:
+        key = f"{model.provider}|{model.host}|{model.id}@{model.channel}"
+        if key not in self._known:
+            self._known[key] = EndpointCache(model)
+        return self._known[key]

@@ -1,0 +1,131 @@
+"""One conversation's chain of requests, each judged against the one before."""
+
+from dataclasses import dataclass, replace
+
+from ama.domain.cache.endpoint import EndpointCache, Endpoints
+from ama.domain.cache.miss import is_miss, rebilled_usd
+from ama.domain.cache.prefix import Change, Prefix
+from ama.domain.cache.record import CacheRecord, Miss, MissCause, Retention
+from ama.domain.models.model import Model
+from ama.domain.usage import Usage
+
+ASSUMED_TTL_S = 600.0
+"""For a cache whose vendor promises no lifetime."""
+_SUBTASK_SHARE = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The latest request."""
+
+    prefix: Prefix
+    prompt_tokens: int
+    record: CacheRecord
+    sent_at: float
+    renewed_at: float
+
+    @property
+    def ttl_s(self) -> float | None:
+        record = self.record
+        return (record.long_ttl_s if record.retention == "long" else None) or record.short_ttl_s
+
+    @property
+    def expires_at(self) -> float:
+        return self.renewed_at + (self.ttl_s or ASSUMED_TTL_S)
+
+
+class Ledger:
+    def __init__(self, endpoints: Endpoints, last: Link | None = None) -> None:
+        self.endpoints = endpoints
+        self.last = last
+        self._subtask_spans: list[tuple[float, float]] = []
+
+    def is_live(self, model: Model, now: float) -> bool:
+        """Whether a request to this model should now find the last prefix."""
+        last = self.last
+        if last is None or last.record.retention == "none":
+            return False
+        return last.prefix.model == model.ref and now <= last.expires_at
+
+    def renew(self, at: float) -> None:
+        if self.last:
+            self.last = replace(self.last, renewed_at=at)
+
+    def note_subtask(self, started_at: float, ended_at: float) -> None:
+        self._subtask_spans.append((started_at, ended_at))
+
+    def record(
+        self,
+        prefix: Prefix,
+        model: Model,
+        usage: Usage,
+        sent_at: float,
+        *,
+        retention: Retention = "short",
+        reset: bool = False,
+        after_pause: bool = False,
+    ) -> CacheRecord:
+        endpoint = self.endpoints.of(model)
+        earlier = None if reset or retention == "none" else self.last
+        change = prefix.change_from(earlier.prefix) if earlier else None
+        reusable = min(earlier.prompt_tokens, usage.prompt_tokens) if earlier else 0
+        cacheable = reusable >= endpoint.min_tokens
+        undisturbed = change is None and self.is_live(model, sent_at)
+        endpoint.observe(usage, should_have_hit=cacheable and undisturbed)
+
+        prices = None if model.subscription else model.prices
+        record = CacheRecord(
+            state=endpoint.state,
+            retention=endpoint.applied(retention, usage),
+            short_ttl_s=endpoint.ttl_s("short"),
+            long_ttl_s=endpoint.ttl_s("long"),
+            rates=prices.at(usage.prompt_tokens) if prices else None,
+            reset=reset,
+            after_pause=after_pause,
+        )
+        missed = reusable - usage.cache_read
+        if (
+            earlier
+            and cacheable
+            and _can_tell(endpoint, earlier)
+            and is_miss(missed, reusable, endpoint.noise_floor)
+        ):
+            miss = Miss(
+                missed_tokens=missed,
+                reason=self._cause(earlier, prefix, change, sent_at),
+                idle_ms=round((sent_at - earlier.sent_at) * 1000),
+                missed_cost=rebilled_usd(missed, usage, record.rates),
+                detail=change[0] if change else None,
+                where=change[1] if change else None,
+            )
+            record = replace(record, miss=miss)
+        self.last = Link(prefix, usage.prompt_tokens, record, sent_at, sent_at)
+        self._subtask_spans.clear()
+        return record
+
+    def _cause(self, earlier: Link, prefix: Prefix, change: Change | None, now: float) -> MissCause:
+        if change:
+            return "prefix_changed"
+        if prefix.model != earlier.prefix.model:
+            return "model_changed"
+        if now > earlier.expires_at:
+            return "idle"
+        if _covered_s(self._subtask_spans) > _SUBTASK_SHARE * (now - earlier.sent_at):
+            return "subtask"
+        return "evicted"
+
+
+def _can_tell(endpoint: EndpointCache, earlier: Link) -> bool:
+    """Leaving a cache that was known to work is a miss before the new one has shown anything."""
+    if endpoint.state == "unknown":
+        return earlier.record.state == "reported"
+    return endpoint.state == "reported"
+
+
+def _covered_s(spans: list[tuple[float, float]]) -> float:
+    """Time within at least one span: sub-tasks overlap."""
+    total, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total

@@ -1,0 +1,45 @@
+"""What counts as a miss, what it cost, and how to say so."""
+
+from math import sqrt
+
+from ama.domain.cache.record import Miss
+from ama.domain.units import dollars, duration, tokens
+from ama.domain.usage import MILLION, Rates, Usage
+
+LARGE_MISS_TOKENS = 20_000
+COSTLY_MISS_USD = 0.10
+
+
+def is_miss(missed_tokens: int, reusable_tokens: int, noise_floor: int) -> bool:
+    """The larger the prefix, the smaller the share of it that may go unread unremarked."""
+    if missed_tokens < noise_floor:
+        return False
+    tolerated = min(0.30, max(0.02, 0.10 * sqrt(100_000 / reusable_tokens)))
+    return missed_tokens >= LARGE_MISS_TOKENS or missed_tokens / reusable_tokens > tolerated
+
+
+def rebilled_usd(missed_tokens: int, usage: Usage, rates: Rates | None) -> float | None:
+    """What those tokens cost in this request, less what reading them would have."""
+    if rates is None:
+        return None
+    listed = rates.cost(usage)
+    paid_rate = (listed.input + listed.cache_write) / (usage.input + usage.cache_write)
+    relay_factor = usage.cost.total / listed.total if usage.cost and listed.total else 1.0
+    return max(0.0, missed_tokens * (paid_rate - rates.cache_read / MILLION) * relay_factor)
+
+
+def worth_announcing(miss: Miss) -> bool:
+    return miss.missed_tokens >= LARGE_MISS_TOKENS or (miss.missed_cost or 0) >= COSTLY_MISS_USD
+
+
+def explain(miss: Miss) -> str:
+    gap = duration(miss.idle_ms / 1000)
+    cause = {
+        "prefix_changed": f"{miss.where} changed",
+        "model_changed": "the model changed",
+        "idle": f"the cache expired in a gap of {gap}",
+        "subtask": f"the server dropped it during {gap} of sub-tasks",
+        "evicted": "the server dropped it early",
+    }[miss.reason]
+    lost = f"{tokens(miss.missed_tokens)} tokens re-billed ({dollars(miss.missed_cost)})"
+    return f"{lost}: {cause}." + (f" {miss.advice}" if miss.advice else "")

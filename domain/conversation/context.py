@@ -1,0 +1,154 @@
+"""What the model sees of a branch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ama.domain.conversation.entries import (
+    BranchSummary,
+    Compaction,
+    ContextEdit,
+    CustomMessage,
+    Entry,
+    Item,
+)
+from ama.domain.conversation.instructions import Instructions
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    Text,
+    ToolResultMessage,
+    UserMessage,
+)
+from ama.domain.conversation.repair import RepairedHistory
+from ama.domain.conversation.size import message_tokens
+from ama.domain.models.model import Model
+
+
+class Visible(NamedTuple):
+    entry: Entry
+    """With any edit applied."""
+    message: Message
+    tokens: int
+
+
+class Context:
+    """Grows by one entry at a time; a compaction or an edit needs a new one."""
+
+    def __init__(self, branch: Sequence[Entry] = ()) -> None:
+        self.instructions = Instructions()
+        self.visible: list[Visible] = []
+        self.estimated_tokens = 0
+        self.rewritten = False
+        """Changed on purpose since the last reply, so the cache is expected to be cold."""
+        self._correction = 0
+        self._history: RepairedHistory | None = None
+        for entry in _edited(_compacted(branch), branch):
+            self.add(entry)
+        self.rewritten = _rewritten_since_last_reply(branch)
+        if self.rewritten:
+            self._correction = 0
+
+    @property
+    def tokens(self) -> int:
+        """The vendor's last count, plus an estimate of what came after."""
+        return self.estimated_tokens + self._correction
+
+    def add(self, entry: Entry) -> None:
+        message = _as_message(entry)
+        if message is None:
+            return
+        never_sent = isinstance(message, AssistantMessage) and message.failed
+        tokens = 0 if never_sent else message_tokens(message)
+        self.visible.append(Visible(entry, message, tokens))
+        self.estimated_tokens += tokens
+        if isinstance(message, SystemMessage):
+            self.instructions.apply(message)
+        elif isinstance(message, AssistantMessage) and message.usage.prompt_tokens:
+            self._correction = message.usage.total_tokens - self.estimated_tokens
+            self.rewritten = False
+        if self._history and not self._is_opening(message):
+            self._history.add(message)
+
+    def messages_for(self, model: Model) -> tuple[Message, ...]:
+        if self._history is None or self._history.model is not model:
+            self._history = RepairedHistory(model)
+            for seen in self.visible:
+                if not self._is_opening(seen.message):
+                    self._history.add(seen.message)
+        return self._history.messages()
+
+    def _is_opening(self, message: Message) -> bool:
+        if not isinstance(message, SystemMessage):
+            return False
+        return message is next(s.message for s in self.visible if s.message.role == "system")
+
+
+def needs_new_context(item: Item) -> bool:
+    return isinstance(item, Compaction | ContextEdit | BranchSummary)
+
+
+def _rewritten_since_last_reply(branch: Sequence[Entry]) -> bool:
+    for entry in reversed(branch):
+        item = entry.item
+        if isinstance(item, AssistantMessage) and item.usage.prompt_tokens:
+            return False
+        # Hiding a failed attempt changes nothing that was ever sent.
+        hides_attempt = isinstance(item, ContextEdit) and item.reason in ("retry", "overflow")
+        if needs_new_context(item) and not hides_attempt:
+            return True
+    return False
+
+
+def _compacted(branch: Sequence[Entry]) -> Sequence[Entry]:
+    for position in reversed(range(len(branch))):
+        if isinstance(compaction := branch[position].item, Compaction):
+            break
+    else:
+        return branch
+    earlier = branch[:position]
+    instructions = Instructions()
+    opening = []
+    for entry in earlier:
+        if isinstance(entry.item, SystemMessage):
+            instructions.apply(entry.item)
+            opening = [replace(entry, item=instructions.merged(entry.item.timestamp))]
+    ids = [entry.id for entry in earlier]
+    start = ids.index(first) if (first := compaction.first_kept_entry_id) in ids else position
+    kept = (e for e in earlier[start:] if not isinstance(e.item, SystemMessage | Compaction))
+    return [*opening, branch[position], *kept, *branch[position + 1 :]]
+
+
+def _edited(entries: Sequence[Entry], branch: Sequence[Entry]) -> Sequence[Entry]:
+    edits = {e.item.target_id: e.item for e in branch if isinstance(e.item, ContextEdit)}
+    if not edits:
+        return entries
+    result = []
+    for entry in entries:
+        edit, item = edits.get(entry.id), entry.item
+        if edit is None or isinstance(item, SystemMessage):
+            result.append(entry)
+        elif edit.replacement is None:
+            continue
+        elif isinstance(item, Compaction | BranchSummary):
+            result.append(replace(entry, item=replace(item, summary=edit.replacement)))
+        elif isinstance(item, UserMessage | AssistantMessage | ToolResultMessage | CustomMessage):
+            result.append(replace(entry, item=replace(item, content=(Text(edit.replacement),))))
+    return result
+
+
+def _as_message(entry: Entry) -> Message | None:
+    item = entry.item
+    if isinstance(item, Message):
+        return item
+    if isinstance(item, CustomMessage):
+        return UserMessage(item.content, timestamp=entry.timestamp)
+    if isinstance(item, Compaction):
+        lead = "The conversation so far was replaced by this summary."
+    elif isinstance(item, BranchSummary):
+        lead = "The conversation came back here from another branch, summarized below."
+    else:
+        return None
+    text = f"{lead}\n<summary>\n{item.summary}\n</summary>"
+    return UserMessage((Text(text),), timestamp=entry.timestamp)

@@ -1,0 +1,71 @@
+"""The system prompt and tool table: fixed by the first message, then only amended."""
+
+from collections.abc import Iterable, Mapping
+
+from ama.domain.conversation.messages import SystemMessage, ToolSpec
+
+SECTION_ORDER = (
+    "preamble",
+    "tools",
+    "rules",
+    "project_context",
+    "skills",
+    "memory",
+    "hooks",
+    "cwd",
+    "host",
+    "role",
+)
+
+
+def _in_order(sections: Mapping[str, str | None]) -> dict[str, str]:
+    names = dict.fromkeys((*SECTION_ORDER, *sections))
+    return {name: text for name in names if (text := sections.get(name))}
+
+
+class Instructions:
+    def __init__(self) -> None:
+        self.opening: dict[str, str] = {}
+        """What is sent as the system prompt."""
+        self.system_prompt = ""
+        self.current: dict[str, str] = {}
+        """The opening with every amendment applied."""
+        self.tools: tuple[ToolSpec, ...] = ()
+        self.begun = False
+
+    def apply(self, message: SystemMessage) -> None:
+        self.current = _in_order({**self.current, **message.sections})
+        table = {tool.name: tool for tool in (*self.tools, *(message.tools_added or ()))}
+        removed = message.tools_removed or ()
+        self.tools = tuple(table[name] for name in sorted(table) if name not in removed)
+        if not self.begun:
+            self.begun = True
+            self.opening = self.current
+            self.system_prompt = "\n\n".join(self.opening.values())
+
+    def merged(self, timestamp: int) -> SystemMessage:
+        return SystemMessage(self.current, self.tools or None, timestamp=timestamp)
+
+    def amendment(
+        self, sections: Mapping[str, str], active: Iterable[ToolSpec], timestamp: int
+    ) -> SystemMessage | None:
+        """What to append so that the model has these sections and tools; None if it has.
+
+        A tool that is no longer active stays in the table, as cutting it would void the cache.
+        """
+        wanted = {tool.name: tool for tool in active}
+        known = {tool.name: tool.parameters for tool in self.tools}
+        # A reworded description is not worth a miss; other parameters are.
+        added = tuple(t for name, t in sorted(wanted.items()) if known.get(name) != t.parameters)
+        if switched_off := [name for name in known if name not in wanted]:
+            refusal = f"These tools are switched off; do not call them: {', '.join(switched_off)}."
+            sections = {**sections, "tools": refusal}
+        target = _in_order(sections)
+        changed = {
+            name: target.get(name)
+            for name in {**self.current, **target}
+            if self.current.get(name) != target.get(name)
+        }
+        if self.begun and not changed and not added:
+            return None
+        return SystemMessage(changed, added or None, timestamp=timestamp)

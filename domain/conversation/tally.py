@@ -1,0 +1,98 @@
+"""Running totals of a session's entries."""
+
+from collections import Counter, deque
+from collections.abc import Mapping
+from typing import Any
+
+from ama.domain.conversation.entries import BranchSummary, Compaction, Custom, Item, SideUsage
+from ama.domain.conversation.messages import AssistantMessage, ToolResultMessage, UserMessage
+from ama.domain.usage import Usage
+
+TASK_REPORT = "ama.task-report"
+"""The `custom_type` under which a session keeps the totals of a finished sub-task."""
+_GROWTH_TURNS = 5
+
+
+class Tally:
+    """Counters, by the names that a sub-task's report is saved under."""
+
+    def __init__(self) -> None:
+        self.messages: Counter[str] = Counter()
+        self.own: Counter[str] = Counter()
+        self.subtasks: Counter[str] = Counter()
+        self.subscriptions: dict[str, Counter[str]] = {}
+        self.misses: Counter[str] = Counter()
+        self.last_hit_rate: float | None = None
+        self._prompt_sizes: deque[int] = deque(maxlen=_GROWTH_TURNS + 1)
+
+    def add(self, item: Item) -> None:
+        if isinstance(item, AssistantMessage):
+            self.messages.update(assistant=1, toolCall=len(item.tool_calls))
+            self._add_usage(item.usage, item.provider)
+            self._add_cache(item)
+        elif isinstance(item, UserMessage | ToolResultMessage):
+            self.messages[item.role] += 1
+        elif isinstance(item, SideUsage):
+            self._add_usage(item.usage, item.provider)
+            if item.kind == "cache_warm":
+                _count(self.own, {"warmings": 1, "warmingUsd": spent_usd(item)})
+        elif isinstance(item, Compaction | BranchSummary) and item.usage:
+            self._add_usage(item.usage, None)
+        elif isinstance(item, Custom) and item.custom_type == TASK_REPORT:
+            totals = item.data.get("totals") if isinstance(item.data, dict) else None
+            _count(self.subtasks, {**totals, "count": 1} if isinstance(totals, dict) else {})
+
+    def total(self, name: str) -> int:
+        return self.own[name] + self.subtasks[name]
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.total("unpriced") else float(self.total("usd"))
+
+    @property
+    def growth_per_turn(self) -> float | None:
+        sizes = self._prompt_sizes
+        grown = sizes[-1] - sizes[0] if sizes else 0
+        return grown / (len(sizes) - 1) if grown > 0 else None
+
+    def _add_usage(self, usage: Usage, provider: str | None) -> None:
+        if not usage.total_tokens:
+            return
+        counts = {"input": usage.input, "output": usage.output, "cacheRead": usage.cache_read}
+        money = {"usd": usage.cost.total} if usage.cost else {"unpriced": 1}
+        _count(self.own, {**counts, "cacheWrite": usage.cache_write, **money})
+        if usage.billing == "subscription" and provider:
+            _count(self.subscriptions.setdefault(provider, Counter()), {**counts, "requests": 1})
+
+    def _add_cache(self, reply: AssistantMessage) -> None:
+        record, usage = reply.cache, reply.usage
+        if record is None or not usage.prompt_tokens:
+            return
+        if record.reset:
+            self._prompt_sizes.clear()
+        self._prompt_sizes.append(usage.prompt_tokens)
+        self.last_hit_rate = None
+        if record.state == "reported":
+            self.last_hit_rate = usage.cache_read / usage.prompt_tokens
+            self.own.update(reportedTokens=usage.prompt_tokens, reportedReads=usage.cache_read)
+        if miss := record.miss:
+            self.misses[miss.reason] += 1
+            lost = {"unpricedMisses": 1} if miss.missed_cost is None else {}
+            _count(self.own, {"reBilledTokens": miss.missed_tokens, **lost})
+            _count(self.own, {"reBilledUsd": miss.missed_cost})
+
+
+def _count(counter: Counter[str], amounts: Mapping[str, Any]) -> None:
+    counter.update({name: n for name, n in amounts.items() if isinstance(n, int | float)})
+
+
+def hit_rate(counts: Counter[str]) -> float | None:
+    """Over the requests of endpoints that report their cache."""
+    return counts["reportedReads"] / counts["reportedTokens"] if counts["reportedTokens"] else None
+
+
+def spent_usd(item: Item) -> float:
+    """The known cost of the request behind an entry."""
+    billed = isinstance(item, AssistantMessage | SideUsage | Compaction | BranchSummary)
+    usage: Usage | None = getattr(item, "usage", None) if billed else None
+    return usage.cost.total if usage and usage.cost else 0.0

@@ -1,0 +1,56 @@
+"""llama.cpp running SmolLM2-360M: a real model behind Chat, Responses and Messages."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.real.servers.install import CACHE, installed, make_venv, run
+from tests.real.servers.process import HOST, free_port, serving
+
+PACKAGE = "llama.cpp=9222=cpu*"
+WEIGHTS = "HuggingFaceTB/SmolLM2-360M-Instruct"
+WEIGHT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Llama:
+    url: str  # without /v1
+    model = "smol"
+    window_tokens = 8192
+    # The model is small: it needs this wording, and may repeat the call after its result.
+    tool_prompt = "Call the read tool with path a.txt. Reply only with <tool_call>."
+
+
+@contextmanager
+def serve_llama() -> Iterator[Llama]:
+    programs = installed("llama", PACKAGE, _install_programs) / "bin"
+    model = installed("model", WEIGHTS, lambda folder: _build_model(folder, programs))
+    port = free_port()
+    command = [
+        programs / "llama-server",
+        *("--model", model / "model.gguf", "--alias", Llama.model),
+        *("--host", HOST, "--port", port, "--offline"),
+        *("--ctx-size", Llama.window_tokens, "--parallel", 1, "--temp", 0),
+        *("--threads", max(1, (os.cpu_count() or 1) // 2)),
+        *("--chat-template-file", HERE / "tools.jinja"),
+    ]
+    with serving(command, port, "/health") as url:
+        yield Llama(url)
+
+
+def _install_programs(folder: Path) -> None:
+    run("micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", PACKAGE)
+
+
+def _build_model(folder: Path, programs: Path) -> None:
+    folder.mkdir()
+    with TemporaryDirectory(dir=CACHE) as scratch:
+        venv, weights, full = (Path(scratch, name) for name in ("venv", "weights", "f16.gguf"))
+        make_venv(venv, "gguf>=0.19,<0.20", "huggingface_hub>=2,<3")
+        run(venv / "bin" / "hf", "download", WEIGHTS, *WEIGHT_FILES, "--local-dir", weights)
+        run(venv / "bin" / "python", HERE / "to_gguf.py", weights, full)
+        run(programs / "llama-quantize", full, folder / "model.gguf", "Q8_0")

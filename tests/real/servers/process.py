@@ -1,0 +1,51 @@
+"""A server process that lives as long as a `with` block."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import httpx
+
+HOST = "127.0.0.1"
+START_TIMEOUT_S = 120
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(
+    command: Sequence[object], port: int, ready_path: str, cwd: Path | None = None
+) -> Iterator[str]:
+    """Yields the server's URL once `ready_path` answers."""
+    url = f"http://{HOST}:{port}"
+    argv = [str(part) for part in command]
+    with (
+        TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(argv, cwd=cwd, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as server,
+    ):
+        try:
+            if not _becomes_ready(server, url + ready_path):
+                log.seek(0)
+                raise RuntimeError(f"{argv[0]} did not start:\n{log.read()}")
+            yield url
+        finally:
+            server.kill()
+
+
+def _becomes_ready(server: subprocess.Popen[bytes], url: str) -> bool:
+    deadline = time.monotonic() + START_TIMEOUT_S
+    with httpx.Client(trust_env=False) as http:
+        while server.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if http.get(url).is_success:
+                    return True
+            time.sleep(0.1)
+    return False

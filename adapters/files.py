@@ -28,6 +28,13 @@ def read_limited(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
     return data
 
 
+def bytes_or_none(path: Path) -> bytes | None:
+    try:
+        return read_limited(path)
+    except FileNotFoundError:
+        return None
+
+
 def decode_user_text(data: bytes, source: object) -> str:
     """UTF-8, -16 or -32, less any byte-order mark. Line ends stay as they are."""
     try:
@@ -43,6 +50,11 @@ def read_user_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text with LF line ends. ConfigError if it is too large or not text; else OSError."""
     text = decode_user_text(read_limited(path, max_bytes), path)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def make_private_folder(path: Path) -> None:
+    """A folder that exists keeps its permissions."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:

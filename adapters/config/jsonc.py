@@ -75,7 +75,7 @@ def read(path: Path) -> Any:
 def json_path(steps: Iterable[str | int]) -> str:
     """Such as `providers.relay.models[0].id`."""
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return path.removeprefix(".") or "the top level"
+    return path.removeprefix(".").replace(".[key]", " (the name)") or "the top level"
 
 
 def invalid(source: object, problems: Sequence[str]) -> ConfigError:

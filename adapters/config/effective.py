@@ -1,0 +1,47 @@
+"""The configuration as it can be shown: every setting, its source, and no key."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from ama.adapters.config.layers import Layer, merged
+from ama.adapters.config.literal_keys import endpoints
+from ama.adapters.config.schema import CONFIG
+from ama.domain.config import EffectiveSetting
+
+_HIDDEN = "(hidden)"
+
+
+def _defaults(shape: Any) -> dict[str, Any]:
+    return {
+        name: _defaults(key["schema"])
+        if key["schema"]["type"] == "typed-dict"
+        else key["metadata"]["pydantic_js_updates"].get("default")
+        for name, key in shape["fields"].items()
+    }
+
+
+def _hide_keys(providers: dict[str, Any]) -> None:
+    for endpoint in endpoints(providers):
+        # A command is hidden too: `!echo sk-…` holds its key.
+        api_key = endpoint.get("apiKey", "")
+        if api_key and not (api_key[0] == "$" and api_key[1:].strip("{}").isidentifier()):
+            endpoint["apiKey"] = _HIDDEN
+        if "headers" in endpoint:
+            endpoint["headers"] = dict.fromkeys(endpoint["headers"], _HIDDEN)
+
+
+def effective_settings(layers: Sequence[Layer]) -> dict[str, EffectiveSetting]:
+    defaults = Layer("default", _defaults(CONFIG.shape) | {"providers": {}, "ui": {}})
+    values = deepcopy(merged([defaults, *layers]))
+    del values["$schema"], values["version"]
+    _hide_keys(values["providers"])
+    if values["permission"]["mode"] == "auto":
+        values["permission"]["mode"] = "auto-edit"
+
+    def source(name: str) -> str:
+        setters = [layer.name for layer in layers if layer.values.get(name, {}) != {}]
+        shown = dict.fromkeys(setters) if isinstance(values[name], dict) else setters[-1:]
+        return "+".join(shown) or defaults.name
+
+    return {name: EffectiveSetting(value, source(name)) for name, value in values.items()}

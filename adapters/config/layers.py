@@ -1,0 +1,107 @@
+"""Reading each layer of the configuration, lowest first."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ama.adapters.config import jsonc
+from ama.adapters.config.schema import CONFIG
+from ama.application.ports.notices import Warn
+from ama.domain.config import Paths, Profile
+from ama.domain.errors import ConfigError
+
+_ACCUMULATING = {
+    ("permission", "allow"),
+    ("permission", "deny"),
+    ("tools", "disabled"),
+    ("skills", "dirs"),
+}
+
+VARIABLES = {
+    "AMA_CACHE_WARMING": ("cache", "warming"),
+    "AMA_CACHE_RETENTION": ("cache", "retention"),
+    "AMA_IDLE_TIMEOUT_MS": ("request", "idleTimeoutMs"),
+    "AMA_CHATGPT_CLIENT_ID": ("auth", "chatgpt", "clientId"),
+    "AMA_CHATGPT_ISSUER": ("auth", "chatgpt", "issuer"),
+}
+
+
+class Layer(NamedTuple):
+    name: str
+    values: Mapping[str, Any]
+
+
+def _merge(low: Any, high: Any, path: tuple[str, ...]) -> Any:
+    if isinstance(low, dict) and isinstance(high, dict):
+        return low | {name: _merge(low.get(name), v, (*path, name)) for name, v in high.items()}
+    if path in _ACCUMULATING and low:
+        return list(dict.fromkeys(low + high))
+    return high
+
+
+def merged(layers: Iterable[Layer]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values = _merge(values, layer.values, ())
+    return values
+
+
+def _user_values(path: Path, warn: Warn) -> dict[str, Any]:
+    try:
+        return CONFIG.check(jsonc.read(path), path, warn)
+    except FileNotFoundError:
+        return {}
+
+
+def _profile_values(config: str | Mapping[str, Any], warn: Warn) -> dict[str, Any]:
+    if not isinstance(config, str):
+        return CONFIG.check(config, "The profile's config", warn)
+    if not Path(config).exists():
+        raise ConfigError(f"The profile's config, {config}, does not exist. Check the path.")
+    return _user_values(Path(config), warn)
+
+
+def _has_project_layer(paths: Paths) -> bool:
+    # Only a regular file: a repository could link the name to a device or a pipe.
+    project = paths.project_config_file
+    return project.is_file() and project.resolve() != paths.config_file.resolve()
+
+
+def _environment_layers(environ: Mapping[str, str]) -> Iterator[Layer]:
+    for variable, path in VARIABLES.items():
+        if text := environ.get(variable, "").strip():
+            value: Any = jsonc.parse(text, variable) if _is_count(variable, text) else text
+            for name in reversed(path):
+                value = {name: value}
+            yield Layer("environment", CONFIG.check(value, variable))
+
+
+def _is_count(variable: str, text: str) -> bool:
+    return variable.endswith("_MS") and text.isdecimal()
+
+
+def read_layers(
+    paths: Paths,
+    profile: Profile | None,
+    environ: Mapping[str, str],
+    *,
+    stand_in: Mapping[str, Any] | None,
+    overrides: Mapping[str, Any],
+    warn: Warn,
+) -> list[Layer]:
+    """`stand_in` takes the place of the user's and the project's files."""
+    if stand_in is None:
+        layers = [Layer("user", _user_values(paths.config_file, warn))]
+    else:
+        layers = [Layer("user", CONFIG.check(stand_in, "config", warn))]
+    if profile and profile.config is not None:
+        layers.append(Layer("profile", _profile_values(profile.config, warn)))
+    if stand_in is None and _has_project_layer(paths):
+        from ama.adapters.config.project import project_values
+
+        values = project_values(paths.project_config_file, merged(layers), warn)
+        layers.append(Layer("project", values))
+    layers += _environment_layers(environ)
+    if overrides:
+        layers.append(Layer("flags", CONFIG.check(overrides, "The options", warn)))
+    return layers

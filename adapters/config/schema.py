@@ -1,0 +1,176 @@
+"""Every key of config.json. Types and defaults come from the domain's settings."""
+
+from typing import get_args
+
+from pydantic_core import core_schema as core
+
+from ama.adapters.config.file_format import FileFormat
+from ama.adapters.config.provider_schema import PROVIDERS
+from ama.adapters.config.shapes import (
+    ANY_OBJECT,
+    BASE_URL,
+    COUNT,
+    NAME,
+    POSITIVE_COUNT,
+    TEXT,
+    VERSION,
+    array,
+    either,
+    key,
+    nullable,
+    one_of,
+    record,
+    record_of,
+)
+from ama.domain import settings
+from ama.domain.models.model import ThinkingLevel
+
+_DEFAULTS = settings.Settings()
+
+_PERMISSION = record_of(
+    settings.PermissionSettings,
+    {
+        "mode": "What may run without asking. `auto` acts as `auto-edit`.",
+        "allow": "Rules for calls that need no approval, such as `bash(make*)`.",
+        "deny": "Rules for calls that never run. They outrank `allow`.",
+        "builtinDeny": "Also deny writing in `.git`, and all access to `.ssh`.",
+    },
+    mode=one_of(*get_args(settings.PermissionMode), "auto"),
+)
+
+_COMPACTION = record_of(
+    settings.CompactionSettings,
+    {
+        "enabled": "Shrink the history when the context window fills.",
+        "reserveTokens": "Room kept free in the window.",
+        "keepRecentTokens": "Recent history that a summary leaves as it is.",
+        "prune": "Clearing old tool results, which comes before a summary.",
+        "pruneExclude": "Tools whose results are never cleared.",
+    },
+    prune=record_of(
+        settings.PruneSettings,
+        {
+            "keepResults": "How many of the latest results stay.",
+            "clearAtLeast": "The least gain, in tokens, that is worth a cache miss.",
+        },
+        clearAtLeast=either(COUNT, one_of("auto"), rule="should be a token count or 'auto'"),
+    ),
+)
+
+_RETRY = record_of(
+    settings.RetrySettings,
+    {
+        "enabled": "Retry after rate limits, overload and network faults.",
+        "maxRetries": "Retries for one request.",
+        "baseDelayMs": "The first wait. Each later one doubles.",
+        "maxDelayMs": "The longest wait.",
+    },
+)
+
+_REQUEST = record_of(
+    settings.RequestSettings,
+    {
+        "idleTimeoutMs": "The longest silence inside a reply. 0 is no limit.",
+        "firstOutputTimeoutMs": "The longest wait for a reply to begin. 0 is no limit. "
+        "If unset, a server on this machine gets longer than a remote one.",
+    },
+)
+
+_TOOLS = record_of(
+    settings.ToolSettings,
+    {
+        "preset": "`minimal` leaves out `grep` and `glob`.",
+        "default": "Changes to the preset: `+name` adds a tool and `-name` takes one away.",
+        "disabled": "Tools that the model never gets.",
+        "maxToolResultChars": "A longer result loses its middle.",
+        "bashTimeoutMs": "The time limit of a command that sets none.",
+    },
+    maxToolResultChars=POSITIVE_COUNT,
+    bashTimeoutMs=POSITIVE_COUNT,
+)
+
+_LIMITS = record_of(
+    settings.Limits,
+    {
+        "maxTurns": "Stop a run after this many model turns. No limit if unset.",
+        "maxCostUsd": "Stop at this cost in US dollars. No limit if unset.",
+    },
+    maxTurns=nullable(POSITIVE_COUNT),
+)
+
+_CACHE = record_of(
+    settings.CacheSettings,
+    {
+        "warming": "When to renew the cache before it expires.",
+        "retention": "How long the vendor should keep the cache. If unset, `short`, "
+        "unless `auto` warming finds `long` cheaper.",
+        "minSavingsUsd": "The least expected saving that is worth a warming.",
+        "missNotices": "Announce costly cache misses.",
+        "warmSubagents": "Warm the caches of sub-tasks too.",
+    },
+)
+
+_CHATGPT = record_of(
+    settings.ChatGptSettings,
+    {
+        "flavor": "The way to sign in.",
+        "clientId": "An OAuth client id in place of the flavor's own.",
+        "issuer": "An OAuth issuer in place of OpenAI's.",
+        "originator": "The `originator` that the `codex` flavor sends.",
+        "redirectPorts": "Ports to try for the login's callback, in place of the flavor's own.",
+        "clientVersion": "The client version that the `codex` flavor reports.",
+    },
+    issuer=nullable(BASE_URL),
+    redirectPorts=array(core.int_schema(strict=True, ge=0, le=65535)),
+)
+
+_HOOKS = record(
+    timeoutMs=key(
+        POSITIVE_COUNT,
+        "The time limit of a hook that sets none.",
+        default=_DEFAULTS.hook_timeout_ms,
+    )
+)
+
+_SKILLS = record(dirs=key(array(NAME), "More folders of skills.", default=_DEFAULTS.skill_dirs))
+
+_IMAGES = record(
+    resize=key(
+        one_of("auto", "off"),
+        "Shrink an image that is over the endpoint's limit. `off` refuses it.",
+        default="auto" if _DEFAULTS.resize_images else "off",
+    )
+)
+
+CONFIG = FileFormat(
+    record(
+        **{"$schema": key(TEXT, "Where editors find this file's schema.")},
+        version=VERSION,
+        defaultModel=key(
+            nullable(NAME),
+            "`provider/model` or `provider/model@channel`. If unset, ama picks one that has a key.",
+        ),
+        fallbackModel=key(
+            nullable(either(NAME, array(NAME), rule="should be a model or an array of models")),
+            "One model or several, tried in order when the chosen one is overloaded or failing.",
+        ),
+        thinkingLevel=key(
+            one_of(*get_args(ThinkingLevel)),
+            "How hard a reasoning model thinks.",
+            default=_DEFAULTS.thinking_level,
+        ),
+        permission=key(_PERMISSION, "What tools may do."),
+        compaction=key(_COMPACTION, "Keeping the history within the context window."),
+        retry=key(_RETRY, "Trying a failed request again."),
+        request=key(_REQUEST, "Time limits of a request."),
+        tools=key(_TOOLS, "The model's tools."),
+        limits=key(_LIMITS, "Budgets."),
+        cache=key(_CACHE, "The prompt cache."),
+        auth=key(record(chatgpt=key(_CHATGPT, "The ChatGPT login.")), "Logins."),
+        hooks=key(_HOOKS, "The commands in hooks.json."),
+        skills=key(_SKILLS, "Skills."),
+        images=key(_IMAGES, "Attached images."),
+        ui=key(ANY_OBJECT, "Accepted and ignored."),
+        providers=key(PROVIDERS, "Your own providers, and changes to built-in ones, by id."),
+    )
+)

@@ -1,0 +1,119 @@
+"""The parts that file schemas are made of.
+
+They are pydantic's core schemas, not models: a validator for all of config.json is built in a
+millisecond or two, where model classes would add tens to every start.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+from urllib.parse import urlsplit
+
+from pydantic_core import core_schema as core
+from pydantic_core.core_schema import CoreSchema, TypedDictField
+
+_LARGEST_EXACT_NUMBER = 2**53
+
+ANYTHING = core.any_schema()
+FLAG = core.bool_schema(strict=True)
+TEXT = core.str_schema(strict=True, strip_whitespace=True)
+NAME = core.str_schema(strict=True, strip_whitespace=True, min_length=1)
+COUNT = core.int_schema(strict=True, ge=0, le=_LARGEST_EXACT_NUMBER)
+POSITIVE_COUNT = core.int_schema(strict=True, ge=1, le=_LARGEST_EXACT_NUMBER)
+AMOUNT = core.float_schema(strict=True, ge=0, allow_inf_nan=False)
+ANY_OBJECT = core.dict_schema(core.str_schema(), ANYTHING)
+
+
+def camel_case(name: str) -> str:
+    first, *others = name.split("_")
+    return first + "".join(map(str.capitalize, others))
+
+
+def one_of(*choices: object) -> CoreSchema:
+    return core.literal_schema(list(choices))
+
+
+def array(item: CoreSchema) -> CoreSchema:
+    return core.list_schema(item)
+
+
+def table(name: CoreSchema, value: CoreSchema) -> CoreSchema:
+    """An object whose keys the user chooses."""
+    return core.dict_schema(name, value)
+
+
+def nullable(shape: CoreSchema) -> CoreSchema:
+    return core.nullable_schema(shape)
+
+
+def either(*shapes: CoreSchema, rule: str) -> CoreSchema:
+    """`rule` is the one complaint, in place of one for each shape."""
+    return core.union_schema(list(shapes), custom_error_type="either", custom_error_message=rule)
+
+
+def text_where(holds: Callable[[str], object], rule: str, base: CoreSchema = TEXT) -> CoreSchema:
+    def check(text: str) -> str:
+        if not holds(text):
+            raise ValueError(rule)
+        return text
+
+    return core.no_info_after_validator_function(check, base)
+
+
+def text_like(pattern: str, rule: str) -> CoreSchema:
+    return text_where(lambda text: re.fullmatch(pattern, text), rule)
+
+
+def key(
+    shape: CoreSchema, description: str, *, default: object = None, required: bool = False
+) -> TypedDictField:
+    """`default` is for readers only: validation adds nothing to what was written."""
+    notes: dict[str, object] = {"description": description}
+    if default is not None:
+        notes["default"] = list(default) if isinstance(default, tuple) else default
+    return core.typed_dict_field(shape, required=required, metadata={"pydantic_js_updates": notes})
+
+
+def record(**keys: TypedDictField) -> CoreSchema:
+    """An object with known keys."""
+    return core.typed_dict_schema(keys, extra_behavior="forbid")
+
+
+def _shape_of(hint: Any) -> CoreSchema:
+    parts = get_args(hint)
+    if get_origin(hint) is Literal:
+        return one_of(*parts)
+    if get_origin(hint) is tuple:
+        return array(_shape_of(parts[0]))
+    if NoneType in parts:
+        return nullable(_shape_of(parts[0]))
+    plain: dict[type, CoreSchema] = {bool: FLAG, int: COUNT, float: AMOUNT, str: NAME}
+    return plain[hint]
+
+
+def record_of(cls: Any, descriptions: Mapping[str, str], **shapes: CoreSchema) -> CoreSchema:
+    """A dataclass's fields, types and defaults. `shapes` says what a type cannot."""
+    keys = {}
+    for field in fields(cls):
+        name = camel_case(field.name)
+        shape = shapes.get(name) or _shape_of(field.type)
+        default = None if is_dataclass(field.type) else field.default
+        keys[name] = key(shape, descriptions.get(name, ""), default=default)
+    return record(**keys)
+
+
+def _base_url(text: str) -> str:
+    try:
+        url = urlsplit(text)
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in text or not text.isprintable():
+        raise ValueError("should be a URL such as https://relay.example/v1")
+    return text.rstrip("/")
+
+
+BASE_URL = core.no_info_after_validator_function(_base_url, TEXT)
+VERSION = key(one_of(1), "The version of this file's format.", default=1)

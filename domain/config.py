@@ -1,0 +1,53 @@
+"""Where settings come from (folders, a host's profile, layers), and the names they may use."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+PROVIDER_ID = r"[^/@\s]+"
+CHANNEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
+
+
+def is_header_value(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+class Paths(NamedTuple):
+    config_dir: Path
+    data_dir: Path
+    sessions_dir: Path
+    auth_files: tuple[Path, ...]
+    """In lookup order. Commands write to the first."""
+    project_config_file: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.config_dir / "config.json"
+
+    @property
+    def schema_file(self) -> Path:
+        return self.config_dir / "config.schema.json"
+
+
+class Profile(NamedTuple):
+    """What a program that embeds ama asks for. Every path is absolute."""
+
+    host: str | None = None
+    instructions: tuple[str, ...] = ()
+    skill_dirs: tuple[str, ...] = ()
+    prompt_dirs: tuple[str, ...] = ()
+    hooks_file: str | None = None
+    auth_file: str | None = None
+    auth_env: bool = True
+    session_dir: str | None = None
+    config: str | Mapping[str, Any] | None = None
+    """A config layer, or the path of its file."""
+    trust_project: bool | None = None
+
+
+class EffectiveSetting(NamedTuple):
+    value: Any
+    """In config.json's spelling, with defaults filled in and keys hidden."""
+    source: str
+    """`default`, `user`, `profile`, `project`, `environment` or `flags`. A section that several
+    layers add to names them all, as in `user+project`."""

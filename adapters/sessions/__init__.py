@@ -1,0 +1,1 @@
+"""Sessions as append-only JSONL files."""

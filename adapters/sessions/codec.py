@@ -1,0 +1,129 @@
+"""Domain values as the JSON that session files and the RPC protocol share."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from ama.domain.conversation.entries import ContextEdit, Entry, SessionHeader, Unknown
+from ama.domain.text import well_formed
+from ama.domain.usage import Usage
+from ama.domain.version import VERSION
+
+FORMAT_VERSION = 1
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_Encoder = Callable[[Any], Any]
+
+
+def to_json_value(value: object) -> Any:
+    """A dataclass or NamedTuple becomes an object with camelCase keys; a mapping keeps its keys.
+
+    A field that is None is left out, unless its metadata says `nullable`.
+    """
+    kind: type = type(value)
+    return value if kind in _SCALARS else _encoder(kind)(value)
+
+
+def to_json_line(value: object) -> bytes:
+    """Valid UTF-8 that holds one line break, at its end, by anyone's idea of a line break."""
+    data = to_json_value(value)
+    try:
+        line = to_json(data, inf_nan_mode="null")
+    except PydanticSerializationError:  # It refuses lone surrogates.
+        line = well_formed(json.dumps(data, ensure_ascii=False, separators=(",", ":"))).encode()
+    if not line.isascii():
+        line = line.replace(b"\xe2\x80\xa8", rb"\u2028").replace(b"\xe2\x80\xa9", rb"\u2029")
+    return line + b"\n"
+
+
+def json_key(field_name: str) -> str:
+    first, *rest = field_name.split("_")
+    return first + "".join(word[:1].upper() + word[1:] for word in rest)
+
+
+def iso_time(epoch_ms: int) -> str:
+    moment = EPOCH + timedelta(milliseconds=epoch_ms)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def map_strings(data: Any, change: Callable[[str], str]) -> Any:
+    """A copy of JSON data with every string changed, keys included."""
+    if isinstance(data, str):
+        return change(data)
+    if isinstance(data, dict):
+        return {change(key): map_strings(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [map_strings(item, change) for item in data]
+    return data
+
+
+@cache
+def _encoder(kind: type) -> _Encoder:
+    if kind in _SPECIAL:
+        return _SPECIAL[kind]
+    if is_dataclass(kind) or hasattr(kind, "_fields"):
+        return _record_encoder(kind)
+    if issubclass(kind, Mapping):
+        return lambda mapping: {str(key): to_json_value(item) for key, item in mapping.items()}
+    if issubclass(kind, (list, tuple, set, frozenset)):
+        return lambda items: [to_json_value(item) for item in items]
+    if issubclass(kind, (int, float)):
+        return float if issubclass(kind, float) else int
+    # A tool's `details` may hold anything, such as a Path; that must not cost the session.
+    return str
+
+
+def _record_encoder(kind: Any) -> _Encoder:
+    names: Iterable[str]
+    nullable = {"replacement"} if kind is ContextEdit else set()
+    if is_dataclass(kind):
+        names = [field.name for field in fields(kind)]
+        nullable |= {field.name for field in fields(kind) if field.metadata.get("nullable")}
+    else:
+        names = kind._fields
+    tag = {key: name for key in ("type", "role") if type(name := getattr(kind, key, None)) is str}
+    plan = [(name, json_key(name), name in nullable) for name in names]
+
+    def encode(record: object) -> dict[str, Any]:
+        data: dict[str, Any] = tag.copy()
+        for name, key, keep_null in plan:
+            value = getattr(record, name)
+            if value is not None or keep_null:
+                data[key] = value if type(value) in _SCALARS else to_json_value(value)
+        return data
+
+    return encode
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    item = to_json_value(entry.item)
+    body = {"type": "message", "message": item} if hasattr(entry.item, "role") else item
+    place = {"id": entry.id, "parentId": entry.parent_id, "timestamp": iso_time(entry.timestamp)}
+    return {"type": body.get("type"), **place, **body, **place}
+
+
+def _header(header: SessionHeader) -> dict[str, Any]:
+    return {
+        "type": "session",
+        "version": FORMAT_VERSION,
+        "id": header.id,
+        "timestamp": iso_time(header.timestamp),
+        "cwd": header.cwd,
+        "agent": {"name": "ama", "version": VERSION},
+        **({"parentSession": header.parent_session} if header.parent_session else {}),
+    }
+
+
+_usage_fields = _record_encoder(Usage)
+_SPECIAL: dict[type, _Encoder] = {
+    Entry: _entry,
+    SessionHeader: _header,
+    Unknown: lambda unknown: to_json_value(unknown.fields),
+    Usage: lambda usage: {**_usage_fields(usage), "totalTokens": usage.total_tokens},
+}

@@ -1,0 +1,128 @@
+"""The one writer of a session file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from ama.adapters.files import file_lock, write_atomically
+from ama.adapters.sessions.codec import iso_time, map_strings, to_json_line, to_json_value
+from ama.adapters.sessions.layout import id_of
+from ama.adapters.sessions.reading import original_lines
+from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
+from ama.domain.errors import AmaError, SessionError
+from ama.domain.secrets import Secrets
+
+
+@contextmanager
+def session_lock(path: str) -> Iterator[None]:
+    with ExitStack() as held:
+        try:
+            held.enter_context(file_lock(Path(path), wait_s=0))
+        except AmaError:
+            raise SessionError(
+                f"Session {id_of(path)} is open in another ama. Close it there, or branch off "
+                f"with --fork {id_of(path)}.",
+                code="session_locked",
+            ) from None
+        try:
+            yield
+        finally:
+            # Safe while held: a waiter that wins a removed lock file notices, and starts over.
+            with suppress(OSError):
+                os.unlink(f"{os.path.realpath(path)}.lock")
+
+
+@contextmanager
+def writing_to(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SessionError(
+            f"Cannot write {path}: {error.strerror}. What was saved is intact. Free some space, "
+            "or choose another folder with --session-dir, or run with --no-session.",
+            code="session_write_failed",
+        ) from None
+
+
+class FileSessionLog:
+    def __init__(self, path: str, header: SessionHeader, secrets: Secrets) -> None:
+        self.path = path
+        self._header = header
+        self._secrets = secrets
+        self._file: FileIO | None = None
+        self._held = ExitStack()
+        self._closed = False
+        # What a failed write left out goes with the next one, so no entry lacks its parent.
+        self._unwritten: dict[object, Any] = {}
+
+    def append(self, entry: Entry) -> None:
+        self._add(entry.id, entry)
+
+    def move_leaf(self, entry_id: str | None, at_ms: int) -> None:
+        self._add(object(), {"type": "leaf", "id": entry_id, "timestamp": iso_time(at_ms)})
+
+    def save(self) -> None:
+        self._refuse_if_closed()
+        if self._file:
+            return
+        path = Path(self.path)
+        self._restore_skipped_fields()
+        with writing_to(self.path), ExitStack() as held:
+            path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            held.enter_context(session_lock(self.path))
+            write_atomically(path, to_json_line(self._header) + self._lines(), mode=0o600)
+            self.attach(held)
+        self._unwritten.clear()
+
+    def attach(self, lock: ExitStack) -> None:
+        """Take over the lock of a file that is whole, and append to it from now on."""
+        self._file = lock.enter_context(FileIO(self.path, "a"))
+        self._held = lock.pop_all()
+
+    def close(self) -> None:
+        self._closed = True
+        self._held.close()
+
+    def _add(self, key: object, record: object) -> None:
+        self._refuse_if_closed()
+        self._unwritten[key] = record
+        if self._file:
+            with writing_to(self.path):
+                _append_whole(self._file, self._lines())
+            self._unwritten.clear()
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise SessionError(f"{self.path} is closed. Open it again.", code="session_closed")
+
+    def _lines(self) -> bytes:
+        # Masked late, since a key may become known after the entry that quotes it was made.
+        records = (to_json_value(record) for record in self._unwritten.values())
+        if self._secrets.longest:
+            records = (map_strings(record, self._secrets.mask) for record in records)
+        return b"".join(map(to_json_line, records))
+
+    def _restore_skipped_fields(self) -> None:
+        """A fork copies its parent's entries whole, with the fields of later versions."""
+        copies = {r.id: r for r in self._unwritten.values() if isinstance(r, Entry)}
+        first = next((entry.item for entry in copies.values()), None)
+        is_subtask = isinstance(first, Custom) and first.custom_type == TASK_MARK
+        if self._header.parent_session and copies and not is_subtask:
+            with suppress(SessionError):
+                for data in original_lines(self._header.parent_session, copies):
+                    self._unwritten[data["id"]] = data
+
+
+def _append_whole(file: FileIO, data: bytes) -> None:
+    size = file.seek(0, os.SEEK_END)
+    try:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]
+    except BaseException:
+        file.truncate(size)
+        raise

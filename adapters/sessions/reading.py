@@ -1,0 +1,123 @@
+"""Reading a session file, line by line, so that memory holds its entries and little else."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+from ama.adapters.sessions.decoding import Malformed, decode_entry, decode_header, parse_line
+from ama.application.ports.sessions import StoredSession
+from ama.domain.conversation.entries import TASK_MARK, Entry, SessionHeader
+from ama.domain.errors import SessionError
+
+UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BUFFER_BYTES = 1 << 16
+
+
+class SessionLines:
+    """The header, read at once, then the other lines on demand."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.number = 1
+        self.torn_bytes = 0
+        first = file.readline().removeprefix(codecs.BOM_UTF8)
+        while first.isspace():
+            first, self.number = file.readline(), self.number + 1
+        self._first = first
+
+    def header(self) -> SessionHeader:
+        return decode_header(parse_line(self._first))
+
+    def records(self, holding: bytes = b"") -> Iterator[dict[str, Any]]:
+        """The lines that hold these bytes, parsed. A torn last line is passed over."""
+        for self.number, line in enumerate(self.file, self.number + 1):  # noqa: B020
+            if holding in line and not line.isspace():
+                try:
+                    yield parse_line(line)
+                except Malformed:
+                    if line.endswith(b"\n"):
+                        raise
+                    self.torn_bytes = len(line)
+
+
+@contextmanager
+def session_lines(path: str) -> Iterator[SessionLines]:
+    """Whatever goes wrong inside becomes a SessionError that names the file and the line."""
+    try:
+        with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+            if file.peek(2).startswith(UTF16_BOMS):
+                lines = SessionLines(io.BytesIO(utf16_to_utf8(file.read())))
+            else:
+                lines = SessionLines(file)
+            yield lines
+    except Malformed as error:
+        raise SessionError(
+            f"{path}, line {lines.number}: {error}. The file is untouched: mend that line, "
+            "or start a new session.",
+            code="session_corrupt",
+        ) from None
+    except OSError as error:
+        raise SessionError(
+            f"Cannot read {path}: {error.strerror}. `ama sessions list --all` shows what is saved."
+        ) from None
+
+
+def utf16_to_utf8(raw: bytes) -> bytes:
+    return raw.decode("utf-16", "replace").encode()
+
+
+def read_session(path: str) -> tuple[StoredSession, int]:
+    """The session, and how many bytes at the file's end are a torn line."""
+    with session_lines(path) as lines:
+        header = lines.header()
+        entries: dict[str, Entry] = {}
+        leaf_id: str | None = None
+        for data in lines.records():
+            if data.get("type") == "leaf":
+                target = data.get("id")
+                if target is None or (type(target) is str and target in entries):
+                    leaf_id = target
+            else:
+                entry = _next_entry(data, entries)
+                entries[entry.id] = entry
+                leaf_id = entry.id
+        return StoredSession(header, list(entries.values()), leaf_id), lines.torn_bytes
+
+
+def _next_entry(data: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
+    if data.get("type") == "session":
+        raise Malformed("is a second header")
+    entry = decode_entry(data)
+    # Together these two rule out a loop, and a branch that silently lacks its start.
+    if entry.id in earlier:
+        raise Malformed("was used by an earlier entry", "id")
+    if entry.parent_id is not None and entry.parent_id not in earlier:
+        raise Malformed("names no earlier entry", "parentId")
+    return entry
+
+
+class Opening(NamedTuple):
+    header: SessionHeader
+    is_subtask: bool
+
+
+def read_opening(path: str) -> Opening:
+    with session_lines(path) as lines:
+        header = lines.header()
+        first = next(lines.records(), {}) if header.parent_session else {}
+        return Opening(header, marks_subtask(first))
+
+
+def marks_subtask(first_entry: dict[str, Any]) -> bool:
+    return first_entry.get("type") == "custom" and first_entry.get("customType") == TASK_MARK
+
+
+def original_lines(path: str, copies: dict[str, Entry]) -> Iterator[dict[str, Any]]:
+    """The lines of `path` from which these entries were read, with the fields that ama skips."""
+    with session_lines(path) as lines:
+        for data in lines.records():
+            copy = copies.get(str(data.get("id"))) if data.get("type") != "leaf" else None
+            if copy and decode_entry(data) == copy:
+                yield data

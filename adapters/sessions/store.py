@@ -1,0 +1,101 @@
+"""Creating, finding and opening session files."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from ama.adapters.files import write_atomically
+from ama.adapters.sessions import layout
+from ama.adapters.sessions.log import FileSessionLog, session_lock, writing_to
+from ama.adapters.sessions.reading import UTF16_BOMS, read_opening, read_session, utf16_to_utf8
+from ama.application.ports.notices import Warn
+from ama.application.ports.sessions import SessionLog, StoredSession
+from ama.domain.conversation.entries import SessionHeader
+from ama.domain.conversation.naming import pick_session
+from ama.domain.errors import SessionError
+from ama.domain.secrets import Secrets
+from ama.domain.text import well_formed
+
+
+class FileSessionStore:
+    def __init__(self, root: Path, secrets: Secrets, warn: Warn) -> None:
+        self._root = root
+        self._secrets = secrets
+        self._warn = warn
+
+    def create(self, header: SessionHeader) -> SessionLog:
+        path = self._root / layout.folder_name(header.cwd) / layout.file_name(header)
+        return FileSessionLog(str(path), header, self._secrets)
+
+    def open(self, path: str) -> tuple[SessionLog, StoredSession]:
+        read_opening(path)  # No lock file is left beside something that is no session.
+        with writing_to(path), ExitStack() as held:
+            held.enter_context(session_lock(path))
+            session, torn_bytes = read_session(path)
+            _mend(Path(path), torn_bytes)
+            log = FileSessionLog(path, session.header, self._secrets)
+            log.attach(held)
+        if torn_bytes:
+            self._warn(f"The last line of {path} was only half written, and is dropped.")
+        return log, session
+
+    def read(self, path: str) -> StoredSession:
+        return read_session(path)[0]
+
+    def header(self, path: str) -> SessionHeader | None:
+        try:
+            return read_opening(path).header
+        except SessionError:
+            return None
+
+    def latest(self, cwd: str) -> str | None:
+        for path in layout.session_paths(self._root, cwd):
+            try:
+                header, is_subtask = read_opening(path)
+            except SessionError as error:
+                self._warn(f"Skipped {error.message}")
+                continue
+            if header.cwd == well_formed(cwd) and not is_subtask:
+                return path
+        return None
+
+    def find(self, name: str, cwd: str, *, exact: bool = False) -> str | None:
+        near = [path for path in self._starting_with(name, cwd) if self._began_in(cwd, path)]
+        if exact:
+            return _by_id(near).get(name)
+        path = os.path.abspath(os.path.join(cwd, name))
+        if (name.endswith(layout.SUFFIX) or not layout.is_safe_id(name)) and os.path.isfile(path):
+            return path
+        anywhere = _by_id(self._starting_with(name, None))
+        return (
+            _by_id(near).get(name)
+            or anywhere.get(name)
+            or pick_session(name, _by_id(near) or anywhere)
+        )
+
+    def _starting_with(self, name: str, cwd: str | None) -> list[str]:
+        paths = layout.session_paths(self._root, cwd)
+        return [path for path in paths if layout.id_of(path).startswith(name)]
+
+    def _began_in(self, cwd: str, path: str) -> bool:
+        # A damaged file counts, so that opening it says what is wrong with it.
+        header = self.header(path)
+        return header is None or header.cwd == well_formed(cwd)
+
+
+def _by_id(newest_first: list[str]) -> dict[str, str]:
+    return {layout.id_of(path): path for path in reversed(newest_first)}
+
+
+def _mend(path: Path, torn_bytes: int) -> None:
+    """Leave UTF-8 that ends with a whole line, so that lines can be added."""
+    with path.open("rb") as file:
+        is_utf16 = file.read(2) in UTF16_BOMS
+    if is_utf16:
+        write_atomically(path, utf16_to_utf8(path.read_bytes()))
+    with path.open("r+b") as file:
+        if torn_bytes:
+            file.truncate(file.seek(-torn_bytes, os.SEEK_END))
+        file.seek(-1, os.SEEK_END)
+        if file.read(1) != b"\n":
+            file.write(b"\n")

@@ -108,6 +108,11 @@ class Model:
     sampling_params: Mapping[str, Any] = field(default_factory=dict)
     subscription: bool = False
     """Paid for by a plan, not by the token."""
+    status: Literal["beta", "deprecated"] | None = None
+    calls_tools: bool = True
+    """False only where models.dev says so."""
+    channels: tuple[str, ...] = ()
+    """Every channel that serves this model, the preferred one first."""
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where each field's value came from."""
 

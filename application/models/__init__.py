@@ -1,0 +1,1 @@
+"""Finding, choosing and listing models and their keys."""

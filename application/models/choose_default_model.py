@@ -1,0 +1,82 @@
+from dataclasses import dataclass
+
+from ama.application.models.registry import Registry
+from ama.application.ports.local_models import LocalModels
+from ama.application.ports.models import ModelResolver
+from ama.domain.errors import ModelError
+from ama.domain.models.keys import KeyLookup
+from ama.domain.models.model import Model
+from ama.domain.models.provider import Provider
+from ama.domain.models.recommend import Choice, cheapest_suitable
+
+
+@dataclass(frozen=True)
+class ChooseDefaultModel:
+    """`defaultModel`, else the best model of the first provider that can be used."""
+
+    configured: str | None
+    resolve_model: ModelResolver
+    registry: Registry
+    keys: KeyLookup
+    local_models: LocalModels
+
+    async def __call__(self) -> Choice:
+        if self.configured:
+            return Choice(self.resolve_model(self.configured), "defaultModel in the config")
+        providers = self.registry.visible_providers()
+        for provider in providers:
+            if choice := await self._choice_of(provider):
+                return choice
+        raise _no_model(providers, [p.id for p in providers if self.keys.has_key(p)])
+
+    async def _choice_of(self, provider: Provider) -> Choice | None:
+        keyed = self.keys.has_key(provider)
+        if provider.requires_key and not keyed:
+            return None
+        ids = self.registry.listed_ids(provider)
+        if "suggestedModel" in provider.row:
+            ids.append(provider.row["suggestedModel"])
+        if not (provider.requires_key or provider.for_tests or (keyed and ids)):
+            served = await self.local_models(provider.base_url())
+            ids = (
+                (ids or [name for name in served if "embed" not in name.lower()]) if served else []
+            )
+        models = filter(None, (self._usable(provider, model_id) for model_id in ids))
+        if provider.builtin:
+            best = next((model for model in models if model.status != "deprecated"), None)
+            choice = Choice(best, "its first model") if best else None
+        else:
+            choice = cheapest_suitable(list(models))
+        if choice is None:
+            return None
+        key = self.keys.source(provider, choice.model.channel)
+        why = f"has a key ({key.description})" if key.present else "answers without a key"
+        return Choice(choice.model, f"{provider.id} {why}, and this is {choice.reason}")
+
+    def _usable(self, provider: Provider, model_id: str) -> Model | None:
+        """The model on its first channel that has a key."""
+        model = self.registry.model(provider, model_id)
+        if not provider.requires_key or self.keys.source(provider, model.channel).present:
+            return model
+        keyed = (name for name in model.channels if self.keys.source(provider, name).present)
+        channel = next(keyed, None)
+        return self.registry.model(provider, model_id, channel) if channel else None
+
+
+def _no_model(providers: list[Provider], keyed: list[str]) -> ModelError:
+    if keyed:
+        return ModelError(
+            f"{keyed[0]} has a key but lists no current model. Name one with "
+            f"`--model {keyed[0]}/MODEL`, or run `ama models discover {keyed[0]} --write`.",
+            code="no_model",
+        )
+    variables = [p.row["envKeys"][0] for p in providers if p.requires_key and p.row.get("envKeys")]
+    return ModelError(
+        "No provider has a key, and no local server answers. Do one of these:\n"
+        f"  set one of {', '.join(variables)}\n"
+        "  ama auth set PROVIDER                   store a vendor's key\n"
+        "  ama providers add NAME --base-url URL   connect a relay\n"
+        "  ama auth login chatgpt                  use a ChatGPT plan\n"
+        "  start Ollama or LM Studio",
+        code="no_model",
+    )

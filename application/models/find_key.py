@@ -1,0 +1,82 @@
+import asyncio
+from collections.abc import Callable, Mapping
+
+from ama.application.models.registry import Registry
+from ama.application.ports.key_commands import KeyCommands
+from ama.domain.config import is_header_value
+from ama.domain.errors import AmaError, ModelError
+from ama.domain.models.credential import Credential
+from ama.domain.models.keys import KeyLookup, KeyOffer, how_to_give_key
+from ama.domain.models.model import Model
+from ama.domain.secrets import Secrets
+
+
+class FindKey:
+    """The `Credentials` of every provider that takes an API key."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        read_keys: Callable[[], KeyLookup],
+        run: KeyCommands,
+        secrets: Secrets,
+        given: Mapping[str, str],
+    ) -> None:
+        """`given` holds keys by provider id that outrank all others, as `--api-key` does."""
+        self._registry, self._read_keys, self._run = registry, read_keys, run
+        self._secrets, self._given = secrets, given
+        self._found: dict[tuple[str, str | None, str], Credential] = {}
+        self._outputs: dict[tuple[str, str], str | AmaError] = {}
+        self._lock = asyncio.Lock()
+
+    async def for_model(self, model: Model) -> Credential:
+        endpoint = (model.provider, model.channel, model.base_url)
+        async with self._lock:
+            if endpoint not in self._found:
+                self._found[endpoint] = await self._find(model)
+            return self._found[endpoint]
+
+    async def renew(self, model: Model, refused: Credential) -> Credential | None:
+        """A key that was refused stays refused, unless the user has stored another since."""
+        self._found.pop((model.provider, model.channel, model.base_url), None)
+        try:
+            latest = await self.for_model(model)
+        except AmaError:
+            return None
+        return None if latest.secret == refused.secret else latest
+
+    async def _find(self, model: Model) -> Credential:
+        provider = self._registry.provider(model.provider)
+        offers = self._read_keys().offers(provider, model.channel, model.base_url)
+        given = KeyOffer("cli", "--api-key", self._given.get(provider.id, "").strip())
+        failures = ""
+        for offer in (given, *offers):
+            key = await self._output(provider.id, offer) if offer.command else offer.secret
+            if isinstance(key, AmaError):
+                failures += f"{key.message} "
+            elif key:
+                self._secrets.add(key)
+                _check_fits_a_header(key, provider.id, offer)
+                return Credential(key, offer.source)
+        if not provider.requires_key:
+            return Credential()
+        advice = how_to_give_key(provider, model.channel, offers)
+        raise ModelError(f"There is no key for {model.ref}. {failures}{advice}", code="key_missing")
+
+    async def _output(self, provider_id: str, offer: KeyOffer) -> str | AmaError:
+        job = (provider_id, offer.command)
+        if job not in self._outputs:
+            try:
+                self._outputs[job] = (await self._run(offer.command, offer.environ)).strip()
+            except AmaError as failure:
+                self._outputs[job] = failure
+        return self._outputs[job] or AmaError("The key command printed nothing.")
+
+
+def _check_fits_a_header(key: str, provider_id: str, offer: KeyOffer) -> None:
+    if not is_header_value(key):
+        raise ModelError(
+            f"The key for {provider_id} ({offer.description}) holds a line break or a character "
+            "outside ASCII, so it cannot be sent. Copy it again, with nothing around it.",
+            code="key_invalid",
+        )

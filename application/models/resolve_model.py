@@ -1,0 +1,107 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ama.application.models.registry import Registry
+from ama.domain.errors import ModelError
+from ama.domain.models.keys import KeyLookup
+from ama.domain.models.model import Model, ModelRef
+from ama.domain.models.provider import Provider
+
+MAX_REFERENCE_CHARS = 500
+
+
+@dataclass(frozen=True)
+class ResolveModel:
+    """Turns `provider/model@channel`, where provider and channel are optional, into a Model."""
+
+    registry: Registry
+    keys: KeyLookup
+
+    def __call__(self, reference: str | ModelRef) -> Model:
+        if isinstance(reference, ModelRef):
+            provider = self.provider(reference.provider)
+            return self._model(provider, reference.id, reference.channel)
+        text = reference.strip()
+        if not text or len(text) > MAX_REFERENCE_CHARS or not text.isprintable():
+            raise ModelError(
+                f"A model is named as provider/model, in one line of up to {MAX_REFERENCE_CHARS} "
+                "characters. `ama models list` shows the choices."
+            )
+        prefix, slash, rest = text.partition("/")
+        if slash and prefix in self.registry.provider_ids:
+            provider = self.registry.provider(prefix)
+            return self._model(provider, *_split_channel(provider, rest))
+        provider = self._only_provider_of(text)
+        return self._model(provider, *_split_channel(provider, text))
+
+    def provider(self, provider_id: str) -> Provider:
+        """Raises ModelError, naming the nearest ids."""
+        if provider_id not in self.registry.provider_ids:
+            known = [provider.id for provider in self.registry.visible_providers()]
+            raise ModelError(
+                f"There is no provider '{provider_id}'. {_did_you_mean(provider_id, known)}"
+                "`ama providers add` connects a new one.",
+                code="provider_not_found",
+            )
+        return self.registry.provider(provider_id)
+
+    def _model(self, provider: Provider, model_id: str, channel: str | None) -> Model:
+        if model_id and self.registry.accepts(provider, model_id):
+            return self.registry.model(provider, model_id, channel)
+        stem, at, asked = model_id.rpartition("@")
+        if at and stem in self.registry.model_ids(provider):
+            # Fails, naming the channels that there are.
+            return self.registry.model(provider, stem, asked or "@")
+        own = self._references([provider])
+        elsewhere = self._references(self.registry.visible_providers())
+        wanted = f"{provider.id}/{model_id}"
+        served = [ref for ref in elsewhere if ref.partition("/")[2] in (model_id, wanted)]
+        raise ModelError(
+            f"{provider.id} has no model '{model_id}'. {_did_you_mean(model_id, own, served)}"
+            f"`ama models list {provider.id}` shows its models; "
+            f"add another under providers.{provider.id}.models."
+        )
+
+    def _only_provider_of(self, text: str) -> Provider:
+        registry = self.registry
+        everyone = registry.visible_providers()
+        serving = [p for p in everyone if _split_channel(p, text)[0] in registry.model_ids(p)]
+        if not serving:
+            prefix, slash, _ = text.partition("/")
+            hint = _did_you_mean(text, self._references(everyone))
+            subject = f"provider '{prefix}' and no model" if slash else "model"
+            raise ModelError(
+                f"There is no {subject} '{text}'. {hint}`ama models list --all` shows the choices."
+            )
+        if len(serving) > 1:
+            serving = [p for p in serving if self.keys.has_key(p)] or serving
+            listing = [p for p in serving if _split_channel(p, text)[0] in registry.listed_ids(p)]
+            serving = listing or serving
+        if len(serving) > 1:
+            choices = " or ".join(f"{provider.id}/{text}" for provider in serving)
+            raise ModelError(
+                f"Several providers serve '{text}'. Use {choices}.", code="model_ambiguous"
+            )
+        return serving[0]
+
+    def _references(self, providers: Iterable[Provider]) -> list[str]:
+        return [f"{p.id}/{model_id}" for p in providers for model_id in self.registry.model_ids(p)]
+
+
+def _split_channel(provider: Provider, text: str) -> tuple[str, str | None]:
+    """An id may hold `@` itself, so only a channel's name after the last one is a channel."""
+    stem, at, channel = text.rpartition("@")
+    named = channel in provider.channels or (channel == "default" and None in provider.channels)
+    return (stem, channel) if at and named and text not in provider.models else (text, None)
+
+
+def _did_you_mean(wanted: str, names: Iterable[str], sure: Iterable[str] = ()) -> str:
+    from difflib import get_close_matches
+
+    by_spelling: dict[str, str] = {}
+    for name in names:
+        by_spelling.setdefault(name.lower(), name)
+        by_spelling.setdefault(name.partition("/")[2].lower(), name)
+    close = get_close_matches(wanted.lower(), by_spelling, n=6, cutoff=0.5)
+    nearest = list(dict.fromkeys([*list(sure)[:2], *(by_spelling[name] for name in close)]))[:3]
+    return f"Did you mean {' or '.join(nearest)}? " if nearest else ""

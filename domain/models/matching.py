@@ -1,0 +1,101 @@
+"""Finding the models.dev entry that an id on somebody's relay stands for."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ama.domain.models.provider import Row
+
+MatchMethod = Literal["explicit", "exact", "canonical", "vendor", "majority", "unique"]
+_Key = tuple[str, str]
+"""A vendor, and a model's id there."""
+
+_DECORATIONS = (r"^.*/", r":[^:]*$", r"-latest$", r"-(\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4})$")
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    vendor: str
+    id: str
+    entry: Row
+    method: MatchMethod
+    normalized: bool = False
+    """Found only once a prefix, tag or date was taken off the id."""
+    disputed: bool = False
+    """Other entries of the same name give other limits."""
+
+    @property
+    def calls_tools(self) -> bool:
+        return bool(self.entry.get("toolCall", True))
+
+
+class MetadataIndex:
+    def __init__(self, vendors: Mapping[str, Mapping[str, Row]], resellers: Collection[str]):
+        """`vendors` is in order of trust."""
+        self._vendors = vendors
+        self._resellers = resellers
+        self._by_id: dict[str, list[_Key]] = {}
+        self._by_spelling: dict[str, list[_Key]] = {}
+        for vendor, models in vendors.items():
+            for model_id in models:
+                self._by_id.setdefault(model_id.lower(), []).append((vendor, model_id))
+                self._by_spelling.setdefault(_spelling(model_id), []).append((vendor, model_id))
+
+    def entry(self, path: str, method: MatchMethod = "explicit") -> Match | None:
+        """The entry at `vendor/model`."""
+        vendor, _, model_id = path.partition("/")
+        if model_id not in self._vendors.get(vendor, ()):
+            return None
+        return self._match((vendor, model_id), method)
+
+    def match(self, model_id: str) -> Match | None:
+        if exact := self.entry(model_id, "exact"):
+            return exact
+        names = list(_undecorated(model_id.lower()))
+        # Last of all, `claude-opus-4.8` is `claude-opus-4-8`, and `gpt-oss-20b` has a prefix.
+        tries = [(self._by_id, name) for name in names]
+        tries += [(self._by_spelling, _spelling(name)) for name in names]
+        for attempt, (index, name) in enumerate(tries):
+            if name in index:
+                return replace(self._best(name, index[name]), normalized=attempt > 0)
+        return None
+
+    def _match(self, key: _Key, method: MatchMethod, *, disputed: bool = False) -> Match:
+        return Match(*key, self._row(key), method, disputed=disputed)
+
+    def _row(self, key: _Key) -> Row:
+        return self._vendors[key[0]][key[1]]
+
+    def _best(self, name: str, keys: Sequence[_Key]) -> Match:
+        votes = Counter(filter(None, (self._row(key).get("canonical") for key in keys)))
+        if votes:
+            namesakes = (path for path in votes if _spelling(path) == _spelling(name))
+            canonical = next(namesakes, votes.most_common(1)[0][0])
+            if own := self.entry(canonical, "canonical"):
+                return own
+            keys = [key for key in keys if self._row(key).get("canonical", canonical) == canonical]
+        if first_hand := [key for key in keys if key[0] not in self._resellers]:
+            return self._match(first_hand[0], "vendor")
+        if len(keys) == 1:
+            return self._match(keys[0], "unique")
+        shapes = [_shape(self._row(key)) for key in keys]
+        commonest = Counter(shapes).most_common(1)[0][0]
+        return self._match(keys[shapes.index(commonest)], "majority", disputed=len(set(shapes)) > 1)
+
+
+def _shape(entry: Row) -> tuple[object, ...]:
+    return entry.get("contextWindow"), entry.get("maxTokens"), "image" in entry.get("input", ())
+
+
+def _spelling(model_id: str) -> str:
+    return model_id.rpartition("/")[2].lower().replace(".", "-")
+
+
+def _undecorated(name: str) -> Iterator[str]:
+    yield name
+    for decoration in _DECORATIONS:
+        name, removed = re.subn(decoration, "", name)
+        if removed:
+            yield name

@@ -1,0 +1,34 @@
+"""Which of a relay's models to start with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ama.domain.models.model import Model
+from ama.domain.units import tokens
+
+MIN_WINDOW_TOKENS = 64_000
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    model: Model
+    reason: str
+
+
+def cheapest_suitable(models: Sequence[Model]) -> Choice | None:
+    """The lowest input price, then the larger window, then the earlier place in the list."""
+    current = [model for model in models if model.status != "deprecated"]
+    suitable = [
+        (model.prices.base.input, -window, place)
+        for place, model in enumerate(current)
+        if model.prices and model.prices.base.input > 0 and model.calls_tools
+        if (window := model.context_window or 0) >= MIN_WINDOW_TOKENS
+    ]
+    wanted = f"tool calling and a window of {tokens(MIN_WINDOW_TOKENS)} or more"
+    if suitable:
+        price, _, place = min(suitable)
+        return Choice(current[place], f"the lowest input price (${price:g}/M) with {wanted}")
+    if not current:
+        return None
+    first = next((model for model in current if model.calls_tools), current[0])
+    return Choice(first, f"the first listed, as none has a known price, {wanted}")

@@ -1,0 +1,109 @@
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from dependency_injector import providers
+
+from ama.application.models.registry import Registry
+from ama.application.models.resolve_model import ResolveModel
+from ama.application.ports.auth_store import AuthEntry, AuthStore
+from ama.application.ports.catalog import Catalog
+from ama.application.ports.credentials import Credentials
+from ama.container.base import BaseWiring, Launch
+from ama.container.config import ConfigWiring
+from ama.domain.config import Paths
+from ama.domain.models.keys import KeyLookup
+from ama.domain.secrets import Secrets
+from ama.domain.settings import Settings
+
+if TYPE_CHECKING:
+    from ama.application.models.choose_default_model import ChooseDefaultModel
+    from ama.application.ports.local_models import LocalModels
+
+
+def _catalog(launch: Launch, paths: Paths) -> Catalog:
+    from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
+
+    return BundledCatalog(paths.data_dir / REFRESH_FILE, launch.warn)
+
+
+def _stored(stores: Sequence[AuthStore]) -> Mapping[str, AuthEntry]:
+    return {name: entry for store in reversed(stores) for name, entry in store.entries().items()}
+
+
+def _keys(launch: Launch, stored: Mapping[str, AuthEntry], environ: Mapping[str, str]) -> KeyLookup:
+    return KeyLookup(stored, launch.environ, environ)
+
+
+def _registry(
+    launch: Launch,
+    catalog: Catalog,
+    settings: Settings,
+    stored: Mapping[str, AuthEntry],
+    environ: Mapping[str, str],
+    secrets: Secrets,
+) -> Registry:
+    # Every run resolves a model before it starts a tool that could print one of these.
+    keys = _keys(launch, stored, environ)
+    for key in (*keys.secrets(catalog.providers()), *keys.secrets(settings.providers)):
+        secrets.add(key)
+    secrets.add((launch.api_key or "").strip())
+    return Registry(catalog, settings.providers, stored, environ)
+
+
+async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
+    from ama.adapters.auth.key_command import run_key_command
+
+    return await run_key_command(command, environ)
+
+
+def _credentials(
+    launch: Launch, resolve: ResolveModel, read_keys: Callable[[], KeyLookup], secrets: Secrets
+) -> Credentials:
+    from ama.application.models.find_key import FindKey
+
+    key, model = launch.api_key, launch.model
+    given = {resolve(model).provider: key} if key and model else {}
+    return FindKey(resolve.registry, read_keys, _run_key_command, secrets, given)
+
+
+def _local_models(launch: Launch) -> "LocalModels":
+    async def ask(base_url: str) -> Sequence[str]:
+        from ama.adapters.catalog.local import local_model_ids
+        from ama.adapters.wire.http import Http
+
+        return await local_model_ids(Http(launch.environ), base_url)
+
+    return ask
+
+
+def _choose_default_model(
+    settings: Settings, resolve: ResolveModel, local_models: "LocalModels"
+) -> "ChooseDefaultModel":
+    from ama.application.models.choose_default_model import ChooseDefaultModel
+
+    return ChooseDefaultModel(
+        settings.default_model, resolve, resolve.registry, resolve.keys, local_models
+    )
+
+
+class ModelsWiring(ConfigWiring):
+    catalog = providers.Singleton(_catalog, BaseWiring.launch, ConfigWiring.paths)
+    stored_keys = providers.Callable(_stored, ConfigWiring.auth_stores)
+    keys = providers.Callable(_keys, BaseWiring.launch, stored_keys, ConfigWiring.environ)
+    registry = providers.Singleton(
+        _registry,
+        BaseWiring.launch,
+        catalog,
+        ConfigWiring.settings,
+        stored_keys,
+        ConfigWiring.environ,
+        BaseWiring.secrets,
+    )
+    resolve_model = providers.Singleton(ResolveModel, registry, keys)
+    credentials = providers.Singleton(
+        _credentials, BaseWiring.launch, resolve_model, keys.provider, BaseWiring.secrets
+    )
+    local_models = providers.Singleton(_local_models, BaseWiring.launch)
+    choose_default_model = providers.Singleton(
+        _choose_default_model, ConfigWiring.settings, resolve_model, local_models
+    )

@@ -1,9 +1,78 @@
 """A reply while it arrives."""
 
-from ama.domain.conversation.messages import AssistantMessage, ReplyBlock, StopReason
-from ama.domain.conversation.stream import StreamListener
+from typing import Any, Literal
+
+from ama.domain.conversation.arguments import parse_arguments
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    ReplyBlock,
+    StopReason,
+    Text,
+    Thinking,
+    ToolCall,
+)
+from ama.domain.conversation.stream import BlockEnd, BlockStart, Delta, StreamListener, StreamStart
 from ama.domain.models.request import ModelRequest
+from ama.domain.text import well_formed
 from ama.domain.usage import Usage
+
+PartKind = Literal["text", "thinking", "toolcall"]
+OWN_ID_PREFIX = "ama_"
+"""Starts the id of a call that the server left without a usable one."""
+
+# A named tuple's own constructor is a Python function, and deltas are the hot path.
+_new_tuple = tuple.__new__
+
+
+class Part:
+    """One block while it arrives."""
+
+    def __init__(self, kind: PartKind, index: int) -> None:
+        self.kind = kind
+        self.index = index
+        self.pieces: list[str] = []
+        self.signature: str | None = None
+        self.redacted: bool | None = None
+        self.id = ""
+        self.name = ""
+        self.namespace: str | None = None
+        self.whole_arguments = ""
+        """Sent in one piece; they count when the streamed ones come to nothing."""
+        self.closed = False
+        self.cut_short = False
+        self.delta_type = f"{kind}_delta"
+        self.half_pair = ""
+        self._parsed: dict[str, Any] | None = {}
+        self._parsed_from = (0, "")
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    def arguments(self) -> dict[str, Any] | None:
+        """None if they are no JSON object. Parsed again only after more has arrived."""
+        source = (len(self.pieces), self.whole_arguments)
+        if source != self._parsed_from:
+            self._parsed, self._parsed_from = parse_arguments(self.text), source
+            if not self._parsed and self.whole_arguments:
+                self._parsed = parse_arguments(self.whole_arguments)
+        return self._parsed
+
+    def block(self) -> ReplyBlock:
+        if self.kind == "text":
+            return Text(self.text, self.signature)
+        if self.kind == "thinking":
+            return Thinking(self.text, self.signature, self.redacted)
+        arguments = self.arguments() if self.closed and not self.cut_short else None
+        raw = (self.text or self.whole_arguments) if arguments is None else None
+        return ToolCall(self.id, self.name, arguments or {}, self.signature, raw, self.namespace)
+
+    def mend(self, text: str) -> str:
+        """Hold back the first half of a surrogate pair until its second half arrives."""
+        text, self.half_pair = self.half_pair + text, ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self.half_pair = text[:-1], text[-1]
+        return well_formed(text)
 
 
 class ReplyDraft:
@@ -17,16 +86,93 @@ class ReplyDraft:
         self.stop_reason: StopReason | None = None
         self.raw_stop_reason: str | None = None
         self.provider_thinking_level: str | None = None
+        self.parts: list[Part] = []
+        self.progress = 0
+        """Grows with each piece of content, and with nothing else."""
+        self._position = 0
+        self._call_ids: set[str] = set()
+        self._running: Part | None = None
+
+    def start(self, position: int = 0) -> None:
+        """The server accepted the request. `position`, the reply's place in its conversation,
+        keeps made-up call ids apart."""
+        self._position = position
+        if self.listener:
+            self.listener(StreamStart())
+
+    def open(self, kind: PartKind, call_id: str = "", name: str = "") -> Part:
+        if self._running:
+            self.close(self._running)
+        part = Part(kind, len(self.parts))
+        self.parts.append(part)
+        self.progress += 1
+        if kind == "toolcall":
+            self.identify(part, call_id, name)
+        if self.listener:
+            start: Any = f"{kind}_start"
+            self.listener(BlockStart(start, part.index, part.id or None, part.name or None))
+        return part
+
+    def identify(self, call: Part, call_id: str, name: str) -> None:
+        """Fill in what a call still lacks. An id that another call has is not taken."""
+        call.name = call.name or name
+        unnamed = not call.id or call.id.startswith(OWN_ID_PREFIX)
+        if call_id and unnamed and call_id not in self._call_ids:
+            call.id = call_id
+        call.id = call.id or f"{OWN_ID_PREFIX}{self._position}_{call.index}"
+        self._call_ids.add(call.id)
+
+    def append(self, part: Part, text: str) -> None:
+        if not text.isascii() or part.half_pair:
+            text = part.mend(text)
+        if text:
+            part.pieces.append(text)
+            self.progress += 1
+            if self.listener:
+                self.listener(_new_tuple(Delta, (part.delta_type, part.index, text)))
+
+    def write(self, kind: Literal["text", "thinking"], text: str) -> Part:
+        """For protocols without blocks: a run of one kind is one block."""
+        part = self._running
+        if part is None or part.kind != kind:
+            part = self._running = self.open(kind)
+        self.append(part, text)
+        return part
+
+    def close(self, part: Part) -> None:
+        if part.closed:
+            return
+        if part.half_pair:
+            part.half_pair = ""
+            self.append(part, "\ufffd")
+        part.closed = True
+        if part is self._running:
+            self._running = None
+        if self.listener:
+            end: Any = f"{part.kind}_end"
+            block = part.block()
+            self.listener(BlockEnd(end, part.index, block if isinstance(block, ToolCall) else None))
+
+    def finish(self, reason: StopReason, raw_reason: str | None = None) -> None:
+        """The reply is complete. Content decides between `stop` and `toolUse`."""
+        calls = [part for part in self.parts if part.kind == "toolcall"]
+        if reason == "length" and calls and calls[-1] is self.parts[-1]:
+            # Here no arguments means that they never came, not that there are none.
+            calls[-1].cut_short = not calls[-1].arguments()
+        for part in self.parts:
+            self.close(part)
+        if reason in ("stop", "toolUse"):
+            reason = "toolUse" if calls else "stop"
+        self.stop_reason, self.raw_stop_reason = reason, raw_reason
 
     def blocks(self) -> tuple[ReplyBlock, ...]:
-        raise NotImplementedError
+        """What has arrived. An unfinished call has only `raw_arguments`, so it cannot run."""
+        return tuple(part.block() for part in self.parts)
 
     def message(self, request: ModelRequest, sent_at_ms: int) -> AssistantMessage:
-        """The reply so far. Content decides between `stop` and `toolUse`; a reply that was
-        never finished has `error`."""
-        content = self.blocks()
+        """The reply so far; one that was never finished has `error` as its stop reason."""
         return AssistantMessage(
-            content=content,
+            content=self.blocks(),
             api=request.model.api,
             provider=request.model.provider,
             model=request.model.id,

@@ -1,0 +1,178 @@
+"""What a server's refusal means, judged by its status and its body."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
+from ama.adapters.wire.routes import shown
+from ama.domain.models.failure import CallFailed, FailureKind
+from ama.domain.text import printable
+from ama.domain.units import duration
+
+MAX_QUOTED_CHARS = 600
+MAX_JUDGED_CHARS = 20_000
+
+_NO_CREDIT = (
+    r"insufficient[_ ](user_)?(quota|balance|credit)|credit_balance_exhausted"
+    r"|spend_limit_(exceeded|reached)|usage_limit_(exceeded|reached)|usage_not_included"
+    r"|credit balance is too low|specified api usage limits|exceeded_current_quota_error"
+    r'|billing_error|"(status_)?code":"?(1113|1008|2056)\b|\((1008|2056)\)|"quotaid":"[^"]*perday'
+)
+_BAD_KEY = r"api_key_invalid|invalid_api_key|authentication_error|incorrect api key"
+_RATE_LIMIT = r"rate.?limit|too many requests|tokens per min|throttl"
+_OVERLOAD = r"overloaded|slow_down"
+_OVERFLOW = (
+    r"context_length_exceeded|context_window_exceeded|exceeds the context window"
+    r"|prompt (is )?too long|exceeds max length|input token count.{0,80}exceeds"
+    r"|maximum context length|maximum prompt length|reduce the length of the messages"
+    r"|exceeded model token limit|context window exceeds limit|range of input length"
+    r"|greater than the context length|available context size|exceed context limit"
+)
+_TIME_SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|[smhd])"
+_UNIT_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+_NEXT_STEP: dict[FailureKind, str] = {
+    "auth": "Check the key and what it may use; `ama auth set` stores another.",
+    "out_of_credit": "Add credit, or use another model.",
+    "rate_limit": "Wait, or use another model.",
+    "overload": "Try again shortly, or use another model.",
+    "server": "The fault is the server's; try again.",
+    "network": "Try again.",
+    "overflow": "The conversation does not fit this model: compact it, or start a new one.",
+    "bad_request": "Check the model's settings; AMA_WIRE_LOG=<file> records the request.",
+}
+_NEXT_STEP_BY_STATUS = {
+    404: "Check the model id and `baseUrl`, which often ends in /v1.",
+    405: "Check `baseUrl`, which often ends in /v1.",
+    413: "The request has too many bytes: send fewer or smaller images.",
+}
+
+
+def classify(
+    url: str,
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes,
+    *,
+    now: float,
+    mask: Callable[[str], str] = str,
+) -> CallFailed:
+    """The failure that an HTTP error stands for. A 200 means an error inside a reply."""
+    if 300 <= status < 400:
+        target = quoted(shown(headers.get("location", "another address")), mask)
+        message = f"{mask(shown(url))} redirects to {target}, and a key never follows a redirect."
+        advice = "If you trust that address, put it in `baseUrl`."
+        return CallFailed("bad_request", f"{message} {advice}", status=status)
+    error = _error_in(body)
+    text = dump_text(error)[:MAX_JUDGED_CHARS].lower()
+    meant = status if status >= 400 else _status_meant(error, text)
+    kind = _kind(meant, text)
+    wait_s = _header_wait_s(headers, now)
+    if wait_s is None:
+        wait_s = _body_wait_s(error, text, now)
+
+    lead = f"answered {status}" if status >= 400 else "reported an error"
+    sentences = [f"{mask(shown(url))} {lead}: {quoted(_said(error), mask).rstrip('.')}."]
+    if wait_s is not None and wait_s >= 1:
+        verb = "The quota resets in" if kind == "out_of_credit" else "It asks for a wait of"
+        sentences.append(f"{verb} {duration(wait_s)}.")
+    by_status = _NEXT_STEP_BY_STATUS.get(meant) if kind == "bad_request" else None
+    sentences.append(by_status or _NEXT_STEP[kind])
+    ordered = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    return CallFailed(
+        kind,
+        " ".join(sentences),
+        status=meant,
+        retry_after_s=wait_s,
+        retryable=False if kind in ("out_of_credit", "overflow") else ordered,
+    )
+
+
+def quoted(text: str, mask: Callable[[str], str]) -> str:
+    """A server's words, fit for one line of a message. Masked first, so no cut splits a key."""
+    line = printable(" ".join(mask(text)[:MAX_JUDGED_CHARS].split()))
+    return line if len(line) <= MAX_QUOTED_CHARS else line[:MAX_QUOTED_CHARS] + "…"
+
+
+def page_summary(body: bytes) -> str:
+    """What a body that is no JSON says: of a web page, its title."""
+    text = body.decode(errors="replace").strip()
+    if not text.startswith("<"):
+        return text or "an empty body"
+    title = re.search(r"<title[^<>]*>([^<]+)", text[:MAX_JUDGED_CHARS], re.IGNORECASE)
+    return f'a web page titled "{title[1].strip()}"' if title else "a web page"
+
+
+def _error_in(body: bytes) -> dict[str, Any]:
+    try:
+        payload = load(body)
+    except ValueError:
+        return {"message": page_summary(body)}
+    if isinstance(payload, list) and payload:
+        payload = payload[0]
+    if not isinstance(payload, dict):
+        return {"message": page_summary(body)}
+    error = payload.get("error") or payload.get("base_resp")
+    if isinstance(error, dict):
+        return error
+    return {"message": error} | payload if isinstance(error, str) else payload
+
+
+def _said(error: dict[str, Any]) -> str:
+    texts = (as_text(error.get(key)) for key in ("message", "detail", "msg", "status_msg"))
+    said = next(filter(None, texts), None) or as_text(dump_text(error))
+    # A router's own message is generic; what its upstream said is in `metadata.raw`.
+    upstream = as_text(as_object(error.get("metadata")).get("raw"))
+    return f"{said} ({upstream})" if upstream else said
+
+
+def _status_meant(error: dict[str, Any], text: str) -> int:
+    for key in ("code", "status", "status_code"):
+        if 400 <= (status := as_amount(error.get(key)) or 0) < 600:
+            return int(status)
+    if re.search(_RATE_LIMIT, text):
+        return 429
+    return 400 if re.search(r"invalid_(request|prompt|argument)|not_found", text) else 500
+
+
+def _kind(status: int, text: str) -> FailureKind:
+    if status == 402 or re.search(_NO_CREDIT, text):
+        return "out_of_credit"
+    if status == 429:
+        return "overload" if re.search(_OVERLOAD, text) else "rate_limit"
+    if status in (401, 403) or re.search(_BAD_KEY, text):
+        return "auth"
+    if re.search(_OVERFLOW, text):
+        return "rate_limit" if re.search(_RATE_LIMIT, text) else "overflow"
+    if status in (503, 529) or (status >= 500 and re.search(_OVERLOAD, text)):
+        return "overload"
+    if status == 408:
+        return "network"
+    return "server" if status >= 500 or status == 409 else "bad_request"
+
+
+def _header_wait_s(headers: Mapping[str, str], now: float) -> float | None:
+    if (wait_ms := as_amount(headers.get("retry-after-ms"))) is not None:
+        return wait_ms / 1000
+    value = headers.get("retry-after")
+    if value is None or (wait_s := as_amount(value)) is not None:
+        return None if value is None else wait_s
+    from email.utils import mktime_tz, parsedate_tz
+
+    try:
+        date = parsedate_tz(value)
+        return max(0.0, mktime_tz(date) - now) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _body_wait_s(error: dict[str, Any], text: str, now: float) -> float | None:
+    if (resets_at := as_amount(error.get("resets_at"))) is not None:
+        return max(0.0, resets_at - now)
+    if (wait_s := as_amount(error.get("resets_in_seconds"))) is not None:
+        return wait_s
+    for lead in ('"retrydelay":"', "(?:try again|retry) in "):
+        if said := re.search(f"{lead}((?:{_TIME_SPAN})+)", text):
+            return sum(float(n) * _UNIT_S[unit] for n, unit in re.findall(_TIME_SPAN, said[1]))
+    return None

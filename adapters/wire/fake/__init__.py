@@ -1,0 +1,1 @@
+"""The `fake` provider: an echo, or a script."""

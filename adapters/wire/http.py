@@ -1,0 +1,88 @@
+"""HTTP for everything in ama. The client behind it loads with the first request."""
+
+import asyncio
+from collections.abc import AsyncIterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlencode
+
+from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
+from ama.adapters.wire.routes import shown
+from ama.domain.models.failure import CallFailed
+
+if TYPE_CHECKING:
+    from ama.adapters.wire.transport import Response, Transport
+
+
+class HttpReply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    """Named in lower case."""
+    body: bytes
+
+    def json(self) -> Any:
+        """Raises ValueError if the body is no JSON."""
+        return load(self.body)
+
+
+class Http:
+    def __init__(self, environ: Mapping[str, str], client: Any = None) -> None:
+        """`client` is the caller's own `httpx.AsyncClient`: used as it is, and never closed."""
+        self._environ = environ
+        self._client = client
+        self._transport: Transport | None = None
+
+    def open(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> AbstractAsyncContextManager["Response"]:
+        """A reply to be read as it arrives, with no time limit once connected."""
+        if self._transport is None:
+            from ama.adapters.wire.transport import Transport
+
+            self._transport = Transport(self._environ, self._client)
+        return self._transport.open(method, url, headers, body)
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        form: Mapping[str, str] | None = None,
+        timeout_s: float = 30,
+        max_bytes: int = MAX_PAYLOAD_BYTES,
+    ) -> HttpReply:
+        """The whole reply, whatever its status. Raises CallFailed if none arrives."""
+        sent, body = {"accept": "application/json", "accept-encoding": "gzip"}, None
+        if form is not None:
+            sent["content-type"] = "application/x-www-form-urlencoded"
+            body = urlencode(form).encode()
+        elif json is not None:
+            sent["content-type"], body = "application/json", dump(json)
+        opened = self.open(method, url, {**sent, **(headers or {})}, body)
+        try:
+            async with asyncio.timeout(timeout_s), opened as response:
+                received = await read_past(response.chunks, max_bytes)
+        except TimeoutError:
+            message = f"{shown(url)} did not answer within {timeout_s:g} s. Try again."
+            raise CallFailed("network", message) from None
+        if len(received) > max_bytes:
+            limit = f"{max_bytes / (1 << 20):g} MB"
+            message = f"The reply of {shown(url)} is past the limit of {limit}. Check the address."
+            raise CallFailed("bad_reply", message)
+        return HttpReply(response.status, response.headers, received)
+
+    async def aclose(self) -> None:
+        if self._transport:
+            await self._transport.aclose()
+
+
+async def read_past(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
+    """Read to the end, or until just past `max_bytes`."""
+    received = bytearray()
+    async for chunk in chunks:
+        received += chunk
+        if len(received) > max_bytes:
+            break
+    return bytes(received)

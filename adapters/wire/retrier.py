@@ -1,0 +1,36 @@
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState
+
+from ama.domain.models.failure import CallFailed
+
+T = TypeVar("T")
+
+
+class TenacityRetrier:
+    async def __call__(
+        self,
+        attempt: Callable[[], Awaitable[T]],
+        delay_s: Callable[[int, CallFailed], float | None],
+        wait: Callable[[int, CallFailed, float], Awaitable[None]],
+    ) -> T:
+        planned: list[tuple[int, CallFailed, float]] = []
+
+        def plan(state: RetryCallState) -> bool:
+            failure = state.outcome.exception() if state.outcome else None
+            if not isinstance(failure, CallFailed):
+                return False
+            delay = delay_s(state.attempt_number, failure)
+            if delay is not None:
+                planned.append((state.attempt_number, failure, delay))
+            return delay is not None
+
+        async def call() -> T:
+            # tenacity awaits only coroutine functions, and `attempt` may be a lambda.
+            return await attempt()
+
+        async def sleep(_: float) -> None:
+            await wait(*planned.pop())
+
+        return await AsyncRetrying(retry=plan, sleep=sleep)(call)

@@ -1,0 +1,78 @@
+"""How a request reaches its host: directly, or through a proxy."""
+
+from collections.abc import Mapping
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
+
+from ama.domain.models.failure import CallFailed
+
+_PROXY_SCHEMES = {"http", "https", "socks5", "socks5h"}
+
+
+def is_loopback(host: str) -> bool:
+    if address := _address(host):
+        return address.is_loopback or address.is_unspecified
+    return host == "localhost" or host.endswith(".localhost")
+
+
+def is_local(host: str) -> bool:
+    """On this machine or its own network."""
+    address = _address(host)
+    return is_loopback(host) or (address.is_private if address else host.endswith(".local"))
+
+
+def shown(url: str) -> str:
+    """The address without what may be secret in it: its user, password and query."""
+    scheme, slashes, rest = url.partition("?")[0].partition("://")
+    authority, slash, path = rest.partition("/")
+    return scheme + slashes + authority.rpartition("@")[2] + slash + path
+
+
+def proxy_for(scheme: str, host: str, port: int, environ: Mapping[str, str]) -> str | None:
+    exempt = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
+    entries = exempt.lower().replace(",", " ").split()
+    if is_loopback(host) or any(_covers(entry, host, port) for entry in entries):
+        return None
+    for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY"):
+        if value := environ.get(name, "").strip():
+            return _proxy_url(name, value)
+    return None
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
+
+
+def _covers(entry: str, host: str, port: int) -> bool:
+    if entry == "*":
+        return True
+    if entry.count(":") == 1 or "]:" in entry:
+        entry = entry.removesuffix(f":{port}")
+    entry = entry.strip("[]").lstrip("*.")
+    if address := _address(host):
+        try:
+            return address in ip_network(entry, strict=False)
+        except ValueError:
+            return False
+    return host == entry or host.endswith(f".{entry}")
+
+
+def _proxy_url(variable: str, value: str) -> str:
+    url = (value if "://" in value else f"http://{value}").replace("socks://", "socks5://", 1)
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in _PROXY_SCHEMES and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        usable = False
+    if usable and url.isprintable() and " " not in url:
+        return url
+    # The value stays out of the message: it may hold a password.
+    raise CallFailed(
+        "network",
+        f"{variable} is no proxy address. Write it as http://host:port or socks5://host:port, "
+        "or unset it.",
+        retryable=False,
+    )

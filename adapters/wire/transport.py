@@ -1,0 +1,171 @@
+"""The one HTTP client, and the only module that knows httpx."""
+
+import asyncio
+import ssl
+import sys
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cached_property
+from typing import Any, NamedTuple, cast
+
+from ama.adapters.wire.routes import proxy_for, shown
+from ama.domain.models.failure import CallFailed
+from ama.domain.version import VERSION
+
+# httpx imports its own command line, and with it click, rich and pygments, unless that import
+# fails. Making it fail halves the time that importing httpx takes.
+sys.modules.setdefault("httpx._main", cast(Any, None))
+import httpx
+
+if sys.modules["httpx._main"] is None:
+    del sys.modules["httpx._main"]
+
+CONNECT_TIMEOUT_S = 15
+KEEP_ALIVE_S = 90
+MAX_IDLE_CONNECTIONS = 256
+_TIMEOUTS = {"timeout": {"connect": CONNECT_TIMEOUT_S, "read": None, "write": None, "pool": None}}
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    """Named in lower case."""
+    chunks: AsyncIterable[bytes]
+
+
+class Transport:
+    """Follows no redirect and keeps no cookie."""
+
+    def __init__(self, environ: Mapping[str, str], client: Any = None) -> None:
+        self._environ = environ
+        self._client: httpx.AsyncClient | None = client
+        # httpcore's pool takes quadratic time in its idle connections on every request, so each
+        # connection gets a pool of its own and the idle ones wait here, by origin.
+        self._idle: dict[tuple[str, bytes], list[httpx.AsyncHTTPTransport]] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    @asynccontextmanager
+    async def open(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> AsyncIterator[Response]:
+        """Every fault of the connection, also while the body is read, raises CallFailed."""
+        request = self._request(method, url, headers, body)
+        try:
+            async with self._sent(request) as response:
+                try:
+                    packed = "content-encoding" in response.headers
+                    # The bare stream saves two generators for each chunk.
+                    chunks = response.aiter_bytes() if packed else response.stream
+                    yield Response(response.status_code, dict(response.headers), cast(Any, chunks))
+                finally:
+                    await response.aclose()
+        except (httpx.HTTPError, ssl.SSLError) as error:
+            raise _failure(url, error) from None
+
+    async def aclose(self) -> None:
+        self._leave_other_loop()
+        idle, self._idle = self._idle, {}
+        for connections in idle.values():
+            for connection in connections:
+                await connection.aclose()
+
+    def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> httpx.Request:
+        sent = {"user-agent": f"ama/{VERSION}"}
+        sent |= {name.lower(): value.strip() for name, value in headers.items()}
+        for name, value in sent.items():
+            if not ((line := name + value).isascii() and line.isprintable()):
+                raise CallFailed(
+                    "bad_request",
+                    f"The header {name!r} holds a line break or a character outside ASCII. "
+                    "Check the key and `headers` for a slip in pasting.",
+                )
+        build: Any = self._client.build_request if self._client else httpx.Request
+        try:
+            request: httpx.Request = build(
+                method, url, headers=sent, content=body, extensions=_TIMEOUTS
+            )
+            target = request.url
+            if target.scheme in ("http", "https") and target.host and (target.port or 0) < 1 << 16:
+                return request
+        except (httpx.InvalidURL, ValueError):
+            pass
+        raise CallFailed("bad_request", f"{shown(url)!r} is no http(s) address. Check `baseUrl`.")
+
+    @asynccontextmanager
+    async def _sent(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
+        if self._client:
+            yield await self._client.send(request, stream=True, follow_redirects=False)
+            return
+        self._leave_other_loop()
+        origin = (request.url.scheme, request.url.netloc)
+        idle = self._idle.setdefault(origin, [])
+        connection = idle.pop() if idle else self._connection(request.url)
+        kept = False
+        try:
+            yield await connection.handle_async_request(request)
+            kept = self._idle.get(origin) is idle and len(idle) < MAX_IDLE_CONNECTIONS
+        finally:
+            if kept:
+                idle.append(connection)
+            else:
+                await connection.aclose()
+
+    def _leave_other_loop(self) -> None:
+        """A socket is of no use outside the event loop that opened it."""
+        if (loop := asyncio.get_running_loop()) is not self._loop:
+            self._loop, self._idle = loop, {}
+
+    def _connection(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        secure = url.scheme == "https"
+        proxy = None
+        if via := proxy_for(
+            url.scheme, url.host, url.port or (443 if secure else 80), self._environ
+        ):
+            proxy = httpx.Proxy(via, ssl_context=self._tls if via.startswith("https") else None)
+        return httpx.AsyncHTTPTransport(
+            # Plain HTTP never uses the context, so it gets one that loads no certificates.
+            verify=self._tls if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            proxy=proxy,
+            limits=httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE_S),
+        )
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        for variable, option in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
+            if path := self._environ.get(variable):
+                try:
+                    context.load_verify_locations(**{option: path})
+                except OSError as error:
+                    message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
+                    raise CallFailed("network", message, retryable=False) from None
+        return context
+
+
+def _failure(url: str, error: Exception) -> CallFailed:
+    cause: BaseException = error
+    while (deeper := cause.__cause__ or cause.__context__) and not isinstance(cause, OSError):
+        cause = deeper
+    reason = (str(error) or str(cause) or type(error).__name__).rstrip(".")
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        message = (
+            f"The certificate of {shown(url)} is not trusted: {reason}. "
+            "Add its authority to the system's store, or name it in SSL_CERT_FILE."
+        )
+        return CallFailed("network", message, retryable=False)
+    if isinstance(error, httpx.ProxyError):
+        return CallFailed(
+            "network",
+            f"The proxy refused to reach {shown(url)}: {reason}. Check HTTPS_PROXY and NO_PROXY.",
+        )
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        return CallFailed(
+            "network",
+            f"Cannot connect to {shown(url)}: {reason}. "
+            "Check the address, that the server is running, and any proxy variables.",
+        )
+    return CallFailed("network", f"The connection to {shown(url)} broke: {reason}. Try again.")

@@ -1,0 +1,1 @@
+"""Parsing shell commands and running programs."""

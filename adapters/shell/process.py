@@ -1,0 +1,195 @@
+"""Runs a program so that nothing it starts is left behind."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+DRAIN_S = 0.2
+GRACE_S = 1.0
+MAX_CAPTURE_BYTES = 8 * 1024 * 1024
+
+Sink = Callable[[bytes], bool | None]
+"""Takes output as it comes. Returning True says that it has had enough, and ends the program."""
+
+
+class Exit(NamedTuple):
+    code: int
+    """Negative for a signal."""
+    timed_out: bool
+
+
+class Captured(NamedTuple):
+    code: int
+    timed_out: bool
+    stdout: bytes
+    stderr: bytes
+
+
+def shell_argv(command: str, environ: Mapping[str, str]) -> list[str]:
+    """bash where there is one, else sh. On Windows that is the one that comes with Git."""
+    path = environ.get("PATH")
+    if sys.platform == "win32":
+        # The bash on PATH is often WSL's, which sees another file system.
+        git = shutil.which("git", path=path) or ""
+        beside_git = os.path.join(os.path.dirname(os.path.dirname(git)), "bin", "bash.exe")
+        return [beside_git if git and os.path.exists(beside_git) else "bash", "-c", command]
+    return [shutil.which("bash", path=path) or "/bin/sh", "-c", command]
+
+
+async def capture(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    environ: Mapping[str, str],
+    timeout_s: float | None,
+    stdin: bytes | None = None,
+) -> Captured:
+    """Like `stream`, keeping the first MAX_CAPTURE_BYTES of each output."""
+    stdout, stderr = bytearray(), bytearray()
+    ended = await stream(
+        argv,
+        cwd=cwd,
+        environ=environ,
+        timeout_s=timeout_s,
+        stdin=stdin,
+        on_stdout=keep_head(stdout),
+        on_stderr=keep_head(stderr),
+    )
+    return Captured(*ended, bytes(stdout), bytes(stderr))
+
+
+def keep_head(kept: bytearray) -> Sink:
+    return lambda data: kept.extend(data[: MAX_CAPTURE_BYTES - len(kept)])
+
+
+async def stream(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    environ: Mapping[str, str],
+    timeout_s: float | None,
+    on_stdout: Sink,
+    on_stderr: Sink | None = None,
+    stdin: bytes | None = None,
+) -> Exit:
+    """Run to the end, the timeout or a cancel; then end the whole process group.
+
+    Without `on_stderr`, both outputs share one pipe and keep their order. Raises OSError if
+    the program cannot start.
+    """
+    child = _Child({1: on_stdout, 2: on_stderr or on_stdout})
+    starting = asyncio.ensure_future(
+        asyncio.get_running_loop().subprocess_exec(
+            lambda: child,
+            *argv,
+            cwd=cwd,
+            env=environ,
+            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if on_stderr else subprocess.STDOUT,
+            start_new_session=True,
+        )
+    )
+    try:
+        # Shielded: asyncio answers a cancel here by killing the leader alone.
+        transport, _ = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        with suppress(OSError):
+            await _end((await starting)[0], child)
+        raise
+    with _ended_if_ama_dies(transport.get_pid()):
+        try:
+            if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+                pipe.write(stdin or b"")
+                pipe.close()
+            in_time = await _happens(child.done, timeout_s)
+            if child.exited.is_set():
+                # A child in the background may hold the pipes for ever.
+                await _happens(child.closed, DRAIN_S)
+        finally:
+            await _end(transport, child)
+    if child.failure:
+        raise child.failure
+    code = transport.get_returncode()
+    return Exit(-1 if code is None else code, timed_out=not in_time)
+
+
+class _Child(asyncio.SubprocessProtocol):
+    def __init__(self, sinks: dict[int, Sink]) -> None:
+        self._sinks = sinks
+        self.failure: Exception | None = None
+        self.done = asyncio.Event()
+        self.exited = asyncio.Event()
+        self.closed = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        try:
+            enough = fd in self._sinks and self._sinks[fd](data)
+        except Exception as error:  # The event loop would only log it.
+            self.failure, enough = error, True
+        if enough:
+            self._sinks = {}
+            self.done.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.done.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+
+async def _happens(event: asyncio.Event, timeout_s: float | None) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(timeout_s):
+            await event.wait()
+    return event.is_set()
+
+
+async def _end(transport: asyncio.SubprocessTransport, child: _Child) -> None:
+    try:
+        _signal_group(transport.get_pid(), kill=False)
+        await _happens(child.closed, GRACE_S)
+    finally:
+        _signal_group(transport.get_pid(), kill=True)
+        try:
+            await _happens(child.exited, GRACE_S)
+        finally:
+            transport.close()
+
+
+def _signal_group(leader: int, *, kill: bool) -> None:
+    if sys.platform == "win32":
+        if not kill:
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True)
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL if kill else signal.SIGTERM)
+
+
+@contextmanager
+def _ended_if_ama_dies(leader: int) -> Iterator[None]:
+    """Even `kill -9` closes our end of a pipe, and a small shell waits for just that."""
+    watcher = None
+    if sys.platform != "win32":
+        with suppress(OSError):
+            watcher = subprocess.Popen(
+                ["/bin/sh", "-c", f"read _ || kill -s KILL -- -{leader}"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={},
+                start_new_session=True,
+            )
+    try:
+        yield
+    finally:
+        if watcher:
+            with watcher:
+                watcher.kill()

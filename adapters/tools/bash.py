@@ -1,0 +1,86 @@
+import asyncio
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from ama.adapters.shell.process import Exit, shell_argv, stream
+from ama.adapters.tools.arguments import ToolArguments
+from ama.adapters.tools.output import Output
+from ama.adapters.tools.workspace import Workspace
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.messages import Text
+from ama.domain.errors import ToolError
+from ama.domain.permissions.action import Action, Preview
+
+MAX_TIMEOUT_MS = 600_000
+_PROGRESS_EVERY_S = 0.1
+_PROGRESS_CHARS = 4000
+# Nobody is there to page, type a password or close an editor.
+_UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+
+
+class Arguments(ToolArguments):
+    command: str = Field(pattern=r"\S")
+    timeout_ms: int = Field(0, ge=0)
+    cwd: str = ""
+    description: str = ""
+
+
+def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
+    arguments = Arguments.parse(raw)
+    if raw.get("background"):
+        raise ToolError("There are no background jobs. Run the command in the foreground.")
+    if "\0" in arguments.command:
+        raise ToolError("A command cannot hold a NUL character.")
+    cwd = workspace.resolve(arguments.cwd)
+    # Rules and people see another folder as the `cd` that it amounts to.
+    move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
+    judged = move + arguments.command
+    timeout_ms = min(arguments.timeout_ms, MAX_TIMEOUT_MS) or workspace.settings.bash_timeout_ms
+
+    async def run(context: ToolContext) -> ToolOutput:
+        if not os.path.isdir(cwd):
+            raise ToolError(f"{cwd} is not a folder.")
+        output = Output(workspace)
+        reporting = asyncio.create_task(_report(output, context))
+        try:
+            ended = await stream(
+                shell_argv(arguments.command, workspace.environ),
+                cwd=cwd,
+                environ={**workspace.environ, **_UNATTENDED, "PWD": cwd},
+                timeout_s=timeout_ms / 1000 or None,
+                on_stdout=output.feed,
+            )
+        finally:
+            reporting.cancel()
+        return _result(output, ended, timeout_ms)
+
+    def preview() -> Preview:
+        return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))
+
+    return PlannedCall(Action("bash", "execute", command=judged), run, preview)
+
+
+async def _report(output: Output, context: ToolContext) -> None:
+    reported = ""
+    while True:
+        await asyncio.sleep(_PROGRESS_EVERY_S)
+        if (latest := output.latest(_PROGRESS_CHARS)) != reported:
+            reported = latest
+            context.report_progress(latest)
+
+
+def _result(output: Output, ended: Exit, timeout_ms: int) -> ToolOutput:
+    failure = ""
+    if ended.timed_out:
+        failure = f"[Timed out after {timeout_ms} ms. Raise timeoutMs if it needs longer.]"
+    elif ended.code:
+        failure = f"[Exit code {ended.code}]" if ended.code > 0 else f"[Signal {-ended.code}]"
+    text = "\n".join(filter(None, (output.finish(), failure))) or "[No output]"
+    details: dict[str, Any] = {"exitCode": ended.code}
+    if output.spill_path:
+        details["fullOutputPath"] = str(output.spill_path)
+    return ToolOutput((Text(text),), is_error=bool(failure), details=details)

@@ -1,0 +1,66 @@
+import asyncio
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from ama.adapters.tools.arguments import ToolArguments
+from ama.adapters.tools.lines import answer, take
+from ama.adapters.tools.search import FileFilter, Query, permitted, search
+from ama.adapters.tools.workspace import Workspace
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.errors import ToolError
+from ama.domain.permissions.action import Action
+from ama.domain.text import well_formed
+
+DEFAULT_LIMIT = 200
+MAX_FILES = 500_000
+
+
+class Arguments(ToolArguments):
+    pattern: str = Field(min_length=1)
+    path: str = ""
+    limit: int = Field(DEFAULT_LIMIT, ge=0)
+
+
+def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
+    arguments = Arguments.parse(raw)
+    # The folders before the first wildcard are where the search starts, and what is judged.
+    folder, slash, _ = re.split(r"[*?\[{!]", arguments.pattern)[0].rpartition("/")
+    pattern = arguments.pattern[len(folder + slash) :] or "**"
+    root = workspace.resolve(os.path.join(arguments.path, folder + slash))
+    action = Action("glob", "read", root)
+    files = FileFilter(f"./{pattern}" if slash else pattern, root)
+
+    async def run(context: ToolContext) -> ToolOutput:
+        if not os.path.isdir(root):
+            raise ToolError(f"{workspace.shown(root)} is not a folder.")
+        listed: list[str] = []
+
+        def add(record: bytes) -> bool:
+            listed.append(os.fsdecode(record))
+            return len(listed) >= MAX_FILES
+
+        unfinished = await search(Query(root, files.file_names), add, workspace)
+        if len(listed) >= MAX_FILES:
+            unfinished = f"Stopped after {MAX_FILES} files, unfinished. Narrow the path."
+        lines, more = await asyncio.to_thread(choose, listed, context)
+        note = "More files match. Narrow the pattern or raise limit." if more else ""
+        return answer(lines or ["No files match."], note, unfinished)
+
+    def choose(listed: list[str], context: ToolContext) -> tuple[list[str], bool]:
+        newest_first = sorted(sorted(filter(files.accepts, listed)), key=_age)
+        paths = filter(permitted(action, context), newest_first)
+        names = (well_formed(workspace.shown(path)) for path in paths)
+        return take(names, arguments.limit or DEFAULT_LIMIT, workspace.max_chars)
+
+    return PlannedCall(action, run)
+
+
+def _age(path: str) -> int:
+    try:
+        return -os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

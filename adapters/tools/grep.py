@@ -1,0 +1,106 @@
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from pydantic import Field
+
+from ama.adapters.tools.arguments import ToolArguments
+from ama.adapters.tools.lines import answer, clip_line
+from ama.adapters.tools.search import MAX_FILE_BYTES, FileFilter, Query, permitted, search
+from ama.adapters.tools.text_file import open_regular
+from ama.adapters.tools.workspace import Workspace
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.errors import ToolError
+from ama.domain.globs import is_within
+from ama.domain.permissions.action import Action
+from ama.domain.text import well_formed
+
+DEFAULT_LIMIT = 100
+MAX_CONTEXT = 5
+MAX_LINE_CHARS = 500
+
+
+class Arguments(ToolArguments):
+    pattern: str = Field(pattern=r"^[^\x00\n]+$")
+    path: str = ""
+    glob: str = ""
+    ignore_case: bool = False
+    literal: bool = False
+    files_only: bool = False
+    context: int = Field(0, ge=0)
+    limit: int = Field(DEFAULT_LIMIT, ge=0)
+
+
+def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
+    arguments = Arguments.parse(raw)
+    root = workspace.resolve(arguments.path)
+    action = Action("grep", "read", root)
+    files = FileFilter(arguments.glob or "*", root)
+    query = Query(
+        root,
+        files.file_names,
+        arguments.pattern,
+        arguments.literal,
+        arguments.ignore_case,
+        0 if arguments.files_only else min(arguments.context, MAX_CONTEXT),
+        arguments.files_only,
+    )
+
+    async def run(context: ToolContext) -> ToolOutput:
+        _check_root(root)
+        permits = permitted(action, context)
+
+        @lru_cache(maxsize=1)
+        def shows(path: str) -> bool:
+            # What follows a line break in a file's name would pass for a path of its own.
+            is_real = is_within(path, root) and "\n" not in path
+            return is_real and files.accepts(path) and permits(path)
+
+        hits = _Hits(arguments, shows, workspace)
+        unfinished = await search(query, hits.add, workspace)
+        more = "More matches exist. Narrow the search or raise limit." if hits.is_full else ""
+        return answer(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
+
+    return PlannedCall(action, run)
+
+
+def _check_root(root: str) -> None:
+    if not os.path.isdir(root):
+        with open_regular(root) as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise ToolError(f"{root} is over 2 MB. Use bash to search it.")
+
+
+class _Hits:
+    def __init__(
+        self, arguments: Arguments, shows: Callable[[str], bool], workspace: Workspace
+    ) -> None:
+        self._files_only = arguments.files_only
+        self._shows = shows
+        self._workspace = workspace
+        self._matches_left = arguments.limit or DEFAULT_LIMIT
+        self._chars_left = workspace.max_chars
+        self._found: list[tuple[str, int, str]] = []
+        self.is_full = False
+
+    def add(self, record: bytes) -> bool:
+        parts = re.match(rb"([^\0]+)\0(\d+)([:-])", record)
+        if not parts or not self._shows(path := os.fsdecode(parts[1])):
+            return False
+        name, number, mark = self._workspace.shown(path), int(parts[2]), parts[3].decode()
+        line = name = well_formed(name)
+        if not self._files_only:
+            text = record[parts.end() :].decode(errors="replace").removesuffix("\r")
+            text = clip_line(text, MAX_LINE_CHARS, self._workspace.secrets)
+            line = f"{name}{mark}{number}{mark} {text}"
+        self._matches_left -= mark == ":"
+        self._chars_left -= len(line) + 1
+        self.is_full = self._matches_left < 0 or (self._chars_left < 0 and bool(self._found))
+        if not self.is_full:
+            self._found.append((name, number, line))
+        return self.is_full
+
+    def lines(self) -> list[str]:
+        return [line for _, _, line in sorted(self._found)]

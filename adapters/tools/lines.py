@@ -1,0 +1,28 @@
+"""Keeping a tool's answer within its room."""
+
+from collections.abc import Iterable
+
+from ama.application.ports.tools import ToolOutput
+from ama.domain.conversation.messages import Text
+from ama.domain.secrets import Secrets
+
+
+def clip_line(line: str, max_chars: int, secrets: Secrets) -> str:
+    """Masks first, so that the cut leaves no half of a secret."""
+    masked = secrets.mask(line)
+    return masked if len(masked) <= max_chars else f"{masked[:max_chars]}… [line cut]"
+
+
+def take(lines: Iterable[str], limit: int, max_chars: int) -> tuple[list[str], bool]:
+    """The first lines that fit, at least one, and whether there were more."""
+    taken: list[str] = []
+    for line in lines:
+        max_chars -= len(line) + 1
+        if len(taken) >= limit or (taken and max_chars < 0):
+            return taken, True
+        taken.append(line)
+    return taken, False
+
+
+def answer(lines: list[str], *notes: str) -> ToolOutput:
+    return ToolOutput((Text("\n".join([*lines, *(f"[{note}]" for note in notes if note)])),))

@@ -1,0 +1,67 @@
+"""A command's output: its end stays in memory, and its start goes to a file once it is long."""
+
+import codecs
+from pathlib import Path
+
+from ama.adapters.tools.workspace import MAX_LINES, Workspace
+from ama.domain.text import printable
+
+MAX_SPILL_MB = 64
+
+
+class Output:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._held = ""
+        self._tail = ""
+        self._is_cut = False
+        self._spill_room = MAX_SPILL_MB * 1024 * 1024
+        self.spill_path: Path | None = None
+
+    def feed(self, data: bytes) -> None:
+        secrets = self._workspace.secrets
+        text = secrets.mask(self._held + self._decoder.decode(data))
+        # The end of an unfinished line may be the start of a secret.
+        safe = max(len(text) - secrets.longest, text.rfind("\n") + 1)
+        self._held = text[safe:]
+        self._keep(text[:safe])
+
+    def latest(self, max_chars: int) -> str:
+        return printable(self._tail[-max_chars:])
+
+    def finish(self) -> str:
+        self._keep(self._held + self._decoder.decode(b"", final=True))
+        lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
+        # A progress bar redraws its line: only its last state counts.
+        text = printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+        text = self._workspace.secrets.mask(text)
+        if not self._is_cut:
+            return text
+        if self.spill_path is None:
+            return f"[Only the end is shown; the rest could not be saved.]\n{text}"
+        saved = "All of it" if self._spill_room > 0 else "Its start"
+        return f"[Only the end is shown. {saved} is in {self.spill_path}]\n{text}"
+
+    def _keep(self, text: str) -> None:
+        max_chars = self._workspace.max_chars
+        if self._is_cut:
+            self._spill(text)
+        else:
+            text, self._tail = self._tail + text, ""
+            if len(text) > max_chars or text.count("\n") > MAX_LINES:
+                self._is_cut = True
+                self._spill(text)
+        self._tail = (self._tail + text[-max_chars:])[-max_chars:]
+
+    def _spill(self, text: str) -> None:
+        if self._spill_room <= 0:
+            return
+        data = text.encode()[: self._spill_room]
+        self._spill_room -= len(data)
+        try:
+            self.spill_path = self.spill_path or self._workspace.create_output(".txt")
+            with self.spill_path.open("ab") as file:
+                file.write(data)
+        except OSError:  # A full disk must not cost the command its result.
+            self._spill_room = 0

@@ -1,0 +1,100 @@
+import asyncio
+import io
+import os
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, TextIO
+
+from pydantic import Field
+
+from ama.adapters.tools.arguments import ToolArguments
+from ama.adapters.tools.lines import answer, clip_line, take
+from ama.adapters.tools.text_file import BOM, HEAD_BYTES, encoding_of, open_regular
+from ama.adapters.tools.workspace import MAX_LINES, Workspace
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.messages import Text
+from ama.domain.errors import ToolError, UsageError
+from ama.domain.images.header import image_header, mime_type_of
+from ama.domain.models.model import Model
+from ama.domain.permissions.action import Action
+
+MAX_LINE_CHARS = 2000
+TIME_LIMIT_S = 10
+_CHUNK_CHARS = 128 * 1024
+_IMAGE_HEAD_BYTES = 1024 * 1024
+
+
+class Arguments(ToolArguments):
+    path: str = Field(min_length=1)
+    offset: int = Field(1, ge=0)
+    limit: int = Field(MAX_LINES, ge=0)
+
+
+def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
+    arguments = Arguments.parse(raw)
+    path = workspace.resolve(arguments.path)
+
+    def read(model: Model) -> ToolOutput:
+        with open_regular(path) as file:
+            status = os.fstat(file.fileno())
+            head = file.read(HEAD_BYTES)
+            file.seek(0)
+            if mime_type_of(head):
+                return _view(file, path, model, workspace)
+            text = io.TextIOWrapper(file, encoding_of(head, path), "replace", newline="")
+            output = _page(text, arguments, workspace)
+        workspace.note_seen(path, status)
+        return output
+
+    async def run(context: ToolContext) -> ToolOutput:
+        return await asyncio.to_thread(read, context.model)
+
+    return PlannedCall(Action("read", "read", path), run)
+
+
+def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> ToolOutput:
+    header = image_header(file.read(_IMAGE_HEAD_BYTES))
+    label = f"Image {workspace.shown(path)}"
+    if header:
+        label += f", {header.width}x{header.height}"
+    if not model.accepts_images:
+        return answer([label], "The current model does not accept images.")
+    try:
+        return ToolOutput((Text(label), workspace.images().load(path, model)))
+    except UsageError as error:
+        raise ToolError(error.message) from error
+
+
+def _page(text: TextIO, arguments: Arguments, workspace: Workspace) -> ToolOutput:
+    # Models that must fill in every argument send 0 for the ones they do not want.
+    first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
+    kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
+    numbered = (
+        f"{number}\t{clip_line(line, MAX_LINE_CHARS, workspace.secrets)}"
+        for number, line in enumerate(_lines(text, first - 1, kept_chars), first)
+    )
+    lines, more = take(numbered, limit, workspace.max_chars)
+    if not lines and first > 1:
+        raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
+    if not lines:
+        return answer([], "The file is empty.")
+    return answer(lines, f"More follows: use offset={first + len(lines)}." if more else "")
+
+
+def _lines(text: TextIO, skip: int, kept_chars: int) -> Iterator[str]:
+    """The lines after the first `skip`. Of a giant one, only the start is held."""
+    deadline = time.monotonic() + TIME_LIMIT_S
+    chunk, partial = text.read(_CHUNK_CHARS).removeprefix(BOM), ""
+    while chunk:
+        if time.monotonic() > deadline:
+            raise ToolError(f"Reading that far took over {TIME_LIMIT_S} s. Use bash.")
+        ends = chunk.count("\n")
+        if ends < skip:
+            skip -= ends
+        elif ends or len(partial) < kept_chars:
+            *whole, partial = (partial + chunk).split("\n")
+            yield from (line.removesuffix("\r") for line in whole[skip:])
+            skip = 0
+        chunk = text.read(_CHUNK_CHARS)
+    if partial:
+        yield partial

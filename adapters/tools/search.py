@@ -1,0 +1,143 @@
+"""What `grep` and `glob` share: running a search program and choosing among its files.
+
+The program is ripgrep, or else search_program.py, which answers in the same format. Either way
+it is another process, so a runaway pattern can be ended.
+"""
+
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ama.adapters.shell.process import keep_head, stream
+from ama.adapters.tools.workspace import Workspace
+from ama.application.ports.tools import ToolContext
+from ama.domain import globs
+from ama.domain.errors import ToolError
+from ama.domain.permissions.action import Action
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+TIME_LIMIT_S = 30.0
+_MAX_ALTERNATIVES = 64
+_RIPGREP_FLAGS = (
+    "--no-config --no-messages --hidden --glob=!.git --null --color=never "
+    "--no-ignore-dot --no-ignore-global --no-ignore-exclude"
+)
+_RIPGREP_LINE_FLAGS = "--line-number --with-filename --no-heading --no-context-separator --crlf"
+
+
+class Query(NamedTuple):
+    root: str
+    file_names: tuple[str, ...] = ("*",)
+    pattern: str | None = None
+    """None lists files, each as `path NUL`. A line comes as `path NUL number : text LF`,
+    with `-` for `:` if it is only context."""
+    literal: bool = False
+    ignore_case: bool = False
+    context: int = 0
+    first_match_only: bool = False
+
+
+class FileFilter:
+    """A glob with `{a,b}` choices. One with no slash matches a file's name at any depth."""
+
+    def __init__(self, pattern: str, root: str) -> None:
+        self._root = root
+        self._excludes = pattern.startswith("!")
+        self._patterns = [
+            globs.names(each if "/" in each else f"**/{each}") or ("**",)
+            for each in _alternatives(pattern.removeprefix("!"))
+        ]
+
+    @property
+    def file_names(self) -> tuple[str, ...]:
+        """A coarser filter that the search program can apply itself."""
+        names = tuple(pattern[-1] for pattern in self._patterns)
+        is_simple = all(re.fullmatch(r"[\w.*?-]+", name) and "**" not in name for name in names)
+        return names if is_simple and not self._excludes else ("*",)
+
+    def accepts(self, path: str) -> bool:
+        below = globs.names(path[len(self._root) :] or os.path.basename(path))
+        return any(globs.matches(pattern, below) for pattern in self._patterns) != self._excludes
+
+
+def _alternatives(pattern: str) -> list[str]:
+    done, pending = [], [pattern]
+    while pending:
+        each = pending.pop()
+        if choice := re.search(r"\{([^{}]*,[^{}]*)\}", each):
+            head, tail = each[: choice.start()], each[choice.end() :]
+            pending += [head + option + tail for option in choice[1].split(",")]
+        else:
+            done.append(each)
+        if len(done) + len(pending) > _MAX_ALTERNATIVES:
+            raise ToolError(f"The glob has over {_MAX_ALTERNATIVES} alternatives. Simplify it.")
+    return done
+
+
+def permitted(search: Action, context: ToolContext) -> Callable[[str], bool]:
+    """Whether a search that was let into its root may show a file.
+
+    Approval of the root extends to what asks for the very same reason.
+    """
+    approved = context.judge(search)
+
+    def permits(path: str) -> bool:
+        verdict = context.judge(Action(search.tool, "read", path))
+        return verdict.decision == "allow" or (verdict.decision == "ask" and verdict == approved)
+
+    return permits
+
+
+async def search(query: Query, on_record: Callable[[bytes], bool], workspace: Workspace) -> str:
+    """Hand over records until `on_record` says True. Returns a note if time ran out."""
+    separator = b"\0" if query.pattern is None else b"\n"
+    partial, errors = b"", bytearray()
+
+    def feed(data: bytes) -> bool:
+        nonlocal partial
+        *records, partial = (partial + data).split(separator)
+        return any(map(on_record, records))
+
+    ended = await stream(
+        _argv(query, workspace),
+        cwd=workspace.cwd,
+        environ=workspace.environ,
+        timeout_s=TIME_LIMIT_S,
+        on_stdout=feed,
+        on_stderr=keep_head(errors),
+    )
+    if ended.timed_out:
+        return f"Stopped after {TIME_LIMIT_S:g} s, unfinished. Narrow the path or the pattern."
+    if ended.code > 0 and errors:
+        raise ToolError(f"The search failed: {errors.decode(errors='replace').strip()[:1000]}")
+    return ""
+
+
+def _argv(query: Query, workspace: Workspace) -> list[str]:
+    root = Path(query.root)
+    repository = next((str(up) for up in (root, *root.parents) if (up / ".git").exists()), None)
+    ripgrep = shutil.which("rg", path=workspace.environ.get("PATH", ""))
+    if ripgrep is None:
+        job = {**query._asdict(), "repository": repository, "max_bytes": MAX_FILE_BYTES}
+        program = Path(__file__).with_name("search_program.py")
+        return [sys.executable, "-P", str(program), json.dumps(job)]
+    argv = [ripgrep, *_RIPGREP_FLAGS.split(), *([] if repository else ["--no-require-git"])]
+    if query.file_names != ("*",):
+        # As a type, since --glob would bring ignored files back.
+        argv += [*(f"--type-add=wanted:{name}" for name in query.file_names), "--type=wanted"]
+    if query.pattern is None:
+        return [*argv, "--files", query.root]
+    switches = {
+        "--fixed-strings": query.literal,
+        "--ignore-case": query.ignore_case,
+        "--max-count=1": query.first_match_only,
+        f"--context={query.context}": query.context,
+    }
+    argv += [*_RIPGREP_LINE_FLAGS.split(), *(flag for flag, is_on in switches.items() if is_on)]
+    argv += ["--engine=auto", f"--max-filesize={MAX_FILE_BYTES}"]
+    return [*argv, "--regexp", query.pattern, query.root]

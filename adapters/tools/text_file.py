@@ -1,0 +1,40 @@
+"""Files as text, in a way that turns back into the very same bytes."""
+
+import codecs
+import os
+import stat
+from typing import BinaryIO
+
+from ama.domain.errors import ToolError
+
+BOM = "\ufeff"
+HEAD_BYTES = 8192
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Opening a FIFO waits for a writer, and a device may never end."""
+    mode = os.stat(path).st_mode
+    if stat.S_ISDIR(mode):
+        raise ToolError(f"{path} is a folder. Use glob to see its files.")
+    if not stat.S_ISREG(mode):
+        raise ToolError(f"{path} is a pipe, socket or device, not a regular file.")
+    return open(path, "rb")
+
+
+def encoding_of(head: bytes, path: str) -> str:
+    """None of these drops the byte order mark."""
+    if head.startswith(codecs.BOM_UTF16_LE):
+        return "utf-16-le"
+    if head.startswith(codecs.BOM_UTF16_BE):
+        return "utf-16-be"
+    if b"\0" in head[:HEAD_BYTES]:
+        raise ToolError(f"{path} is a binary file. Use bash to work with it.")
+    return "utf-8"
+
+
+def lossless_errors(encoding: str) -> str:
+    return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"

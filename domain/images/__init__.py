@@ -1,0 +1,1 @@
+"""What an image is, and how much of it a request may carry."""

@@ -1,0 +1,36 @@
+"""One allow or deny rule: `tool` or `tool(pattern)`."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
+
+from ama.domain.errors import ConfigError
+
+
+class Rule(NamedTuple):
+    text: str
+    tool: str
+    pattern: str | None
+
+    def names(self, *tools: str) -> bool:
+        return any(fnmatchcase(tool.lower(), self.tool) for tool in tools)
+
+    def fits_command(self, command: str) -> bool:
+        if self.pattern is None:
+            return True
+        # A bracket is text in a command, unless it escapes a wildcard.
+        pattern = re.sub(r"(\[[*?\[]\])|\[", lambda found: found[1] or "[[]", self.pattern)
+        # `git diff *` means any arguments, and so also none.
+        return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+
+
+@lru_cache(maxsize=1024)
+def parse_rule(text: str) -> Rule:
+    found = re.fullmatch(r"([\w*?.:-]+)(?:\((.*)\))?", text.strip(), re.DOTALL)
+    if not found or "\0" in text or (found[2] is not None and not found[2].strip()):
+        raise ConfigError(
+            f"{text!r} is not a permission rule. Write tool or tool(pattern), "
+            "such as bash(git status*) or write(docs/**)."
+        )
+    return Rule(text, found[1].lower(), found[2] and found[2].strip())

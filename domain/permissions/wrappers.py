@@ -1,0 +1,122 @@
+"""Commands that run other commands, and how to find those."""
+
+import re
+from collections.abc import Iterator
+
+from ama.domain.permissions.script import ParseShell, Script, Segment, segment_of
+
+SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
+MAX_DEPTH = 12
+
+# Program: its options that take a value, and how many operands come before the command.
+_WRAPPERS = {
+    "builtin": ("", 0),
+    "busybox": ("", 0),
+    "caffeinate": ("-t -w", 0),
+    "chroot": ("", 1),
+    "command": ("", 0),
+    "coproc": ("", 0),
+    "doas": ("-u -C", 0),
+    "env": ("-u -C -P --unset --chdir", 0),
+    "exec": ("-a", 0),
+    "flock": ("-w -E --timeout", 1),
+    "ionice": ("-c -n --class --classdata", 0),
+    "nice": ("-n --adjustment", 0),
+    "nohup": ("", 0),
+    "parallel": ("-j -n -I --jobs", 0),
+    "setsid": ("", 0),
+    "stdbuf": ("-i -o -e --input --output --error", 0),
+    "strace": ("-e -o -p -s", 0),
+    "sudo": ("-u -g -h -p -C -D --user --group", 0),
+    "taskset": ("", 1),
+    "time": ("-f -o --format --output", 0),
+    "timeout": ("-k -s --kill-after --signal", 1),
+    "watch": ("-n --interval", 0),
+    "xargs": ("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs", 0),
+}
+
+
+def unfold(command: str, parse: ParseShell) -> Script:
+    """Parse a command, adding the commands that its wrappers would run."""
+    whole = level = parse(command)
+    for _ in range(MAX_DEPTH):
+        inner = [script for outer in level.segments for script in _inside(outer, parse)]
+        if not inner:
+            return whole
+        level = Script(
+            tuple(segment for script in inner for segment in script.segments),
+            tuple(redirect for script in inner for redirect in script.redirects),
+            any(script.substitutes for script in inner),
+            all(script.understood for script in inner),
+        )
+        whole = whole.joined(level)
+    return whole._replace(understood=False)
+
+
+def shell_code(segment: Segment) -> str | None:
+    """What a shell was given to run with `-c`."""
+    words = segment.words
+    for at, word in enumerate(words):
+        if re.fullmatch(r"-[a-zA-Z]+", word) and "c" in word:
+            return next(iter(_after_options(words[at:], "-o -O +o +O")), None)
+    return None
+
+
+def _inside(outer: Segment, parse: ParseShell) -> Iterator[Script]:
+    program, arguments = outer.program, outer.words[1:]
+    if program in SHELLS:
+        if code := shell_code(outer) or outer.stdin:
+            yield parse(code)
+    elif program == "eval":
+        yield parse(" ".join(arguments))
+    elif program == "trap":
+        yield from map(parse, _after_options(arguments, "")[:1])
+    elif program == "find":
+        yield Script(tuple(map(segment_of, _find_actions(arguments))))
+    elif program == "command" and arguments[:1] in (("-v",), ("-V",)):
+        return
+    elif program in _WRAPPERS:
+        yield from _wrapped(outer, parse)
+
+
+def _wrapped(outer: Segment, parse: ParseShell) -> Iterator[Script]:
+    valued, operands = _WRAPPERS[outer.program]
+    arguments = outer.words[1:]
+    if outer.program == "env":
+        arguments = tuple(re.sub(r"^(-S|--split-string=)(?=.)", "", word) for word in arguments)
+    words = _after_options(arguments, valued)[operands:]
+    words = _after_options(words, "")
+    if not words:
+        return
+    if " " in words[0]:  # `watch 'a; b'`, `env -S 'a b'`, `flock file -c 'a b'`
+        yield parse(" ".join(words))
+    else:
+        piped = outer.piped and outer.program != "xargs"
+        yield Script((segment_of(words)._replace(stdin=outer.stdin, piped=piped),))
+
+
+def _after_options(words: tuple[str, ...], valued: str) -> tuple[str, ...]:
+    at = 0
+    while at < len(words) and re.match(r"[-+]|\w+=\S*$", words[at]):
+        word = words[at]
+        takes_value = word in valued.split() or _ends_cluster(word, valued.split())
+        at += 2 if takes_value else 1
+    return words[at:]
+
+
+def _ends_cluster(word: str, valued: list[str]) -> bool:
+    """`-rn 1` is `-r -n 1`, while `-In` is `-I n`."""
+    flags = [f"-{letter}" in valued for letter in word[1:]]
+    return word[1:].isalpha() and flags[-1] and not any(flags[:-1])
+
+
+def _find_actions(arguments: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    words = iter(arguments)
+    for word in words:
+        if word in ("-exec", "-execdir", "-ok", "-okdir"):
+            action: list[str] = []
+            for part in words:
+                if part == ";" or (part == "+" and action[-1:] == ["{}"]):
+                    break
+                action.append(part)
+            yield tuple(action)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
@@ -18,11 +18,12 @@ from ama.domain.text import well_formed
 MAX_NESTING = 210
 """Room for an entry's own levels around data that is nested 200 deep."""
 MAX_NUMBER = 2**53
+LAST_MS = 32_000_000_000_000
+"""In the year 2984: every system can still turn it into a local date."""
 
 T = TypeVar("T")
 _Decoder = Callable[[Any], Any]
 _ONE_MS = timedelta(milliseconds=1)
-_LAST_MOMENT = datetime(9000, 1, 1, tzinfo=UTC)
 _WORDS = {str: "a string", bool: "true or false", dict: "an object", list: "a list"}
 _ITEM_TYPES = {kind.type: kind for kind in get_args(Item) if hasattr(kind, "type")}
 _ROLES = {kind.role: kind for kind in get_args(Message)}
@@ -96,9 +97,9 @@ def decode_message(data: Any) -> Message:
 
 def epoch_ms(iso_time: Any) -> int:
     try:
-        moment = datetime.fromisoformat(iso_time)
-        if EPOCH <= moment < _LAST_MOMENT:
-            return (moment - EPOCH) // _ONE_MS
+        at_ms = (datetime.fromisoformat(iso_time) - EPOCH) // _ONE_MS
+        if 0 <= at_ms < LAST_MS:
+            return at_ms
     except (TypeError, ValueError):
         pass
     raise Malformed("must be a time like 2026-10-05T14:07:09.250Z", "timestamp")

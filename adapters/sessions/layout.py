@@ -10,6 +10,7 @@ from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import UsageError
 
 SUFFIX = ".jsonl"
+FILE_NAME = r"\d{4}-\d\d-\d\dT[\d-]+Z_(?P<id>.+)\.jsonl"
 TRASH = ".trash"
 OUTPUTS = "outputs"
 MAX_NAME_BYTES = 255
@@ -62,6 +63,6 @@ def session_paths(root: Path, cwd: str | None = None) -> list[str]:
         (name, folder)
         for folder in folders
         for name in names_in(root / folder)
-        if name.endswith(SUFFIX) and not name.startswith(".")
+        if re.fullmatch(FILE_NAME, name)
     )
     return [os.path.join(root, folder, name) for name, folder in sorted(found, reverse=True)]

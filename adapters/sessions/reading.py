@@ -12,6 +12,7 @@ from ama.domain.conversation.entries import TASK_MARK, Entry, SessionHeader
 from ama.domain.errors import SessionError
 
 UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WHOLE_ENDS = (b"}\n", b"}\r\n")
 _BUFFER_BYTES = 1 << 16
 
 
@@ -31,9 +32,11 @@ class SessionLines:
         return decode_header(parse_line(self._first))
 
     def records(self, holding: bytes = b"") -> Iterator[dict[str, Any]]:
-        """The lines that hold these bytes, parsed. A torn last line is passed over."""
+        """The lines that hold these bytes or look damaged, parsed. Passes over a torn last one."""
         for self.number, line in enumerate(self.file, self.number + 1):  # noqa: B020
-            if holding in line and not line.isspace():
+            if holding in line or not line.endswith(_WHOLE_ENDS):
+                if line.isspace():
+                    continue
                 try:
                     yield parse_line(line)
                 except Malformed:
@@ -59,9 +62,13 @@ def session_lines(path: str) -> Iterator[SessionLines]:
             code="session_corrupt",
         ) from None
     except OSError as error:
-        raise SessionError(
-            f"Cannot read {path}: {error.strerror}. `ama sessions list --all` shows what is saved."
-        ) from None
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: str, error: OSError) -> SessionError:
+    return SessionError(
+        f"{path} cannot be read: {error.strerror}. `ama sessions list --all` shows what is saved."
+    )
 
 
 def utf16_to_utf8(raw: bytes) -> bytes:
@@ -107,11 +114,9 @@ def read_opening(path: str) -> Opening:
     with session_lines(path) as lines:
         header = lines.header()
         first = next(lines.records(), {}) if header.parent_session else {}
-        return Opening(header, marks_subtask(first))
-
-
-def marks_subtask(first_entry: dict[str, Any]) -> bool:
-    return first_entry.get("type") == "custom" and first_entry.get("customType") == TASK_MARK
+        return Opening(
+            header, (first.get("type"), first.get("customType")) == ("custom", TASK_MARK)
+        )
 
 
 def original_lines(path: str, copies: dict[str, Entry]) -> Iterator[dict[str, Any]]:

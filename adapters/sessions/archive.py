@@ -1,0 +1,113 @@
+"""Reading many session files, and of each only the lines that matter."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic_core import to_json
+
+from ama.adapters.sessions import layout
+from ama.adapters.sessions.decoding import (
+    LAST_MS,
+    Malformed,
+    decode_entry,
+    epoch_ms,
+    from_json_value,
+    parse_line,
+)
+from ama.adapters.sessions.reading import SessionLines, read_opening, session_lines, unreadable
+from ama.application.ports.session_archive import SessionSummary
+from ama.domain.cache.record import CacheRecord
+from ama.domain.conversation.entries import SessionInfo
+from ama.domain.conversation.messages import UserMessage, text_of
+from ama.domain.report.bill import REPLY, SUMMARY, BilledRequest, SessionBill
+from ama.domain.usage import Usage
+
+PROMPT_CHARS = 200
+_BLOCK_BYTES = 1 << 18
+_NAME_MARK = b'"session_info"'
+_BILLED_TYPES = ("message", "usage", "compaction", "branch_summary")
+
+
+class FileSessionArchive:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def paths(self, cwd: str | None = None) -> list[str]:
+        return layout.session_paths(self._root, cwd)
+
+    def modified_at(self, path: str) -> int:
+        try:
+            return os.stat(path).st_mtime_ns // 1_000_000
+        except OSError as error:
+            raise unreadable(path, error) from None
+
+    def summary(self, path: str) -> SessionSummary:
+        with session_lines(path) as lines:
+            header = lines.header()
+            prompt = _first_prompt(lines)
+            name = _last_name(lines.file)
+        is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
+        modified_at = self.modified_at(path)
+        return SessionSummary(header.id, path, header.cwd, name, prompt, modified_at, is_subtask)
+
+    def bill(self, path: str) -> SessionBill:
+        with session_lines(path) as lines:
+            header, requests = lines.header(), list(_billed_requests(lines))
+        is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
+        return SessionBill(header, requests, is_subtask)
+
+
+def _first_prompt(lines: SessionLines) -> str:
+    for data in lines.records(holding=b'"user"'):
+        message = decode_entry(data).item if data.get("type") == "message" else None
+        if isinstance(message, UserMessage):
+            return " ".join(text_of(message.content).lstrip()[:PROMPT_CHARS].split())
+    return ""
+
+
+def _last_name(file: BinaryIO) -> str | None:
+    """A name can be given anywhere, so the whole file is searched, but as bytes."""
+    name = None
+    file.seek(0)
+    while block := file.read(_BLOCK_BYTES) + file.readline():
+        if _NAME_MARK not in block:
+            continue
+        for line in block.split(b"\n"):
+            if _NAME_MARK in line:
+                with suppress(Malformed):
+                    item = decode_entry(parse_line(line)).item
+                    name = item.name if isinstance(item, SessionInfo) else name
+    return name
+
+
+def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
+    model = "unknown"
+    for data in lines.records(holding=b'"usage"'):
+        entry_type = data.get("type")
+        source = data.get("message") if entry_type == "message" else data
+        if entry_type not in _BILLED_TYPES or type(source) is not dict or not source.get("usage"):
+            continue
+        usage = from_json_value(Usage, source["usage"])
+        # A summary names no model: it is written by the one in use.
+        model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
+        if not usage.total_tokens and not (usage.cost and usage.cost.total):
+            continue
+        kind = REPLY if entry_type == "message" else str(data.get("kind", SUMMARY))
+        sent_at = source.get("timestamp")
+        if type(sent_at) is not int or not 0 < sent_at < LAST_MS:
+            sent_at = epoch_ms(data.get("timestamp"))
+        yield BilledRequest(str(data.get("id")), kind, sent_at, model, usage, _record(source))
+
+
+def _record(reply: dict[str, Any]) -> CacheRecord | None:
+    return _decoded_record(to_json(reply["cache"])) if reply.get("cache") else None
+
+
+@lru_cache(maxsize=64)
+def _decoded_record(raw: bytes) -> CacheRecord:
+    """Nearly every reply repeats the record of the one before."""
+    return from_json_value(CacheRecord, parse_line(raw))

@@ -1,0 +1,38 @@
+from typing import NamedTuple, Protocol
+
+from ama.domain.report.bill import SessionBill
+
+
+class SessionSummary(NamedTuple):
+    id: str
+    path: str
+    cwd: str
+    name: str | None
+    first_prompt: str
+    """On one line, and cut short."""
+    modified_at: int
+    """Epoch milliseconds."""
+    is_subtask: bool = False
+
+
+class SessionArchive(Protocol):
+    """Saved sessions in bulk. A file that is damaged or gone raises SessionError."""
+
+    def paths(self, cwd: str | None = None) -> list[str]:
+        """By creation, newest first. With `cwd`, those of that folder and perhaps a few more."""
+
+    def modified_at(self, path: str) -> int: ...
+
+    def summary(self, path: str) -> SessionSummary: ...
+
+    def bill(self, path: str) -> SessionBill: ...
+
+
+class SessionTrash(Protocol):
+    def put(self, path: str, at_ms: int) -> None:
+        """Raises SessionError, with the code `session_locked` if the session is in use."""
+
+    def purge(self, before_ms: int) -> int:
+        """Delete the sessions put here before then, with their tool output. Says how many."""
+
+    def purge_pasted_images(self, before_ms: int) -> int: ...

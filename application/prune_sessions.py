@@ -1,0 +1,40 @@
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.session_archive import SessionArchive, SessionTrash
+from ama.domain.errors import SessionError
+
+GRACE_DAYS = 7
+_DAY_MS = 86_400_000
+
+
+class Pruned(NamedTuple):
+    trashed: list[str]
+    in_use: list[str]
+    purged: int
+    purged_images: int
+
+
+@dataclass(frozen=True)
+class PruneSessions:
+    archive: SessionArchive
+    trash: SessionTrash
+    clock: Clock
+
+    def __call__(self, older_than_days: int) -> Pruned:
+        now = now_ms(self.clock)
+        grace_end = now - GRACE_DAYS * _DAY_MS
+        purged = self.trash.purge(grace_end)
+        trashed, in_use = [], []
+        for path in self.archive.paths():
+            try:
+                if self.archive.modified_at(path) <= now - older_than_days * _DAY_MS:
+                    self.trash.put(path, now)
+                    trashed.append(path)
+            except SessionError as error:
+                if error.code == "session_locked":
+                    in_use.append(path)
+                elif error.code != "session_not_found":
+                    raise
+        return Pruned(trashed, in_use, purged, self.trash.purge_pasted_images(grace_end))

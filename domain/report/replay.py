@@ -1,0 +1,161 @@
+"""What the same requests, at the same times, would have cost under each cache setting."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple, get_args
+
+from ama.domain.cache.record import Retention
+from ama.domain.cache.warming import warm_delay_s, warms_in, weigh, within_time_limit
+from ama.domain.report.bill import lifetime_s
+from ama.domain.report.steps import Gap, Step
+from ama.domain.settings import CacheSettings, WarmingMode
+
+_SAME_USD = 1e-6
+
+
+class Setting(NamedTuple):
+    retention: Retention | None
+    """None is left unset, which lets `auto` warming move from short to long."""
+    warming: WarmingMode
+
+    @staticmethod
+    def of(settings: CacheSettings) -> "Setting":
+        if settings.retention == "none":
+            return Setting("none", "off")
+        unset: Retention | None = None if settings.warming == "auto" else "short"
+        return Setting(settings.retention or unset, settings.warming)
+
+    @property
+    def config_line(self) -> str:
+        retention = f'"retention": "{self.retention}", ' if self.retention else ""
+        return f'"cache": {{{retention}"warming": "{self.warming}"}}'
+
+
+_MODES: tuple[WarmingMode, ...] = get_args(WarmingMode)
+SETTINGS = (
+    *(Setting("short", mode) for mode in _MODES),
+    *(Setting("long", mode) for mode in _MODES),
+    Setting(None, "auto"),
+    Setting("none", "off"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    retention: Retention | None = field(metadata={"nullable": True})
+    warming: WarmingMode
+    prompt_usd: float
+    """Prompts and warmings. Output costs the same under every setting."""
+    current: bool
+    config: str
+
+
+@dataclass(frozen=True, slots=True)
+class WhatIf:
+    requests: int
+    billed_usd: float
+    outcomes: tuple[Outcome, ...]
+    cheapest: Outcome
+    """The current setting, unless another costs less."""
+
+
+@dataclass(slots=True)
+class _Stretch:
+    """A step, and the steps after it whose gaps are too short for any setting to matter."""
+
+    first: Step
+    short_usd: float = 0.0
+    long_usd: float = 0.0
+
+
+class Replay:
+    def __init__(self, settings: CacheSettings) -> None:
+        self._settings = settings
+        self._usd = dict.fromkeys(SETTINGS, 0.0)
+        self._requests = 0
+        self._billed_usd = 0.0
+        self._long_is_offered = False
+
+    def add_session(self, steps: Iterable[Step], *, is_subtask: bool) -> None:
+        stretches: list[_Stretch] = []
+        uncached_usd = 0.0
+        for step in steps:
+            self._requests += step.live.none > 0
+            self._billed_usd += step.billed_usd
+            uncached_usd += step.live.none
+            gap = step.gap
+            self._long_is_offered |= bool(gap and gap.record.long_ttl_s)
+            if stretches and (gap is None or _is_brief(gap)):
+                stretches[-1].short_usd += step.live.short
+                stretches[-1].long_usd += step.live.long
+            else:
+                stretches.append(_Stretch(step))
+        may_warm = self._settings.warm_subagents or not is_subtask
+        for setting in SETTINGS:
+            played = setting if may_warm else setting._replace(warming="off")
+            uncached = setting.retention == "none"
+            self._usd[setting] += uncached_usd if uncached else self._play(played, stretches)
+
+    def result(self) -> WhatIf | None:
+        if not self._requests:
+            return None
+        current = Setting.of(self._settings)
+        outcomes = tuple(
+            Outcome(*setting, usd, setting == current, setting.config_line)
+            for setting, usd in self._usd.items()
+            if self._long_is_offered or setting.retention in ("short", "none") or setting == current
+        )
+        least_usd = min(outcome.prompt_usd for outcome in outcomes)
+        best = [outcome for outcome in outcomes if outcome.prompt_usd <= least_usd + _SAME_USD]
+        cheapest = next((outcome for outcome in best if outcome.current), best[0])
+        return WhatIf(self._requests, self._billed_usd, outcomes, cheapest)
+
+    def _play(self, setting: Setting, stretches: list[_Stretch]) -> float:
+        usd, long = 0.0, setting.retention == "long"
+        adapts = setting == (None, "auto")
+        for stretch in stretches:
+            gap, cost = stretch.first.gap, stretch.first.live
+            if gap:
+                warming_usd, is_live = self._cross(gap, setting.warming, long=long)
+                usd += warming_usd
+                cost = cost if is_live else stretch.first.lapsed
+            usd += cost.long if long else cost.short
+            if adapts and gap and cost != stretch.first.live:
+                long = long or _turns_long(gap)
+            usd += stretch.long_usd if long else stretch.short_usd
+        return usd
+
+    def _cross(self, gap: Gap, mode: WarmingMode, *, long: bool) -> tuple[float, bool]:
+        """What warming spends in this gap, and whether the cache lives to its end."""
+        record = gap.record
+        long = long and record.long_ttl_s is not None
+        promised_s = record.long_ttl_s if long else record.short_ttl_s
+        delay_s = warm_delay_s(promised_s) if promised_s and warms_in(mode, gap.phase) else None
+        spent_usd = renewed_s = 0.0
+        for at_s in count(delay_s, delay_s) if delay_s else ():
+            if at_s >= gap.seconds or not within_time_limit(gap.phase, at_s):
+                break
+            offer = weigh(
+                mode,
+                gap.phase,
+                prompt_tokens=gap.prompt_tokens,
+                rates=record.rates,
+                long_retention=long,
+                min_savings_usd=self._settings.min_savings_usd,
+                spent_usd=spent_usd,
+            )
+            if offer.action == "stop" or offer.warm_cost is None:
+                break
+            spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
+        is_live = gap.seconds - renewed_s <= lifetime_s(record, long=long)
+        return spent_usd * gap.price_factor, is_live
+
+
+def _is_brief(gap: Gap) -> bool:
+    ttl_s = lifetime_s(gap.record, long=False)
+    return gap.seconds <= (warm_delay_s(ttl_s) or ttl_s)
+
+
+def _turns_long(gap: Gap) -> bool:
+    return gap.phase == "idle" and gap.seconds < 3600

@@ -1,0 +1,116 @@
+"""Many sessions' bills, summed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Literal
+
+from ama.domain.cache.record import MissCause
+from ama.domain.report.bill import REPLY, WARMING, BilledRequest, SessionBill
+from ama.domain.report.replay import Replay, WhatIf
+from ama.domain.report.spend import Loss, Spend
+from ama.domain.report.steps import steps_of
+from ama.domain.settings import CacheSettings
+
+Grouping = Literal["day", "model", "project"]
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    sessions: int
+    total: Spend
+    by: Grouping
+    groups: Mapping[str, Spend]
+    """Days in order; models and projects dearest first."""
+    lost: Mapping[MissCause, Loss]
+    warming: Spend
+    warming_saved_usd: float
+    """What the misses that warming prevented would have cost."""
+    what_if: WhatIf | None
+    skipped: tuple[str, ...] = ()
+    """Why each damaged file was left out."""
+
+
+class Tally:
+    """Takes sessions oldest first, so that a request counts where it was made, not in a fork."""
+
+    def __init__(
+        self,
+        settings: CacheSettings,
+        by: Grouping = "day",
+        since_ms: int = 0,
+        zone: tzinfo | None = None,
+    ) -> None:
+        self._by = by
+        self._since_ms = since_ms
+        self._zone = zone
+        self._seen: set[str] = set()
+        self._sessions = 0
+        self._total = Spend()
+        self._groups: dict[object, Spend] = defaultdict(Spend)
+        self._lost: dict[MissCause, Loss] = defaultdict(Loss)
+        self._warming = Spend()
+        self._saved_usd = 0.0
+        self._replay = Replay(settings)
+
+    def add(self, bill: SessionBill) -> None:
+        counted = [self._is_new(request) for request in bill.requests]
+        self._sessions += any(counted)
+        for request, rated, counts in zip(
+            bill.requests, _rated(bill.requests), counted, strict=True
+        ):
+            if counts:
+                self._count(request, bill.header.cwd, rated=rated)
+        steps = list(steps_of(bill.requests, counted))
+        self._saved_usd += sum(step.saved_by_warming_usd for step in steps)
+        self._replay.add_session(steps, is_subtask=bill.is_subtask)
+
+    def result(self, skipped: Sequence[str] = ()) -> Stats:
+        groups = sorted((str(key), spend) for key, spend in self._groups.items())
+        if self._by != "day":
+            groups.sort(key=lambda group: -group[1].priced_usd)
+        lost = sorted(self._lost.items(), key=lambda x: (-x[1].priced_usd, -x[1].missed_tokens))
+        return Stats(
+            self._sessions,
+            self._total,
+            self._by,
+            dict(groups),
+            dict(lost),
+            self._warming,
+            self._saved_usd,
+            self._replay.result(),
+            tuple(skipped),
+        )
+
+    def _is_new(self, request: BilledRequest) -> bool:
+        # An id is unique only within its file; with the time, it marks a fork's copy.
+        key = f"{request.entry_id}@{request.sent_at}"
+        if request.sent_at < self._since_ms or key in self._seen:
+            return False
+        self._seen.add(key)
+        return True
+
+    def _count(self, request: BilledRequest, cwd: str, *, rated: bool) -> None:
+        usage = request.usage
+        group: object = request.model if self._by == "model" else cwd
+        if self._by == "day":
+            group = datetime.fromtimestamp(request.sent_at / 1000, self._zone).date()
+        self._total.add(usage, rated=rated)
+        self._groups[group].add(usage, rated=rated)
+        if request.kind == WARMING:
+            self._warming.add(usage)
+        if request.cache and (miss := request.cache.miss):
+            self._lost[miss.reason].add(miss, usage)
+
+
+def _rated(requests: Sequence[BilledRequest]) -> Iterator[bool]:
+    """Whether each belongs in a hit rate. A reply with no record does once its model reported."""
+    reporting: set[str] = set()
+    for request in requests:
+        if request.cache:
+            yield request.cache.state == "reported"
+        else:
+            if request.usage.cache_read or request.usage.cache_write:
+                reporting.add(request.model)
+            yield request.kind == REPLY and request.model in reporting

@@ -1,0 +1,127 @@
+"""A branch of a session as Markdown."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from ama.domain.conversation.entries import (
+    BranchSummary,
+    Compaction,
+    CustomMessage,
+    Entry,
+    Item,
+    ModelChange,
+    SessionHeader,
+    SessionInfo,
+)
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Content,
+    Text,
+    Thinking,
+    ToolResultMessage,
+    UserMessage,
+)
+from ama.domain.text import printable
+from ama.domain.units import tokens
+
+_ENDINGS = {
+    "length": "Cut off at the output limit",
+    "aborted": "Interrupted",
+    "error": "Failed",
+    "refusal": "Refused",
+}
+
+
+def markdown(header: SessionHeader, branch: Iterable[Entry]) -> str:
+    """What people and the model said, and what tools did; no system prompt, no bookkeeping."""
+    items = [entry.item for entry in branch]
+    names = [item.name for item in items if isinstance(item, SessionInfo)]
+    title = _plain(names[-1]) if names and names[-1] else "Session"
+    parts = [f"# {title}", f"{_code(header.id)} in {_code(header.cwd)}"]
+    speaker = None
+    for item in items:
+        if isinstance(item, UserMessage):
+            speaker = "User"
+            parts.append("## User")
+        elif isinstance(item, AssistantMessage) and speaker != "Assistant":
+            speaker = "Assistant"
+            parts.append("## Assistant")
+        parts += filter(None, _paragraphs(item))
+    return printable("\n\n".join(parts)) + "\n"
+
+
+def _paragraphs(item: Item) -> Iterator[str]:
+    match item:
+        case UserMessage():
+            yield _closed(_content(item.content))
+        case AssistantMessage():
+            yield from _reply(item)
+        case ToolResultMessage():
+            yield f"{_code(item.tool_name)} {'failed' if item.is_error else 'returned'}:"
+            yield _fenced(_content(item.content))
+        case ModelChange():
+            channel = f"@{item.channel}" if item.channel else ""
+            yield f"Model: {_code(f'{item.provider}/{item.model_id}{channel}')}"
+        case Compaction():
+            yield f"*Compacted from {tokens(item.tokens_before)} tokens to this summary:*"
+            yield _quoted(item.summary)
+        case BranchSummary():
+            yield "*Summary of a branch that was left:*"
+            yield _quoted(item.summary)
+        case CustomMessage(display=True):
+            yield _quoted(_content(item.content))
+
+
+def _reply(reply: AssistantMessage) -> Iterator[str]:
+    for block in reply.content:
+        if isinstance(block, Text):
+            yield _closed(block.text)
+        elif isinstance(block, Thinking):
+            yield "" if block.redacted else _quoted(block.thinking)
+        else:
+            arguments = json.dumps(dict(block.arguments), indent=2, ensure_ascii=False)
+            yield f"Calls {_code(block.name)}:"
+            yield _fenced(block.raw_arguments or arguments, "json")
+    if ending := _ENDINGS.get(reply.stop_reason):
+        yield f"**{ending}.** {_plain(reply.error_message or '')}".rstrip()
+
+
+def _content(content: Content) -> str:
+    return "\n\n".join(b.text if isinstance(b, Text) else f"[{b.mime_type}]" for b in content)
+
+
+def _ticks(text: str, at_least: int) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest + 1)
+
+
+def _fenced(text: str, language: str = "") -> str:
+    text = printable(text).rstrip()
+    fence = _ticks(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _closed(text: str) -> str:
+    """A reply that was cut off inside a code block must not swallow the rest of the page."""
+    opening = ""
+    for fence, rest in re.findall(r"(?m)^ {0,3}(`{3,}|~{3,})(.*)$", text):
+        if not opening:
+            opening = "" if "`" in rest else fence
+        elif fence.startswith(opening) and not rest.strip():
+            opening = ""
+    return f"{text.rstrip()}\n{opening}".strip("\n")
+
+
+def _code(text: str) -> str:
+    text = " ".join(printable(text).split())
+    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())

@@ -1,0 +1,107 @@
+"""`ama sessions`."""
+
+import shutil
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ama.cli.output import note, say, say_json
+from ama.cli.wiring import wired
+from ama.domain.errors import SessionError
+
+if TYPE_CHECKING:
+    from ama.container.reports import ReportsWiring
+
+SessionDir = Annotated[
+    str | None, typer.Option("--session-dir", metavar="DIR", help="Where sessions are saved.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def reports(session_dir: str | None) -> "ReportsWiring":
+    from ama.container.reports import ReportsWiring
+
+    return wired(ReportsWiring, session_dir=session_dir)
+
+
+def list_sessions(
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Of every folder, and sub-tasks too.")
+    ] = False,
+    as_json: AsJson = False,
+    session_dir: SessionDir = None,
+) -> None:
+    """List this folder's sessions, last used first."""
+    from ama.cli.reports.sessions import session_lines
+
+    wiring = reports(session_dir)
+    sessions = wiring.list_sessions()(None if everywhere else wiring.launch().cwd)
+    if as_json:
+        say_json(wiring.to_json_value()(sessions))
+    elif sessions:
+        width = shutil.get_terminal_size((120, 24)).columns
+        say("\n".join(session_lines(sessions, width, folders=everywhere)))
+    else:
+        note("No session is saved" + ("." if everywhere else " for this folder. Try --all."))
+
+
+def show(
+    session: Annotated[
+        str | None,
+        typer.Argument(help="An id, its start, or a path. Without one, this folder's newest."),
+    ] = None,
+    cache: Annotated[
+        bool, typer.Option("--cache", help="Draw what each request read from the cache.")
+    ] = False,
+    as_json: AsJson = False,
+    session_dir: SessionDir = None,
+) -> None:
+    """Print a session as Markdown, or its use of the cache."""
+    from ama.cli.reports.cache import cache_lines
+    from ama.domain.conversation.tree import SessionTree
+    from ama.domain.report.transcript import markdown
+
+    wiring = reports(session_dir)
+    store, cwd = wiring.session_store(), wiring.launch().cwd
+    path = store.latest(cwd) if session is None else store.find(session, cwd)
+    if path is None:
+        which = "for this folder" if session is None else f"'{session}'"
+        raise SessionError(f"There is no session {which}. Try `ama sessions list --all`.")
+    if cache and as_json:
+        say_json(wiring.to_json_value()(wiring.report_cache()(path)))
+    elif cache:
+        say("\n".join(cache_lines(wiring.report_cache()(path))))
+    elif as_json:
+        say_json({"path": path, **wiring.to_json_value()(store.read(path))})
+    else:
+        stored = store.read(path)
+        say(markdown(stored.header, SessionTree(stored.entries, stored.leaf_id).branch()).rstrip())
+
+
+def prune(
+    older_than: Annotated[
+        int, typer.Option(min=0, metavar="DAYS", help="Since a session was last used.")
+    ] = 30,
+    as_json: AsJson = False,
+    session_dir: SessionDir = None,
+) -> None:
+    """Move every folder's old sessions to the trash, and empty what has lain there for a week."""
+    from ama.application.prune_sessions import GRACE_DAYS
+    from ama.cli.reports.figures import counted
+
+    wiring = reports(session_dir)
+    pruned = wiring.prune_sessions()(older_than)
+    if as_json:
+        say_json(wiring.to_json_value()(pruned))
+        return
+    if pruned.trashed:
+        trash = wiring.paths().sessions_dir / ".trash"
+        say(f"Moved {counted(len(pruned.trashed), 'session')} to {trash} for {GRACE_DAYS} days.")
+    elif not pruned.in_use:
+        say(f"No session has gone unused for {counted(older_than, 'day')}.")
+    for path in pruned.in_use:
+        say(f"Kept {path}, which is in use.")
+    if pruned.purged:
+        say(f"Deleted {counted(pruned.purged, 'session')} from the trash.")
+    if pruned.purged_images:
+        say(f"Deleted {counted(pruned.purged_images, 'pasted image')}.")

@@ -1,0 +1,102 @@
+"""`ama sessions show --cache`: one bar a request. The darker the ink, the dearer the token."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from ama.application.report_cache import CacheReport
+from ama.cli.reports.figures import WIDTH, counted, local_time, spent, wrapped
+from ama.cli.reports.stats import fact_lines, verdict_lines
+from ama.domain.cache.miss import explain
+from ama.domain.report.bill import REPLY, WARMING, BilledRequest
+from ama.domain.report.spend import Spend
+from ama.domain.units import duration, tokens
+from ama.domain.usage import Usage
+
+_INKS = "░▓█"
+_BAR = 33
+_NOTE = " " * 14
+
+
+def cache_lines(report: CacheReport) -> Iterator[str]:
+    header, requests, stats = report
+    yield from wrapped(f"Session {header.id} · {local_time(header.timestamp)}")
+    if not requests:
+        yield "It has sent no request."
+        return
+    yield from wrapped(requests[0].model)
+    yield ""
+    yield _row("#", "gap", "░ read  ▓ written  █ full price", "read", "written", "full", "cost")
+    yield "─" * WIDTH
+    yield from _requests(requests)
+    yield "─" * WIDTH
+    total = stats.total
+    counts = map(_count, (total.cache_read, total.cache_write, total.input))
+    yield _row("", "", "", *counts, "")
+    yield from fact_lines(stats)
+    if stats.what_if:
+        yield from verdict_lines(stats.what_if)
+
+
+def _requests(requests: Sequence[BilledRequest]) -> Iterator[str]:
+    largest = max(request.usage.prompt_tokens for request in requests)
+    number, before = 0, requests[0]
+    for is_warming, run in groupby(requests, key=lambda request: request.kind == WARMING):
+        if is_warming:
+            yield _warmings(list(run))
+            continue
+        for request in run:
+            number += 1
+            if request.model != before.model:
+                yield from wrapped(request.model, f"{_NOTE}→ ")
+            gap = duration(max(0, request.sent_at - before.sent_at) / 1000) if number > 1 else ""
+            drawn = _stacked_bar(request.usage, largest)
+            yield _row(str(number), gap, drawn, *_figures([request]))
+            if note := _note(request, before if number > 1 else None):
+                yield from wrapped(note, f"{_NOTE}└ ")
+            before = request
+
+
+def _warmings(run: list[BilledRequest]) -> str:
+    return _row("", "", f"↻ kept warm by {counted(len(run), 'request')}", *_figures(run))
+
+
+def _note(request: BilledRequest, before: BilledRequest | None) -> str | None:
+    record = request.cache
+    if request.kind != REPLY:
+        return f"A {request.kind} request."
+    if record is None:
+        return None
+    if record.miss:
+        return f"Miss: {explain(record.miss)}"
+    if record.state == "silent" and not (
+        before and before.cache and before.cache.state == "silent"
+    ):
+        return "This endpoint does not report its cache, so misses cannot be seen."
+    return "A new start, no miss: the context was rewritten." if record.reset and before else None
+
+
+def _stacked_bar(usage: Usage, largest: int) -> str:
+    parts = [max(0, part) for part in (usage.cache_read, usage.cache_write, usage.input)]
+    scale = _BAR / max(largest, sum(parts), 1)
+    # A part that is worth a fifth of a cell gets a whole one, out of the longest part.
+    cells = [max(round(part * scale), part * scale >= 0.2) for part in parts]
+    longest = cells.index(max(cells))
+    cells[longest] = max(1, cells[longest] + round(sum(parts) * scale) - sum(cells))
+    return "".join(ink * count for ink, count in zip(_INKS, cells, strict=True))
+
+
+def _figures(requests: list[BilledRequest]) -> list[str]:
+    spend = Spend()
+    for request in requests:
+        spend.add(request.usage)
+    return [*map(_count, (spend.cache_read, spend.cache_write, spend.input)), spent(spend)]
+
+
+def _count(count: int) -> str:
+    return tokens(count) if count else "·"
+
+
+def _row(number: str, gap: str, drawn: str, *figures: str) -> str:
+    read, written, full, cost = figures
+    start = f"{number:>4}{gap:>8}  {drawn:<{_BAR}}"
+    return f"{start}{read:>7}{written:>9}{full:>7}{cost:>10}".rstrip()

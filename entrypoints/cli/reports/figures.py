@@ -1,0 +1,62 @@
+"""The pieces that every report is drawn from."""
+
+import textwrap
+from datetime import datetime
+
+from rich.cells import cell_len, set_cell_size
+
+from ama.domain.report.spend import Loss, Spend
+from ama.domain.text import printable
+from ama.domain.units import dollars
+
+WIDTH = 80
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def bar(value: float, largest: float, width: int) -> str:
+    eighths = max(1, round(8 * width * value / largest)) if 0 < value <= largest else 0
+    return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()).ljust(width)
+
+
+def cell(text: str, width: int, *, keep_end: bool = False) -> str:
+    """On one line, and exactly this wide."""
+    text = " ".join(printable(text).split())
+    if cell_len(text) > width:
+        order = -1 if keep_end else 1
+        text = f"{set_cell_size(text[::order], width - 1)}…"[::order]
+    return set_cell_size(text, width)
+
+
+def wrapped(text: str, lead: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead)
+    )
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    return "—" if share is None else f"{share:.0%}" if share < 0.99 else f"{share:.1%}"
+
+
+def local_time(epoch_ms: int) -> str:
+    return f"{datetime.fromtimestamp(epoch_ms / 1000):%Y-%m-%d %H:%M}"
+
+
+def spent(spend: Spend) -> str:
+    if spend.requests and spend.subscription_requests == spend.requests:
+        return "plan"
+    return _partly_known(spend.priced_usd, spend.unpriced_requests)
+
+
+def lost(*losses: Loss) -> str:
+    usd = sum(loss.priced_usd for loss in losses)
+    return _partly_known(usd, sum(loss.unpriced_misses for loss in losses))
+
+
+def _partly_known(usd: float, unpriced: int) -> str:
+    if not unpriced:
+        return dollars(usd)
+    return f"{dollars(usd)}+{dollars(None)}" if usd else dollars(None)

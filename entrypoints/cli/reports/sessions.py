@@ -1,0 +1,37 @@
+"""`ama sessions list`: one line a session."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+
+from ama.application.ports.session_archive import SessionSummary
+from ama.cli.reports.figures import cell, local_time
+
+_SHORT_ID = 8
+_FOLDER = 24
+_LEAST_TOPIC = 20
+
+
+def session_lines(
+    sessions: Sequence[SessionSummary], width: int, *, folders: bool
+) -> Iterator[str]:
+    starts = Counter(session.id[:_SHORT_ID] for session in sessions)
+    ids = [_short(s.id) if starts[s.id[:_SHORT_ID]] == 1 else s.id for s in sessions]
+    id_width = max(2, *map(cell_len, ids))
+
+    def row(session_id: str, used: str, folder: str, topic: str) -> str:
+        start = f"{cell(session_id, id_width)}  {used:<16}  "
+        start += f"{cell(folder, _FOLDER, keep_end=True)}  " if folders else ""
+        return (start + cell(topic, max(_LEAST_TOPIC, width - cell_len(start)))).rstrip()
+
+    yield row("ID", "LAST USED", "FOLDER", "NAME OR FIRST PROMPT")
+    for session_id, session in zip(ids, sessions, strict=True):
+        topic = "(sub-task) " * session.is_subtask + (session.name or session.first_prompt)
+        yield row(session_id, local_time(session.modified_at), session.cwd, topic)
+
+
+def _short(session_id: str) -> str:
+    """The start of a UUID is enough to name it. An id that the user chose stays whole."""
+    return session_id[:_SHORT_ID] if re.fullmatch(r"[0-9a-f-]{36}", session_id) else session_id

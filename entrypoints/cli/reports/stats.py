@@ -1,0 +1,109 @@
+"""`ama stats`: where the money went."""
+
+from collections.abc import Iterator
+
+from ama.cli.reports.figures import bar, cell, counted, lost, percent, spent, wrapped
+from ama.domain.report.replay import WhatIf
+from ama.domain.report.stats import Stats
+from ama.domain.units import dollars, tokens
+
+_CAUSES = {
+    "idle": "expired in a gap",
+    "prefix_changed": "prefix changed",
+    "model_changed": "model changed",
+    "subtask": "dropped in a sub-task",
+    "evicted": "dropped by the server",
+}
+_NAME = 26
+_BAR = 18
+
+
+def stats_lines(stats: Stats) -> Iterator[str]:
+    yield from _fact("Sessions", f"{stats.sessions:,}")
+    yield from fact_lines(stats)
+    yield from _groups(stats)
+    if stats.lost:
+        yield from _losses(stats)
+    if stats.what_if:
+        yield from _what_if(stats.what_if)
+        yield ""
+        yield from verdict_lines(stats.what_if)
+
+
+def fact_lines(stats: Stats) -> Iterator[str]:
+    total, warming = stats.total, stats.warming
+    if paid := total.requests - total.subscription_requests:
+        unpriced = f", {total.unpriced_requests:,} with no price" if total.unpriced_requests else ""
+        yield from _fact("Spent", f"{spent(total)} on {counted(paid, 'request')}{unpriced}")
+    if total.subscription_requests:
+        requests = counted(total.subscription_requests, "request")
+        used = tokens(total.subscription_tokens)
+        yield from _fact("Plan", f"{requests} and {used} tokens on a subscription")
+    if total.hit_rate is None:
+        yield from _fact("Hit rate", "— (the cache was not reported)")
+        return
+    rated = tokens(total.rated_prompt_tokens)
+    yield from _fact("Hit rate", f"{percent(total.hit_rate)} of {rated} prompt tokens")
+    misses = counted(sum(loss.misses for loss in stats.lost.values()), "miss", "misses")
+    missed = tokens(sum(loss.missed_tokens for loss in stats.lost.values()))
+    loss = f"{lost(*stats.lost.values())} to {misses} ({missed} tokens)"
+    yield from _fact("Lost", loss if stats.lost else "nothing: no misses")
+    if warming.requests:
+        cost = f"{spent(warming)} on {counted(warming.requests, 'request')}"
+        yield from _fact("Warming", f"{cost}, which saved {dollars(stats.warming_saved_usd)}")
+
+
+def verdict_lines(what_if: WhatIf) -> Iterator[str]:
+    best = what_if.cheapest
+    if best.current:
+        yield from _fact("Settings", "yours are the cheapest for these requests")
+        return
+    current = next(outcome for outcome in what_if.outcomes if outcome.current)
+    saving = dollars(current.prompt_usd - best.prompt_usd)
+    yield from _fact("Settings", f"this line in config.json would cost {saving} less than yours:")
+    yield from _fact("", best.config)
+
+
+def _fact(label: str, text: str) -> list[str]:
+    return wrapped(text, label.ljust(10))
+
+
+def _row(name: str, drawn: str, money: str, *figures: str) -> str:
+    rest = "".join(f" {figure:>7}" for figure in figures)
+    return f"{name:<{_NAME}} {drawn:<{_BAR}}{money:>11}{rest}".rstrip()
+
+
+def _groups(stats: Stats) -> Iterator[str]:
+    yield ""
+    yield _row(f"By {stats.by}", "", "spent", "calls", "tokens", "hits")
+    dearest = max((spend.priced_usd for spend in stats.groups.values()), default=0.0)
+    for name, spend in stats.groups.items():
+        used = tokens(spend.input + spend.cache_read + spend.cache_write + spend.output)
+        drawn = bar(spend.priced_usd, dearest, _BAR)
+        figures = (spent(spend), f"{spend.requests:,}", used, percent(spend.hit_rate))
+        # Already as wide as it shows, which `str.ljust` cannot judge for wide characters.
+        yield cell(name, _NAME, keep_end=True) + _row("", drawn, *figures)[_NAME:]
+
+
+def _losses(stats: Stats) -> Iterator[str]:
+    yield ""
+    yield _row("Misses by cause", "", "lost", "misses", "tokens")
+    dearest = max(loss.priced_usd for loss in stats.lost.values())
+    for cause, loss in stats.lost.items():
+        drawn = bar(loss.priced_usd, dearest, _BAR)
+        yield _row(
+            _CAUSES[cause], drawn, lost(loss), f"{loss.misses:,}", tokens(loss.missed_tokens)
+        )
+
+
+def _what_if(what_if: WhatIf) -> Iterator[str]:
+    yield ""
+    yield f"Prompts and warming of {counted(what_if.requests, 'request')}, replayed"
+    yield _row("retention  warming", "", "cost")
+    dearest = max(what_if.billed_usd, *(outcome.prompt_usd for outcome in what_if.outcomes))
+    yield _row("as billed", bar(what_if.billed_usd, dearest, _BAR), dollars(what_if.billed_usd))
+    for outcome in what_if.outcomes:
+        name = f"{outcome.retention or '(unset)':<11}{outcome.warming}"
+        marks = ["yours"] * outcome.current + ["cheapest"] * (outcome is what_if.cheapest)
+        row = _row(name, bar(outcome.prompt_usd, dearest, _BAR), dollars(outcome.prompt_usd))
+        yield f"{row}  ← {', '.join(marks)}" if marks else row

@@ -1,0 +1,137 @@
+"""Checks an image and makes it fit the endpoint."""
+
+import io
+import math
+import struct
+from base64 import b64encode
+from pathlib import Path
+
+from PIL import (
+    GifImagePlugin,
+    ImageFile,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    WebPImagePlugin,
+)
+from PIL import Image as Pillow
+
+from ama.domain.conversation.messages import Image
+from ama.domain.errors import UsageError
+from ama.domain.images.header import Header, image_header
+from ama.domain.images.limits import (
+    MAX_FILE_MB,
+    MAX_MEGAPIXELS,
+    MAX_SIDE_PX,
+    MB,
+    base64_bytes,
+    max_image_bytes,
+    require_image_input,
+)
+from ama.domain.models.model import Model
+
+# Called directly, since `open` has a pixel limit of its own that is global to the process.
+_READERS: dict[str, type[ImageFile.ImageFile]] = {
+    "image/png": PngImagePlugin.PngImageFile,
+    "image/jpeg": JpegImagePlugin.JpegImageFile,
+    "image/gif": GifImagePlugin.GifImageFile,
+    "image/webp": WebPImagePlugin.WebPImageFile,
+}
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
+_JPEG_QUALITY = 85
+_TOO_LARGE = f"The image is over the limit of {MAX_FILE_MB} MB. Make it smaller."
+
+
+class PillowImageLoader:
+    def __init__(self, cwd: str, home: str, *, may_resize: bool) -> None:
+        self._cwd = cwd
+        self._home = home
+        self._may_resize = may_resize
+
+    def load(self, path: str, model: Model) -> Image:
+        require_image_input(model)
+        file = Path(self._home, path[2:]) if path.startswith("~/") else Path(self._cwd, path)
+        try:
+            if not file.is_file():
+                raise UsageError("There is no such file. Check the path.")
+            if file.stat().st_size > MAX_FILE_MB * MB:
+                raise UsageError(_TOO_LARGE)
+            return self.fit(file.read_bytes(), model)
+        except UsageError as error:
+            raise UsageError(f"{path}: {error.message}") from error
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror}.") from error
+
+    def fit(self, data: bytes, model: Model) -> Image:
+        require_image_input(model)
+        header, max_bytes = _checked_header(data), max_image_bytes(model)
+        is_too_wide = max(header.width, header.height) > MAX_SIDE_PX
+        # No GIF is sent: Gemini takes none, OpenAI no animated one, and models get switched.
+        is_gif = header.mime_type == "image/gif"
+        try:
+            if is_too_wide or (not is_gif and base64_bytes(len(data)) > max_bytes):
+                self._require_resizing(header, data, max_bytes)
+            elif not is_gif:
+                _verify(header, data)
+                return Image(b64encode(data).decode(), header.mime_type)
+            return self._redrawn(header, data, max_bytes)
+        except (*_DAMAGE, Pillow.DecompressionBombError) as error:
+            raise UsageError(f"The image is damaged ({error}). Save it again.") from error
+
+    def _redrawn(self, header: Header, data: bytes, max_bytes: int) -> Image:
+        picture: Pillow.Image = _READERS[header.mime_type](io.BytesIO(data))
+        side = min(max(picture.size), MAX_SIDE_PX)
+        if picture.mode not in ("RGB", "RGBA", "L"):
+            picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+        is_photo = header.mime_type == "image/jpeg"
+        while True:
+            picture.thumbnail((side, side), reducing_gap=1.0)
+            ImageOps.exif_transpose(picture, in_place=True)
+            encoded = _encoded(picture, as_jpeg=is_photo)
+            excess = base64_bytes(len(encoded)) / max_bytes
+            if excess <= 1:
+                return Image(b64encode(encoded).decode(), "image/jpeg" if is_photo else "image/png")
+            self._require_resizing(header, encoded, max_bytes)
+            if is_photo or picture.mode == "RGBA":
+                side = int(side * 0.9 / math.sqrt(excess))
+            else:
+                is_photo = True  # What PNG cannot shrink keeps more of its detail as a JPEG.
+
+    def _require_resizing(self, header: Header, data: bytes, max_bytes: int) -> None:
+        if not self._may_resize:
+            raise UsageError(
+                f"The image is {header.width}x{header.height} and "
+                f"{base64_bytes(len(data)) / MB:.1f} MB as base64; this endpoint takes "
+                f"{MAX_SIDE_PX} px a side and {max_bytes // MB} MB. "
+                'Shrink it, or set images.resize to "auto".'
+            )
+
+
+def _checked_header(data: bytes) -> Header:
+    if len(data) > MAX_FILE_MB * MB:
+        raise UsageError(_TOO_LARGE)
+    header = image_header(data)
+    if header is None:
+        raise UsageError("This is not a whole PNG, JPEG, GIF or WebP image. Save it as one.")
+    if header.width * header.height > MAX_MEGAPIXELS * 1_000_000:
+        raise UsageError(f"The image is over the limit of {MAX_MEGAPIXELS} megapixels. Shrink it.")
+    return header
+
+
+def _verify(header: Header, data: bytes) -> None:
+    """A damaged image in the history would make the vendor refuse every later request."""
+    picture = _READERS[header.mime_type](io.BytesIO(data))
+    if header.mime_type == "image/png":
+        picture.verify()
+    else:
+        picture.draft(None, (1, 1))
+        picture.load()
+
+
+def _encoded(picture: Pillow.Image, *, as_jpeg: bool) -> bytes:
+    buffer = io.BytesIO()
+    if as_jpeg:
+        picture.save(buffer, "JPEG", quality=_JPEG_QUALITY)
+    else:
+        picture.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()

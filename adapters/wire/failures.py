@@ -49,6 +49,11 @@ _NEXT_STEP_BY_STATUS = {
 }
 
 
+class Refusal(CallFailed):
+    evidence = ""
+    """All that the server said, in lower case and unmasked: for matching, never for showing."""
+
+
 def classify(
     url: str,
     status: int,
@@ -80,13 +85,15 @@ def classify(
     by_status = _NEXT_STEP_BY_STATUS.get(meant) if kind == "bad_request" else None
     sentences.append(by_status or _NEXT_STEP[kind])
     ordered = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
-    return CallFailed(
+    refusal = Refusal(
         kind,
         " ".join(sentences),
         status=meant,
         retry_after_s=wait_s,
         retryable=False if kind in ("out_of_credit", "overflow") else ordered,
     )
+    refusal.evidence = text
+    return refusal
 
 
 def quoted(text: str, mask: Callable[[str], str]) -> str:
@@ -155,9 +162,9 @@ def _kind(status: int, text: str) -> FailureKind:
 def _header_wait_s(headers: Mapping[str, str], now: float) -> float | None:
     if (wait_ms := as_amount(headers.get("retry-after-ms"))) is not None:
         return wait_ms / 1000
-    value = headers.get("retry-after")
-    if value is None or (wait_s := as_amount(value)) is not None:
-        return None if value is None else wait_s
+    value = headers.get("retry-after", "")
+    if (wait_s := as_amount(value)) is not None or not value:
+        return wait_s
     from email.utils import mktime_tz, parsedate_tz
 
     try:

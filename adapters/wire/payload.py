@@ -59,7 +59,7 @@ def as_amount(value: object) -> float | None:
 
 
 def count_at(source: Json, *paths: str) -> int | None:
-    """The largest count found at these dotted paths. Relays pad the names they do not use with 0."""
+    """The largest count at these dotted paths, since relays fill unused names with 0."""
     found = []
     for path in paths:
         value: object = source

@@ -15,7 +15,7 @@ from ama.domain.version import VERSION
 # httpx imports its own command line, and with it click, rich and pygments, unless that import
 # fails. Making it fail halves the time that importing httpx takes.
 sys.modules.setdefault("httpx._main", cast(Any, None))
-import httpx
+import httpx  # noqa: E402
 
 if sys.modules["httpx._main"] is None:
     del sys.modules["httpx._main"]

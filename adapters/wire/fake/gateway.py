@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ama.application.ports.clock import Clock
 from ama.domain.conversation.draft import Part, ReplyDraft
@@ -152,7 +152,7 @@ def _stream(reply: ReplyDraft, part: Part, text: str, chunk_chars: int | None = 
 def _usage(request: ModelRequest, reply: ReplyDraft, given: "Counts | None") -> Usage:
     prompt_chars = len(request.system) + sum(map(_chars, request.messages))
     reply_chars = sum(len(part.text) for part in reply.parts)
-    counts = {
+    counts: dict[str, Any] = {
         "input": -(-prompt_chars // CHARS_PER_TOKEN),
         "output": -(-reply_chars // CHARS_PER_TOKEN),
     } | (given.model_dump(exclude_none=True) if given else {})

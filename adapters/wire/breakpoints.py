@@ -1,0 +1,67 @@
+"""Where `cache_control` goes, on Messages and on Chat."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ama.adapters.wire.history import Piece
+from ama.adapters.wire.payload import Json, as_object, dump
+from ama.adapters.wire.remedies import omitted_fields
+from ama.domain.models.request import ModelRequest
+
+
+class Breakpoints(NamedTuple):
+    on_system: Json
+    """Fields to add to the system prompt's block; likewise for the last tool."""
+    on_tools: Json
+    pieces: list[Piece]
+
+
+def place(request: ModelRequest, pieces: list[Piece], *, wanted: bool) -> Breakpoints:
+    """By worth: the history's end, the system prompt, the tools, the previous request's end.
+
+    A marker looks back only 20 blocks, so after a long step the last of these finds the cache.
+    """
+    compat = request.model.compat
+    if not wanted or request.retention == "none" or "cache_control" in omitted_fields(request):
+        return Breakpoints({}, {}, pieces)
+    long = request.retention == "long" and compat.supports_long_cache_retention
+    marker = {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if long else {})}
+
+    last = _markable_before(pieces, len(pieces))
+    replies = (i for i in range((last or 0) - 1, -1, -1) if pieces[i].role == "assistant")
+    spots: list[int | str | None] = [
+        last,
+        "system" if request.system.strip() else None,
+        "tools" if request.tools and compat.supports_cache_control_on_tools else None,
+        _markable_before(pieces, next(replies, 0)),
+    ]
+    chosen = [spot for spot in spots if spot is not None][: compat.max_cache_breakpoints]
+    marked = list(pieces)
+    for spot in chosen:
+        if isinstance(spot, int):
+            _, json, _, at = piece = pieces[spot]
+            marked[spot] = piece._replace(json=json[:at] + b"," + dump(marker)[1:-1] + json[at:])
+    return Breakpoints(
+        marker if "system" in chosen else {}, marker if "tools" in chosen else {}, marked
+    )
+
+
+def order_lifetimes(payload: Json) -> Json:
+    """A 1h marker after a 5m one is refused, so then all fall back to 5m."""
+    markers = [m for part in ("tools", "system", "messages") for m in _markers(payload.get(part))]
+    is_long = [marker.get("ttl") == "1h" for marker in markers]
+    if is_long != sorted(is_long, reverse=True):
+        for marker in markers:
+            marker.pop("ttl", None)
+    return payload
+
+
+def _markable_before(pieces: list[Piece], end: int) -> int | None:
+    return next((i for i in range(end - 1, -1, -1) if pieces[i].marker_at), None)
+
+
+def _markers(blocks: object) -> Iterator[Json]:
+    for block in map(as_object, blocks if isinstance(blocks, list) else ()):
+        yield from _markers(block.get("content"))
+        if marker := as_object(block.get("cache_control")):
+            yield marker

@@ -1,0 +1,83 @@
+"""What the four encoders share."""
+
+from typing import Any, NamedTuple
+
+from ama.adapters.wire.breakpoints import order_lifetimes
+from ama.adapters.wire.payload import Json, dump, load
+from ama.adapters.wire.remedies import omitted_fields
+from ama.domain.models.model import Model
+from ama.domain.models.request import ModelRequest
+
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+class Encoded(NamedTuple):
+    url: str
+    headers: dict[str, str]
+    """Named in lower case, and without the key."""
+    body: bytes
+    thinking_level: str | None = None
+    """The level in the provider's own word."""
+
+
+def endpoint(model: Model, path: str, query: str = "") -> str:
+    base, _, own_query = model.base_url.partition("?")
+    query = "&".join(filter(None, (own_query, query)))
+    return base.rstrip("/") + path + (f"?{query}" if query else "")
+
+
+def with_model_headers(model: Model, headers: dict[str, str]) -> dict[str, str]:
+    usual = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+    return usual | headers | {name.lower(): value for name, value in model.headers.items()}
+
+
+def output_limit(request: ModelRequest, least: int = 1) -> int:
+    if request.purpose == "warm":
+        return least
+    wanted = request.model.max_tokens if request.max_tokens is None else request.max_tokens
+    return max(least, min(wanted, request.model.max_tokens))
+
+
+def is_capped(request: ModelRequest) -> bool:
+    """The request has an output limit of its own, which no sampling parameter may lift."""
+    return request.purpose == "warm" or request.max_tokens is not None
+
+
+def effort(request: ModelRequest) -> str | None:
+    """The provider's word for the level. `off` has one only where the model's map gives it."""
+    if not request.model.reasoning:
+        return None
+    mapped = request.model.thinking_map.get(request.thinking)
+    if isinstance(mapped, str):
+        return mapped
+    return None if request.thinking == "off" else request.thinking
+
+
+def merged(base: Json, extra: Any) -> Json:
+    result = dict(base)
+    for name, value in extra.items():
+        both_objects = isinstance(value, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], value) if both_objects else value
+    return result
+
+
+def write_body(
+    request: ModelRequest,
+    fields: Json,
+    history_field: str,
+    history: list[bytes],
+    sampling: Json | None = None,
+) -> bytes:
+    """`fields` and the sampling parameters, less those that are None or refused; then `history`."""
+    whole = merged(fields, request.model.sampling_params if sampling is None else sampling)
+    if is_capped(request):
+        whole |= {name: fields[name] for name in _OUTPUT_LIMITS if name in fields}
+    left_out = {*omitted_fields(request), history_field}
+    head = dump({k: v for k, v in whole.items() if v is not None and k not in left_out})[:-1]
+    key = b'%s"%s":' % (b"," if len(head) > 1 else b"", history_field.encode())
+    body = b"".join((head, key, *history, b"}"))
+    if request.edit_payload is None:
+        return body
+    payload = load(body)
+    edited = request.edit_payload(payload)
+    return dump(order_lifetimes(payload if edited is None else edited))

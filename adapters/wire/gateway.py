@@ -1,0 +1,114 @@
+"""One attempt at a model over HTTP: encode, send, decode."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from ama.adapters.wire.auth import auth_headers
+from ama.adapters.wire.decoder import Decoder
+from ama.adapters.wire.encoder import Encoded
+from ama.adapters.wire.failures import Refusal, classify
+from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.http import Http, read_past
+from ama.adapters.wire.protocols import protocol_for
+from ama.adapters.wire.reader import ReplyReader
+from ama.adapters.wire.routes import shown
+from ama.adapters.wire.watchdog import Watchdog
+from ama.application.ports.clock import Clock
+from ama.domain.conversation.draft import ReplyDraft
+from ama.domain.models.credential import Credential
+from ama.domain.models.failure import CallFailed
+from ama.domain.models.request import ModelRequest
+from ama.domain.secrets import Secrets
+from ama.domain.settings import RequestSettings
+
+if TYPE_CHECKING:
+    from ama.adapters.wire.log import WireLog
+
+MAX_ERROR_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class HttpGateway:
+    http: Http
+    limits: RequestSettings
+    clock: Clock
+    secrets: Secrets
+    log: "WireLog | None" = None
+    memo: PieceMemo = field(default_factory=PieceMemo)
+
+    async def send(self, request: ModelRequest, credential: Credential, reply: ReplyDraft) -> None:
+        model = request.model
+        self.secrets.add(credential.secret)
+        encode, new_decoder = protocol_for(model.api)
+        encoded = encode(request, self.memo)
+        reply.provider_thinking_level = encoded.thinking_level
+        headers = encoded.headers | auth_headers(model.api, credential, model.auth_header)
+        call = self.log.request(encoded.url, headers, encoded.body) if self.log else ""
+        try:
+            await self._exchange(
+                request, encoded._replace(headers=headers), new_decoder(reply, model), call
+            )
+        except CallFailed as failure:
+            if isinstance(failure, Refusal) and failure.kind == "bad_request":
+                from ama.adapters.wire.refusals import answer
+
+                answer(failure, request, encoded.body)
+            failure.message = self.secrets.mask(failure.message)
+            failure.args = (failure.message,)
+            if self.log:
+                self.log.failure(call, str(failure))
+            raise
+
+    async def _exchange(
+        self, request: ModelRequest, encoded: Encoded, decoder: Decoder, call: str
+    ) -> None:
+        url, mask = encoded.url, self.secrets.mask
+        timeout = asyncio.timeout(None)
+        watchdog = Watchdog(self.limits, request.model.host, timeout)
+        reader = cut = None
+        try:
+            async with timeout:
+                watchdog.watch()
+                async with self.http.open("POST", url, encoded.headers, encoded.body) as response:
+                    status, headers, chunks = response
+                    if self.log:
+                        chunks = self.log.response(call, status, headers, chunks)
+                    if status >= 300:
+                        body = await read_past(chunks, MAX_ERROR_BYTES)
+                        cut = classify(url, status, headers, body, now=self.clock.now(), mask=mask)
+                    else:
+                        decoder.reply.start(len(request.messages))
+                        reader = ReplyReader(decoder, url, headers, self.clock.now, mask)
+                        await _pump(chunks, reader, decoder, watchdog)
+        except TimeoutError:
+            cut = None if decoder.ended else CallFailed("network", _stalled(url, watchdog))
+        except CallFailed as failure:
+            if failure.kind != "network" or isinstance(failure, Refusal):
+                raise
+            cut = failure
+        finally:
+            watchdog.stop()
+        if reader:
+            reader.finish(cut)
+        elif cut:
+            raise cut
+
+
+async def _pump(
+    chunks: AsyncIterable[bytes], reader: ReplyReader, decoder: Decoder, watchdog: Watchdog
+) -> None:
+    reply, feed, progress = decoder.reply, reader.feed, 0
+    with reader.reading():
+        async for chunk in chunks:
+            feed(chunk)
+            if reply.progress != progress:
+                progress, watchdog.output_at = reply.progress, monotonic()
+            if decoder.ended:
+                watchdog.linger()
+
+
+def _stalled(url: str, watchdog: Watchdog) -> str:
+    return f"{shown(url)} {watchdog.complaint()}"

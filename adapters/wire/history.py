@@ -1,0 +1,199 @@
+"""A conversation as bytes. Each message is encoded once, so a long history is only joined."""
+
+import hashlib
+import re
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ama.adapters.wire import remedies
+from ama.adapters.wire.payload import dump, load
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Content,
+    Image,
+    Message,
+    ReplyBlock,
+    SystemMessage,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+from ama.domain.models.request import ModelRequest
+
+NO_OUTPUT = "(no output)"
+NO_TEXT = "(empty message)"
+SEE_IMAGE = "(see the attached image)"
+IMAGES_LEAD = "Images from the tool results above:"
+IMAGE_OMITTED = "[image omitted: this model takes no images]"
+SKIP_SIGNATURE = "skip_thought_signature_validator"
+"""What Gemini takes as the signature of a call that it did not make."""
+
+
+class Piece(NamedTuple):
+    role: str
+    json: bytes
+    """One or more array items. Empty: the message has nothing that can be sent."""
+    images: bytes = b""
+    """Parts that a tool result cannot hold; they follow the last result of its step."""
+    marker_at: int = 0
+    """Where a cache marker fits, as a negative offset. 0: nowhere."""
+
+
+class Dialect(ABC):
+    """How one protocol writes messages. A piece may depend on nothing but its message and `key`."""
+
+    results_frame = (b"", b"")
+    """What encloses a step's tool results."""
+    images_frame = (b"", b"")
+    """What encloses the images that follow them."""
+    after_results = b""
+    """A message that must stand between tool results and the user's next words."""
+
+    def __init__(self, request: ModelRequest) -> None:
+        model = self.model = request.model
+        self.compat = model.compat
+        self._forgotten_until_ms = remedies.forgotten_until_ms(request)
+        self._system_role = model.compat.supports_mid_convo_system_messages and not (
+            remedies.subjects(request, remedies.SYSTEM_AS_USER)
+        )
+        self.key: Hashable = (
+            (model.api, model.id, model.compat, model.reasoning, model.accepts_images),
+            (self._forgotten_until_ms, self._system_role),
+        )
+
+    @abstractmethod
+    def user(self, content: Content) -> Piece: ...
+
+    @abstractmethod
+    def assistant(self, blocks: Sequence[ReplyBlock]) -> Piece: ...
+
+    @abstractmethod
+    def result(self, message: ToolResultMessage, content: Content) -> Piece: ...
+
+    def system(self, text: str) -> Piece:
+        return self.user((Text(text),))
+
+    def piece(self, message: Message) -> Piece:
+        match message:
+            case UserMessage():
+                return self.user(self._sendable(message.content, NO_TEXT))
+            case ToolResultMessage():
+                return self.result(message, self._sendable(message.content, NO_OUTPUT))
+            case SystemMessage():
+                text = message.update_text
+                return self.system(text) if self._system_role else self.user((Text(text),))
+            case AssistantMessage():
+                return self.assistant(self._replayable(message))
+
+    def _sendable(self, content: Content, placeholder: str) -> Content:
+        kept = tuple(
+            block if isinstance(block, Text) or self.model.accepts_images else Text(IMAGE_OMITTED)
+            for block in content
+            if isinstance(block, Image) or block.text.strip()
+        )
+        return kept or (Text(placeholder),)
+
+    def _replayable(self, message: AssistantMessage) -> Sequence[ReplyBlock]:
+        # One model signs differently on each protocol, so a change of channel voids signatures.
+        if message.api == self.model.api and message.timestamp > self._forgotten_until_ms:
+            return message.content
+        return [
+            Text(block.text) if isinstance(block, Text) else replace(block, thought_signature=None)
+            for block in message.content
+            if not isinstance(block, Thinking)
+        ]
+
+
+class PieceMemo:
+    """Holds a message's bytes for as long as someone else holds the message."""
+
+    def __init__(self) -> None:
+        self._by_dialect: dict[Hashable, dict[int, tuple[Piece, object]]] = {}
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_dialect.values()))
+
+    def pieces(self, messages: Sequence[Message], dialect: Dialect) -> list[Piece]:
+        known = self._by_dialect.get(dialect.key)
+        if known is None:
+            self._by_dialect = {key: held for key, held in self._by_dialect.items() if held}
+            known = self._by_dialect[dialect.key] = {}
+
+        def learn(message: Message) -> tuple[Piece, object]:
+            key = id(message)
+            watcher = weakref.ref(message, lambda _: known.pop(key, None))
+            entry = known[key] = (dialect.piece(message), watcher)
+            return entry
+
+        get = known.get
+        return [(get(id(message)) or learn(message))[0] for message in messages]
+
+
+def lay_out(pieces: Sequence[Piece], dialect: Dialect) -> list[bytes]:
+    """The pieces as a JSON array, in fragments that are joined only once, with the whole body."""
+    open_results, close_results = dialect.results_frame
+    out = [b"["]
+    images: list[bytes] = []
+    in_results = False
+    for role, json, attached, _ in (*pieces, Piece("end", b"")):
+        if role == "result":
+            out += (json, b",") if in_results else (open_results, json, b",")
+            in_results = True
+            if attached:
+                images.append(attached)
+            continue
+        if in_results:
+            in_results = False
+            out.insert(-1, close_results)
+            if dialect.after_results and (images or role == "user"):
+                out += (dialect.after_results, b",")
+            if images:
+                out += (dialect.images_frame[0], b",".join(images), dialect.images_frame[1], b",")
+                images = []
+        if json:
+            out += (json, b",")
+    out[-1] = b"]" if len(out) > 1 else b"[]"
+    return out
+
+
+def items(values: Sequence[object]) -> bytes:
+    """JSON array items, without the brackets."""
+    return dump(values)[1:-1]
+
+
+def split_images(content: Content) -> tuple[str, list[Image]]:
+    text = "\n".join(block.text for block in content if isinstance(block, Text))
+    return text or SEE_IMAGE, [block for block in content if isinstance(block, Image)]
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime_type};base64,{image.data}"
+
+
+def valid_id(call_id: str, pattern: str, prefix: str = "call_", digits: int = 24) -> str:
+    """The id itself where the protocol takes it, else a hash: the same in call and result."""
+    if re.fullmatch(pattern, call_id):
+        return call_id
+    return prefix + hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:digits]
+
+
+def valid_name(name: str) -> str:
+    """A model may call a tool by a name that its own vendor then refuses in the history."""
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unnamed"
+
+
+def arguments_text(call: ToolCall) -> str:
+    return dump(call.arguments).decode()
+
+
+def stored_json(signature: str | None) -> object:
+    """What a decoder kept as JSON text in a signature, or None."""
+    try:
+        return load((signature or "").encode(errors="replace"))
+    except ValueError:
+        return None

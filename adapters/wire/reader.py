@@ -1,0 +1,144 @@
+"""From the bytes of a 200 to a finished reply, or a failure. It does no I/O."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from pydantic_core import from_json
+
+from ama.adapters.wire.decoder import Decoder, ErrorInReply
+from ama.adapters.wire.failures import classify, page_summary, quoted
+from ama.adapters.wire.payload import as_object, dump, load
+from ama.adapters.wire.routes import shown
+from ama.adapters.wire.sse import SseReader
+from ama.domain.models.failure import CallFailed
+
+_WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError)
+
+
+class ReplyReader:
+    def __init__(
+        self,
+        decoder: Decoder,
+        url: str,
+        headers: Mapping[str, str],
+        now: Callable[[], float],
+        mask: Callable[[str], str] = str,
+    ) -> None:
+        self._decoder = decoder
+        self._url = mask(shown(url))
+        self._content_type = headers.get("content-type", "no content type")
+        self._now = now
+        self._mask = mask
+        self._sse = SseReader()
+        self._is_stream = False
+
+    def feed(self, chunk: bytes) -> None:
+        """Call it inside `reading()`."""
+        decoder = self._decoder
+        for data in self._sse.feed(chunk):
+            self._is_stream = True
+            try:
+                payload = from_json(data)
+            except ValueError:
+                self._unusual(data)
+                continue
+            if type(payload) is dict:
+                if payload.get("error"):
+                    raise ErrorInReply(payload["error"])
+                decoder.event(payload)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Makes each fault of the reply a CallFailed, and leaves the usage so far in the draft."""
+        try:
+            yield
+        except ErrorInReply as reported:
+            body = dump({"error": reported.error})
+            raise classify(self._url, 200, {}, body, now=self._now(), mask=self._mask) from None
+        except _WRONG_SHAPE as error:
+            raise self._unusable(f"it does not follow the protocol ({error})") from error
+        except CallFailed as failure:
+            if failure.kind != "bad_reply":
+                raise
+            raise self._unusable(failure.message) from None
+        finally:
+            if self._decoder.counts:
+                self._decoder.reply.usage = self._decoder.usage()
+
+    def finish(self, cut: CallFailed | None = None) -> None:
+        """The body has ended: cleanly, or by the fault `cut`, which a complete reply survives."""
+        decoder = self._decoder
+        with self.reading():
+            for data in self._sse.finish():
+                self._is_stream = True
+                if data == b"[DONE]" or _is_json(data):
+                    self._unusual(data)
+                else:
+                    cut = cut or self._early_end()
+            if self._sse.stray or not self._is_stream:
+                self._read_stray(bytes(self._sse.stray), cut)
+            if cut is None and self._is_stream:
+                decoder.closed()
+            if decoder.stop is None:
+                raise cut or self._early_end()
+            decoder.reply.finish(decoder.stop, decoder.reply.raw_stop_reason)
+
+    def _unusual(self, data: bytes) -> None:
+        """Anything but an object or `[DONE]` is a keep-alive."""
+        data = data.strip()
+        if data == b"[DONE]":
+            self._decoder.done()
+        elif data.startswith(b"{"):
+            payload = load(data)
+            _raise_reported(payload)
+            self._decoder.event(payload)
+
+    def _read_stray(self, body: bytes, cut: CallFailed | None) -> None:
+        """A whole reply, or an error that was not sent as an event."""
+        try:
+            payload = load(body)
+        except ValueError as error:
+            if self._is_stream or cut:
+                return
+            if "limit of" in str(error):
+                raise
+            raise self._no_reply(body) from None
+        for item in payload if isinstance(payload, list) else [payload]:
+            _raise_reported(item)
+            if not self._is_stream and isinstance(item, dict):
+                self._decoder.whole(item)
+        if not self._is_stream and self._decoder.stop is None and not self._decoder.reply.parts:
+            failure = classify(self._url, 200, {}, body, now=self._now(), mask=self._mask)
+            raise self._no_reply(body) if failure.kind == "server" else failure
+
+    def _no_reply(self, body: bytes) -> CallFailed:
+        what = f"{page_summary(body)} ({self._content_type})"
+        if not body or (body.lstrip().startswith(b"{") and not _is_json(body)):
+            message = f"{self._url} sent no complete reply: {quoted(what, self._mask)}. Try again."
+            return CallFailed("network", message)
+        advice = "`baseUrl` may be wrong; it often ends in /v1"
+        return CallFailed("bad_reply", f"{advice}. It sent {what}")
+
+    def _early_end(self) -> CallFailed:
+        message = f"The reply of {self._url} ended before it was complete. Try again."
+        return CallFailed("network", message)
+
+    def _unusable(self, reason: str) -> CallFailed:
+        return CallFailed(
+            "bad_reply",
+            f"The reply of {self._url} cannot be used: {quoted(reason, self._mask)}. "
+            "AMA_WIRE_LOG=<file> records it.",
+        )
+
+
+def _raise_reported(payload: object) -> None:
+    if error := as_object(payload).get("error"):
+        raise ErrorInReply(error)
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        load(data)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,53 @@
+import asyncio
+import math
+from time import monotonic
+
+from ama.adapters.wire.routes import is_local
+from ama.domain.settings import RequestSettings
+
+LOCAL_PATIENCE = 6
+"""A local server may load the model and read the whole prompt before its first token."""
+LINGER_S = 0.25
+"""After the terminal event, the wait for the body's end, which lets the connection be reused."""
+
+
+class Watchdog:
+    """Ends a request that stalls. Progress costs one assignment: the timer checks when it fires."""
+
+    def __init__(self, limits: RequestSettings, host: str, timeout: asyncio.Timeout) -> None:
+        first_ms = limits.first_output_timeout_ms
+        if first_ms is None:
+            first_ms = limits.idle_timeout_ms * (LOCAL_PATIENCE if is_local(host) else 1)
+        self._first_s = first_ms / 1000 or math.inf
+        self._idle_s = limits.idle_timeout_ms / 1000 or math.inf
+        self._timeout = timeout
+        self._sent_at = monotonic()
+        self._timer: asyncio.TimerHandle | None = None
+        self.output_at: float | None = None
+        """When content last arrived, by `time.monotonic`."""
+
+    def watch(self) -> None:
+        if self.output_at is None:
+            left_s = self._sent_at + self._first_s - monotonic()
+        else:
+            left_s = self.output_at + self._idle_s - monotonic()
+        if left_s <= 0:
+            self._timeout.reschedule(0)
+        elif (wait_s := min(left_s, self._idle_s)) < math.inf:
+            self._timer = asyncio.get_running_loop().call_later(wait_s, self.watch)
+
+    def linger(self) -> None:
+        self.stop()
+        if self._timeout.when() is None:
+            self._timeout.reschedule(asyncio.get_running_loop().time() + LINGER_S)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def complaint(self) -> str:
+        if self.output_at is None:
+            what, key = f"gave no output within {self._first_s:g} s", "firstOutputTimeoutMs"
+        else:
+            what, key = f"went silent for {self._idle_s:g} s", "idleTimeoutMs"
+        return f"{what}. Try again, or raise request.{key}."

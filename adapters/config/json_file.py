@@ -18,7 +18,7 @@ def value_of(data: bytes, source: object) -> Any:
 
 def edited(data: bytes, edits: Sequence[ConfigEdit], source: object) -> bytes:
     """`data` must hold a valid JSON object."""
-    codec = json.detect_encoding(data)
+    codec: str = json.detect_encoding(data)
     if codec in ("utf-16", "utf-32"):
         # Naming the byte order keeps it, and keeps its mark as the text's first character.
         codec += "-le" if data.startswith(codecs.BOM_LE) else "-be"

@@ -1,6 +1,6 @@
 """Generates config.schema.json, which ships as data so that no user waits for it.
 
-After a change to the keys, run `python -m ama.adapters.config.json_schema`.
+After a change to the keys, run `python -m tests.support.config_reference`.
 """
 
 import json
@@ -25,5 +25,5 @@ def config_json_schema() -> str:
     return json.dumps(head | _Generator().generate(CONFIG.shape), indent=1) + "\n"
 
 
-if __name__ == "__main__":
+def write_config_json_schema() -> None:
     Path(__file__).with_name(SCHEMA_FILE).write_bytes(config_json_schema().encode())

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails, ValidationError, from_json
 
 from ama.adapters.files import read_user_text
 from ama.domain.errors import ConfigError
+from ama.domain.text import well_formed
 
 T = TypeVar("T")
 
@@ -40,6 +41,7 @@ def without_trailing_commas(uncommented: str) -> str:
 
 def parse(text: str, source: object) -> Any:
     """`source` names the text in errors."""
+    text = well_formed(text)
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError:

@@ -1,6 +1,7 @@
 """Reading each layer of the configuration, lowest first."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from os.path import isfile, realpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from ama.adapters.config.schema import CONFIG
 from ama.application.ports.notices import Warn
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import ConfigError
+
+_MAX_DIGITS = 16
 
 _ACCUMULATING = {
     ("permission", "allow"),
@@ -64,20 +67,20 @@ def _profile_values(config: str | Mapping[str, Any], warn: Warn) -> dict[str, An
 def _has_project_layer(paths: Paths) -> bool:
     # Only a regular file: a repository could link the name to a device or a pipe.
     project = paths.project_config_file
-    return project.is_file() and project.resolve() != paths.config_file.resolve()
+    return isfile(project) and realpath(project) != realpath(paths.config_file)
 
 
 def _environment_layers(environ: Mapping[str, str]) -> Iterator[Layer]:
     for variable, path in VARIABLES.items():
         if text := environ.get(variable, "").strip():
-            value: Any = jsonc.parse(text, variable) if _is_count(variable, text) else text
+            value: Any = int(text) if _is_duration(variable, text) else text
             for name in reversed(path):
                 value = {name: value}
             yield Layer("environment", CONFIG.check(value, variable))
 
 
-def _is_count(variable: str, text: str) -> bool:
-    return variable.endswith("_MS") and text.isdecimal()
+def _is_duration(variable: str, text: str) -> bool:
+    return variable.endswith("_MS") and text.isdecimal() and len(text) < _MAX_DIGITS
 
 
 def read_layers(

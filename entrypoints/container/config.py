@@ -15,6 +15,9 @@ from ama.domain.settings import Settings
 
 if TYPE_CHECKING:
     from ama.adapters.config.layers import Layer
+    from ama.application.keys.list_keys import ListKeys
+    from ama.application.keys.remove_key import RemoveKey
+    from ama.application.keys.store_key import StoreKey
     from ama.application.ports.config_editor import ConfigEditor
 
 
@@ -93,6 +96,30 @@ def _auth_stores(launch: Launch, paths: Paths, secrets: Secrets) -> tuple[AuthSt
     return tuple(FileAuthStore(path, secrets, launch.warn) for path in paths.auth_files)
 
 
+def _store_key(store: AuthStore) -> "StoreKey":
+    from ama.application.keys.store_key import StoreKey
+
+    return StoreKey(store)
+
+
+def _remove_key(store: AuthStore) -> "RemoveKey":
+    from ama.application.keys.remove_key import RemoveKey
+
+    return RemoveKey(store)
+
+
+def _list_keys(stores: Sequence[AuthStore]) -> "ListKeys":
+    from ama.application.keys.list_keys import ListKeys
+
+    return ListKeys(stores)
+
+
+def _open_in_editor(launch: Launch, file: Path) -> bool:
+    from ama.adapters.config.text_editor import open_in_editor
+
+    return open_in_editor(file, launch.environ)
+
+
 def _create_config_folder(paths: Paths) -> Mapping[Path, str]:
     from ama.adapters.config.initialize import create_config_folder
 
@@ -116,6 +143,10 @@ class ConfigWiring(BaseWiring):
     config_editor = providers.Singleton(_config_editor, paths)
     auth_stores = providers.Singleton(_auth_stores, BaseWiring.launch, paths, BaseWiring.secrets)
     auth_store: providers.Provider[AuthStore] = providers.Callable(itemgetter(0), auth_stores)
-    # Calling one of these two does the work: `ama init`, and its silent twin for a first run.
+    store_key = providers.Factory(_store_key, auth_store)
+    remove_key = providers.Factory(_remove_key, auth_store)
+    list_keys = providers.Factory(_list_keys, auth_stores)
+    # Calling one of these does the work. `initialize` is a first run's silent `ama init`.
+    open_in_editor = providers.Callable(_open_in_editor, BaseWiring.launch)
     create_config_folder = providers.Callable(_create_config_folder, paths)
     initialize = providers.Callable(_initialize, BaseWiring.launch, paths)

@@ -1,0 +1,102 @@
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ama.cli.output import say, say_json, say_table, warn
+from ama.domain.errors import ConfigError, UsageError
+
+if TYPE_CHECKING:
+    from ama.application.keys.list_keys import StoredKey
+    from ama.container.base import Launch
+
+Name = Annotated[str, typer.Argument(metavar="PROVIDER", help="An id, or provider@channel.")]
+AuthFile = Annotated[str | None, typer.Option(help="Use this file, ahead of your own auth.json.")]
+ProfileFile = Annotated[str | None, typer.Option(help="Use this profile's authFile.")]
+
+
+def _launch(profile: str | None, auth_file: str | None) -> "Launch":
+    from ama.container.base import Launch
+
+    return Launch(warn=warn, profile=profile, auth_file=auth_file)
+
+
+def _warn_if_unknown(name: str, launch: "Launch") -> None:
+    from dataclasses import replace
+
+    from ama.container.models import ModelsWiring
+
+    # A fault in config.json is for other commands to report: the key is stored either way.
+    with suppress(ConfigError):
+        known = ModelsWiring(launch=replace(launch, warn=lambda _: None)).registry().provider_ids
+        if (provider := name.partition("@")[0]) not in known:
+            warn(f"There is no provider '{provider}' yet. Known ones: {', '.join(known)}.")
+
+
+def set_key(
+    name: Name,
+    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    auth_file: AuthFile = None,
+    profile: ProfileFile = None,
+) -> None:
+    """Store a key, read from stdin. `!command` stores a command that prints the key."""
+    import asyncio
+
+    from ama.application.keys.store_key import check_entry_name
+    from ama.cli.key_input import read_key
+    from ama.container.config import ConfigWiring
+
+    if stray:  # the parser's own complaint would repeat the key
+        raise UsageError("Leave the key off the command line. Type it at the prompt or pipe it in.")
+    check_entry_name(name)
+    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    asyncio.run(wiring.store_key()(name, read_key(name)))
+    say(f"Stored the key for {name} in {wiring.paths().auth_files[0]}.")
+    _warn_if_unknown(name, wiring.launch())
+
+
+def _summary(key: "StoredKey") -> str:
+    parts = (key.kind, key.flavor, key.plan, "needs login" if key.needs_login else None)
+    return " · ".join(str(part) for part in parts if part)
+
+
+def list_keys(
+    auth_file: AuthFile = None,
+    profile: ProfileFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the stored keys and logins, without their values."""
+    from ama.container.config import ConfigWiring
+
+    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    by_file = zip(wiring.paths().auth_files, wiring.list_keys()(), strict=True)
+    rows = [(key, str(file)) for file, keys in by_file for key in keys]
+    if as_json:
+        say_json(
+            [
+                {
+                    "provider": key.name,
+                    "kind": key.kind,
+                    "flavor": key.flavor,
+                    "plan": key.plan,
+                    "needsLogin": key.needs_login,
+                    "file": file,
+                }
+                for key, file in rows
+            ]
+        )
+    elif rows:
+        say_table(("PROVIDER", "KIND", "FILE"), ((k.name, _summary(k), file) for k, file in rows))
+    else:
+        say("No keys are stored. Store one with `ama auth set PROVIDER`.")
+
+
+def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = None) -> None:
+    """Delete a stored key."""
+    import asyncio
+
+    from ama.container.config import ConfigWiring
+
+    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    asyncio.run(wiring.remove_key()(name))
+    say(f"Removed the key for {name} from {wiring.paths().auth_files[0]}.")

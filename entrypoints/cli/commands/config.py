@@ -1,0 +1,67 @@
+import os
+from typing import Annotated
+
+import typer
+
+from ama.cli.output import note, say, say_json, say_table
+from ama.cli.wiring import wired
+
+_NEXT_STEPS = """
+Next:
+  ama auth set PROVIDER                store a vendor's key
+  ama providers add ID --base-url URL  connect a relay
+  ama doctor                           check the set-up"""
+
+
+def init(
+    force: Annotated[bool, typer.Option("--force", help="An existing config still stays.")] = False,
+) -> None:
+    """Create the config folder, a minimal config.json, and its schema for editors."""
+    from ama.container.config import ConfigWiring
+
+    for file, outcome in wired(ConfigWiring).create_config_folder().items():
+        say(f"{file}: {outcome}")
+    say(_NEXT_STEPS)
+
+
+def path(
+    profile: Annotated[str | None, typer.Option(help="Read this profile too.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Print ama's folders and files, and whether each exists."""
+    from ama.container.config import ConfigWiring
+
+    paths = wired(ConfigWiring, profile=profile).paths()
+    places = {
+        "configDir": paths.config_dir,
+        "config": paths.config_file,
+        "schema": paths.schema_file,
+        "auth": paths.auth_files[0],
+        **{name: paths.config_dir / f"{name}.json" for name in ("hooks", "trust", "keybindings")},
+        **{name: paths.config_dir / name for name in ("skills", "prompts")},
+        "dataDir": paths.data_dir,
+        "sessions": paths.sessions_dir,
+        "modelsDev": paths.data_dir / "models-dev.json",
+        "projectConfig": paths.project_config_file,
+    }
+    found = [(name, str(place), os.path.exists(place)) for name, place in places.items()]
+    if as_json:
+        say_json({name: {"path": place, "exists": exists} for name, place, exists in found})
+    else:
+        rows = ((name, "yes" if exists else "no", place) for name, place, exists in found)
+        say_table(("WHAT", "EXISTS", "PATH"), rows)
+
+
+def edit() -> None:
+    """Open config.json in $VISUAL or $EDITOR, then check it."""
+    from ama.container.config import ConfigWiring
+
+    wiring = wired(ConfigWiring)
+    file = wiring.paths().config_file
+    if not file.exists():
+        wiring.create_config_folder()
+    if wiring.open_in_editor(file):
+        wiring.settings()
+    else:
+        note("Neither VISUAL nor EDITOR names an installed editor. Open this file yourself:")
+        say(str(file))

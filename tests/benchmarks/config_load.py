@@ -1,0 +1,58 @@
+"""What the configuration adds to a start, in fresh processes, and what a large edit costs."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.command import Ama
+
+RUNS = 9
+TIMED = """
+import asyncio, time, pydantic, pydantic_core
+from ama.container.base import Launch
+started = time.process_time()
+from ama.container.config import ConfigWiring
+wiring = ConfigWiring(launch=Launch())
+{work}
+print((time.process_time() - started) * 1000)
+"""
+LOAD = "wiring.initialize(); wiring.settings(); wiring.auth_store().entries()"
+EXTEND = """
+from ama.application.ports.config_editor import ConfigEdit
+models = [{"id": f"new-{number}", "channels": ["chat"]} for number in range(5000)]
+edit = ConfigEdit("extend", ("providers", "relay", "models"), models)
+wiring.config_editor().update(lambda _: [edit])
+"""
+
+
+def relay(model_count):
+    channels = {"chat": {"api": "openai-completions", "baseUrl": "https://relay.example/v1"}}
+    models = [{"id": f"model-{number}", "channels": ["chat"]} for number in range(model_count)]
+    return {"relay": {"apiKey": "$RELAY_KEY", "channels": channels, "models": models}}
+
+
+def cpu_ms(providers, work):
+    with tempfile.TemporaryDirectory() as root:
+        ama = Ama(Path(root))
+        if providers is not None:
+            ama.configure(providers=providers)
+        command = [sys.executable, "-c", TIMED.format(work=work)]
+        return float(subprocess.check_output(command, env=ama.env, cwd=ama.cwd))
+
+
+def main():
+    for label, providers, work in (
+        ("first run", None, LOAD),
+        ("minimal config", {}, LOAD),
+        ("one relay, 22 models", relay(22), LOAD),
+        ("one relay, 5,000 models", relay(5000), LOAD),
+        ("adding 5,000 models", relay(22), EXTEND),
+    ):
+        median_ms = statistics.median(cpu_ms(providers, work) for _ in range(RUNS))
+        print(f"{label:<26}{median_ms:6.1f} ms of CPU")
+
+
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from ama.domain.errors import ToolError
+from ama.domain.secrets import MASK
 from ama.domain.text import well_formed
 
 
@@ -38,6 +39,14 @@ class ToolArguments(BaseModel):
                 for fault in error.errors()[:5]
             )
             raise ToolError(f"Invalid arguments. {'; '.join(faults)}.") from error
+
+
+def refuse_mask(text: str) -> None:
+    if MASK in text:
+        raise ToolError(
+            f"{MASK} stands for a secret that you cannot see; writing it would destroy the real "
+            "value. Use edit on the text around it."
+        )
 
 
 # Names that models bring along from other agents.

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from ama.adapters.shell.process import Exit, shell_argv, stream
-from ama.adapters.tools.arguments import ToolArguments
+from ama.adapters.tools.arguments import ToolArguments, refuse_mask
 from ama.adapters.tools.output import Output
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
@@ -35,6 +35,7 @@ def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
         raise ToolError("There are no background jobs. Run the command in the foreground.")
     if "\0" in arguments.command:
         raise ToolError("A command cannot hold a NUL character.")
+    refuse_mask(arguments.command)
     cwd = workspace.resolve(arguments.cwd)
     # Rules and people see another folder as the `cd` that it amounts to.
     move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "

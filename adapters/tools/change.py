@@ -15,7 +15,6 @@ from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview
-from ama.domain.secrets import MASK
 from ama.domain.text import well_formed
 
 MAX_FILE_MB = 10
@@ -44,14 +43,6 @@ def plan_change(tool: str, path: str, rewrite: Rewrite, workspace: Workspace) ->
         return _save(path, change, workspace)
 
     return PlannedCall(Action(tool, "write", path), run, preview)
-
-
-def refuse_mask(text: str) -> None:
-    if MASK in text:
-        raise ToolError(
-            f"{MASK} stands for a secret that you cannot see; writing it would destroy the real "
-            "value. Use edit on the text around it."
-        )
 
 
 def content_of(path: str) -> bytes | None:

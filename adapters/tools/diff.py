@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from difflib import unified_diff
-from itertools import chain
+from itertools import chain, pairwise
 
 from ama.adapters.tools.lines import take
 
@@ -37,7 +37,7 @@ def _is_affordable(old: list[str], new: list[str]) -> bool:
     counts = Counter(new)
     popular = max(len(new) // 100 + 1, 200 if len(new) < 200 else 0)
     pairs = sum(counts[line] for line in old if counts[line] <= popular)
-    changes = len(set(zip(old, old[1:], strict=False)) - set(zip(new, new[1:], strict=False)))
+    changes = len(set(pairwise(old)) - set(pairwise(new)))
     return (pairs + len(old)) * (changes + 1) <= _MAX_COMPARISONS
 
 

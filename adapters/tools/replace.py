@@ -38,6 +38,7 @@ class _View:
 
     def __init__(self, text: str, fold: _Fold) -> None:
         lines = text.split("\n")
+        self._text = text
         self._fold = fold
         self._folded = "\n".join(map(fold, lines))
         self._starts = array("I", accumulate((len(line) + 1 for line in lines), initial=0))
@@ -47,9 +48,13 @@ class _View:
 
     def spans(self, quoted: str, *, overlapping: bool) -> Iterator[tuple[int, int]]:
         needle = "\n".join(map(self._fold, quoted.split("\n")))
+        last_line = _exactly(quoted.rpartition("\n")[2])
+        folded_away = len(last_line) - len(self._fold(last_line))
         at = self._folded.find(needle) if needle else -1
         while at >= 0:
-            yield self._offset(at), self._offset(at + len(needle))
+            end = self._offset(at + len(needle))
+            after = self._text[end : end + folded_away]
+            yield self._offset(at), end + len(after) - len(after.lstrip(" \t"))
             at = self._folded.find(needle, at + (1 if overlapping else len(needle)))
 
     def _offset(self, folded: int) -> int:

@@ -3,8 +3,8 @@ from typing import Any
 
 from pydantic import Field
 
-from ama.adapters.tools.arguments import ToolArguments
-from ama.adapters.tools.change import plan_change, refuse_mask
+from ama.adapters.tools.arguments import ToolArguments, refuse_mask
+from ama.adapters.tools.change import plan_change
 from ama.adapters.tools.text_file import newline_of
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall

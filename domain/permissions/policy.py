@@ -13,7 +13,14 @@ from ama.domain.permissions.script import ParseShell, Script, Segment, is_litera
 from ama.domain.permissions.wrappers import SHELLS, unfold
 from ama.domain.settings import PermissionMode
 
-BUILTIN_DENIES = ("write(**/.git/**)", "read(**/.ssh/**)", "write(**/.ssh/**)")
+BUILTIN_DENIES = (
+    "write(**/.git/**)",
+    "read(**/.ssh/**)",
+    "write(**/.ssh/**)",
+    # The same, where ~/.ssh is a link to a folder of another name.
+    "read(~/.ssh/**)",
+    "write(~/.ssh/**)",
+)
 
 _ALLOW = Verdict("allow")
 _KEYS = Verdict("deny", "That file holds ama's keys; no tool may touch it.")

@@ -33,4 +33,4 @@ def parse_rule(text: str) -> Rule:
             f"{text!r} is not a permission rule. Write tool or tool(pattern), "
             "such as bash(git status*) or write(docs/**)."
         )
-    return Rule(text, found[1].lower(), found[2] and found[2].strip())
+    return Rule(text, found[1].lower(), found[2])

@@ -83,12 +83,16 @@ def _wrapped(outer: Segment, parse: ParseShell) -> Iterator[Script]:
     valued, operands = _WRAPPERS[outer.program]
     arguments = outer.words[1:]
     if outer.program == "env":
-        arguments = tuple(re.sub(r"^(-S|--split-string=)(?=.)", "", word) for word in arguments)
+        for at, word in enumerate(arguments):
+            if option := re.match(r"-S|--split-string=?", word):
+                yield parse(" ".join((word[option.end() :], *arguments[at + 1 :])))
+            if option or not re.match(r"-|\w+=", word):
+                break
     words = _after_options(arguments, valued)[operands:]
     words = _after_options(words, "")
     if not words:
         return
-    if " " in words[0]:  # `watch 'a; b'`, `env -S 'a b'`, `flock file -c 'a b'`
+    if " " in words[0]:  # `watch 'a; b'`, `flock file -c 'a b'`
         yield parse(" ".join(words))
     else:
         piped = outer.piped and outer.program != "xargs"
@@ -97,7 +101,7 @@ def _wrapped(outer: Segment, parse: ParseShell) -> Iterator[Script]:
 
 def _after_options(words: tuple[str, ...], valued: str) -> tuple[str, ...]:
     at = 0
-    while at < len(words) and re.match(r"[-+]|\w+=\S*$", words[at]):
+    while at < len(words) and re.match(r"[-+]|\w+=", words[at]):
         word = words[at]
         takes_value = word in valued.split() or _ends_cluster(word, valued.split())
         at += 2 if takes_value else 1

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ama.application.ports.catalog import Catalog
-from ama.domain.errors import ConfigError
 from ama.domain.models.assemble import assemble_model
 from ama.domain.models.facts import Layer, catalog_facts, portable_facts, snapshot_facts
 from ama.domain.models.model import Model
@@ -65,9 +64,9 @@ class Registry:
         return list(dict.fromkeys([*self.listed_ids(provider), *self._own_snapshot(provider)]))
 
     def accepts(self, provider: Provider, model_id: str) -> bool:
-        open_ended = provider.relay or provider.subscription or not provider.requires_key
         known = self.model_ids(provider)
-        return model_id in known or not known or (open_ended and not provider.for_tests)
+        without_catalog = provider.builtin and not self._catalog_entries(provider)
+        return model_id in known or not known or provider.relay or without_catalog
 
     def model(self, provider: Provider, model_id: str, channel: str | None = None) -> Model:
         """Raises ModelError if the channel does not serve it."""
@@ -82,7 +81,7 @@ class Registry:
         if own is not None and pointer is None:
             layers = [("models.dev", snapshot_facts(own, listed=entry is not None))]
         elif entry is None or pointer:
-            layers = self._matched_layers(provider, model_id, pointer)
+            layers = self._matched_layers(model_id, pointer)
         if provider.builtin and (own is not None or entry is not None or provider.subscription):
             facts = catalog_facts(self._catalog.overrides(provider.id), model_id)
             layers.append(("catalog", facts if written is None else portable_facts(facts)))
@@ -90,22 +89,18 @@ class Registry:
         table = self._catalog.compat_table()
         return assemble_model(provider, model_id, channel, layers, table, in_catalog=in_catalog)
 
-    def match(self, model_id: str) -> "Match | None":
-        """The models.dev entry that a relay's id stands for."""
-        return self._index.match(model_id)
+    def match(self, model_id: str, pointer: str | None = None) -> "Match | None":
+        """The models.dev entry that a relay's id stands for. `pointer` is its `modelsDev`."""
+        if pointer is None:
+            return self._index.match(model_id)
+        # A pointer to a reseller that the snapshot leaves out still names the model.
+        return self._index.entry(pointer) or self._index.match(pointer)
 
-    def _matched_layers(
-        self, provider: Provider, model_id: str, pointer: str | bool | None
-    ) -> list[Layer]:
+    def _matched_layers(self, model_id: str, pointer: str | bool | None) -> list[Layer]:
         if pointer is False:
             return []
-        match = self._index.entry(pointer) if isinstance(pointer, str) else self.match(model_id)
+        match = self.match(model_id, pointer if isinstance(pointer, str) else None)
         if match is None:
-            if isinstance(pointer, str):
-                raise ConfigError(
-                    f"providers.{provider.id}: modelsDev of {model_id} is '{pointer}', which ama's "
-                    "copy of models.dev lacks. Correct it, remove it, or run `ama models refresh`."
-                )
             return []
         layers: list[Layer] = [("models.dev", snapshot_facts(match.entry, listed=False))]
         for maker, row in self._catalog.providers().items():

@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from ama.application.models.registry import Registry
 from ama.domain.errors import ModelError
@@ -10,12 +9,11 @@ from ama.domain.models.provider import Provider
 MAX_REFERENCE_CHARS = 500
 
 
-@dataclass(frozen=True)
 class ResolveModel:
     """Turns `provider/model@channel`, where provider and channel are optional, into a Model."""
 
-    registry: Registry
-    keys: KeyLookup
+    def __init__(self, registry: Registry, keys: KeyLookup) -> None:
+        self.registry, self.keys = registry, keys
 
     def __call__(self, reference: str | ModelRef) -> Model:
         if isinstance(reference, ModelRef):

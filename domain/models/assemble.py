@@ -72,6 +72,7 @@ def assemble_model(
         multiplier=provider.row.get("priceMultiplier", 1),
         long_costs_more=api == "anthropic-messages" or compat.cache_control_format == "anthropic",
     )
+    window, input_limit = facts.get("contextWindow"), facts.get("inputLimit")
     cache = facts.get("promptCache", {})
     return Model(
         provider.id,
@@ -83,8 +84,8 @@ def assemble_model(
         auth_header=_auth_header(endpoint.get("authHeader")),
         headers=endpoint.get("headers", {}),
         compat=compat,
-        context_window=facts.get("contextWindow"),
-        input_limit=facts.get("inputLimit"),
+        context_window=window,
+        input_limit=input_limit if input_limit and window and input_limit < window else None,
         max_tokens=facts.get("maxTokens", DEFAULT_MAX_TOKENS),
         reasoning=facts.get("reasoning", False),
         accepts_images="image" in facts.get("input", ()),

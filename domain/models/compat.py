@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 from ama.domain.models.model import Api, Compat
@@ -30,10 +31,15 @@ def inferred_switches(table: Row, dialect: str | None, api: Api, url: str, model
 
 def compat_from(switches: Row) -> Compat:
     """From the camel case of config.json."""
-    names = {field.name.replace("_", ""): field.name for field in fields(Compat)}
+    names = _field_names()
     values: dict[str, Any] = {
         names[key.lower()]: tuple(value) if isinstance(value, list) else value
         for key, value in switches.items()
         if key.lower() in names
     }
     return Compat(**values)
+
+
+@cache
+def _field_names() -> dict[str, str]:
+    return {field.name.replace("_", ""): field.name for field in fields(Compat)}

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ama.domain.models.provider import Row
 
@@ -15,8 +14,7 @@ _Key = tuple[str, str]
 _DECORATIONS = (r"^.*/", r":[^:]*$", r"-latest$", r"-(\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4})$")
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     vendor: str
     id: str
     entry: Row
@@ -53,13 +51,13 @@ class MetadataIndex:
     def match(self, model_id: str) -> Match | None:
         if exact := self.entry(model_id, "exact"):
             return exact
-        names = list(_undecorated(model_id.lower()))
+        for attempt, name in enumerate(_undecorated(model_id.lower())):
+            if name in self._by_id:
+                return self._best(name, self._by_id[name])._replace(normalized=attempt > 0)
         # Last of all, `claude-opus-4.8` is `claude-opus-4-8`, and `gpt-oss-20b` has a prefix.
-        tries = [(self._by_id, name) for name in names]
-        tries += [(self._by_spelling, _spelling(name)) for name in names]
-        for attempt, (index, name) in enumerate(tries):
-            if name in index:
-                return replace(self._best(name, index[name]), normalized=attempt > 0)
+        for name in map(_spelling, _undecorated(model_id.lower())):
+            if name in self._by_spelling:
+                return self._best(name, self._by_spelling[name])._replace(normalized=True)
         return None
 
     def _match(self, key: _Key, method: MatchMethod, *, disputed: bool = False) -> Match:
@@ -69,15 +67,23 @@ class MetadataIndex:
         return self._vendors[key[0]][key[1]]
 
     def _best(self, name: str, keys: Sequence[_Key]) -> Match:
-        votes = Counter(filter(None, (self._row(key).get("canonical") for key in keys)))
+        # Entries that spell the name another way know just as well who makes the model.
+        witnesses = self._by_spelling[_spelling(name)]
+        votes = Counter(filter(None, (self._row(key).get("canonical") for key in witnesses)))
         if votes:
             namesakes = (path for path in votes if _spelling(path) == _spelling(name))
             canonical = next(namesakes, votes.most_common(1)[0][0])
-            if own := self.entry(canonical, "canonical"):
+            # The maker's entry under this very name comes first: a fast variant has its own price.
+            maker = canonical.partition("/")[0]
+            paths = [*(f"{v}/{model_id}" for v, model_id in keys if v == maker), canonical]
+            if own := next(filter(None, (self.entry(path, "canonical") for path in paths)), None):
                 return own
-            keys = [key for key in keys if self._row(key).get("canonical", canonical) == canonical]
-        if first_hand := [key for key in keys if key[0] not in self._resellers]:
+            agreeing = [k for k in keys if self._row(k).get("canonical", canonical) == canonical]
+            keys = agreeing or keys
+        first_hand = [key for key in keys if key[0] not in self._resellers]
+        if len(first_hand) == 1:
             return self._match(first_hand[0], "vendor")
+        keys = first_hand or keys
         if len(keys) == 1:
             return self._match(keys[0], "unique")
         shapes = [_shape(self._row(key)) for key in keys]

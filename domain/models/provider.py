@@ -19,7 +19,9 @@ _MERGED_BY_KEY = ("headers", "compat", "promptCache", "samplingParams")
 class Provider:
     id: str
     row: Row = field(repr=False)
-    """Everything that is not a channel or a model: name, keys, headers, compat."""
+    """The merged row, for what applies to the whole provider: name, keys, headers, compat."""
+    written: Row = field(repr=False)
+    """The user's own part of it; empty if the config does not mention this provider."""
     channels: Mapping[str | None, Row] = field(repr=False)
     """The default first. A provider without channels has one, named None."""
     models: Mapping[str, Row] = field(repr=False)
@@ -37,6 +39,11 @@ class Provider:
     def base_url(self, channel: str | None = None) -> str:
         url: str = self.channels[channel or self.default_channel].get("baseUrl", "")
         return url.rstrip("/")
+
+    def shown_url(self, channel: str | None = None) -> str:
+        """Without a password or query, either of which may be a secret."""
+        url = urlsplit(self.base_url(channel))
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}" if url.scheme else "-"
 
     @property
     def requires_key(self) -> bool:
@@ -91,6 +98,7 @@ def merge_provider(
     return Provider(
         provider_id,
         row,
+        written,
         channels,
         models={model["id"]: model for model in written.get("models", ())},
         overrides={model["id"]: model for model in written.get("modelOverrides", ())},
@@ -103,7 +111,10 @@ def merge_provider(
 def _url_in(environ: Mapping[str, str], variable: str | None) -> str:
     url = environ.get(variable or "", "").strip()
     try:
-        valid = not url or (urlsplit(url).scheme in ("http", "https") and bool(host_of(url)))
+        parts = urlsplit(url)
+        valid = not url or (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        )
     except ValueError:
         valid = False
     if not valid:

@@ -1,12 +1,14 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dependency_injector import providers
 
+from ama.application.models.find_key import FindKey
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.auth_store import AuthEntry, AuthStore
 from ama.application.ports.catalog import Catalog
+from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
 from ama.container.base import BaseWiring, Launch
 from ama.container.config import ConfigWiring
@@ -17,6 +19,10 @@ from ama.domain.settings import Settings
 
 if TYPE_CHECKING:
     from ama.application.models.choose_default_model import ChooseDefaultModel
+    from ama.application.models.diagnose import Diagnose
+    from ama.application.models.list_models import ListModels
+    from ama.application.models.list_providers import ListProviders
+    from ama.application.models.refresh_metadata import RefreshMetadata
     from ama.application.ports.local_models import LocalModels
 
 
@@ -56,14 +62,9 @@ async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
     return await run_key_command(command, environ)
 
 
-def _credentials(
-    launch: Launch, resolve: ResolveModel, read_keys: Callable[[], KeyLookup], secrets: Secrets
-) -> Credentials:
-    from ama.application.models.find_key import FindKey
-
+def _given_keys(launch: Launch, resolve: ResolveModel) -> Mapping[str, str]:
     key, model = launch.api_key, launch.model
-    given = {resolve(model).provider: key} if key and model else {}
-    return FindKey(resolve.registry, read_keys, _run_key_command, secrets, given)
+    return {resolve(model).provider: key} if key and model else {}
 
 
 def _local_models(launch: Launch) -> "LocalModels":
@@ -86,6 +87,40 @@ def _choose_default_model(
     )
 
 
+def _list_models(resolve: ResolveModel) -> "ListModels":
+    from ama.application.models.list_models import ListModels
+
+    return ListModels(resolve)
+
+
+def _list_providers(registry: Registry, keys: KeyLookup) -> "ListProviders":
+    from ama.application.models.list_providers import ListProviders
+
+    return ListProviders(registry, keys)
+
+
+def _diagnose(
+    settings: Settings,
+    resolve: ResolveModel,
+    listing: "ListProviders",
+    choose: "ChooseDefaultModel",
+) -> "Diagnose":
+    from ama.application.models.diagnose import Diagnose
+
+    return Diagnose(settings, resolve, listing, choose)
+
+
+def _refresh_metadata(launch: Launch, paths: Paths, clock: Clock) -> "RefreshMetadata":
+    from ama.adapters.catalog.bundled import REFRESH_FILE
+    from ama.adapters.catalog.refresh import ModelsDev
+    from ama.adapters.wire.http import Http
+    from ama.application.models.refresh_metadata import RefreshMetadata
+
+    url = launch.environ.get("AMA_MODELS_DEV_URL")
+    source = ModelsDev(Http(launch.environ), url, paths.data_dir / REFRESH_FILE)
+    return RefreshMetadata(_catalog(launch, paths), source, clock)
+
+
 class ModelsWiring(ConfigWiring):
     catalog = providers.Singleton(_catalog, BaseWiring.launch, ConfigWiring.paths)
     stored_keys = providers.Callable(_stored, ConfigWiring.auth_stores)
@@ -100,10 +135,25 @@ class ModelsWiring(ConfigWiring):
         BaseWiring.secrets,
     )
     resolve_model = providers.Singleton(ResolveModel, registry, keys)
-    credentials = providers.Singleton(
-        _credentials, BaseWiring.launch, resolve_model, keys.provider, BaseWiring.secrets
+    # Called with another `registry` and `given`, it serves a provider that is not saved yet.
+    find_key = providers.Factory(
+        FindKey,
+        registry=registry,
+        read_keys=keys.provider,
+        run=_run_key_command,
+        secrets=BaseWiring.secrets,
     )
+    given_keys = providers.Callable(_given_keys, BaseWiring.launch, resolve_model)
+    credentials: providers.Provider[Credentials] = providers.Singleton(find_key, given=given_keys)
     local_models = providers.Singleton(_local_models, BaseWiring.launch)
     choose_default_model = providers.Singleton(
         _choose_default_model, ConfigWiring.settings, resolve_model, local_models
+    )
+    list_models = providers.Factory(_list_models, resolve_model)
+    list_providers = providers.Factory(_list_providers, registry, keys)
+    diagnose = providers.Factory(
+        _diagnose, ConfigWiring.settings, resolve_model, list_providers, choose_default_model
+    )
+    refresh_metadata = providers.Factory(
+        _refresh_metadata, BaseWiring.launch, ConfigWiring.paths, BaseWiring.clock
     )

@@ -1,0 +1,114 @@
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ama.application.models.list_providers import ListedProvider, ListProviders
+from ama.application.models.resolve_model import ResolveModel
+from ama.domain.config import is_header_value
+from ama.domain.errors import AmaError
+from ama.domain.models.keys import how_to_give_key
+from ama.domain.models.model import Model
+from ama.domain.models.provider import Provider
+from ama.domain.models.recommend import Choice
+from ama.domain.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "warning", "error"]
+    topic: str
+    message: str
+    """For a fault, also the way to mend it."""
+
+
+@dataclass(frozen=True)
+class Diagnose:
+    """Checks a set-up whose files have loaded. It runs no key command and sends nothing billed."""
+
+    settings: Settings
+    resolve_model: ResolveModel
+    list_providers: ListProviders
+    choose_default_model: Callable[[], Awaitable[Choice]]
+
+    async def __call__(self) -> list[Finding]:
+        findings = [found for each in self.list_providers() for found in self._provider(each)]
+        try:
+            choice = await self.choose_default_model()
+        except AmaError as error:
+            findings.append(Finding("error", "Model", error.message))
+        else:
+            findings.append(Finding("ok", "Model", f"{choice.model.ref}: {choice.reason}"))
+            findings += self._default_model(choice.model)
+        for reference in self.settings.fallback_models:
+            try:
+                findings += self._missing_key(self.resolve_model(reference), "Fallback")
+            except AmaError as error:
+                findings.append(Finding("error", "Fallback", error.message))
+        return findings
+
+    def _provider(self, listed: ListedProvider) -> Iterator[Finding]:
+        provider, keys = listed.provider, listed.keys
+        channel = next((name for name in keys if keys[name].present), provider.default_channel)
+        origin = "" if provider.url_origin == "built-in" else f" (from {provider.url_origin})"
+        where = f"{provider.shown_url(channel)}{origin}"
+        if keys[channel].present or not provider.requires_key:
+            yield Finding("ok", provider.id, f"{where}, key: {keys[channel].description}")
+        else:
+            advice = self._key_advice(provider, channel)
+            yield Finding("warning", provider.id, f"{where} has no key. {advice}")
+        for source in {key.description for key in keys.values() if not is_header_value(key.secret)}:
+            message = f"The key ({source}) holds a line break or a character outside ASCII."
+            advice = f"Copy it again, or run `ama auth set {provider.id}`."
+            yield Finding("error", provider.id, f"{message} {advice}")
+        yield from self._idle_settings(provider)
+
+    def _idle_settings(self, provider: Provider) -> Iterator[Finding]:
+        registry, edit = self.resolve_model.registry, "Run `ama config edit`."
+        if "baseUrl" in provider.written and provider.written.get("channels"):
+            message = f"baseUrl has no effect beside channels, which have their own. {edit}"
+            yield Finding("warning", provider.id, message)
+        for model_id in provider.overrides:
+            if not registry.accepts(provider, model_id):
+                message = f"modelOverrides names '{model_id}', which is not one of its models."
+                yield Finding("warning", provider.id, f"{message} {edit}")
+        for model_id, row in {**provider.models, **provider.overrides}.items():
+            if (pointer := row.get("modelsDev")) and not registry.match(model_id, pointer):
+                message = f"modelsDev of {model_id} is '{pointer}', which ama has no data for."
+                yield Finding("warning", provider.id, f"{message} {edit}")
+
+    def _default_model(self, model: Model) -> Iterator[Finding]:
+        yield from self._missing_key(model, "Model")
+        provider = self.resolve_model.provider(model.provider)
+        write = f"in providers.{provider.id}.modelOverrides (`ama config edit`)."
+        overrides = provider.overrides.get(model.id, {})
+        matched = model.id in provider.models and model.origins["contextWindow"] == "models.dev"
+        match = self.resolve_model.registry.match(model.id) if matched else None
+        doubts = {
+            f"Entries on models.dev disagree about its limits. Set modelsDev {write}": (
+                match is not None
+                and match.disputed
+                and "modelsDev" not in {**provider.models[model.id], **overrides}
+            ),
+            "It is deprecated. Pick another from `ama models list`.": model.status == "deprecated",
+            "It cannot call tools. Pick another from `ama models list`.": not model.calls_tools,
+            f"Its window is unknown, so it is not compacted early. Set contextWindow {write}": (
+                model.context_window is None
+            ),
+            f"Its price is unknown, so costs show as $?. Set cost {write}": (
+                model.prices is None and provider.requires_key and not model.subscription
+            ),
+            "It comes from the vendor's catalog, and the relay may lack it. Set defaultModel.": (
+                provider.relay and provider.requires_key and not self.settings.default_model
+            ),
+        }
+        yield from (Finding("warning", "Model", doubt) for doubt, holds in doubts.items() if holds)
+
+    def _missing_key(self, model: Model, topic: str) -> Iterator[Finding]:
+        provider = self.resolve_model.provider(model.provider)
+        key = self.resolve_model.keys.source(provider, model.channel)
+        if provider.requires_key and not key.present:
+            advice = self._key_advice(provider, model.channel)
+            yield Finding("error", topic, f"There is no key for {model.ref}. {advice}")
+
+    def _key_advice(self, provider: Provider, channel: str | None) -> str:
+        return how_to_give_key(provider, channel, self.resolve_model.keys.offers(provider, channel))

@@ -1,0 +1,123 @@
+"""Models and providers as tables and as JSON. No view holds a key or a header."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ama.cli.output import note, say_table
+from ama.domain.models.model import Model
+from ama.domain.models.thinking import supported_levels
+from ama.domain.units import tokens
+from ama.domain.usage import Rates
+
+if TYPE_CHECKING:
+    from ama.application.models.list_models import ListedModel
+    from ama.application.models.list_providers import ListedProvider
+
+_MARKS = {"config": "*", "catalog": "^", "default": "~", "models.dev": ""}
+_LEGEND = "Values are from models.dev, or: * your config, ^ ama's catalog, ~ the default."
+
+
+def _rates_json(rates: Rates) -> dict[str, float]:
+    return {
+        "input": rates.input,
+        "output": rates.output,
+        "cacheRead": rates.cache_read,
+        "cacheWrite": rates.cache_write,
+        "cacheWrite1h": rates.cache_write_1h,
+    }
+
+
+def model_json(model: Model) -> dict[str, Any]:
+    prices, cache = model.prices, model.prompt_cache
+    cost = prices and {
+        **_rates_json(prices.base),
+        "tiers": [{"inputTokensAbove": size, **_rates_json(rates)} for size, rates in prices.tiers],
+    }
+    return {
+        "provider": model.provider,
+        "id": model.id,
+        "name": model.name,
+        "channel": model.channel,
+        "channels": model.channels,
+        "api": model.api,
+        "contextWindow": model.context_window,
+        "inputLimit": model.input_limit,
+        "maxTokens": model.max_tokens,
+        "input": ["text", "image"] if model.accepts_images else ["text"],
+        "reasoning": model.reasoning,
+        "thinkingLevels": supported_levels(model),
+        "toolCall": model.calls_tools,
+        "cost": cost,
+        "promptCache": {"short": cache.short, "long": cache.long, "minTokens": cache.min_tokens},
+        "status": model.status,
+        "origins": dict(model.origins),
+    }
+
+
+def price_text(model: Model) -> str:
+    if model.prices is None:
+        return "plan" if model.subscription else "$?"
+    return f"${model.prices.base.input:.4g}/{model.prices.base.output:.4g}"
+
+
+def _facts(model: Model) -> dict[str, str]:
+    return {
+        "contextWindow": tokens(model.context_window),
+        "maxTokens": tokens(model.max_tokens),
+        "input": "yes" if model.accepts_images else "no",
+        "reasoning": "yes" if model.reasoning else "no",
+        "cost": price_text(model),
+    }
+
+
+_FACT_HEADINGS = ("CONTEXT", "OUTPUT", "IMAGES", "THINKS", "$/M IN/OUT")
+
+
+def say_models(listing: Iterable["ListedModel"]) -> None:
+    def row(listed: "ListedModel") -> list[str]:
+        model = listed.model
+        marked = (
+            text if "?" in text else text + _MARKS[model.origins[field]]
+            for field, text in _facts(model).items()
+        )
+        notes = filter(None, [model.status, None if model.calls_tools else "no tools"])
+        name = f"{model.provider}/{model.id}"
+        return [name, model.channel or "-", *marked, listed.key.description, ", ".join(notes)]
+
+    say_table(("MODEL", "CHANNEL", *_FACT_HEADINGS, "KEY", ""), map(row, listing))
+    note(_LEGEND)
+
+
+def say_origins(model: Model) -> None:
+    facts = _facts(model) | {"input": "text, image" if model.accepts_images else "text"}
+    rows = ((field, text, model.origins[field]) for field, text in facts.items())
+    say_table(("FIELD", "VALUE", "FROM"), rows)
+
+
+def provider_json(listed: "ListedProvider") -> dict[str, Any]:
+    provider = listed.provider
+    channels = [
+        {
+            "name": name or "default",
+            "api": provider.channels[name]["api"],
+            "baseUrl": provider.shown_url(name),
+            "keySource": key.source,
+            "key": key.description,
+        }
+        for name, key in listed.keys.items()
+    ]
+    return {
+        "id": provider.id,
+        "baseUrlFrom": provider.url_origin,
+        "models": listed.model_count,
+        "channels": channels,
+    }
+
+
+def say_providers(listing: Iterable["ListedProvider"]) -> None:
+    rows = (
+        (each["id"], c["name"], c["api"], c["baseUrl"], each["baseUrlFrom"], c["key"])
+        for each in map(provider_json, listing)
+        for c in each["channels"]
+    )
+    say_table(("PROVIDER", "CHANNEL", "PROTOCOL", "ADDRESS", "FROM", "KEY"), rows)

@@ -15,7 +15,7 @@ COLD_START = """
 import asyncio, json, pathlib, sys, time
 import ama.domain.models.model, ama.domain.models.credential, ama.domain.models.thinking
 import ama.domain.settings, ama.domain.errors
-started = time.perf_counter()
+started = time.process_time()
 from ama.adapters.catalog.bundled import BundledCatalog
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
@@ -23,12 +23,12 @@ from ama.domain.models.keys import KeyLookup
 rows = {"hub": {"baseUrl": "https://relay.example/v1"}}
 registry = Registry(BundledCatalog(None, print), rows, {}, {})
 ResolveModel(registry, KeyLookup({}, {}, {}))(sys.argv[1])
-print((time.perf_counter() - started) * 1000)
+print((time.process_time() - started) * 1000)
 """
 
 
 def cold_start_ms(references):
-    """Medians, with the references taking turns so that a busy machine slows them alike."""
+    """Median CPU time. The references take turns, so that a busy machine slows them alike."""
     command = [sys.executable, "-c", COLD_START]
     rounds = [
         [float(subprocess.check_output([*command, r])) for r in references] for _ in range(RUNS)

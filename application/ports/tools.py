@@ -13,6 +13,8 @@ class ToolOutput:
     is_error: bool = False
     details: Any = None
     """JSON for the session file and the interface; the model never sees it."""
+    ends_run: bool | None = None
+    """This result is the answer: the model is not called again."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ama.domain.conversation.entries import (
     BranchSummary,
@@ -15,6 +15,7 @@ from ama.domain.conversation.entries import (
 from ama.domain.conversation.instructions import Instructions
 from ama.domain.conversation.messages import (
     AssistantMessage,
+    Image,
     Message,
     SystemMessage,
     Text,
@@ -40,6 +41,7 @@ class Context:
         self.instructions = Instructions()
         self.visible: list[Visible] = []
         self.estimated_tokens = 0
+        self.has_images = False
         self.rewritten = False
         """Changed on purpose since the last reply, so the cache is expected to be cold."""
         self._correction = 0
@@ -68,6 +70,8 @@ class Context:
         elif isinstance(message, AssistantMessage) and message.usage.prompt_tokens:
             self._correction = message.usage.total_tokens - self.estimated_tokens
             self.rewritten = False
+        elif not self.has_images:
+            self.has_images = Image in map(type, message.content)
         if self._history and not self._is_opening(message):
             self._history.add(message)
 
@@ -134,7 +138,8 @@ def _edited(entries: Sequence[Entry], branch: Sequence[Entry]) -> Sequence[Entry
         elif isinstance(item, Compaction | BranchSummary):
             result.append(replace(entry, item=replace(item, summary=edit.replacement)))
         elif isinstance(item, UserMessage | AssistantMessage | ToolResultMessage | CustomMessage):
-            result.append(replace(entry, item=replace(item, content=(Text(edit.replacement),))))
+            content: Any = (Text(edit.replacement),)
+            result.append(replace(entry, item=replace(item, content=content)))
     return result
 
 

@@ -49,7 +49,7 @@ def subcommand_app(paths: list[tuple[str, ...]]) -> typer.Typer:
     return app
 
 
-def _app_for(args: list[str]) -> typer.Typer:
+def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
     if COMPLETE_VARIABLE in os.environ:
         from typer.completion import completion_init
 
@@ -58,10 +58,14 @@ def _app_for(args: list[str]) -> typer.Typer:
         completion_init()
         app = subcommand_app(list(COMMANDS))
         app.callback()(converse)
-        return app
+        return app, args
     named = [path for path in COMMANDS if list(path) == args[: len(path)]]
     paths = named or [path for path in COMMANDS if [path[0]] == args[:1]]
-    return subcommand_app(paths) if paths else _conversation_app()
+    if paths:
+        return subcommand_app(paths), args
+    from ama.cli.converse import with_resume_id
+
+    return _conversation_app(), with_resume_id(args)
 
 
 def run(args: list[str]) -> int:
@@ -69,12 +73,15 @@ def run(args: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        _app_for(args)(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
+        app, args = _route(args)
+        app(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
     except AmaError as error:
         note(str(error))
         return exit_codes.exit_code(error)
     except KeyboardInterrupt:
         return exit_codes.INTERRUPTED
+    except BrokenPipeError:
+        return exit_codes.CLOSED_OUTPUT
     except OSError as error:
         note(f"io_error: {error}. Check the path, its permissions and the free disk space.")
         return exit_codes.FAILED

@@ -27,6 +27,10 @@ class Launch:
     """For the provider of `model` only."""
     model: str | None = None
     session_dir: str | None = None
+    host: str | None = None
+    trust: bool | None = None
+    """Whether the project's hooks, skills and prompts may load. None: as saved."""
+    skill_dirs: tuple[str, ...] = ()
     config: Mapping[str, Any] | None = field(default=None, repr=False)
     """Stands in for the user's and the project's config.json."""
     overrides: Mapping[str, Any] = field(default_factory=dict)

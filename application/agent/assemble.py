@@ -1,0 +1,257 @@
+"""Putting one session's parts together."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from ama.application.agent.authorize import Permissions
+from ama.application.agent.branch import Branches
+from ama.application.agent.budget import Budget
+from ama.application.agent.build_request import Requests
+from ama.application.agent.bus import EventBus
+from ama.application.agent.choose_model import ModelChoice
+from ama.application.agent.compact import Compactor
+from ama.application.agent.delegate import TaskTool
+from ama.application.agent.describe import DescribeSession
+from ama.application.agent.inbox import Inbox
+from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.options import SessionOptions
+from ama.application.agent.run_prompt import RunPrompt
+from ama.application.agent.run_tools import DeniedTool, RunTools
+from ama.application.agent.run_turn import RunTurn
+from ama.application.agent.session import Session
+from ama.application.agent.summarize import Summarize
+from ama.application.agent.toolbox import Toolbox
+from ama.application.agent.transcript import Transcript
+from ama.application.agent.warm_cache import Warmer
+from ama.application.agent.watch_context import ContextWatch
+from ama.application.call_model import CallModel
+from ama.application.events import Listener, StartReason
+from ama.application.ports.approvals import Grants
+from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.guidance import Guidance
+from ama.application.ports.hooks import HookAnswer, HookEvent, Hooks
+from ama.application.ports.models import ModelResolver
+from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
+from ama.application.ports.workbench import Workbench
+from ama.domain.cache.endpoint import Endpoints
+from ama.domain.cache.resume import resumed_ledger
+from ama.domain.conversation.entries import SessionHeader
+from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.permissions.action import Action
+from ama.domain.permissions.policy import Policy
+from ama.domain.secrets import Secrets
+from ama.domain.settings import Settings, WarmingMode
+
+
+class OpenWorkbench(Protocol):
+    def __call__(self, *, session_id: str) -> Workbench: ...
+
+
+class OpenHooks(Protocol):
+    def __call__(self, *, session_id: str, policy: Policy, emit: Listener) -> Hooks: ...
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What sets one session apart from another."""
+
+    store: SessionStore
+    log: SessionLog
+    stored: StoredSession
+    reason: StartReason
+    model: Model
+    thinking: ThinkingLevel
+    cache_key: str
+    options: SessionOptions
+
+
+@dataclass(frozen=True)
+class _Family:
+    """What a session shares with its sub-tasks."""
+
+    budget: Budget
+    permissions: Permissions
+    hooks: Hooks
+    denied: list[DeniedTool]
+    root_id: str
+
+
+@dataclass(eq=False)
+class AssembleSession:
+    cwd: str
+    settings: Settings
+    resolve: ModelResolver
+    call_model: CallModel
+    endpoints: Endpoints
+    policy: Policy
+    grants: Grants
+    guidance: Guidance
+    open_workbench: OpenWorkbench
+    open_hooks: OpenHooks
+    clock: Clock
+    secrets: Secrets
+
+    def new_header(self, session_id: str | None = None, parent: str | None = None) -> SessionHeader:
+        return SessionHeader(session_id or str(uuid.uuid4()), now_ms(self.clock), self.cwd, parent)
+
+    def __call__(self, plan: Blueprint) -> Session:
+        bus, session_id = EventBus(), plan.stored.header.id
+        for listener in plan.options.extensions.listeners:
+            bus.subscribe(listener)
+        hooks = self.open_hooks(session_id=session_id, policy=self.policy, emit=bus.emit)
+        permissions = Permissions(self.policy, self.grants, self.cwd, self.clock, bus, hooks)
+        permissions.approver = plan.options.approver
+        family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
+        describe = DescribeSession(self.guidance, plan.options, self.cwd)
+        task = TaskTool(lambda: session, lambda model: self._child(session, plan, family, model))
+        session: Session = self._build(
+            plan, family, bus, task, describe, self.settings.cache.warming
+        )
+        return session
+
+    def _child(
+        self, parent: Session, plan: Blueprint, family: _Family, reference: str | None
+    ) -> Session:
+        async def hooks(
+            event: HookEvent, fields: Mapping[str, Any], action: Action | None = None
+        ) -> HookAnswer:
+            if event in ("UserPromptSubmit", "SessionEnd"):
+                return HookAnswer()
+            return await family.hooks("SubagentStop" if event == "Stop" else event, fields, action)
+
+        header = self.new_header(parent=parent.file)
+        child_plan = replace(
+            plan,
+            log=plan.store.create(header),
+            stored=StoredSession(header, (), None),
+            model=self.resolve(reference) if reference else parent.model,
+            thinking=parent.choice.wanted_thinking,
+        )
+        return self._build(
+            child_plan,
+            replace(family, hooks=hooks),
+            EventBus(),
+            TaskTool(lambda: parent, None),
+            lambda: parent.transcript.context.instructions.current,
+            parent.cache.warmer.mode if self.settings.cache.warm_subagents else "off",
+        )
+
+    def _build(
+        self,
+        plan: Blueprint,
+        family: _Family,
+        bus: EventBus,
+        task: TaskTool,
+        describe: Callable[[], Mapping[str, str]],
+        warming: WarmingMode,
+    ) -> Session:
+        settings, budget, hooks = self.settings, family.budget, family.hooks
+        budget.require_meterable(plan.model)
+        transcript = Transcript(plan.log, plan.stored, self.clock, bus, budget)
+        cache = self._cache(plan, transcript, bus, budget, warming)
+        choice = ModelChoice(
+            model=plan.model,
+            wanted_thinking=plan.thinking,
+            fallbacks=settings.fallback_models,
+            resolve=self.resolve,
+            credentials=self.call_model.credentials,
+            transcript=transcript,
+            cache=cache,
+            budget=budget,
+            bus=bus,
+        )
+        turn = self._turn(plan, transcript, choice, cache, hooks, bus)
+        workbench = self.open_workbench(session_id=family.root_id)
+        toolbox = Toolbox({**workbench.tools, "task": task}, plan.options, settings.tools)
+        run_tools = RunTools(
+            toolbox=toolbox,
+            permissions=family.permissions,
+            hooks=hooks,
+            transcript=transcript,
+            bus=bus,
+            secrets=self.secrets,
+            max_result_chars=settings.tools.max_tool_result_chars,
+            denied=family.denied,
+        )
+        inbox = Inbox(bus)
+        run_prompt = RunPrompt(
+            transcript=transcript,
+            run_turn=turn,
+            run_tools=run_tools,
+            choice=choice,
+            cache=cache,
+            inbox=inbox,
+            budget=budget,
+            hooks=hooks,
+            secrets=self.secrets,
+            bus=bus,
+            describe=describe,
+        )
+        return Session(
+            transcript=transcript,
+            bus=bus,
+            choice=choice,
+            permissions=family.permissions,
+            toolbox=toolbox,
+            inbox=inbox,
+            cache=cache,
+            compactor=turn.compactor,
+            budget=budget,
+            turn=turn,
+            run_prompt=run_prompt,
+            branches=Branches(transcript, turn.compactor.summarize, cache, workbench, hooks),
+            hooks=hooks,
+            start_reason=plan.reason,
+        )
+
+    def _cache(
+        self,
+        plan: Blueprint,
+        transcript: Transcript,
+        bus: EventBus,
+        budget: Budget,
+        warming: WarmingMode,
+    ) -> CacheKeeper:
+        ledger = resumed_ledger(transcript.tree.branch(), plan.model, self.endpoints)
+        warmer = Warmer(
+            call_model=self.call_model,
+            clock=self.clock,
+            ledger=ledger,
+            transcript=transcript,
+            bus=bus,
+            budget=budget,
+            deciders=plan.options.extensions.warming_deciders,
+            mode=warming,
+            min_savings_usd=self.settings.cache.min_savings_usd,
+        )
+        return CacheKeeper(ledger, warmer, transcript, self.clock, self.settings.cache.retention)
+
+    def _turn(
+        self,
+        plan: Blueprint,
+        transcript: Transcript,
+        choice: ModelChoice,
+        cache: CacheKeeper,
+        hooks: Hooks,
+        bus: EventBus,
+    ) -> RunTurn:
+        retry, compaction = self.settings.retry, self.settings.compaction
+        editors = plan.options.extensions.payload_editors
+        requests = Requests(transcript, choice, cache, bus, plan.cache_key, editors)
+        summarize = Summarize(self.call_model, requests, transcript, bus, retry)
+        return RunTurn(
+            call_model=self.call_model,
+            transcript=transcript,
+            requests=requests,
+            choice=choice,
+            cache=cache,
+            compactor=Compactor(
+                transcript, choice, cache, summarize, hooks, bus, compaction, compaction.enabled
+            ),
+            context_watch=ContextWatch(transcript, choice, bus),
+            secrets=self.secrets,
+            bus=bus,
+            retry=retry,
+        )

@@ -1,0 +1,103 @@
+"""Whether a tool call may run: the rules first, then a hook's word, then a person."""
+
+import asyncio
+from dataclasses import replace
+from itertools import count
+
+from ama.application.agent.bus import EventBus
+from ama.application.deadline import within
+from ama.application.events import (
+    CallReference,
+    Decision,
+    PermissionModeChanged,
+    PermissionRequest,
+    PermissionResolved,
+)
+from ama.application.ports.approvals import Approver, Grants
+from ama.application.ports.clock import Clock
+from ama.application.ports.hooks import HookAnswer, Hooks
+from ama.application.ports.tools import PlannedCall
+from ama.domain.conversation.messages import ToolCall
+from ama.domain.permissions.action import Action, Verdict
+from ama.domain.permissions.policy import Policy
+from ama.domain.settings import PermissionMode
+
+
+class Permissions:
+    """One per conversation: its sub-tasks ask through it too, one question at a time."""
+
+    def __init__(
+        self, policy: Policy, grants: Grants, cwd: str, clock: Clock, bus: EventBus, hooks: Hooks
+    ) -> None:
+        self.policy = policy.allowing(grants.rules(cwd))
+        self.approver: Approver | None = None
+        self.timeout_ms = 0
+        self._grants = grants
+        self._cwd = cwd
+        self._clock = clock
+        self._bus = bus
+        self._hooks = hooks
+        self._asking = asyncio.Lock()
+        self._request_numbers = count(1)
+
+    def set_mode(self, mode: PermissionMode) -> None:
+        self.policy = replace(self.policy, mode=mode)
+        self._bus.emit(PermissionModeChanged(mode))
+
+    def judge(self, action: Action) -> Verdict:
+        return self.policy.judge(action)
+
+    async def refusal(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> str | None:
+        """Why the call may not run; None if it may."""
+        verdict = self._with_hook(planned.action, hook)
+        if verdict.decision == "ask":
+            async with self._asking:
+                # The answer to an earlier question may cover this one.
+                verdict = self._with_hook(planned.action, hook)
+                if verdict.decision == "ask":
+                    return await self._ask(call, planned, verdict, hook)
+        return verdict.reason if verdict.decision == "deny" else None
+
+    def _with_hook(self, action: Action, hook: HookAnswer) -> Verdict:
+        """A hook may tighten anything, but waives only an ordinary question."""
+        verdict = self.judge(action)
+        if verdict.decision == "deny" or hook.decision is None:
+            return verdict
+        if hook.decision == "allow":
+            return verdict if verdict.dangerous else Verdict("allow")
+        return Verdict(hook.decision, hook.reason or "A hook stopped it.", verdict.dangerous)
+
+    async def _ask(
+        self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
+    ) -> str | None:
+        if self.approver is None or self.policy.mode == "allowlist":
+            return f"It needs approval, and nobody can be asked. {verdict.reason}".strip()
+        by_hook = hook.decision == "ask"
+        request = PermissionRequest(
+            request_id=f"approval-{next(self._request_numbers)}",
+            tool_name=call.name,
+            input=call.arguments,
+            reason="dangerous" if verdict.dangerous else "hook" if by_hook else "mode",
+            hook_reason=hook.reason if by_hook else None,
+            timeout_ms=self.timeout_ms,
+            preview=planned.preview() if planned.preview else None,
+            context=CallReference(call.id),
+            rules=self.policy.rules_for(planned.action),
+        )
+        await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
+        self._bus.emit(request)
+        decision: Decision = "deny"
+        try:
+            answer = self.approver(request)
+            timeout_s = self.timeout_ms / 1000
+            decision = await (within(self._clock, timeout_s, answer) if timeout_s else answer)
+        except TimeoutError:
+            return "Nobody approved it in time."
+        finally:
+            self._bus.emit(PermissionResolved(request.request_id, decision))
+        if decision in ("allow_session", "allow_always"):
+            self.policy = self.policy.allowing(request.rules)
+        if decision == "allow_always":
+            self._grants.add(self._cwd, request.rules)
+        allowed = decision in ("allow", "allow_session", "allow_always")
+        return None if allowed else "The user declined it."

@@ -1,0 +1,66 @@
+"""The session's next request, which always extends its last."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ama.application.agent.bus import EventBus
+from ama.application.agent.choose_model import ModelChoice
+from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.transcript import Transcript
+from ama.domain.conversation.entries import Custom
+from ama.domain.models.failure import Remedy
+from ama.domain.models.request import ModelRequest, PayloadEditor
+
+_REMEDY_MARK = "ama.remedy"
+
+
+@dataclass(eq=False)
+class Requests:
+    transcript: Transcript
+    choice: ModelChoice
+    cache: CacheKeeper
+    bus: EventBus
+    cache_key: str
+    payload_editors: list[PayloadEditor]
+    payload_replaced: bool = False
+    """Whether a host changed the latest body."""
+    _remedies: set[Remedy] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        for data in self.transcript.custom_data(_REMEDY_MARK):
+            if isinstance(data, dict):
+                kind, subject, advice = (
+                    str(data.get(k, "")) for k in ("kind", "subject", "advice")
+                )
+                self._remedies.add(Remedy(kind, subject, per_session=True, advice=advice))
+
+    def next(self) -> ModelRequest:
+        context, model = self.transcript.context, self.choice.model
+        return ModelRequest(
+            model=model,
+            messages=context.messages_for(model),
+            system=context.instructions.system_prompt,
+            tools=context.instructions.tools,
+            thinking=self.choice.thinking,
+            retention=self.cache.retention_for(model),
+            cache_key=self.cache_key,
+            remedies=frozenset(self._remedies),
+            edit_payload=self._edit_payload if self.payload_editors else None,
+        )
+
+    def adopt(self, remedy: Remedy) -> None:
+        if remedy.advice:
+            self.bus.warn(remedy.advice)
+        if remedy.per_session:
+            self._remedies.add(remedy)
+            self.transcript.append(Custom(_REMEDY_MARK, asdict(remedy)))
+
+    def _edit_payload(self, payload: dict[str, Any]) -> dict[str, Any] | None:
+        edited = None
+        for editor in self.payload_editors:
+            try:
+                edited = editor(edited or payload) or edited
+            except Exception as error:
+                self.bus.warn(f"A payload handler failed, and was passed over: {error!r}")
+        self.payload_replaced = edited is not None
+        return edited

@@ -1,0 +1,35 @@
+from collections.abc import Callable
+
+from ama.application.events import Event, Listener, Notification
+
+
+class EventBus:
+    def __init__(self) -> None:
+        self._listeners: dict[Listener, bool] = {}
+        self._faulty: set[Listener] = set()
+
+    def subscribe(self, listener: Listener, *, deltas: bool = True) -> Callable[[], None]:
+        """Returns how to unsubscribe. While no listener wants deltas, none are made."""
+        # Replaced, never changed: a listener may subscribe while an event is going round.
+        self._listeners = {**self._listeners, listener: deltas}
+
+        def unsubscribe() -> None:
+            self._listeners = {each: d for each, d in self._listeners.items() if each != listener}
+
+        return unsubscribe
+
+    @property
+    def wants_deltas(self) -> bool:
+        return any(self._listeners.values())
+
+    def emit(self, event: Event) -> None:
+        for listener in self._listeners:
+            try:
+                listener(event)
+            except Exception as error:  # A host's bug must not end the session.
+                if listener not in self._faulty:
+                    self._faulty.add(listener)
+                    self.warn(f"A listener failed on {event.type}: {error!r}")
+
+    def warn(self, message: str) -> None:
+        self.emit(Notification("warn", message))

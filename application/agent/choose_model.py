@@ -1,0 +1,131 @@
+"""Which model and thinking level a session is on, and where it goes when that model gives out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ama.application.agent.budget import Budget
+from ama.application.agent.bus import EventBus
+from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.transcript import Transcript
+from ama.application.events import ModelChanged, ModelFallback, ThinkingLevelChanged
+from ama.application.ports.credentials import Credentials
+from ama.application.ports.models import ModelResolver
+from ama.domain.conversation.entries import Custom, ModelChange, ThinkingLevelChange
+from ama.domain.errors import AmaError, ModelError
+from ama.domain.models.failure import CallFailed
+from ama.domain.models.model import Model, ModelRef, ThinkingLevel
+from ama.domain.models.thinking import nearest_level
+
+_FALLBACK_MARK = "ama.fallback"
+
+
+def moves_on(failure: CallFailed) -> bool:
+    """Another model may do better, unless the fault is in the request or the key."""
+    return failure.retryable or failure.kind in ("out_of_credit", "overload", "rate_limit")
+
+
+@dataclass(eq=False)
+class ModelChoice:
+    model: Model
+    wanted_thinking: ThinkingLevel
+    fallbacks: Sequence[str]
+    resolve: ModelResolver
+    credentials: Credentials
+    transcript: Transcript
+    cache: CacheKeeper
+    budget: Budget
+    bus: EventBus
+    _left: dict[str, int | None] = field(default_factory=dict)
+    """Models that gave out, most preferred first, with the epoch ms at which each is back."""
+
+    @property
+    def thinking(self) -> ThinkingLevel:
+        return nearest_level(self.model, self.wanted_thinking)
+
+    def set_model(self, reference: str | ModelRef) -> None:
+        model = self.resolve(reference)
+        self.budget.require_meterable(model)
+        self._switch(model, left={})
+
+    def set_thinking(self, level: ThinkingLevel) -> None:
+        before, self.wanted_thinking = self.thinking, level
+        if self.thinking != before:
+            self.cache.warmer.release("stale", announce=True)
+        self._record_if_begun()
+        self.bus.emit(ThinkingLevelChanged(self.thinking))
+
+    def record(self) -> None:
+        """Save the choice on the branch, where it is not there already."""
+        model = self.model
+        for item in (
+            ModelChange(model.provider, model.id, model.channel),
+            ThinkingLevelChange(self.wanted_thinking),
+        ):
+            if self.transcript.latest(type(item)) != item:
+                self.transcript.append(item)
+
+    def restore_fallback(self) -> None:
+        marks = self.transcript.custom_data(_FALLBACK_MARK)
+        if marks and isinstance(left := marks[-1], dict):
+            self._left = {ref: at if isinstance(at, int) else None for ref, at in left.items()}
+
+    def go_back_if_due(self) -> None:
+        now_ms = self.transcript.now_ms()
+        left = list(self._left.items())
+        for position, (reference, back_at) in enumerate(left):
+            if back_at is not None and back_at <= now_ms and (model := self._usable(reference)):
+                self._move(model, "its limit has reset", dict(left[:position]))
+                return
+
+    def has_fallback(self) -> bool:
+        return bool(self._candidates(self.model.ref))
+
+    async def fall_back(self, failure: CallFailed, tried: set[ModelRef]) -> bool:
+        """Move to the next model that has a key; False if there is none."""
+        for model in self._candidates(*tried):
+            try:
+                await self.credentials.for_model(model)
+            except AmaError as error:
+                self.bus.warn(f"Skipping the fallback {model.ref}: {error}")
+                continue
+            wait_s = failure.retry_after_s
+            back_at = None if wait_s is None else self.transcript.now_ms() + round(wait_s * 1000)
+            left = {**self._left, str(self.model.ref): back_at}
+            left.pop(str(model.ref), None)
+            self._move(model, str(failure), left)
+            return True
+        return False
+
+    def _candidates(self, *tried: ModelRef) -> list[Model]:
+        """Those not yet left come first; one that was left may have recovered since."""
+        now_ms = self.transcript.now_ms()
+        usable = filter(None, map(self._usable, (*self.fallbacks, *self._left)))
+        untried = {str(model.ref): model for model in usable if model.ref not in tried}
+        ready = (ref for ref in untried if (self._left.get(ref) or 0) <= now_ms)
+        return [untried[ref] for ref in sorted(ready, key=lambda ref: ref in self._left)]
+
+    def _usable(self, reference: str) -> Model | None:
+        try:
+            model = self.resolve(reference)
+        except ModelError as error:
+            self.bus.warn(f"Skipping the fallback {reference}: {error}")
+            return None
+        return model if self.budget.can_meter(model) else None
+
+    def _move(self, model: Model, reason: str, left: dict[str, int | None]) -> None:
+        self.bus.emit(ModelFallback(self.model.ref, model.ref, reason, *self.cache.reread(model)))
+        self._switch(model, left)
+
+    def _switch(self, model: Model, left: dict[str, int | None]) -> None:
+        if model.ref != self.model.ref:
+            self.cache.warmer.release("stale", announce=True)
+        self.model = model
+        self._record_if_begun()
+        if left != self._left:
+            self._left = left
+            self.transcript.append(Custom(_FALLBACK_MARK, left))
+        self.bus.emit(ModelChanged(model.ref))
+
+    def _record_if_begun(self) -> None:
+        if self.transcript.context.instructions.begun:
+            self.record()

@@ -1,0 +1,58 @@
+from collections import deque
+from typing import Literal, NamedTuple
+
+from ama.application.agent.bus import EventBus
+from ama.application.events import QueueUpdate
+from ama.domain.conversation.messages import Content, Image, Text
+
+Queue = Literal["steer", "followUp"]
+QueueMode = Literal["one-at-a-time", "all"]
+
+
+class Prompt(NamedTuple):
+    text: str
+    images: tuple[Image, ...] = ()
+    origin: str | None = None
+
+    @property
+    def content(self) -> Content:
+        words: Content = (Text(self.text),) if self.text else ()
+        return words + self.images
+
+
+class Inbox:
+    """What the user sent during a run. A steer goes in before the next request, a follow-up
+    once the model is done."""
+
+    def __init__(self, bus: EventBus) -> None:
+        self._bus = bus
+        self._queues: dict[Queue, deque[Prompt]] = {"steer": deque(), "followUp": deque()}
+        self.modes: dict[Queue, QueueMode] = dict.fromkeys(self._queues, "one-at-a-time")
+
+    def __len__(self) -> int:
+        return sum(map(len, self._queues.values()))
+
+    @property
+    def waiting(self) -> QueueUpdate:
+        steering, follow_up = (tuple(p.text for p in queue) for queue in self._queues.values())
+        return QueueUpdate(steering, follow_up)
+
+    def put(self, queue: Queue, prompt: Prompt) -> None:
+        self._queues[queue].append(prompt._replace(origin=queue))
+        self._bus.emit(self.waiting)
+
+    def take(self, queue: Queue, *, everything: bool = False) -> list[Prompt]:
+        waiting = self._queues[queue]
+        count = len(waiting) if everything or self.modes[queue] == "all" else min(1, len(waiting))
+        taken = [waiting.popleft() for _ in range(count)]
+        if taken:
+            self._bus.emit(self.waiting)
+        return taken
+
+    def clear(self) -> QueueUpdate:
+        """Returns what was removed."""
+        removed = self.waiting
+        for queue in self._queues.values():
+            queue.clear()
+        self._bus.emit(self.waiting)
+        return removed

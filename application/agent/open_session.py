@@ -1,0 +1,141 @@
+"""Starting, resuming and forking sessions."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ama.application.agent.assemble import AssembleSession, Blueprint
+from ama.application.agent.options import SessionOptions
+from ama.application.agent.session import Session
+from ama.application.events import StartReason
+from ama.application.ports.notices import Warn
+from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
+from ama.domain.conversation.entries import ModelChange, SessionHeader, ThinkingLevelChange
+from ama.domain.conversation.tree import SessionTree
+from ama.domain.errors import Busy, ModelError, SessionError
+from ama.domain.models.model import Model, ModelRef
+
+_MAX_ANCESTORS = 8
+
+
+@dataclass(eq=False)
+class OpenSession:
+    """Each method returns a session to subscribe to and `begin`, and in the end to `close`."""
+
+    assemble: AssembleSession
+    saved: SessionStore
+    unsaved: SessionStore
+    default_model: Callable[[], Awaitable[Model]]
+    warn: Warn
+
+    async def new(
+        self,
+        options: SessionOptions,
+        session_id: str | None = None,
+        reason: StartReason = "startup",
+    ) -> Session:
+        header = self.assemble.new_header(session_id)
+        log = self._store(options).create(header)
+        return await self._open(log, StoredSession(header, (), None), options, reason)
+
+    async def resume(self, name: str, options: SessionOptions) -> Session:
+        """By path, id, or the start of an id."""
+        path = self._path_of(name)
+        if options.save:
+            log, stored = self.saved.open(path)
+        else:
+            stored = self.saved.read(path)
+            log = self.unsaved.create(stored.header)
+        return await self._open(log, stored, options, "resume")
+
+    async def latest(self, options: SessionOptions) -> Session:
+        if path := self.saved.latest(self.assemble.cwd):
+            return await self.resume(path, options)
+        raise SessionError("This folder has no saved session. Leave out -c to start one.")
+
+    async def named(self, session_id: str, options: SessionOptions) -> Session:
+        """The session with this id, which is created if need be."""
+        path = self.saved.find(session_id, self.assemble.cwd, exact=True)
+        return await (self.resume(path, options) if path else self.new(options, session_id))
+
+    async def fork_saved(self, name: str, options: SessionOptions) -> Session:
+        path = self._path_of(name)
+        stored = self.saved.read(path)
+        return await self._fork(SessionTree(stored.entries), stored.leaf_id, path, options)
+
+    async def fork(self, source: Session, entry_id: str | None, options: SessionOptions) -> Session:
+        """A copy up to and including that entry; None is the leaf."""
+        if source.is_busy:
+            raise Busy("The agent is working. Wait, or abort first.")
+        tree = source.transcript.tree
+        leaf_id = tree.leaf_id if entry_id is None else tree.get(entry_id).id
+        fork = await self._fork(tree, leaf_id, source.file, options)
+        fork.turn.requests.cache_key = source.turn.requests.cache_key
+        return fork
+
+    async def _fork(
+        self, tree: SessionTree, leaf_id: str | None, parent: str | None, options: SessionOptions
+    ) -> Session:
+        header = self.assemble.new_header(parent=parent)
+        log, entries = self._store(options).create(header), tree.path_to(leaf_id)
+        for entry in entries:
+            log.append(entry)
+        session = await self._open(log, StoredSession(header, entries, leaf_id), options, "fork")
+        if entries:
+            log.save()
+        return session
+
+    async def _open(
+        self, log: SessionLog, stored: StoredSession, options: SessionOptions, reason: StartReason
+    ) -> Session:
+        items = [entry.item for entry in SessionTree(stored.entries, stored.leaf_id).branch()]
+        models = [item for item in items if isinstance(item, ModelChange)]
+        levels = [item.thinking_level for item in items if isinstance(item, ThinkingLevelChange)]
+        try:
+            plan = Blueprint(
+                store=self._store(options),
+                log=log,
+                stored=stored,
+                reason=reason,
+                model=await self._model(options, models[-1] if models else None),
+                thinking=options.thinking or [self.assemble.settings.thinking_level, *levels][-1],
+                cache_key=self._root_of(stored.header).id,
+                options=options,
+            )
+            session = self.assemble(plan)
+        except BaseException:
+            log.close()
+            raise
+        if options.model is None:
+            session.choice.restore_fallback()
+        return session
+
+    async def _model(self, options: SessionOptions, last: ModelChange | None) -> Model:
+        if options.model is not None:
+            return self.assemble.resolve(options.model)
+        if last is None:
+            return await self.default_model()
+        try:
+            return self.assemble.resolve(ModelRef(last.provider, last.model_id, last.channel))
+        except ModelError as error:
+            model = await self.default_model()
+            self.warn(
+                f"The session goes on with {model.ref}, as its model is gone: {error.message}"
+            )
+            return model
+
+    def _root_of(self, header: SessionHeader) -> SessionHeader:
+        """A fork keeps its ancestor's cache key, which routes it to the same cache."""
+        for _ in range(_MAX_ANCESTORS):
+            parent = self.saved.header(header.parent_session) if header.parent_session else None
+            if parent is None:
+                break
+            header = parent
+        return header
+
+    def _store(self, options: SessionOptions) -> SessionStore:
+        return self.saved if options.save else self.unsaved
+
+    def _path_of(self, name: str) -> str:
+        if path := self.saved.find(name, self.assemble.cwd):
+            return path
+        raise SessionError(f"There is no session '{name}'. See `ama sessions list --all`.")

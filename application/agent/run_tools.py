@@ -1,0 +1,165 @@
+"""Answering every call of one reply, whatever becomes of it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from ama.application.agent.authorize import Permissions
+from ama.application.agent.bus import EventBus
+from ama.application.agent.toolbox import Toolbox
+from ama.application.agent.transcript import Transcript
+from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
+from ama.application.ports.hooks import Hooks
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Image,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    text_of,
+)
+from ama.domain.errors import AmaError, ToolError
+from ama.domain.models.model import Model
+from ama.domain.secrets import Secrets
+from ama.domain.text import clip_middle, well_formed
+
+_NOT_RUN = {
+    "length": "Not run: the reply hit its output limit. Send it again, in smaller pieces.",
+    "refusal": "Not run: the reply was withdrawn.",
+}
+
+
+class DeniedTool(NamedTuple):
+    tool_call_id: str
+    tool_name: str
+    reason: str
+
+
+def _failure(text: str) -> ToolOutput:
+    return ToolOutput((Text(text),), is_error=True)
+
+
+@dataclass(eq=False)
+class RunTools:
+    toolbox: Toolbox
+    permissions: Permissions
+    hooks: Hooks
+    transcript: Transcript
+    bus: EventBus
+    secrets: Secrets
+    max_result_chars: int
+    denied: list[DeniedTool]
+    """Shared with sub-tasks, whose denials are the user's business too."""
+    ended_run: bool = False
+    """Whether a tool gave the final answer in the latest reply."""
+
+    async def __call__(
+        self, reply: AssistantMessage, model: Model
+    ) -> tuple[ToolResultMessage, ...]:
+        """Results are saved in the order of the calls, each as soon as its turn comes."""
+        calls = reply.tool_calls
+        results: list[ToolResultMessage] = []
+        running: list[asyncio.Task[ToolOutput]] = []
+        try:
+            for batch in self._batches(calls):
+                running += (asyncio.create_task(self._answer(c, reply, model)) for c in batch)
+                for call, task in zip(batch, running[len(results) :], strict=True):
+                    results.append(self._save(call, await asyncio.shield(task)))
+        except BaseException as stop:
+            for task in running:
+                task.cancel()
+            outputs = await asyncio.gather(*running, return_exceptions=True)
+            if isinstance(stop, asyncio.CancelledError):
+                self._close(calls[len(results) :], outputs[len(results) :])
+            raise
+        self.ended_run = any(task.result().ends_run for task in running)
+        return tuple(results)
+
+    def _close(
+        self, calls: Sequence[ToolCall], outputs: Sequence[ToolOutput | BaseException]
+    ) -> None:
+        """After an abort, a call that had finished keeps its result."""
+        for position, call in enumerate(calls):
+            output = outputs[position] if position < len(outputs) else None
+            if not isinstance(output, ToolOutput):
+                output = _failure("aborted by user")
+                if position < len(outputs):
+                    self.bus.emit(ToolExecutionEnd(call.id, call.name, output, is_error=True))
+            self._save(call, output)
+
+    def _batches(self, calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
+        """Neighbours that only read run together; anything else runs alone."""
+        reading = {name for name, tool in self.toolbox.active.items() if tool.access == "read"}
+        runs = groupby(enumerate(calls), lambda pair: -1 if pair[1].name in reading else pair[0])
+        return [[call for _, call in run] for _, run in runs]
+
+    async def _answer(self, call: ToolCall, reply: AssistantMessage, model: Model) -> ToolOutput:
+        self.bus.emit(ToolExecutionStart(call.id, call.name, call.arguments))
+        refusal = None
+        try:
+            if reply.stop_reason in _NOT_RUN:
+                raise ToolError(_NOT_RUN[reply.stop_reason])
+            output, refusal = await self._run(call, model)
+        except AmaError as error:
+            output = _failure(error.message)
+        except Exception as error:  # A tool's own bug is a failed call, not a failed session.
+            output = _failure(f"{type(error).__name__}: {error}")
+        if refusal:
+            self.denied.append(DeniedTool(call.id, call.name, self.secrets.mask(refusal)))
+        output = self._fit_to_send(output)
+        denied = True if refusal else None
+        self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
+        return output
+
+    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, str | None]:
+        tool = self.toolbox.for_call(call.name)
+        if call.raw_arguments is not None:
+            raise ToolError("The arguments were not a valid JSON object. Send the call again.")
+        planned = tool.plan(call.arguments)
+        before = await self.hooks("PreToolUse", _hook_fields(call), planned.action)
+        if before.updated_input is not None:
+            call = replace(call, arguments=before.updated_input)
+            planned = tool.plan(call.arguments)
+        if (refusal := await self.permissions.refusal(call, planned, before)) is not None:
+            return _failure(f"Denied. {refusal}"), refusal or "Denied."
+        output = await self._execute(call, planned, model)
+        text = self.secrets.mask(text_of(output.content))
+        fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}
+        after = await self.hooks("PostToolUse", fields, planned.action)
+        objection = after.reason if after.decision == "deny" else None
+        notes = (before.additional_context, after.additional_context, objection)
+        return replace(output, content=output.content + tuple(Text(n) for n in notes if n)), None
+
+    async def _execute(self, call: ToolCall, planned: PlannedCall, model: Model) -> ToolOutput:
+        def report(partial: str) -> None:
+            self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
+
+        return await planned.run(ToolContext(model, self.permissions.judge, report))
+
+    def _fit_to_send(self, output: ToolOutput) -> ToolOutput:
+        text = self.secrets.mask(well_formed(text_of(output.content)))
+        images = (block for block in output.content if isinstance(block, Image))
+        content = (Text(clip_middle(text, self.max_result_chars)), *images)
+        return replace(output, content=content, details=self._masked(output.details))
+
+    def _masked(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: self._masked(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self._masked(value) for value in data]
+        return self.secrets.mask(data) if isinstance(data, str) else data
+
+    def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
+        at = self.transcript.now_ms()
+        result = ToolResultMessage(
+            call.id, call.name, output.content, output.is_error, output.details, at
+        )
+        self.transcript.say(result)
+        return result
+
+
+def _hook_fields(call: ToolCall) -> dict[str, Any]:
+    return {"toolName": call.name, "toolInput": call.arguments}

@@ -1,0 +1,123 @@
+"""Getting one reply: make room, send, and recover by retry, compaction or another model."""
+
+import asyncio
+from dataclasses import dataclass
+
+from ama.application.agent.build_request import Requests
+from ama.application.agent.bus import EventBus
+from ama.application.agent.choose_model import ModelChoice, moves_on
+from ama.application.agent.compact import Compactor
+from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.transcript import Transcript
+from ama.application.agent.watch_context import ContextWatch
+from ama.application.agent.watch_turn import TurnWatcher
+from ama.application.call_model import CallModel
+from ama.application.events import QuotaUpdate, TurnEnd
+from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.models.failure import CallFailed
+from ama.domain.models.model import Model, ModelRef
+from ama.domain.secrets import Secrets
+from ama.domain.settings import RetrySettings
+
+
+@dataclass(eq=False)
+class RunTurn:
+    call_model: CallModel
+    transcript: Transcript
+    requests: Requests
+    choice: ModelChoice
+    cache: CacheKeeper
+    compactor: Compactor
+    context_watch: ContextWatch
+    secrets: Secrets
+    bus: EventBus
+    retry: RetrySettings
+    quota: QuotaUpdate | None = None
+    _watcher: TurnWatcher | None = None
+
+    @property
+    def is_retrying(self) -> bool:
+        return self._watcher is not None and self._watcher.backoff is not None
+
+    def abort_retry(self) -> bool:
+        backoff = self._watcher and self._watcher.backoff
+        return bool(backoff and backoff.cancel())
+
+    async def __call__(self) -> AssistantMessage:
+        """The saved reply. Raises CallFailed once nothing is left to try."""
+        tried: set[ModelRef] = set()
+        may_compact = True
+        await self.compactor.make_room()
+        while True:
+            self.context_watch.fit_images()
+            watcher = self._watch()
+            model = watcher.request.model
+            tried.add(model.ref)
+            try:
+                reply = await self._send(watcher)
+            except CallFailed as failure:
+                if failure.kind == "overflow" and may_compact:
+                    may_compact = False
+                    watcher.hide_attempt("overflow")
+                    if not await self.compactor.recover():
+                        raise
+                elif moves_on(failure) and await self.choice.fall_back(failure, tried):
+                    watcher.hide_attempt("retry")
+                    await self.compactor.make_room()
+                else:
+                    raise
+            else:
+                if not (may_compact and _ran_out_of_window(reply, model)):
+                    return reply
+                may_compact = False
+                if not await self.compactor.recover():
+                    return reply
+                watcher.hide_attempt("overflow")
+                self.bus.emit(TurnEnd(reply))
+            watcher.start_over()
+
+    def _watch(self) -> TurnWatcher:
+        self._watcher = TurnWatcher(
+            self.requests.next(),
+            self.retry.max_retries,
+            self.transcript,
+            self.requests,
+            self.choice,
+            self.cache,
+            self.secrets,
+            self.bus,
+            self._note_quota,
+        )
+        return self._watcher
+
+    async def _send(self, watcher: TurnWatcher) -> AssistantMessage:
+        request = watcher.request
+        self.transcript.log.save()
+        self.cache.before_request()
+        estimate = self.transcript.context.estimated_tokens
+        try:
+            reply = watcher.save(await self.call_model(request, watcher, self.retry))
+        except (CallFailed, asyncio.CancelledError) as error:
+            watcher.end_retries(str(error) or "aborted")
+            raise
+        watcher.end_retries(None)
+        self.context_watch.after_reply(reply, estimate)
+        if self.requests.payload_replaced:
+            self.cache.warmer.release("payload_replaced")
+        elif reply.cache is None:
+            self.cache.warmer.release("reporting_unknown")
+        else:
+            self.cache.warmer.keep_warm(request, more_to_come=bool(reply.tool_calls))
+        return reply
+
+    def _note_quota(self, quota: QuotaUpdate) -> None:
+        self.quota = quota
+        self.bus.emit(quota)
+
+
+def _ran_out_of_window(reply: AssistantMessage, model: Model) -> bool:
+    """A reply that used all its output tokens would gain nothing from a shorter prompt."""
+    usage, window = reply.usage, model.context_window
+    crowded = window is None or usage.total_tokens > window // 2
+    cut_early = reply.stop_reason == "length" and usage.output < model.max_tokens
+    return cut_early and crowded and not reply.tool_calls

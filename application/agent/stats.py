@@ -1,0 +1,149 @@
+"""A session's figures. Field names are those of the RPC protocol, in snake case."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.transcript import Transcript
+from ama.application.agent.warm_cache import Warmer
+from ama.application.agent.watch_context import ContextWatch
+from ama.domain.cache.record import CacheState
+from ama.domain.cache.warming import Phase
+from ama.domain.conversation.tally import Tally, hit_rate
+from ama.domain.settings import WarmingMode
+
+
+class Tokens(NamedTuple):
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    total: int
+
+
+class Misses(NamedTuple):
+    count: int  # type: ignore[assignment]
+    by_reason: Mapping[str, int]
+
+
+class SubtaskStats(NamedTuple):
+    count: int  # type: ignore[assignment]
+    hit_rate: float | None
+    re_billed_tokens: int
+    cost: float | None
+
+
+class SubscriptionStats(NamedTuple):
+    requests: int
+    by_provider: Mapping[str, Mapping[str, int]]
+
+
+class WarmingStats(NamedTuple):
+    mode: WarmingMode
+    state: str
+    phase: Phase | None
+    next_warm_at: int | None
+    reason: str | None
+    sent: int
+    cost_usd: float
+    expected_savings_usd: float | None
+
+
+class CacheStats(NamedTuple):
+    reporting: CacheState
+    last_hit_rate: float | None
+    hit_rate: float | None
+    re_billed_tokens: int
+    re_billed_usd: float | None
+    misses: Misses
+    granularity: int | None
+    expires_at: int | None
+    """Epoch milliseconds, where the lifetime is known."""
+    context_remaining_tokens: int | None
+    estimated_turns_left: int | None
+    subagents: SubtaskStats | None
+    warming: WarmingStats
+
+
+class SessionStats(NamedTuple):
+    """Tokens and cost cover warming, summaries and sub-tasks."""
+
+    session_id: str
+    session_file: str | None
+    user_messages: int
+    assistant_messages: int
+    tool_calls: int
+    tool_results: int
+    tokens: Tokens
+    cost: float | None
+    context_tokens: int
+    context_window: int | None
+    context_percent: float | None
+    cache_hit_rate: float
+    subscription: SubscriptionStats | None
+    cache: CacheStats
+
+
+def session_stats(transcript: Transcript, cache: CacheKeeper, watch: ContextWatch) -> SessionStats:
+    tally = transcript.tally
+    fresh, output, read, written = map(tally.total, ("input", "output", "cacheRead", "cacheWrite"))
+    prompt = fresh + read + written
+    plans = {provider: dict(counts) for provider, counts in tally.subscriptions.items()}
+    plan_requests = sum(counts["requests"] for counts in plans.values())
+    return SessionStats(
+        session_id=transcript.header.id,
+        session_file=transcript.log.path,
+        user_messages=tally.messages["user"],
+        assistant_messages=tally.messages["assistant"],
+        tool_calls=tally.messages["toolCall"],
+        tool_results=tally.messages["toolResult"],
+        tokens=Tokens(fresh, output, read, written, prompt + output),
+        cost=tally.cost_usd,
+        context_tokens=transcript.context.tokens,
+        context_window=watch.choice.model.context_window,
+        context_percent=watch.percent,
+        cache_hit_rate=read / prompt if prompt else 0.0,
+        subscription=SubscriptionStats(plan_requests, plans) if plans else None,
+        cache=_cache_stats(tally, cache, watch),
+    )
+
+
+def _cache_stats(tally: Tally, cache: CacheKeeper, watch: ContextWatch) -> CacheStats:
+    model, last = watch.choice.model, cache.ledger.last
+    endpoint = cache.ledger.endpoints.of(model)
+    timed = last if last and last.ttl_s and last.prefix.model == model.ref else None
+    return CacheStats(
+        reporting=endpoint.state,
+        last_hit_rate=tally.last_hit_rate if endpoint.state == "reported" else None,
+        hit_rate=hit_rate(tally.own),
+        re_billed_tokens=tally.own["reBilledTokens"],
+        re_billed_usd=None if tally.own["unpricedMisses"] else float(tally.own["reBilledUsd"]),
+        misses=Misses(tally.misses.total(), dict(tally.misses)),
+        granularity=endpoint.granularity,
+        expires_at=round(timed.expires_at * 1000) if timed else None,
+        context_remaining_tokens=watch.remaining_tokens,
+        estimated_turns_left=watch.turns_left,
+        subagents=_subtask_stats(tally),
+        warming=_warming_stats(tally, cache.warmer),
+    )
+
+
+def _subtask_stats(tally: Tally) -> SubtaskStats | None:
+    counts = tally.subtasks
+    cost = None if counts["unpriced"] else float(counts["usd"])
+    stats = SubtaskStats(counts["count"], hit_rate(counts), counts["reBilledTokens"], cost)
+    return stats if counts["count"] else None
+
+
+def _warming_stats(tally: Tally, warmer: Warmer) -> WarmingStats:
+    due = warmer.next_warm_at
+    return WarmingStats(
+        mode=warmer.mode,
+        state=warmer.state,
+        phase=None if due is None else warmer.phase,
+        next_warm_at=None if due is None else round(due * 1000),
+        reason="off" if warmer.mode == "off" else warmer.reason,
+        sent=tally.own["warmings"],
+        cost_usd=float(tally.own["warmingUsd"]),
+        expected_savings_usd=warmer.offer.expected_savings_usd if warmer.offer else None,
+    )

@@ -1,0 +1,87 @@
+"""One session's entries: saved, counted, announced, and projected for the model."""
+
+import random
+from typing import Any, TypeVar
+
+from ama.application.agent.budget import Budget
+from ama.application.agent.bus import EventBus
+from ama.application.events import EntryAppended, MessageEnd, MessageStart
+from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.sessions import SessionLog, StoredSession
+from ama.domain.conversation.context import Context, needs_new_context
+from ama.domain.conversation.entries import Custom, CustomMessage, Entry, Item
+from ama.domain.conversation.messages import Message, Text
+from ama.domain.conversation.tally import Tally, spent_usd
+from ama.domain.conversation.tree import SessionTree
+
+T = TypeVar("T")
+
+
+class Transcript:
+    def __init__(
+        self, log: SessionLog, stored: StoredSession, clock: Clock, bus: EventBus, budget: Budget
+    ) -> None:
+        self.log = log
+        self.header = stored.header
+        self.tree = SessionTree(stored.entries, stored.leaf_id)
+        self.tally = Tally()
+        for entry in stored.entries:
+            self.tally.add(entry.item)
+        self._clock = clock
+        self._bus = bus
+        self._budget = budget
+        self._context: Context | None = None
+
+    @property
+    def context(self) -> Context:
+        if self._context is None:
+            self._context = Context(self.tree.branch())
+        return self._context
+
+    def now_ms(self) -> int:
+        return now_ms(self._clock)
+
+    def append(self, item: Item) -> Entry:
+        self._budget.spent_usd += spent_usd(item)
+        entry = Entry(self._unused_id(), self.tree.leaf_id, self.now_ms(), item)
+        self.log.append(entry)
+        self.tree.add(entry)
+        self.tally.add(item)
+        if needs_new_context(item):
+            self._context = None
+        elif self._context:
+            self._context.add(entry)
+        self._bus.emit(EntryAppended(entry))
+        return entry
+
+    def say(self, message: Message) -> Entry:
+        """Append a message that did not stream."""
+        self._bus.emit(MessageStart(message))
+        entry = self.append(message)
+        self._bus.emit(MessageEnd(message))
+        return entry
+
+    def tell_model(self, custom_type: str, text: str | None) -> None:
+        """A note that only the model reads. It is appended, so the prefix holds."""
+        if text:
+            self.append(CustomMessage(custom_type, (Text(text),)))
+
+    def move_to(self, entry_id: str | None) -> None:
+        self.log.move_leaf(entry_id, self.now_ms())
+        self.tree.leaf_id = entry_id
+        self._context = None
+
+    def latest(self, kind: type[T]) -> T | None:
+        """The branch's last item of this kind."""
+        items = (entry.item for entry in reversed(self.tree.branch()))
+        return next((item for item in items if isinstance(item, kind)), None)
+
+    def custom_data(self, custom_type: str) -> list[Any]:
+        """What the branch holds under this type, oldest first."""
+        items = (entry.item for entry in self.tree.branch())
+        return [i.data for i in items if isinstance(i, Custom) and i.custom_type == custom_type]
+
+    def _unused_id(self) -> str:
+        while (entry_id := random.randbytes(4).hex()) in self.tree.by_id:
+            pass
+        return entry_id

@@ -1,0 +1,139 @@
+"""The one road for every model call: credentials, remedies, retries, masking and cost."""
+
+import asyncio
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.credentials import Credentials
+from ama.application.ports.gateway import ModelGateway
+from ama.application.ports.retrier import Retrier
+from ama.domain.conversation.draft import ReplyDraft
+from ama.domain.conversation.messages import AssistantMessage, Text
+from ama.domain.conversation.stream import StreamListener
+from ama.domain.models.backoff import retry_delay_s
+from ama.domain.models.failure import CallFailed, Remedy
+from ama.domain.models.model import ModelRef
+from ama.domain.models.request import ModelRequest
+from ama.domain.secrets import Secrets
+from ama.domain.settings import RetrySettings
+from ama.domain.usage import Cost, cost_of
+
+NO_RETRY = RetrySettings(enabled=False)
+_MAX_REMEDIES = 6
+
+
+class CallWatcher:
+    """Follows one call through its attempts. Override what you need."""
+
+    def attempt_started(self, request: ModelRequest) -> StreamListener | None:
+        return None
+
+    def attempt_lost(self, reply: AssistantMessage) -> None:
+        """It failed or was cancelled. What had arrived may still have been billed."""
+
+    def remedy_adopted(self, remedy: Remedy) -> None: ...
+
+    def wants_retry(self, failure: CallFailed) -> bool:
+        return True
+
+    async def wait_to_retry(
+        self, clock: Clock, failures: int, failure: CallFailed, delay_s: float
+    ) -> None:
+        await clock.sleep(delay_s)
+
+
+@dataclass(eq=False)
+class CallModel:
+    gateway: ModelGateway
+    credentials: Credentials
+    retrier: Retrier
+    clock: Clock
+    secrets: Secrets
+    jitter: Callable[[], float] = random.random
+    _remedies: dict[ModelRef, frozenset[Remedy]] = field(default_factory=dict, init=False)
+
+    async def __call__(
+        self,
+        request: ModelRequest,
+        watcher: CallWatcher | None = None,
+        retry: RetrySettings = NO_RETRY,
+    ) -> AssistantMessage:
+        """A complete, priced reply, or CallFailed."""
+        watch = watcher or CallWatcher()
+        adopted: set[Remedy] = set()
+
+        def delay_s(failures: int, failure: CallFailed) -> float | None:
+            delay = retry_delay_s(retry, failures, failure, self.jitter())
+            return delay if watch.wants_retry(failure) else None
+
+        return await self.retrier(
+            lambda: self._attempt(request, watch, adopted),
+            delay_s,
+            lambda failures, failure, delay: watch.wait_to_retry(
+                self.clock, failures, failure, delay
+            ),
+        )
+
+    async def _attempt(
+        self, request: ModelRequest, watcher: CallWatcher, adopted: set[Remedy]
+    ) -> AssistantMessage:
+        """A renewed login or a remedy resends within one attempt: neither is worth showing."""
+        model = request.model
+        renewed = False
+        listener = watcher.attempt_started(request)
+        draft, sent_at = ReplyDraft(listener), now_ms(self.clock)
+        try:
+            credential = await self.credentials.for_model(model)
+            while True:
+                remedies = request.remedies.union(adopted, self._remedies.get(model.ref, ()))
+                try:
+                    await self.gateway.send(replace(request, remedies=remedies), credential, draft)
+                    return self._settled(draft, request, sent_at)
+                except CallFailed as failure:
+                    remedy = failure.remedy
+                    if remedy and remedy not in remedies and len(adopted) < _MAX_REMEDIES:
+                        adopted.add(remedy)
+                        self._remember(model.ref, remedy)
+                        watcher.remedy_adopted(remedy)
+                    elif failure.status == 401 and not renewed:
+                        renewed = True
+                        if (fresh := await self.credentials.renew(model, credential)) is None:
+                            raise
+                        credential = fresh
+                    else:
+                        raise
+                draft, sent_at = ReplyDraft(listener), now_ms(self.clock)
+        except CallFailed as failure:
+            failure.message = self.secrets.mask(failure.message)
+            failure.args = (failure.message,)
+            wait_s = failure.retry_after_s
+            lost = replace(
+                self._settled(draft, request, sent_at),
+                stop_reason="error",
+                error_message=str(failure),
+                retry_after_ms=None if wait_s is None else round(wait_s * 1000),
+            )
+            watcher.attempt_lost(lost)
+            raise
+        except asyncio.CancelledError:
+            partial = self._settled(draft, request, sent_at)
+            watcher.attempt_lost(replace(partial, stop_reason="aborted"))
+            raise
+
+    def _remember(self, endpoint: ModelRef, remedy: Remedy) -> None:
+        if not remedy.per_session:
+            self._remedies[endpoint] = self._remedies.get(endpoint, frozenset()) | {remedy}
+
+    def _settled(self, draft: ReplyDraft, request: ModelRequest, sent_at: int) -> AssistantMessage:
+        reply = draft.message(request, sent_at)
+        if request.model.subscription:
+            usage = replace(reply.usage, cost=Cost(), billing="subscription")
+        else:
+            usage = replace(reply.usage, cost=cost_of(reply.usage, request.model.prices))
+        content = tuple(
+            replace(block, text=self.secrets.mask(block.text)) if isinstance(block, Text) else block
+            for block in reply.content
+        )
+        return replace(reply, usage=usage, content=content)

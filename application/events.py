@@ -1,0 +1,297 @@
+"""The one stream of events that every face renders. `type` is the name on the wire.
+
+They are tuples because a reply makes one for each delta, and start-up defines them all.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from ama.application.ports.tools import ToolOutput
+from ama.domain.cache.record import MissCause
+from ama.domain.conversation.compaction import Trigger
+from ama.domain.conversation.entries import Entry
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Message,
+    StopReason,
+    ToolResultMessage,
+)
+from ama.domain.conversation.stream import BlockEvent
+from ama.domain.models.model import ModelRef, ThinkingLevel
+from ama.domain.models.quota import QuotaWindow
+from ama.domain.permissions.action import Preview
+from ama.domain.settings import PermissionMode
+from ama.domain.usage import Usage
+
+Decision = Literal["allow", "deny", "allow_session", "allow_always"]
+StartReason = Literal["startup", "resume", "new", "fork"]
+
+
+class SessionStart(NamedTuple):
+    session_id: str
+    session_file: str | None
+    cwd: str
+    reason: StartReason
+    type: Literal["session_start"] = "session_start"
+
+
+class SessionChanged(NamedTuple):
+    session_id: str
+    session_file: str | None
+    type: Literal["session_changed"] = "session_changed"
+
+
+class BeforeAgentStart(NamedTuple):
+    prompt: str
+    type: Literal["before_agent_start"] = "before_agent_start"
+
+
+class Milestone(NamedTuple):
+    type: Literal["agent_start", "turn_start", "agent_before_settle"]
+
+
+class MessageStart(NamedTuple):
+    message: Message
+    type: Literal["message_start"] = "message_start"
+
+
+class MessageUpdate(NamedTuple):
+    assistant_message_event: BlockEvent
+    type: Literal["message_update"] = "message_update"
+
+
+class MessageEnd(NamedTuple):
+    message: Message
+    type: Literal["message_end"] = "message_end"
+
+
+class TurnEnd(NamedTuple):
+    message: AssistantMessage
+    tool_results: tuple[ToolResultMessage, ...] = ()
+    type: Literal["turn_end"] = "turn_end"
+
+
+class AgentEnd(NamedTuple):
+    stop_reason: StopReason
+    will_retry: bool = False
+    type: Literal["agent_end"] = "agent_end"
+
+
+class AgentSettled(NamedTuple):
+    warning: str | None = None
+    type: Literal["agent_settled"] = "agent_settled"
+
+
+class ToolExecutionStart(NamedTuple):
+    tool_call_id: str
+    tool_name: str
+    args: Mapping[str, Any]
+    type: Literal["tool_execution_start"] = "tool_execution_start"
+
+
+class ToolExecutionUpdate(NamedTuple):
+    tool_call_id: str
+    tool_name: str
+    partial: str
+    type: Literal["tool_execution_update"] = "tool_execution_update"
+
+
+class ToolExecutionEnd(NamedTuple):
+    tool_call_id: str
+    tool_name: str
+    result: ToolOutput
+    is_error: bool
+    denied: bool | None = None
+    type: Literal["tool_execution_end"] = "tool_execution_end"
+
+
+class QueueUpdate(NamedTuple):
+    steering: tuple[str, ...]
+    follow_up: tuple[str, ...]
+    type: Literal["queue_update"] = "queue_update"
+
+
+class CompactionResult(NamedTuple):
+    summary: str
+    first_kept_entry_id: str
+    tokens_before: int
+    tokens_after: int
+    usage: Usage | None
+
+
+class CompactionStart(NamedTuple):
+    trigger: Trigger
+    type: Literal["compaction_start"] = "compaction_start"
+
+
+class CompactionEnd(NamedTuple):
+    trigger: Trigger
+    result: CompactionResult | None = None
+    aborted: bool = False
+    will_retry: bool = False
+    error: str | None = None
+    type: Literal["compaction_end"] = "compaction_end"
+
+
+class AutoRetryStart(NamedTuple):
+    attempt: int
+    max_attempts: int
+    delay_ms: int
+    error_message: str
+    type: Literal["auto_retry_start"] = "auto_retry_start"
+
+
+class AutoRetryEnd(NamedTuple):
+    success: bool
+    attempt: int
+    final_error: str | None = None
+    type: Literal["auto_retry_end"] = "auto_retry_end"
+
+
+class ModelChanged(NamedTuple):
+    model: ModelRef
+    type: Literal["model_changed"] = "model_changed"
+
+
+class ThinkingLevelChanged(NamedTuple):
+    level: ThinkingLevel
+    type: Literal["thinking_level_changed"] = "thinking_level_changed"
+
+
+class PermissionModeChanged(NamedTuple):
+    mode: PermissionMode
+    type: Literal["permission_mode_changed"] = "permission_mode_changed"
+
+
+class ModelFallback(NamedTuple):
+    from_: ModelRef
+    to: ModelRef
+    reason: str
+    reread_tokens: int
+    reread_cost: float | None
+    type: Literal["model_fallback"] = "model_fallback"
+
+
+class LimitReached(NamedTuple):
+    kind: Literal["turns", "cost"]
+    value: float
+    limit: float
+    type: Literal["limit_reached"] = "limit_reached"
+
+
+class EntryAppended(NamedTuple):
+    entry: Entry
+    type: Literal["entry_appended"] = "entry_appended"
+
+
+class HookExecuted(NamedTuple):
+    event: str
+    command: str
+    exit_code: int | None
+    """None if it was killed."""
+    duration_ms: int
+    type: Literal["hook_executed"] = "hook_executed"
+
+
+class CallReference(NamedTuple):
+    tool_call_id: str
+
+
+class PermissionRequest(NamedTuple):
+    request_id: str
+    tool_name: str
+    input: Mapping[str, Any]
+    reason: Literal["mode", "dangerous", "hook"]
+    hook_reason: str | None
+    timeout_ms: int
+    """0: it waits for as long as it takes."""
+    preview: Preview | None
+    context: CallReference
+    rules: tuple[str, ...]
+    """What an answer for the session, or for always, would allow."""
+    type: Literal["permission_request"] = "permission_request"
+
+
+class PermissionResolved(NamedTuple):
+    request_id: str
+    decision: Decision
+    type: Literal["permission_resolved"] = "permission_resolved"
+
+
+class CacheMiss(NamedTuple):
+    missed_tokens: int
+    missed_cost: float | None
+    reason: MissCause
+    detail: str | None
+    where: str | None
+    idle_ms: int
+    advice: str | None
+    type: Literal["cache_miss"] = "cache_miss"
+
+
+class CacheWarm(NamedTuple):
+    phase: Literal["scheduled", "sent", "stopped"]
+    next_warm_at: int | None = None
+    usage: Usage | None = None
+    cost: float | None = None
+    reason: str | None = None
+    type: Literal["cache_warm"] = "cache_warm"
+
+
+class ContextPressure(NamedTuple):
+    percent: float
+    threshold: int
+    remaining_tokens: int | None
+    estimated_turns_left: int | None
+    type: Literal["context_pressure"] = "context_pressure"
+
+
+class QuotaUpdate(NamedTuple):
+    provider: str
+    plan_type: str | None
+    primary: QuotaWindow | None
+    secondary: QuotaWindow | None
+    type: Literal["quota_update"] = "quota_update"
+
+
+class Notification(NamedTuple):
+    level: Literal["info", "warn", "error"]
+    message: str
+    type: Literal["notification"] = "notification"
+
+
+Event = (
+    SessionStart
+    | SessionChanged
+    | BeforeAgentStart
+    | Milestone
+    | MessageStart
+    | MessageUpdate
+    | MessageEnd
+    | TurnEnd
+    | AgentEnd
+    | AgentSettled
+    | ToolExecutionStart
+    | ToolExecutionUpdate
+    | ToolExecutionEnd
+    | QueueUpdate
+    | CompactionStart
+    | CompactionEnd
+    | AutoRetryStart
+    | AutoRetryEnd
+    | ModelChanged
+    | ThinkingLevelChanged
+    | PermissionModeChanged
+    | ModelFallback
+    | LimitReached
+    | EntryAppended
+    | HookExecuted
+    | PermissionRequest
+    | PermissionResolved
+    | CacheMiss
+    | CacheWarm
+    | ContextPressure
+    | QuotaUpdate
+    | Notification
+)
+Listener = Callable[[Event], None]

@@ -1,0 +1,147 @@
+"""`ama [options] [prompt]`: the flags that the three conversational faces share."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from ama.cli.complete import complete_model
+from ama.domain.errors import UsageError
+from ama.domain.version import VERSION
+
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+Mode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
+Texts = list[str] | None
+PICK = "?"
+"""Stands in for the id that `-r` was not given."""
+
+
+def _flag(*names: str, about: str, **more: Any) -> Any:
+    return Option(*names, help=about, show_default=False, **more)
+
+
+def converse(
+    prompt: Annotated[Texts, Argument(help="What to do.", metavar="[PROMPT]", show_default=False)] = None,
+    print_: Annotated[bool, _flag("-p", "--print", about="Run the prompt, print the answer, exit.")] = False,
+    output_format: Annotated[Literal["text", "json", "stream-json"], _flag(about="What -p prints.")] = "text",
+    image: Annotated[Texts, _flag(about="Attach an image.", metavar="FILE")] = None,
+    no_stdin: Annotated[bool, _flag("--no-stdin", about="Do not read piped input.")] = False,
+    max_turns: Annotated[int | None, _flag(about="Stop a prompt after N replies.", metavar="N")] = None,
+    max_cost: Annotated[float | None, _flag(about="Stop once this much is spent.", metavar="USD")] = None,
+    mode: Annotated[Literal["rpc"] | None, _flag(about="Serve JSON lines on stdin and stdout.")] = None,
+    no_tui: Annotated[bool, _flag("--no-tui", about="Use the plain line interface.")] = False,
+    model: Annotated[str | None, _flag(about="provider/model[@channel]", metavar="REF", autocompletion=complete_model)] = None,
+    provider: Annotated[str | None, _flag(about="The provider of --model.", metavar="ID")] = None,
+    api_key: Annotated[str | None, _flag(about="The key for --model's provider.", metavar="KEY")] = None,
+    thinking: Annotated[Thinking | None, _flag(about="How much the model thinks.")] = None,
+    continue_: Annotated[bool, _flag("-c", "--continue", about="Resume this folder's latest session.")] = False,
+    resume: Annotated[str | None, _flag("-r", "--resume", about="Resume a session, or pick one.", metavar="[ID]")] = None,
+    session_id: Annotated[str | None, _flag(about="Resume or create this session.", metavar="ID")] = None,
+    fork: Annotated[str | None, _flag(about="Go on from a copy of a session.", metavar="ID")] = None,
+    session_dir: Annotated[str | None, _flag(about="Where sessions are kept.", metavar="DIR")] = None,
+    no_session: Annotated[bool, _flag("--no-session", about="Save nothing.")] = False,
+    permission_mode: Annotated[Mode | None, _flag(about="What may run without asking.")] = None,
+    allow: Annotated[Texts, _flag(about="Allow, such as 'bash(make *)'.", metavar="RULE")] = None,
+    deny: Annotated[Texts, _flag(about="Deny, such as 'read(secrets/**)'.", metavar="RULE")] = None,
+    trust: Annotated[bool | None, _flag("--trust/--no-trust", about="Load the project's hooks, skills and prompts.")] = None,
+    tools: Annotated[str | None, _flag(about="Offer only these tools.", metavar="A,B")] = None,
+    exclude_tools: Annotated[str | None, _flag(about="Withhold these tools.", metavar="A,B")] = None,
+    tools_preset: Annotated[Literal["default", "minimal"] | None, _flag(about="The set of tools.")] = None,
+    system_prompt: Annotated[str | None, _flag(about="Your own system prompt.", metavar="TEXT|@FILE")] = None,
+    system_prompt_mode: Annotated[Literal["append", "replace"], _flag(about="Add it to ama's, or replace that.")] = "append",
+    instructions: Annotated[Texts, _flag(about="Add a file of instructions.", metavar="FILE")] = None,
+    skill_dir: Annotated[Texts, _flag(about="Add a folder of skills.", metavar="DIR")] = None,
+    profile: Annotated[str | None, _flag(about="A host's profile.", metavar="FILE")] = None,
+    host: Annotated[str | None, _flag(about="A host module with create(api).", metavar="FILE")] = None,
+    auth_file: Annotated[str | None, _flag(about="Look for keys here first.", metavar="FILE")] = None,
+    lang: Annotated[Literal["en", "zh"], _flag(about="Ignored: ama speaks English.", hidden=True)] = "en",
+    version: Annotated[bool, _flag("-v", "--version", about="Print the version.")] = False,
+) -> None:  # fmt: skip
+    """A coding agent that keeps the prompt cache hot and explains every miss."""
+    if version:
+        typer.echo(VERSION)
+        return
+    if (provider or api_key) and not model:
+        raise UsageError("--provider and --api-key need --model. Name the model too.")
+    if sum(map(bool, (continue_, resume, session_id, fork))) > 1:
+        raise UsageError("Give only one of -c, -r, --session-id and --fork.")
+    if print_ and mode:
+        raise UsageError("Give either -p or --mode rpc.")
+    if output_format != "text" and not print_:
+        raise UsageError("--output-format needs -p.")
+    if (max_turns is not None and max_turns < 1) or (max_cost is not None and not max_cost > 0):
+        raise UsageError("--max-turns and --max-cost must be above 0.")
+
+    from ama.application.agent.options import SessionOptions
+    from ama.cli.invocation import Invocation
+    from ama.cli.output import warn
+    from ama.container.base import Launch
+
+    if provider and model and not model.startswith(f"{provider}/"):
+        model = f"{provider}/{model}"
+    overrides = {
+        "permission": _given(mode=permission_mode, allow=allow, deny=deny),
+        "limits": _given(maxTurns=max_turns, maxCostUsd=max_cost),
+        "tools": _given(preset=tools_preset),
+    }
+    invocation = Invocation(
+        launch=Launch(
+            warn=warn,
+            profile=profile,
+            auth_file=auth_file,
+            api_key=api_key,
+            model=model,
+            session_dir=session_dir,
+            host=host,
+            trust=trust,
+            skill_dirs=tuple(skill_dir or ()),
+            overrides=_given(**overrides),
+        ),
+        options=SessionOptions(
+            model=model,
+            thinking=thinking,
+            tools=None if tools is None else _names(tools),
+            exclude_tools=_names(exclude_tools or ""),
+            system_prompt=system_prompt,
+            system_prompt_mode=system_prompt_mode,
+            instructions=tuple(instructions or ()),
+            save=not no_session,
+        ),
+        prompt=" ".join(prompt[:-1] if prompt[-1] == "-" else prompt) if prompt else "",
+        image_paths=tuple(image or ()),
+        latest=continue_,
+        resume=None if resume == PICK else resume,
+        pick=resume == PICK,
+        session_id=session_id,
+        fork=fork,
+    )
+    if print_:
+        from ama.cli.print_mode import run_print
+
+        raise typer.Exit(run_print(invocation, output_format, read_stdin=not no_stdin))
+    if mode:
+        from ama.rpc.serve import run_rpc
+
+        raise typer.Exit(run_rpc(invocation))
+    from ama.terminal.start import run_terminal
+
+    raise typer.Exit(run_terminal(invocation, plain=no_tui))
+
+
+def with_resume_id(args: list[str]) -> list[str]:
+    """The parser has no option whose value may be left out."""
+    for position, arg in enumerate(args):
+        if arg == "--":
+            break
+        following = args[position + 1 : position + 2] or ["-"]
+        if arg in ("-r", "--resume") and following[0].startswith("-"):
+            return [*args[: position + 1], PICK, *args[position + 1 :]]
+    return args
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def _given(**values: object) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}

@@ -1,0 +1,106 @@
+"""`ama -p`: one prompt in, one answer out, and an exit code that says how it went."""
+
+import asyncio
+import sys
+from contextlib import AsyncExitStack
+from itertools import islice
+
+from ama.application.agent.inbox import Prompt
+from ama.application.agent.run_prompt import RunResult
+from ama.application.agent.session import Session
+from ama.application.events import Event
+from ama.cli import exit_codes
+from ama.cli.invocation import Invocation
+from ama.cli.output import note, say, warn
+from ama.cli.piped import piped_text
+from ama.cli.signals import run_until_signal
+from ama.container.agent import AgentWiring
+from ama.domain.errors import UsageError
+from ama.notices import notice_of
+
+
+def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -> int:
+    text = "\n\n".join(filter(None, (invocation.prompt, piped_text() if read_stdin else "")))
+    if not text.strip() and not invocation.image_paths:
+        raise UsageError('-p needs a prompt: ama -p "what to do", or pipe one in.')
+    return run_until_signal(_run(invocation, text, output_format))
+
+
+async def _run(invocation: Invocation, text: str, output_format: str) -> int:
+    wiring = invocation.wire()
+    async with AsyncExitStack() as cleanup:
+        cleanup.push_async_callback(wiring.http().aclose)
+        session = await invocation.open(wiring, await invocation.full_options(wiring))
+        cleanup.push_async_callback(session.close)
+        images = tuple(wiring.images().load(path, session.model) for path in invocation.image_paths)
+        _show_notices(session, cache_notices=wiring.settings().cache.miss_notices)
+        if output_format == "stream-json":
+            return await _stream(session, Prompt(text, images), wiring, cleanup)
+        entries_before = len(session.transcript.tree.by_id)
+        await session.begin()
+        result = await session.prompt(Prompt(text, images))
+        if output_format == "json":
+            summary = _summary(session, result, entries_before)
+            sys.stdout.buffer.write(wiring.encode_line()(summary))
+            sys.stdout.buffer.flush()
+        elif result.text:
+            say(result.text)
+        return _outcome(result)
+
+
+async def _stream(
+    session: Session, prompt: Prompt, wiring: AgentWiring, cleanup: AsyncExitStack
+) -> int:
+    from ama.cli.json_lines import JsonLines
+
+    # Nobody is reading any more, so nothing more should be paid for.
+    lines = JsonLines(wiring.encode_line(), lambda: asyncio.create_task(session.abort()))
+    cleanup.callback(lines.flush)
+    session.bus.subscribe(lines.event)
+    await session.begin()
+    result = await session.prompt(prompt)
+    lines.flush()
+    if lines.closed:
+        raise BrokenPipeError
+    return _outcome(result)
+
+
+def _show_notices(session: Session, *, cache_notices: bool) -> None:
+    def show(event: Event) -> None:
+        if notice := notice_of(event, cache_notices=cache_notices):
+            (warn if notice.level == "warn" else note)(notice.message)
+
+    session.bus.subscribe(show, deltas=False)
+
+
+def _summary(session: Session, result: RunResult, entries_before: int) -> dict[str, object]:
+    stats, limit = session.stats(), result.limit
+    fields = {
+        "type": "result",
+        "sessionId": session.id,
+        "sessionFile": session.file,
+        "model": session.model.ref,
+        "stopReason": result.stop_reason,
+        "text": result.text,
+        "error": result.error and str(result.error),
+        "usage": stats.tokens,
+        "cost": stats.cost,
+        "cacheHitRate": stats.cache_hit_rate,
+        "cache": stats.cache,
+        "deniedTools": result.denied or None,
+        "limitReached": limit and {"kind": limit.kind, "value": limit.value, "limit": limit.limit},
+        "entries": list(islice(session.transcript.tree.by_id.values(), entries_before, None)),
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _outcome(result: RunResult) -> int:
+    for denied in result.denied:
+        warn(f"{denied.tool_name} was denied. {denied.reason}")
+    if result.error:
+        return exit_codes.exit_code(result.error)
+    if result.limit:
+        return exit_codes.BUDGET_HIT
+    if result.stop_reason == "aborted":
+        return exit_codes.FAILED
+    return exit_codes.TOOL_DENIED if result.denied else exit_codes.OK

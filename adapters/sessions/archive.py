@@ -3,11 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
-
-from pydantic_core import to_json
+from typing import BinaryIO
 
 from ama.adapters.sessions import layout
 from ama.adapters.sessions.decoding import (
@@ -24,6 +21,7 @@ from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.report.bill import REPLY, SUMMARY, BilledRequest, SessionBill
+from ama.domain.text import printable
 from ama.domain.usage import Usage
 
 PROMPT_CHARS = 200
@@ -65,7 +63,7 @@ def _first_prompt(lines: SessionLines) -> str:
     for data in lines.records(holding=b'"user"'):
         message = decode_entry(data).item if data.get("type") == "message" else None
         if isinstance(message, UserMessage):
-            return " ".join(text_of(message.content).lstrip()[:PROMPT_CHARS].split())
+            return " ".join(printable(text_of(message.content).lstrip()[:PROMPT_CHARS]).split())
     return ""
 
 
@@ -85,13 +83,14 @@ def _last_name(file: BinaryIO) -> str | None:
 
 
 def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
-    model = "unknown"
+    model, usual_raw = "unknown", None
+    usual: CacheRecord | None = None
     for data in lines.records(holding=b'"usage"'):
         entry_type = data.get("type")
         source = data.get("message") if entry_type == "message" else data
         if entry_type not in _BILLED_TYPES or type(source) is not dict or not source.get("usage"):
             continue
-        usage = from_json_value(Usage, source["usage"])
+        usage = from_json_value(Usage, source["usage"], "usage")
         # A summary names no model: it is written by the one in use.
         model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
         if not usage.total_tokens and not (usage.cost and usage.cost.total):
@@ -100,14 +99,10 @@ def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
         sent_at = source.get("timestamp")
         if type(sent_at) is not int or not 0 < sent_at < LAST_MS:
             sent_at = epoch_ms(data.get("timestamp"))
-        yield BilledRequest(str(data.get("id")), kind, sent_at, model, usage, _record(source))
-
-
-def _record(reply: dict[str, Any]) -> CacheRecord | None:
-    return _decoded_record(to_json(reply["cache"])) if reply.get("cache") else None
-
-
-@lru_cache(maxsize=64)
-def _decoded_record(raw: bytes) -> CacheRecord:
-    """Nearly every reply repeats the record of the one before."""
-    return from_json_value(CacheRecord, parse_line(raw))
+        # Between misses, nearly every reply repeats one record.
+        raw, record = source.get("cache"), usual
+        if raw != usual_raw:
+            record = from_json_value(CacheRecord, raw, "cache") if raw else None
+            if not (record and (record.miss or record.after_pause)):
+                usual_raw, usual = raw, record
+        yield BilledRequest(str(data.get("id")), kind, sent_at, model, usage, record)

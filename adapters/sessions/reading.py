@@ -50,10 +50,9 @@ def session_lines(path: str) -> Iterator[SessionLines]:
     """Whatever goes wrong inside becomes a SessionError that names the file and the line."""
     try:
         with open(path, "rb", buffering=_BUFFER_BYTES) as file:
-            if file.peek(2).startswith(UTF16_BOMS):
-                lines = SessionLines(io.BytesIO(utf16_to_utf8(file.read())))
-            else:
-                lines = SessionLines(file)
+            is_utf16 = file.read(2) in UTF16_BOMS
+            file.seek(0)
+            lines = SessionLines(io.BytesIO(utf16_to_utf8(file.read())) if is_utf16 else file)
             yield lines
     except Malformed as error:
         raise SessionError(

@@ -8,10 +8,11 @@ from typing import NamedTuple, get_args
 from ama.domain.cache.record import Retention
 from ama.domain.cache.warming import warm_delay_s, warms_in, weigh, within_time_limit
 from ama.domain.report.bill import lifetime_s
-from ama.domain.report.steps import Gap, Step
+from ama.domain.report.steps import Gap, Step, quiet_s
 from ama.domain.settings import CacheSettings, WarmingMode
 
 _SAME_USD = 1e-6
+_HOUR_S = 3600
 
 
 class Setting(NamedTuple):
@@ -62,9 +63,9 @@ class WhatIf:
 
 @dataclass(slots=True)
 class _Stretch:
-    """A step, and the steps after it whose gaps are too short for any setting to matter."""
+    """A step, then those up to the next gap, where only retention matters."""
 
-    first: Step
+    step: Step
     short_usd: float = 0.0
     long_usd: float = 0.0
 
@@ -81,16 +82,17 @@ class Replay:
         stretches: list[_Stretch] = []
         uncached_usd = 0.0
         for step in steps:
-            self._requests += step.live.none > 0
+            short_usd, long_usd, none_usd = step.live
+            self._requests += none_usd > 0
             self._billed_usd += step.billed_usd
-            uncached_usd += step.live.none
-            gap = step.gap
-            self._long_is_offered |= bool(gap and gap.record.long_ttl_s)
-            if stretches and (gap is None or _is_brief(gap)):
-                stretches[-1].short_usd += step.live.short
-                stretches[-1].long_usd += step.live.long
-            else:
+            uncached_usd += none_usd
+            if step.gap or not stretches:
                 stretches.append(_Stretch(step))
+                gap_offers_long = step.gap and step.gap.record.long_ttl_s
+                self._long_is_offered |= bool(gap_offers_long) or long_usd != short_usd
+            else:
+                stretches[-1].short_usd += short_usd
+                stretches[-1].long_usd += long_usd
         may_warm = self._settings.warm_subagents or not is_subtask
         for setting in SETTINGS:
             played = setting if may_warm else setting._replace(warming="off")
@@ -115,23 +117,25 @@ class Replay:
         usd, long = 0.0, setting.retention == "long"
         adapts = setting == (None, "auto")
         for stretch in stretches:
-            gap, cost = stretch.first.gap, stretch.first.live
+            gap, cost = stretch.step.gap, stretch.step.live
             if gap:
                 warming_usd, is_live = self._cross(gap, setting.warming, long=long)
                 usd += warming_usd
-                cost = cost if is_live else stretch.first.lapsed
-            usd += cost.long if long else cost.short
-            if adapts and gap and cost != stretch.first.live:
-                long = long or _turns_long(gap)
-            usd += stretch.long_usd if long else stretch.short_usd
+                if not is_live:
+                    cost = stretch.step.lapsed
+                    long = long or (adapts and _turns_long(gap))
+            usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
         return usd
 
     def _cross(self, gap: Gap, mode: WarmingMode, *, long: bool) -> tuple[float, bool]:
         """What warming spends in this gap, and whether the cache lives to its end."""
         record = gap.record
         long = long and record.long_ttl_s is not None
+        ttl_s = lifetime_s(record, long=long)
+        if not warms_in(mode, gap.phase) or gap.seconds <= quiet_s(ttl_s):
+            return 0.0, gap.seconds <= ttl_s
         promised_s = record.long_ttl_s if long else record.short_ttl_s
-        delay_s = warm_delay_s(promised_s) if promised_s and warms_in(mode, gap.phase) else None
+        delay_s = warm_delay_s(promised_s) if promised_s else None
         spent_usd = renewed_s = 0.0
         for at_s in count(delay_s, delay_s) if delay_s else ():
             if at_s >= gap.seconds or not within_time_limit(gap.phase, at_s):
@@ -148,14 +152,8 @@ class Replay:
             if offer.action == "stop" or offer.warm_cost is None:
                 break
             spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
-        is_live = gap.seconds - renewed_s <= lifetime_s(record, long=long)
-        return spent_usd * gap.price_factor, is_live
-
-
-def _is_brief(gap: Gap) -> bool:
-    ttl_s = lifetime_s(gap.record, long=False)
-    return gap.seconds <= (warm_delay_s(ttl_s) or ttl_s)
+        return spent_usd * gap.price_factor, gap.seconds - renewed_s <= ttl_s
 
 
 def _turns_long(gap: Gap) -> bool:
-    return gap.phase == "idle" and gap.seconds < 3600
+    return gap.phase == "idle" and gap.seconds < _HOUR_S

@@ -1,6 +1,7 @@
 """Running totals of requests."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
 
 from ama.domain.cache.record import Miss
 from ama.domain.usage import Usage
@@ -22,6 +23,14 @@ class Spend:
     """Of the replies from endpoints that report their cache."""
     rated_read_tokens: int = 0
     hit_rate: float | None = field(default=None, metadata={"nullable": True})
+
+    @staticmethod
+    def sum_of(parts: Collection["Spend"]) -> "Spend":
+        names = [field.name for field in fields(Spend) if field.name != "hit_rate"]
+        total = Spend(**{name: sum(getattr(part, name) for part in parts) for name in names})
+        if total.rated_prompt_tokens:
+            total.hit_rate = total.rated_read_tokens / total.rated_prompt_tokens
+        return total
 
     def add(self, usage: Usage, *, rated: bool = False) -> None:
         self.requests += 1

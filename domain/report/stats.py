@@ -45,9 +45,8 @@ class Tally:
         self._by = by
         self._since_ms = since_ms
         self._zone = zone
-        self._seen: set[str] = set()
+        self._seen: set[int] = set()
         self._sessions = 0
-        self._total = Spend()
         self._groups: dict[object, Spend] = defaultdict(Spend)
         self._lost: dict[MissCause, Loss] = defaultdict(Loss)
         self._warming = Spend()
@@ -73,7 +72,7 @@ class Tally:
         lost = sorted(self._lost.items(), key=lambda x: (-x[1].priced_usd, -x[1].missed_tokens))
         return Stats(
             self._sessions,
-            self._total,
+            Spend.sum_of(self._groups.values()),
             self._by,
             dict(groups),
             dict(lost),
@@ -85,7 +84,7 @@ class Tally:
 
     def _is_new(self, request: BilledRequest) -> bool:
         # An id is unique only within its file; with the time, it marks a fork's copy.
-        key = f"{request.entry_id}@{request.sent_at}"
+        key = hash((request.entry_id, request.sent_at))
         if request.sent_at < self._since_ms or key in self._seen:
             return False
         self._seen.add(key)
@@ -96,7 +95,6 @@ class Tally:
         group: object = request.model if self._by == "model" else cwd
         if self._by == "day":
             group = datetime.fromtimestamp(request.sent_at / 1000, self._zone).date()
-        self._total.add(usage, rated=rated)
         self._groups[group].add(usage, rated=rated)
         if request.kind == WARMING:
             self._warming.add(usage)

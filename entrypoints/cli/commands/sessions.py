@@ -58,6 +58,7 @@ def show(
 ) -> None:
     """Print a session as Markdown, or its use of the cache."""
     from ama.cli.reports.cache import cache_lines
+    from ama.cli.reports.sessions import json_lines
     from ama.domain.conversation.tree import SessionTree
     from ama.domain.report.transcript import markdown
 
@@ -72,7 +73,8 @@ def show(
     elif cache:
         say("\n".join(cache_lines(wiring.report_cache()(path))))
     elif as_json:
-        say_json({"path": path, **wiring.to_json_value()(store.read(path))})
+        for line in json_lines(path, store.read(path), wiring.to_json_value()):
+            say(line)
     else:
         stored = store.read(path)
         say(markdown(stored.header, SessionTree(stored.entries, stored.leaf_id).branch()).rstrip())

@@ -1,12 +1,14 @@
-"""`ama sessions list`: one line a session."""
+"""Sessions as a listing, and one session as JSON."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.cells import cell_len
 
 from ama.application.ports.session_archive import SessionSummary
+from ama.application.ports.sessions import StoredSession
 from ama.cli.reports.figures import cell, local_time
 
 _SHORT_ID = 8
@@ -30,6 +32,17 @@ def session_lines(
     for session_id, session in zip(ids, sessions, strict=True):
         topic = "(sub-task) " * session.is_subtask + (session.name or session.first_prompt)
         yield row(session_id, local_time(session.modified_at), session.cwd, topic)
+
+
+def json_lines(
+    path: str, session: StoredSession, as_data: Callable[[object], object]
+) -> Iterator[str]:
+    """One JSON object, an entry to a line, so that a large session is never held twice."""
+    start = {"path": path, "header": as_data(session.header), "leafId": session.leaf_id}
+    yield f'{json.dumps(start).removesuffix("}")}, "entries": ['
+    for number, entry in enumerate(session.entries, 1):
+        yield f"  {json.dumps(as_data(entry))}{',' * (number < len(session.entries))}"
+    yield "]}"
 
 
 def _short(session_id: str) -> str:

@@ -3,8 +3,8 @@
 import asyncio
 import ssl
 import sys
-from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -101,10 +101,13 @@ class Transport:
         self._leave_other_loop()
         origin = (request.url.scheme, request.url.netloc)
         idle = self._idle.setdefault(origin, [])
-        connection = idle.pop() if idle else self._connection(request.url)
+        with _as_connect_error():
+            connection = idle.pop() if idle else self._connection(request.url)
         kept = False
         try:
-            yield await connection.handle_async_request(request)
+            with _as_connect_error():
+                response = await connection.handle_async_request(request)
+            yield response
             kept = self._idle.get(origin) is idle and len(idle) < MAX_IDLE_CONNECTIONS
         finally:
             if kept:
@@ -144,6 +147,17 @@ class Transport:
                     message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
                     raise CallFailed("network", message, retryable=False) from None
         return context
+
+
+@contextmanager
+def _as_connect_error() -> Iterator[None]:
+    """httpx lets some faults through as they are, such as a SOCKS proxy's garbled answer."""
+    try:
+        yield
+    except (CallFailed, httpx.HTTPError):
+        raise
+    except Exception as error:
+        raise httpx.ConnectError(str(error)) from error
 
 
 def _failure(url: str, error: Exception) -> CallFailed:

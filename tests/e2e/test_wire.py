@@ -258,6 +258,18 @@ async def test_a_remote_host_is_reached_through_the_proxy_and_loopback_is_not(wi
     assert heads == [b"http://model.invalid/chat/completions"]
 
 
+async def test_a_proxy_that_does_not_speak_socks_is_a_network_failure(wire):
+    async def garble(reader, writer):
+        writer.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        await reader.read(1)
+        writer.close()
+
+    async with await asyncio.start_server(garble, "127.0.0.1", 0) as server:
+        wire.environ["ALL_PROXY"] = f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        failure = await wire.ask(a_request(a_model(CHAT, "http://model.invalid")))
+    assert (failure.kind, "proxy" in failure.message) == ("network", True)
+
+
 def self_signed(path):
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization

@@ -105,8 +105,10 @@ class ResponsesDecoder(Decoder):
         call_id, name = as_text(item.get("call_id")).strip(), as_text(item.get("name"))
         call = self._items.get(index)
         if call and call.kind == "toolcall" and call_id not in ("", call.id):
-            is_other = is_new or (call.closed and not call.id.startswith(OWN_ID_PREFIX))
-            call = self._call_with_id(call_id) or (None if is_other else call)
+            if is_new:
+                call = None
+            elif not call.id.startswith(OWN_ID_PREFIX):
+                call = self._call_with_id(call_id) or (None if call.closed else call)
         if call is None or call.kind != "toolcall" or (is_new and call.closed):
             call = self._items[index] = self.reply.open("toolcall", call_id, name)
         self.reply.identify(call, call_id, name)
@@ -150,9 +152,15 @@ class ResponsesDecoder(Decoder):
                 key = ("final", position)
                 if part := next(streamed[kind], None):
                     self._items[key] = part
-                    if part.closed and kind == "toolcall" and part.arguments():
+                    if part.closed and _is_whole(part):
                         continue
                 self._item(key, item)
+
+
+def _is_whole(part: Part) -> bool:
+    if part.kind == "thinking":
+        return '"encrypted_content":' in (part.signature or "")
+    return bool(part.arguments() if part.kind == "toolcall" else part.pieces)
 
 
 def _joined(parts: Any, separator: str) -> str:

@@ -263,6 +263,21 @@ def test_the_final_output_adds_only_what_did_not_stream():
     assert (message.text, [c.arguments for c in message.tool_calls]) == ("Hi", [{"a": 1}])
 
 
+@pytest.mark.parametrize(
+    ("indexes", "ids"), [((0, 1), ("c", "c")), ((0, 0), ("c", "d")), ((0, 1), ("", ""))]
+)
+def test_responses_calls_that_share_an_id_or_an_index_stay_apart(indexes, ids):
+    made = [
+        (index, {"type": "function_call", "name": "f", "call_id": call_id}, f'{{"a":{n}}}')
+        for n, (index, call_id) in enumerate(zip(indexes, ids, strict=True))
+    ]
+    events = [item("added", index, **call) for index, call, _ in made]
+    events += [item("done", index, **call, arguments=text) for index, call, text in made]
+    calls = decode(RESPONSES, sse(*events, completed())).tool_calls
+    assert [c.arguments for c in calls] == [{"a": 0}, {"a": 1}]
+    assert calls[0].id != calls[1].id
+
+
 FUZZ_RUNS = 60_000 if os.environ.get("AMA_TEST_LONG") else 1500
 ODD_VALUES = [None, "", "x", "\ud800", -1, 10**400, 1e308, True, [], [None], [[]], {}, {"a": {}}]
 

@@ -54,17 +54,15 @@ class FileFormat:
         self, value: object, source: object, warn: Warn | None = None, *, at: Sequence[str] = ()
     ) -> dict[str, Any]:
         """The known keys of `value`, tidied. `at` is its place in the file, if not the top."""
-        clean: dict[str, Any]
         try:
-            clean = self._validator().validate_python(value)
+            return dict(self._validator().validate_python(value))
         except ValidationError as error:
             problems, unknown_keys = self._judge(error, at)
             if problems:
                 raise jsonc.invalid(source, problems) from None
             if warn:
                 warn(f"{source}: ignoring unknown keys: {listed(unknown_keys)}.")
-            clean = self._validator().validate_python(value, extra="ignore")
-        return clean
+        return dict(self._validator().validate_python(value, extra="ignore"))
 
     def _judge(self, error: ValidationError, at: Sequence[str]) -> tuple[list[str], list[str]]:
         problems, unknown_keys = [], []

@@ -95,6 +95,8 @@ def describe(problem: ErrorDetails) -> str:
         "model_type": "should be an object",
         "list_type": "should be an array",
         "tuple_type": "should be an array",
+        "int_type": "should be a whole number, with no quotes or decimal point",
+        "float_type": "should be a number, with no quotes",
         "bool_type": "should be true or false",
     }.get(problem["type"]) or re.sub(r"^(Input|String|Value error,) ", "", problem["msg"])
     return f"{json_path(problem['loc'])} {rule}"

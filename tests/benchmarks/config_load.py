@@ -12,6 +12,7 @@ RUNS = 9
 TIMED = """
 import asyncio, time, pydantic, pydantic_core
 from ama.container.base import Launch
+{preload}
 started = time.process_time()
 from ama.container.config import ConfigWiring
 wiring = ConfigWiring(launch=Launch())
@@ -33,16 +34,17 @@ def relay(model_count):
     return {"relay": {"apiKey": "$RELAY_KEY", "channels": channels, "models": models}}
 
 
-def cpu_ms(providers, work):
+def cpu_ms(providers, work, preload):
     with tempfile.TemporaryDirectory() as root:
         ama = Ama(Path(root))
         if providers is not None:
             ama.configure(providers=providers)
-        command = [sys.executable, "-c", TIMED.format(work=work)]
+        command = [sys.executable, "-c", TIMED.format(work=work, preload=preload)]
         return float(subprocess.check_output(command, env=ama.env, cwd=ama.cwd))
 
 
 def main():
+    print(f"{'ms of CPU':<26}{'in all':>8}{'less the domain classes':>26}")
     for label, providers, work in (
         ("first run", None, LOAD),
         ("minimal config", {}, LOAD),
@@ -50,8 +52,11 @@ def main():
         ("one relay, 5,000 models", relay(5000), LOAD),
         ("adding 5,000 models", relay(22), EXTEND),
     ):
-        median_ms = statistics.median(cpu_ms(providers, work) for _ in range(RUNS))
-        print(f"{label:<26}{median_ms:6.1f} ms of CPU")
+        in_all, own = (
+            statistics.median(cpu_ms(providers, work, preload) for _ in range(RUNS))
+            for preload in ("", "import ama.domain.settings")
+        )
+        print(f"{label:<26}{in_all:8.1f}{own:26.1f}")
 
 
 if __name__ == "__main__":

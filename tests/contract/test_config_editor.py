@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -83,3 +84,26 @@ sys.exit(any([os.wait()[1] for _ in range(20)]))
 """
     subprocess.run([sys.executable, "-c", script, path], check=True)
     assert len(FileConfigEditor(path).read()["providers"]) == 20
+
+
+def test_a_writer_killed_at_any_moment_leaves_a_whole_file_and_a_free_lock(path):
+    script = """
+import os, pathlib, random, signal, sys, time
+from ama.adapters.config.editor import ConfigEdit, FileConfigEditor
+editor = FileConfigEditor(pathlib.Path(sys.argv[1]))
+add = lambda _: [ConfigEdit("extend", ("permission", "deny"), ["rule"])]
+moments = random.Random(1)
+for _ in range(int(sys.argv[2])):
+    editor.update(add)
+    finished = len(editor.read()["permission"]["deny"])
+    if not (writer := os.fork()):
+        while True:
+            editor.update(add)
+    time.sleep(moments.uniform(0, 0.02))
+    os.kill(writer, signal.SIGKILL)
+    os.wait()
+    assert len(editor.read()["permission"]["deny"]) >= finished
+"""
+    kills = 200 if os.environ.get("AMA_TEST_LONG") else 20
+    subprocess.run([sys.executable, "-c", script, path, str(kills)], check=True)
+    assert len(FileConfigEditor(path).read()["permission"]["deny"]) >= kills

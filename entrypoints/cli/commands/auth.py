@@ -35,7 +35,7 @@ def _warn_if_unknown(name: str, launch: "Launch") -> None:
 
 def set_key(
     name: Name,
-    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="< KEY_FILE")] = None,
     auth_file: AuthFile = None,
     profile: ProfileFile = None,
 ) -> None:

@@ -95,4 +95,4 @@ def test_an_edit_changes_one_value_however_the_file_is_laid_out(document, new, d
     if action == "add":
         kept = iter(after)
         assert all(character in kept for character in before)
-        assert re.findall("note.*?[/\n]", after) == re.findall("note.*?[/\n]", before)
+        assert re.findall("note,.", after) == re.findall("note,.", before)

@@ -25,7 +25,9 @@ def parse_bash(command: str) -> Script:
         return Script(understood=False)
     source = well_formed(command).encode()
     root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
-    reading = _Reading(source, understood=not root.has_error)
+    # The grammar takes these for spaces; bash does not.
+    has_false_spaces = re.search("[\r\f\v]", command)
+    reading = _Reading(source, understood=not (root.has_error or has_false_spaces))
     reading.visit(root, 0)
     return Script(
         tuple(reading.segments), tuple(reading.redirects), reading.substitutes, reading.understood
@@ -64,6 +66,8 @@ class _Reading:
                 handed_down = outer
             if child.type == "variable_assignment" and node.type not in _ASSIGNMENT_OWNERS:
                 self.segments.append(Segment(_text(child), ()))
+            # After empty backticks, the grammar runs on past the end of the command.
+            self.understood &= child.type != "``"
             if child.is_named:
                 self.visit(child, depth + 1, piped=piped, outer=handed_down)
 
@@ -85,6 +89,12 @@ class _Reading:
                 self._note_missed_substitutions(_text(node))
             if kind == "word" and "\n" in bare:
                 self.understood = False
+        elif kind == "comment":
+            # In the middle of a word, `#` starts no comment.
+            before = self.source[max(node.start_byte - 2, 0) : node.start_byte]
+            self.understood &= before[-1:] in b" \t\n;&|(" and before[:-1] != b"\\"
+        elif kind == "simple_expansion":
+            self.understood &= "\n" not in _text(node)
         elif kind in ("arithmetic_expansion", "subscript") or (
             kind == "expansion" and re.search(r"@P|=|^\$\{!", _text(node))
         ):

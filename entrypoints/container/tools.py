@@ -50,13 +50,13 @@ def _policy(
     def resolved(*places: str | Path) -> tuple[str, ...]:
         return tuple(_real_path(os.path.join(cwd, Places(home).expand(str(p)))) for p in places)
 
-    skill_dirs = (paths.config_dir / "skills", *settings.skill_dirs)
     places = Places(
         home=_real_path(home),
         readable=resolved(
             paths.sessions_dir / OUTPUTS,
             paths.data_dir / "clipboard",
-            *skill_dirs,
+            paths.config_dir / "skills",
+            *settings.skill_dirs,
             *(profile or Profile()).skill_dirs,
             *readable_dirs,
         ),

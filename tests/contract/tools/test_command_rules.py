@@ -37,6 +37,13 @@ CARRIERS = [
     "f() {{ {}; }}",
     "echo ${{x:-$( {} )}}",
 ]
+MISREAD = [
+    "echo a`` \ntouch x",
+    "echo `` \ntouch x",
+    "echo a\n\\touch x",
+    "echo a\r#; touch x",
+    "echo a$\\\n\ntouch x",
+]
 HIDDEN = [
     *(carrier.format("touch x") for carrier in CARRIERS),
     "/usr/bin/touch x",
@@ -82,7 +89,7 @@ def test_allowed_commands_carry_no_other(command):
 
 
 @pytest.mark.parametrize(
-    "command", ["$CMD x", "echo 'touch x' | sh", "tou?h x", "echo 'open", "echo a\n\\touch x"]
+    "command", ["$CMD x", "echo 'touch x' | sh", "tou?h x", "echo 'open", *MISREAD]
 )
 def test_what_cannot_be_told_asks(command):
     assert policy("full-auto", deny=("bash(touch x)",)).judge(bash(command)).decision == "ask"

@@ -1,41 +1,37 @@
 """Approvals given for good. They stay with the user's files, where no repository can plant one."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic_core import SchemaValidator
-from pydantic_core import core_schema as schema
-
-from ama.adapters.config import jsonc
-from ama.adapters.files import file_lock, make_private_folder, write_atomically
+if TYPE_CHECKING:
+    from ama.adapters.config.own_file import OwnFile
 
 
-def _validate(value: Any) -> Any:
-    projects = schema.dict_schema(schema.str_schema(), schema.list_schema(schema.str_schema()))
-    fields = {"projects": schema.typed_dict_field(projects)}
-    SchemaValidator(schema.typed_dict_schema(fields)).validate_python(value)
-    return value
-
-
-@dataclass(frozen=True)
 class FileGrants:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     def rules(self, cwd: str) -> Sequence[str]:
-        return tuple(self._read()["projects"].get(cwd, ()))
+        return _rules_in(self._file().read(), cwd) if self._path.exists() else ()
 
     def add(self, cwd: str, rules: Sequence[str]) -> None:
-        make_private_folder(self.path.parent)
-        with file_lock(self.path):
-            saved = self._read()
-            projects = saved["projects"]
-            projects[cwd] = list(dict.fromkeys((*projects.get(cwd, ()), *rules)))
-            write_atomically(self.path, f"{json.dumps(saved, indent=2)}\n".encode())
+        from ama.application.ports.config_editor import ConfigEdit
 
-    def _read(self) -> Any:
-        if not self.path.exists():
-            return {"version": 1, "projects": {}}
-        return jsonc.load(self.path, _validate)
+        def plan(saved: dict[str, Any]) -> list[ConfigEdit]:
+            new = [rule for rule in rules if rule not in _rules_in(saved, cwd)]
+            return [ConfigEdit("extend", ("projects", cwd), new)]
+
+        self._file().update(plan)
+
+    def _file(self) -> "OwnFile":
+        from ama.adapters.config.file_format import FileFormat
+        from ama.adapters.config.own_file import OwnFile
+        from ama.adapters.config.shapes import NAME, VERSION, array, key, record, table
+
+        projects = key(table(NAME, array(NAME)), "Allow rules, by project folder.")
+        return OwnFile(self._path, FileFormat(record(version=VERSION, projects=projects)))
+
+
+def _rules_in(saved: dict[str, Any], cwd: str) -> Sequence[str]:
+    return tuple(saved.get("projects", {}).get(cwd, ()))

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from ama.application.agent.authorize import Permissions
 from ama.application.agent.branch import Branches
@@ -14,9 +14,11 @@ from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
 from ama.application.agent.delegate import TaskTool
 from ama.application.agent.describe import DescribeSession
+from ama.application.agent.extras import Extras
 from ama.application.agent.inbox import Inbox
 from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.options import SessionOptions
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt
 from ama.application.agent.run_tools import DeniedTool, RunTools
 from ama.application.agent.run_turn import RunTurn
@@ -27,30 +29,32 @@ from ama.application.agent.transcript import Transcript
 from ama.application.agent.warm_cache import Warmer
 from ama.application.agent.watch_context import ContextWatch
 from ama.application.call_model import CallModel
-from ama.application.events import Listener, StartReason
+from ama.application.events import StartReason
 from ama.application.ports.approvals import Grants
 from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.extras import ExtraFiles, HookRunner
 from ama.application.ports.guidance import Guidance
-from ama.application.ports.hooks import HookAnswer, HookEvent, Hooks
 from ama.application.ports.models import ModelResolver
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.application.ports.workbench import Workbench
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.resume import resumed_ledger
 from ama.domain.conversation.entries import SessionHeader
+from ama.domain.extras.hooks import HookEvent
 from ama.domain.models.model import Model, ThinkingLevel
-from ama.domain.permissions.action import Action
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings, WarmingMode
 
+_SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
+    "UserPromptSubmit": None,
+    "SessionEnd": None,
+    "Stop": "SubagentStop",
+}
+
 
 class OpenWorkbench(Protocol):
     def __call__(self, *, session_id: str) -> Workbench: ...
-
-
-class OpenHooks(Protocol):
-    def __call__(self, *, session_id: str, policy: Policy, emit: Listener) -> Hooks: ...
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,9 @@ class AssembleSession:
     grants: Grants
     guidance: Guidance
     open_workbench: OpenWorkbench
-    open_hooks: OpenHooks
+    extra_files: ExtraFiles
+    is_trusted: Callable[[], bool]
+    run_hook: HookRunner
     clock: Clock
     secrets: Secrets
 
@@ -100,11 +106,12 @@ class AssembleSession:
         bus, session_id = EventBus(), plan.stored.header.id
         for listener in plan.options.extensions.listeners:
             bus.subscribe(listener)
-        hooks = self.open_hooks(session_id=session_id, policy=self.policy, emit=bus.emit)
+        extras = Extras(self.extra_files if plan.options.reads_project else None, self.is_trusted)
+        hooks = Hooks(extras, self.run_hook, self.policy, session_id, self.clock, self.secrets, bus)
         permissions = Permissions(self.policy, self.grants, self.cwd, self.clock, bus, hooks)
         permissions.approver = plan.options.approver
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
-        describe = DescribeSession(self.guidance, plan.options, self.cwd)
+        describe = DescribeSession(self.guidance, extras, plan.options, self.cwd)
         task = TaskTool(lambda: session, lambda model: self._child(session, plan, family, model))
         session: Session = self._build(
             plan, family, bus, task, describe, self.settings.cache.warming
@@ -114,13 +121,6 @@ class AssembleSession:
     def _child(
         self, parent: Session, plan: Blueprint, family: _Family, reference: str | None
     ) -> Session:
-        async def hooks(
-            event: HookEvent, fields: Mapping[str, Any], action: Action | None = None
-        ) -> HookAnswer:
-            if event in ("UserPromptSubmit", "SessionEnd"):
-                return HookAnswer()
-            return await family.hooks("SubagentStop" if event == "Stop" else event, fields, action)
-
         header = self.new_header(parent=parent.file)
         child_plan = replace(
             plan,
@@ -131,7 +131,7 @@ class AssembleSession:
         )
         return self._build(
             child_plan,
-            replace(family, hooks=hooks),
+            replace(family, hooks=replace(family.hooks, renamed=_SUBTASK_EVENTS)),
             EventBus(),
             TaskTool(lambda: parent, None),
             lambda: parent.transcript.context.instructions.current,

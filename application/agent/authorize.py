@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from ama.application.agent.bus import EventBus
+from ama.application.agent.run_hooks import Hooks
 from ama.application.deadline import within
 from ama.application.events import (
     CallReference,
@@ -15,9 +16,9 @@ from ama.application.events import (
 )
 from ama.application.ports.approvals import Approver, Grants
 from ama.application.ports.clock import Clock
-from ama.application.ports.hooks import HookAnswer, Hooks
 from ama.application.ports.tools import PlannedCall
 from ama.domain.conversation.messages import ToolCall
+from ama.domain.extras.hooks import HookAnswer
 from ama.domain.permissions.action import Action, Verdict
 from ama.domain.permissions.policy import Policy
 from ama.domain.settings import PermissionMode

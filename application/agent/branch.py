@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
-from ama.application.ports.hooks import Hooks
 from ama.application.ports.workbench import Workbench
 from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import BranchSummary, Custom, Entry

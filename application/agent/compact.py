@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
 from ama.application.events import CompactionEnd, CompactionResult, CompactionStart, Notification
-from ama.application.ports.hooks import Hooks
 from ama.domain.conversation.compaction import (
     CROWDED,
     Breaker,

@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 
+from ama.application.agent.extras import Extras
 from ama.application.agent.options import SessionOptions
 from ama.application.ports.guidance import Guidance
 from ama.domain.conversation.system_prompt import CODING_AGENT, documents_section
+from ama.domain.extras.prompts import skills_section
 
 
 @dataclass(eq=False)
@@ -10,6 +12,7 @@ class DescribeSession:
     """The sections of the system prompt as they should read now."""
 
     guidance: Guidance
+    extras: Extras
     options: SessionOptions
     cwd: str
 
@@ -21,6 +24,7 @@ class DescribeSession:
         sections = {
             "preamble": own if replaces else f"{CODING_AGENT}\n\n{own}".strip(),
             "rules": documents_section("The user's instructions:", named),
+            "skills": skills_section(self.extras.skills),
         }
         if options.reads_project:
             found = self.guidance.project_documents(self.cwd)

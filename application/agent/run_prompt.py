@@ -10,6 +10,7 @@ from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.inbox import Inbox, Prompt
 from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_tools import DeniedTool, RunTools
 from ama.application.agent.run_turn import RunTurn
 from ama.application.agent.transcript import Transcript
@@ -21,12 +22,11 @@ from ama.application.events import (
     Notification,
     TurnEnd,
 )
-from ama.application.ports.hooks import Hooks
 from ama.domain.conversation.messages import AssistantMessage, StopReason, UserMessage
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
-from ama.domain.text import well_formed
+from ama.domain.text import clip_middle, well_formed
 
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
@@ -84,6 +84,13 @@ class RunPrompt:
         self.bus.emit(Milestone("agent_before_settle"))
         return result._replace(denied=tuple(self.run_tools.denied[denials_before:]))
 
+    def tell_of_shell(self, command: str, output: str, exit_code: int | None) -> None:
+        ending = "was stopped" if exit_code is None else f"exited with {exit_code}"
+        text = self.secrets.mask(
+            well_formed(f"The user ran `{command}`, which {ending}:\n{output}")
+        )
+        self.transcript.tell_model("ama.shell", clip_middle(text, self.run_tools.max_result_chars))
+
     async def _run_all(self, prompts: Sequence[Prompt]) -> RunResult:
         self.cache.after_pause = True
         self.choice.go_back_if_due()
@@ -134,7 +141,9 @@ class RunPrompt:
         self._turns += 1
         self.bus.emit(Milestone("turn_start"))
         for prompt, hook_context in accepted or await self._steers():
-            self.transcript.say(UserMessage(prompt.content, prompt.origin, self.transcript.now_ms()))
+            self.transcript.say(
+                UserMessage(prompt.content, prompt.origin, self.transcript.now_ms())
+            )
             self.transcript.tell_model("ama.hook_context", hook_context)
         self._amend_instructions()
         reply = await self.run_turn()
@@ -152,7 +161,7 @@ class RunPrompt:
 
     async def _accept(self, prompt: Prompt) -> tuple[Prompt, str | None]:
         """The prompt as hooks leave it, and the context that they add."""
-        text = self.secrets.mask(well_formed(prompt.text))
+        text = self.secrets.mask(well_formed(self.hooks.extras.expand(prompt.text)))
         answer = await self.hooks("UserPromptSubmit", {"prompt": text})
         if answer.decision == "deny":
             raise AmaError(answer.reason or "A hook refused the prompt.", code="blocked_by_hook")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from ama.application.agent.authorize import Permissions
 from ama.application.agent.bus import EventBus
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
 from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
-from ama.application.ports.hooks import Hooks
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import (
     AssistantMessage,

@@ -11,8 +11,10 @@ from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
+from ama.application.agent.extras import Extras
 from ama.application.agent.inbox import Inbox, Prompt, Queue
 from ama.application.agent.keep_cache import CacheKeeper
+from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt, RunResult
 from ama.application.agent.run_turn import RunTurn
 from ama.application.agent.stats import SessionStats, session_stats
@@ -25,7 +27,6 @@ from ama.application.events import (
     SessionStart,
     StartReason,
 )
-from ama.application.ports.hooks import Hooks
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import AmaError, Busy, HostError, UsageError
@@ -64,6 +65,10 @@ class Session:
     @property
     def model(self) -> Model:
         return self.choice.model
+
+    @property
+    def extras(self) -> Extras:
+        return self.hooks.extras
 
     @property
     def name(self) -> str | None:
@@ -140,6 +145,11 @@ class Session:
 
     async def undo(self) -> Undone:
         return await self._follow(self._occupy(self.branches.undo))
+
+    def record_shell(self, command: str, output: str, exit_code: int | None) -> None:
+        """Show the model a command that the user ran. Call it while idle."""
+        self._require_idle()
+        self.run_prompt.tell_of_shell(command, output, exit_code)
 
     def rename(self, name: str) -> None:
         self.transcript.append(SessionInfo(name or None))

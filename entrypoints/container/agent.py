@@ -7,10 +7,10 @@ from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
 from ama.application.ports.approvals import Grants
 from ama.application.ports.guidance import Guidance
-from ama.application.ports.hooks import no_hooks
 from ama.container.base import BaseWiring, Launch
 from ama.container.calls import CallsWiring
 from ama.container.config import ConfigWiring
+from ama.container.extras import ExtrasWiring
 from ama.container.sessions import SessionsWiring
 from ama.container.tools import ToolsWiring
 from ama.domain.cache.endpoint import Endpoints
@@ -46,13 +46,15 @@ def _default_model(chooser: Callable[[], "ChooseDefaultModel"]) -> Callable[[], 
     return default_model
 
 
-class AgentWiring(CallsWiring, SessionsWiring, ToolsWiring):
+class AgentWiring(CallsWiring, ExtrasWiring, SessionsWiring, ToolsWiring):
     cwd = providers.Callable(str, BaseWiring.launch.provided.cwd)
     encode_line = providers.Singleton(_encode_line)
     endpoints = providers.Singleton(Endpoints)
     grants = providers.Singleton(_grants, ConfigWiring.paths)
     guidance = providers.Singleton(_guidance, BaseWiring.launch)
-    project_policy = providers.Factory(ToolsWiring.policy, cwd=cwd)
+    project_policy = providers.Factory(
+        ToolsWiring.policy, cwd=cwd, readable_dirs=BaseWiring.launch.provided.skill_dirs
+    )
     project_workbench = providers.Factory(ToolsWiring.workbench, cwd=cwd)
     assemble = providers.Factory(
         AssembleSession,
@@ -65,7 +67,9 @@ class AgentWiring(CallsWiring, SessionsWiring, ToolsWiring):
         grants=grants,
         guidance=guidance,
         open_workbench=project_workbench.provider,
-        open_hooks=lambda **_: no_hooks,
+        extra_files=ExtrasWiring.extra_files,
+        is_trusted=ExtrasWiring.project_trust,
+        run_hook=ExtrasWiring.hook_runner,
         clock=BaseWiring.clock,
         secrets=BaseWiring.secrets,
     )

@@ -1,0 +1,1 @@
+"""Skills, prompt templates, hooks and trust, on disk."""

@@ -1,0 +1,59 @@
+import re
+from pathlib import Path
+from typing import get_args
+
+from ama.adapters.config import jsonc
+from ama.adapters.config.file_format import FileFormat
+from ama.adapters.config.shapes import (
+    NAME,
+    POSITIVE_COUNT,
+    VERSION,
+    array,
+    key,
+    one_of,
+    record,
+    text_where,
+)
+from ama.application.ports.notices import Warn
+from ama.domain.errors import ConfigError
+from ama.domain.extras.hooks import Hook, HookEvent
+from ama.domain.permissions.rule import parse_rule
+
+
+def _is_matcher(text: str) -> bool:
+    try:
+        if text.startswith("/"):
+            return len(text) > 1 and text.endswith("/") and bool(re.compile(text[1:-1]))
+        return "(" not in text or bool(parse_rule(text))
+    except (re.error, ConfigError):
+        return False
+
+
+_COMMAND = record(
+    type=key(one_of("command"), "The kind of hook."),
+    command=key(NAME, "A shell command.", required=True),
+    timeoutMs=key(POSITIVE_COUNT, "How long it may run."),
+)
+_MATCHER = text_where(_is_matcher, "should be like bash, write|edit, bash(make*) or /regex/")
+_GROUP = record(
+    matcher=key(_MATCHER, "Which calls it is for."),
+    hooks=key(array(_COMMAND), "What to run.", required=True),
+)
+_EVENTS = record(**{event: key(array(_GROUP), "") for event in get_args(HookEvent)})
+_HOOKS = FileFormat(record(version=VERSION, hooks=key(_EVENTS, "By event.", required=True)))
+
+
+def read_hooks(path: Path, default_timeout_ms: int, warn: Warn) -> list[Hook]:
+    events = _HOOKS.check(jsonc.read(path), path, warn)["hooks"]
+    return [
+        Hook(
+            event,
+            group.get("matcher"),
+            hook["command"],
+            hook.get("timeoutMs", default_timeout_ms),
+            str(path),
+        )
+        for event, groups in events.items()
+        for group in groups
+        for hook in group["hooks"]
+    ]

@@ -1,0 +1,1 @@
+"""What users add through files: skills, prompt templates and hooks."""

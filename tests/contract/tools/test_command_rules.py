@@ -38,7 +38,6 @@ CARRIERS = [
     "echo ${{x:-$( {} )}}",
 ]
 MISREAD = [
-    "echo a`` \ntouch x",
     "echo `` \ntouch x",
     "echo a\n\\touch x",
     "echo a\r#; touch x",
@@ -46,6 +45,7 @@ MISREAD = [
 ]
 HIDDEN = [
     *(carrier.format("touch x") for carrier in CARRIERS),
+    "echo a`` \ntouch x",
     "/usr/bin/touch x",
     "t\\ouch 'x'",
     "to\\\nuch x",

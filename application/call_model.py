@@ -61,7 +61,7 @@ class CallModel:
         retry: RetrySettings = NO_RETRY,
     ) -> AssistantMessage:
         """A complete, priced reply, or CallFailed."""
-        watch = watcher or CallWatcher()
+        watch, request = watcher or CallWatcher(), request.within_window()
         adopted: set[Remedy] = set()
 
         def delay_s(failures: int, failure: CallFailed) -> float | None:

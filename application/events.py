@@ -208,7 +208,7 @@ class PermissionRequest(NamedTuple):
     preview: Preview | None
     context: CallReference
     rules: tuple[str, ...]
-    """What an answer for the session, or for always, would allow."""
+    """What an answer for the session, or for always, would allow; nothing, if it is dangerous."""
     type: Literal["permission_request"] = "permission_request"
 
 

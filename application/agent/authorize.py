@@ -83,7 +83,7 @@ class Permissions:
             timeout_ms=self.timeout_ms,
             preview=planned.preview() if planned.preview else None,
             context=CallReference(call.id),
-            rules=self.policy.rules_for(planned.action),
+            rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
         )
         await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
         self._bus.emit(request)
@@ -98,7 +98,7 @@ class Permissions:
             self._bus.emit(PermissionResolved(request.request_id, decision))
         if decision in ("allow_session", "allow_always"):
             self.policy = self.policy.allowing(request.rules)
-        if decision == "allow_always":
+        if decision == "allow_always" and request.rules:
             self._grants.add(self._cwd, request.rules)
         allowed = decision in ("allow", "allow_session", "allow_always")
         return None if allowed else "The user declined it."

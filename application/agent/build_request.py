@@ -42,6 +42,7 @@ class Requests:
             system=context.instructions.system_prompt,
             tools=context.instructions.tools,
             thinking=self.choice.thinking,
+            prompt_tokens=context.tokens,
             retention=self.cache.retention_for(model),
             cache_key=self.cache_key,
             remedies=frozenset(self._remedies),

@@ -9,12 +9,11 @@ from ama.domain.cache.advice import advice_for_expiry
 from ama.domain.cache.ledger import Ledger
 from ama.domain.cache.prefix import Prefix
 from ama.domain.cache.record import Retention
+from ama.domain.cache.warming import Phase, calls_for_long_retention
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.usage import MILLION
-
-_HOUR_S = 3600
 
 
 @dataclass(eq=False)
@@ -36,8 +35,9 @@ class CacheKeeper:
         if self.warmer.mode != "auto" or last is None or not endpoint.keeps_long:
             return "short"
         # The prefix is about to be written again anyway, so this is when the switch is cheapest.
-        lost_in_pause = self.after_pause and last.expires_at < now < last.sent_at + _HOUR_S
-        switch = lost_in_pause and endpoint.state == "reported"
+        lost = now > last.expires_at and endpoint.state == "reported"
+        phase: Phase = "idle" if self.after_pause else "streaming"
+        switch = lost and calls_for_long_retention(phase, now - last.sent_at)
         return "long" if switch or last.record.retention == "long" else "short"
 
     def before_request(self) -> None:

@@ -11,6 +11,7 @@ Phase = Literal["streaming", "idle"]
 """Whether the gap is spent waiting for a tool or for the user."""
 
 _MARGIN_S = 10
+_HOUR_S = 3600
 _LONGEST_GAP_S = {"streaming": 3600, "idle": 1800}
 _CHANCE_OF_RETURN = {"streaming": 1.0, "idle": 0.15}
 
@@ -46,6 +47,11 @@ def warms_in(mode: WarmingMode, phase: Phase) -> bool:
 
 def within_time_limit(phase: Phase, gap_s: float) -> bool:
     return gap_s <= _LONGEST_GAP_S[phase]
+
+
+def calls_for_long_retention(phase: Phase, gap_s: float) -> bool:
+    """Whether `auto` takes a miss after this gap as the sign to switch."""
+    return phase == "idle" and gap_s < _HOUR_S
 
 
 def obstacle(request: ModelRequest, ttl_s: float | None) -> str | None:

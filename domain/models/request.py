@@ -1,13 +1,18 @@
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ama.domain.conversation.messages import Message, Retention, ToolSpec
+from ama.domain.conversation.messages import Message, Retention, SystemMessage, ToolSpec
+from ama.domain.conversation.size import message_tokens
 from ama.domain.models.failure import Remedy
 from ama.domain.models.model import Model, ThinkingLevel
 
 Purpose = Literal["turn", "warm", "summary", "probe"]
 PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]
+
+_ESTIMATE_MARGIN = 1.05
+_FRAMING_TOKENS = 512
+_LEAST_OUTPUT_TOKENS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,8 @@ class ModelRequest:
     max_tokens: int | None = None
     """None: the model's limit. An encoder raises it to the least that is legal, never changing
     the thinking settings for it."""
+    prompt_tokens: int | None = None
+    """The caller's estimate, where it has one."""
     retention: Retention = "short"
     cache_key: str | None = None
     forbid_tools: bool = False
@@ -32,3 +39,16 @@ class ModelRequest:
     remedies: frozenset[Remedy] = frozenset()
     edit_payload: PayloadEditor | None = None
     """A host's last look at the body; it returns another, or None to keep it."""
+
+    def within_window(self) -> "ModelRequest":
+        """Servers refuse a prompt and an output limit that together pass the window."""
+        window = self.model.context_window
+        if window is None or self.max_tokens is not None:
+            return self
+        size = self.prompt_tokens
+        if size is None:
+            size = sum(
+                map(message_tokens, (SystemMessage({"": self.system}, self.tools), *self.messages))
+            )
+        room = max(_LEAST_OUTPUT_TOKENS, window - round(size * _ESTIMATE_MARGIN) - _FRAMING_TOKENS)
+        return replace(self, max_tokens=room) if room < self.model.max_tokens else self

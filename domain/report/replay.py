@@ -6,13 +6,18 @@ from itertools import count
 from typing import NamedTuple, get_args
 
 from ama.domain.cache.record import Retention
-from ama.domain.cache.warming import warm_delay_s, warms_in, weigh, within_time_limit
+from ama.domain.cache.warming import (
+    calls_for_long_retention,
+    warm_delay_s,
+    warms_in,
+    weigh,
+    within_time_limit,
+)
 from ama.domain.report.bill import lifetime_s
 from ama.domain.report.steps import Gap, Step, quiet_s
 from ama.domain.settings import CacheSettings, WarmingMode
 
 _SAME_USD = 1e-6
-_HOUR_S = 3600
 
 
 class Setting(NamedTuple):
@@ -123,7 +128,7 @@ class Replay:
                 usd += warming_usd
                 if not is_live:
                     cost = stretch.step.lapsed
-                    long = long or (adapts and _turns_long(gap))
+                    long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
             usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
         return usd
 
@@ -153,7 +158,3 @@ class Replay:
                 break
             spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
         return spent_usd * gap.price_factor, gap.seconds - renewed_s <= ttl_s
-
-
-def _turns_long(gap: Gap) -> bool:
-    return gap.phase == "idle" and gap.seconds < _HOUR_S

@@ -1,0 +1,200 @@
+"""A session on in-memory fakes: no file, socket or real second is involved."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from ama.adapters.wire.retrier import TenacityRetrier
+from ama.application.agent.assemble import AssembleSession
+from ama.application.agent.inbox import Prompt
+from ama.application.agent.open_session import OpenSession
+from ama.application.agent.options import SessionOptions
+from ama.application.call_model import CallModel
+from ama.application.ports.tools import PlannedCall, ToolOutput
+from ama.domain.cache.endpoint import Endpoints
+from ama.domain.conversation.messages import Text, ToolSpec, text_of
+from ama.domain.conversation.system_prompt import Document
+from ama.domain.errors import ModelError
+from ama.domain.models.credential import Credential
+from ama.domain.models.model import Model, PromptCache
+from ama.domain.permissions.action import Action
+from ama.domain.permissions.policy import Policy
+from ama.domain.secrets import Secrets
+from ama.domain.settings import Settings
+from ama.domain.usage import Prices, Rates
+from ama.testing.clock import FakeClock
+from ama.testing.gateway import ScriptedGateway
+from ama.testing.sessions import InMemorySessionStore
+
+CWD = "/srv/shop"
+RATES = Rates(input=2, output=10, cache_read=0.1, cache_write=2.5, cache_write_1h=4)
+MAIN = Model(
+    "fake",
+    "main",
+    "fake",
+    "",
+    context_window=200_000,
+    reasoning=True,
+    prices=Prices(RATES),
+    prompt_cache=PromptCache(300, 3600, 1024),
+)
+
+
+def calls(*made, **response):
+    """A scripted reply. Each call is a tool's name, or its name and arguments."""
+    pairs = [(each, {}) if isinstance(each, str) else each for each in made]
+    return {"steps": [{"toolCall": {"name": n, "arguments": a}} for n, a in pairs], **response}
+
+
+def says(text="ok", **response):
+    return {"text": text, **response}
+
+
+def fails(kind, **error):
+    return {"error": {"kind": kind, **error}}
+
+
+def cached(read=0, write=0, full=0):
+    return {"input": full, "output": 1, "cacheRead": read, "cacheWrite": write}
+
+
+@dataclass
+class FakeTool:
+    """Takes `seconds` on the clock, then gives `says`, or `tokens` of filler."""
+
+    name: str
+    access: str
+    clock: FakeClock
+    log: list = field(default_factory=list)
+
+    @property
+    def spec(self):
+        return ToolSpec(self.name, f"Does {self.name}.", {"type": "object", "properties": {}})
+
+    def plan(self, arguments):
+        async def run(context):
+            self.log.append(("start", self.name, arguments.get("says")))
+            if arguments.get("seconds"):
+                await self.clock.sleep(arguments["seconds"])
+            if "raises" in arguments:
+                raise RuntimeError(arguments["raises"])
+            self.log.append(("end", self.name, arguments.get("says")))
+            filler = "abc " * arguments.get("tokens", 0)
+            return ToolOutput((Text(filler or arguments.get("says", "done")),))
+
+        return PlannedCall(Action(self.name, self.access), run)
+
+
+class World:
+    """Stands in for every port that has no fake of its own."""
+
+    def __init__(self, *script, models=(MAIN,), mode="full-auto", **settings):
+        self.clock = FakeClock(skip_s=10)
+        self.gateway = ScriptedGateway(script, self.clock)
+        self.store = InMemorySessionStore()
+        self.secrets = Secrets()
+        self.models = {str(model.ref): model for model in models}
+        self.settings = Settings(**settings)
+        self.mode = mode
+        self.tool_log, self.events, self.warnings, self.granted, self.reverted = [], [], [], [], []
+        access = {"read": "read", "write": "write", "bash": "execute"}
+        self.tools = {n: FakeTool(n, a, self.clock, self.tool_log) for n, a in access.items()}
+        self.agents_md = ""
+        self.keyless = set()
+        self.loaded_hooks, self.hook_exits, self.hook_calls = [], {}, []
+
+    async def open(self, how="new", *names, **options):
+        call_model = CallModel(
+            self.gateway, self, TenacityRetrier(), self.clock, self.secrets, jitter=lambda: 0
+        )
+        assemble = AssembleSession(
+            cwd=CWD,
+            settings=self.settings,
+            resolve=self._resolve,
+            call_model=call_model,
+            endpoints=Endpoints(),
+            policy=Policy(self.mode, CWD),
+            grants=self,
+            guidance=self,
+            open_workbench=lambda session_id: self,
+            extra_files=self,
+            is_trusted=lambda: False,
+            run_hook=self._run_hook,
+            clock=self.clock,
+            secrets=self.secrets,
+        )
+        opener = OpenSession(assemble, self.store, self.store, self._default, self.warnings.append)
+        self.session = await getattr(opener, how)(*names, SessionOptions(**options))
+        self.session.bus.subscribe(self.events.append)
+        await self.session.begin()
+        return self.session
+
+    async def run(self, text="go", **options):
+        session = await self.open(**options)
+        return await session.prompt(Prompt(text))
+
+    async def start(self, text="go", **options):
+        """Start a run, and let it go as far as it can without time passing."""
+        run = (await self.open(**options)).start(Prompt(text))
+        await self.clock.advance(0)
+        await self.settle()
+        return run
+
+    async def settle(self):
+        for _ in range(100):
+            await asyncio.sleep(0)
+
+    def of_type(self, *types):
+        return [event for event in self.events if event.type in types]
+
+    def sent(self, purpose="turn"):
+        return [request for request in self.gateway.requests if request.purpose == purpose]
+
+    def results(self):
+        messages = self.session.transcript.context.messages_for(self.session.model)
+        return [text_of(m.content) for m in messages if m.role == "toolResult"]
+
+    def _resolve(self, reference):
+        if str(reference) not in self.models:
+            raise ModelError(f"No {reference}.")
+        return self.models[str(reference)]
+
+    async def _default(self):
+        return next(iter(self.models.values()))
+
+    async def _run_hook(self, hook, payload):
+        self.hook_calls.append(payload)
+        exits = self.hook_exits[hook.command]
+        return exits.pop(0) if len(exits) > 1 else exits[0]
+
+    async def for_model(self, model):
+        if model.id in self.keyless:
+            raise ModelError("No key.", code="key_missing")
+        return Credential()
+
+    async def renew(self, model, refused):
+        return None
+
+    def rules(self, cwd):
+        return self.granted
+
+    def add(self, cwd, rules):
+        self.granted += rules
+
+    def project_documents(self, cwd):
+        return [Document(f"{cwd}/AGENTS.md", self.agents_md)]
+
+    def revert(self, results):
+        self.reverted += results
+        return ()
+
+    def hooks(self, trusted):
+        return self.loaded_hooks
+
+    def skills(self, trusted):
+        return []
+
+    templates = skills
+
+
+def model(id, **fields):
+    return replace(MAIN, id=id, **fields)

@@ -1,0 +1,132 @@
+import asyncio
+import json
+
+import pytest
+
+from ama.application.agent.inbox import Prompt
+from ama.domain.conversation.messages import text_of
+from ama.domain.errors import HostError
+from ama.domain.extras.hooks import Hook, HookExit
+from tests.support.agent import World, calls, says
+
+
+def answering(decision):
+    async def approver(request):
+        return decision
+
+    return approver
+
+
+def hook(world, event, *exits, matcher=None):
+    name = f"hook{len(world.loaded_hooks)}"
+    world.loaded_hooks.append(Hook(event, matcher, name, 1000, "hooks.json"))
+    world.hook_exits[name] = [
+        HookExit(0, json.dumps(each), "") if isinstance(each, dict) else each for each in exits
+    ]
+
+
+async def test_unattended_a_question_is_a_denial():
+    world = World(calls("write"), says(), mode="default")
+    assert [denied.tool_name for denied in (await world.run()).denied] == ["write"]
+    assert world.tool_log == []
+
+
+@pytest.mark.parametrize(
+    ("decision", "questions", "runs", "granted"),
+    [
+        ("deny", 2, 0, []),
+        ("nonsense", 2, 0, []),
+        ("allow", 2, 2, []),
+        ("allow_session", 1, 2, []),
+        ("allow_always", 1, 2, ["write"]),
+    ],
+)
+async def test_an_answer_lasts_as_long_as_it_says(decision, questions, runs, granted):
+    world = World(calls("write"), calls("write"), says(), mode="default")
+    await world.run(approver=answering(decision))
+    assert len(world.of_type("permission_request")) == questions
+    assert (len(world.tool_log) // 2, world.granted) == (runs, granted)
+
+
+async def test_an_unanswered_question_times_out_as_a_denial():
+    world = World(calls("write"), says(), mode="default")
+    session = await world.open(approver=lambda request: asyncio.Event().wait())
+    session.permissions.timeout_ms = 600_000
+    run = session.start(Prompt("go"))
+    await world.clock.advance(600)
+    assert (await run).denied
+    assert world.of_type("permission_resolved")[0].decision == "deny"
+
+
+@pytest.mark.parametrize(
+    "ended",
+    [
+        HookExit(2, "", "no"),
+        HookExit(1, "", "crashed"),
+        HookExit(None, "", ""),
+        HookExit(0, "{broken", ""),
+        {"decision": "maybe"},
+        {"decision": "block"},
+        {"updatedInput": 5},
+    ],
+)
+async def test_a_guard_that_objects_breaks_or_times_out_denies(ended):
+    world = World(calls("write"), says())
+    hook(world, "PreToolUse", {"decision": "allow"})
+    hook(world, "PreToolUse", ended)
+    assert (await world.run()).denied
+    assert world.tool_log == []
+
+
+@pytest.mark.parametrize(("mode", "runs"), [("default", True), ("plan", False)])
+async def test_a_hook_waives_a_question_but_not_a_denial(mode, runs):
+    world = World(calls("write"), says(), mode=mode)
+    hook(world, "PreToolUse", {"decision": "allow"})
+    await world.run()
+    assert bool(world.tool_log) is runs
+
+
+@pytest.mark.parametrize(
+    ("matcher", "fits"),
+    [("write", True), ("edit|Write", True), ("wr*", True), ("/^w/", True), ("bash", False)],
+)
+async def test_a_matcher_picks_the_tools(matcher, fits):
+    world = World(calls("write"), says())
+    hook(world, "PreToolUse", {}, matcher=matcher)
+    await world.run()
+    assert bool(world.hook_calls) is fits
+
+
+async def test_hooks_rewrite_and_add_context_without_touching_the_system_prompt():
+    world = World(calls(("read", {"says": "old"})), says())
+    hook(world, "SessionStart", HookExit(0, "branch: main", ""))
+    hook(world, "UserPromptSubmit", {"updatedPrompt": "better"})
+    hook(world, "PreToolUse", {"updatedInput": {"says": "new"}})
+    hook(world, "PostToolUse", {"additionalContext": "linted"})
+    await world.run()
+    request = world.sent()[-1]
+    assert [text_of(m.content) for m in request.messages[:2]] == ["better", "branch: main"]
+    assert world.results() == ["new\nlinted"]
+    assert "branch: main" not in request.system
+
+
+async def test_a_blocked_prompt_is_not_sent():
+    world = World()
+    hook(world, "UserPromptSubmit", HookExit(2, "", "not today"))
+    assert (await world.run()).error.message == "not today"
+    assert world.sent() == []
+
+
+async def test_a_stop_hook_sends_the_model_back_but_not_for_ever():
+    world = World()
+    hook(world, "Stop", {"decision": "block", "reason": "Run the tests."})
+    await world.run()
+    assert text_of(world.sent()[1].messages[-1].content) == "Run the tests."
+    assert len(world.sent()) == 6
+
+
+async def test_a_start_hook_can_stop_the_session():
+    world = World()
+    hook(world, "SessionStart", HookExit(2, "", "wrong branch"))
+    with pytest.raises(HostError, match="wrong branch"):
+        await world.open()

@@ -1,0 +1,140 @@
+import pytest
+
+from ama.application.agent.inbox import Prompt
+from ama.domain.conversation.messages import text_of
+from ama.domain.errors import AmaError
+from ama.domain.settings import CacheSettings, CompactionSettings, RetrySettings
+from tests.support.agent import World, cached, calls, fails, model, says
+
+SUMMARY = says("## Goal\nShip it.")
+ROOM = 100_000
+WINDOWED = [model("m", context_window=ROOM + 16_384)]
+NO_PRUNING = CompactionSettings(prune_exclude=("read",))
+
+
+def reads(count, tokens=5000):
+    """Turns that each add a result, on an endpoint that reports its cache."""
+    return [
+        calls(("read", {"tokens": tokens, "path": f"f{n}.py"}), usage=cached(n * tokens, 2000))
+        for n in range(count)
+    ]
+
+
+def world_with(*script, **settings):
+    return World(*script, **{"models": WINDOWED, "cache": CacheSettings("off"), **settings})
+
+
+def pruned(world):
+    return sum(text.startswith("[pruned") for text in world.results())
+
+
+async def test_a_live_cache_with_room_is_left_alone():
+    world = world_with(*reads(18), says(usage=cached(90_000)))
+    await world.run()
+    assert (pruned(world), world.sent("summary")) == (0, [])
+
+
+async def test_a_cold_cache_is_pruned_oldest_first_and_is_no_miss():
+    world = world_with(*reads(16), says(usage=cached(80_000)), says(usage=cached(write=50_000)))
+    await world.run()
+    await world.clock.advance(600)
+    await world.session.prompt(Prompt("back"))
+    stubs = [text.startswith("[pruned") for text in world.results()]
+    assert stubs == [True] * 7 + [False] * 9
+    assert world.of_type("cache_miss") == []
+
+
+async def test_a_full_window_is_pruned_when_that_is_enough():
+    world = world_with(*reads(20), says())
+    await world.run()
+    assert pruned(world) > 0
+    assert world.sent("summary") == []
+
+
+async def test_a_summary_continues_the_last_request_and_is_not_preceded_by_pruning():
+    talk = says("x" * 300_000, usage=cached(write=101_000))
+    world = world_with(*reads(12, 3000), talk, SUMMARY, says())
+    await world.run()
+    await world.session.prompt(Prompt("on"))
+    before, (summary,), after = world.sent()[-2], world.sent("summary"), world.sent()[-1]
+    assert summary.messages[: len(before.messages)] == before.messages
+    assert (summary.system, summary.tools, summary.thinking, summary.forbid_tools) == (
+        before.system,
+        before.tools,
+        before.thinking,
+        False,
+    )
+    assert "[pruned" not in repr(summary.messages)
+    opening = text_of(after.messages[0].content)
+    assert "Ship it." in opening
+    assert "<read-files>\nf0.py" in opening
+
+
+async def test_what_is_kept_never_starts_at_a_tool_result():
+    world = world_with(*reads(20), SUMMARY, says(), compaction=NO_PRUNING)
+    await world.run()
+    roles = [message.role for message in world.sent()[-1].messages]
+    assert roles == ["user", *["assistant", "toolResult"] * 3]
+    assert world.sent("summary")[0].messages[:-1] == world.sent()[-2].messages
+
+
+@pytest.mark.parametrize(
+    "flawed", [says(""), calls("read"), says("## Goal", stopReason="length"), fails("custom")]
+)
+async def test_a_flawed_continuation_falls_back_to_a_standalone_request(flawed):
+    world = world_with(*reads(20), flawed, SUMMARY, says("done"), compaction=NO_PRUNING)
+    assert (await world.run()).text == "done"
+    standalone = world.sent("summary")[1]
+    assert (standalone.retention, standalone.tools, len(standalone.messages)) == ("none", (), 1)
+    assert len(world.tool_log) == 40
+
+
+async def test_on_a_cold_cache_the_summary_is_standalone():
+    world = world_with(*reads(4), says(usage=cached(20_000)), SUMMARY)
+    await world.run()
+    await world.clock.advance(600)
+    await world.session.compact("the tests")
+    (summary,) = world.sent("summary")
+    assert summary.retention == "none"
+    assert "the tests" in text_of(summary.messages[-1].content)
+
+
+async def test_overflow_compacts_and_retries_even_without_a_known_window():
+    script = (*reads(4), fails("overflow"), fails("overflow"), SUMMARY, says("done"))
+    world = world_with(*script, models=[model("m", context_window=None)])
+    assert (await world.run()).text == "done"
+    first, halved = (len(text_of(r.messages[0].content)) for r in world.sent("summary"))
+    assert halved < 0.6 * first
+
+
+async def test_a_second_overflow_fails_the_run():
+    world = world_with(*reads(4), fails("overflow"), SUMMARY, fails("overflow"))
+    assert (await world.run()).error.code == "overflow"
+    assert len(world.sent("summary")) == 1
+
+
+async def test_a_failed_compaction_loses_nothing():
+    world = world_with(*reads(4), says(), says("no"), says("still no"))
+    await world.run()
+    before = world.session.transcript.context.messages_for(world.session.model)
+    with pytest.raises(AmaError, match="not a summary"):
+        await world.session.compact()
+    assert world.session.transcript.context.messages_for(world.session.model) == before
+
+
+async def test_three_failures_switch_automatic_compaction_off():
+    crowded = calls("read", usage=cached(105_000))
+    attempt = (fails("server"), fails("server"), crowded)
+    script = (*reads(20), *attempt * 3, crowded, crowded, says("done"))
+    world = world_with(*script, compaction=NO_PRUNING, retry=RetrySettings(enabled=False))
+    assert (await world.run()).text == "done"
+    assert len(world.of_type("compaction_start")) == 3
+
+
+async def test_a_resumed_session_sends_what_the_compacted_one_would():
+    world = world_with(*reads(20), SUMMARY, says(), says(), compaction=NO_PRUNING)
+    await world.run()
+    await world.session.close()
+    await world.run(how="latest")
+    before, after = world.sent()[-2:]
+    assert (after.system, after.messages[:-2]) == (before.system, before.messages)

@@ -81,7 +81,8 @@ def find_cut(context: Context, settings: CompactionSettings) -> int | None:
     """The position of the first message to keep; None if there is nothing to summarize."""
     visible = context.visible
     # Keeping most of a small conversation would free nothing.
-    keep_tokens = min(settings.keep_recent_tokens, context.estimated_tokens // 3)
+    said_tokens = sum(s.tokens for s in visible if not isinstance(s.message, SystemMessage))
+    keep_tokens = min(settings.keep_recent_tokens, said_tokens // 3)
     cut, kept = None, 0
     for position in reversed(range(len(visible))):
         kept += visible[position].tokens

@@ -80,8 +80,6 @@ def run(args: list[str]) -> int:
         return exit_codes.exit_code(error)
     except KeyboardInterrupt:
         return exit_codes.INTERRUPTED
-    except BrokenPipeError:
-        return exit_codes.CLOSED_OUTPUT
     except OSError as error:
         note(f"io_error: {error}. Check the path, its permissions and the free disk space.")
         return exit_codes.FAILED

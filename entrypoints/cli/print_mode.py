@@ -1,6 +1,7 @@
 """`ama -p`: one prompt in, one answer out, and an exit code that says how it went."""
 
 import asyncio
+import errno
 import sys
 from contextlib import AsyncExitStack
 from itertools import islice
@@ -61,7 +62,7 @@ async def _stream(
     result = await session.prompt(prompt)
     lines.flush()
     if lines.closed:
-        raise BrokenPipeError
+        raise BrokenPipeError(errno.EPIPE, "stdout is closed")  # typer ends quietly on it
     return _outcome(result)
 
 

@@ -1,0 +1,104 @@
+"""Hooks, skills, prompts and trust, through `ama -p`."""
+
+import json
+
+import pytest
+
+from tests.support.live import relay_config
+from tests.support.relay import Call, Relay, Reply
+
+SKILL = "---\nname: ship\ndescription: How to release.\n---\nTag, then push.\n"
+
+
+@pytest.fixture
+def relay(ama):
+    with Relay() as running:
+        ama.configure(**relay_config(running), permission={"mode": "full-auto"})
+        yield running
+
+
+def put(path, text, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(encoding))
+
+
+def hooks(event, command, **group):
+    return json.dumps(
+        {"version": 1, "hooks": {event: [{"hooks": [{"command": command}], **group}]}}
+    )
+
+
+def test_skills_and_prompts_expand_as_windows_saves_them_and_keep_the_prefix(ama, relay):
+    put(ama.config_dir / "prompts/review.md", "Review $1 on ${2:-main}.\r\n", "utf-8-sig")
+    ama("-p", "/review a.py")
+    put(ama.config_dir / "skills/ship/SKILL.md", SKILL.replace("\n", "\r\n"), "utf-16")
+    ama("-p", "-c", "/skill:ship v2")
+    first, second = relay.requests
+    assert first.last_user_text == "Review a.py on main."
+    assert second.system == first.system
+    said = second.messages[-1].text
+    assert "Tag, then push.\n</skill>\n\nv2" in said
+    assert "ship: How to release." in said
+
+
+def test_a_broken_skill_is_named_and_skipped(ama, relay):
+    put(ama.config_dir / "skills/bad/SKILL.md", "No front matter.")
+    done = ama("-p", "hi")
+    assert done.returncode == 0
+    assert "bad/SKILL.md: it needs a front matter" in done.stderr
+
+
+def test_a_broken_hooks_file_stops_the_run(ama, relay):
+    put(ama.config_dir / "hooks.json", hooks("preToolUse", "true"))
+    done = ama("-p", "hi")
+    assert (done.returncode, relay.requests) == (3, [])
+    assert "write 'PreToolUse'" in done.stderr
+
+
+def test_a_guard_sees_the_call_and_blocks_any_part_of_a_command(ama, relay):
+    guard = hooks("PreToolUse", "cat > seen.json; echo no make >&2; exit 2", matcher="bash(make*)")
+    put(ama.config_dir / "hooks.json", guard)
+    commands = ("echo fine", "touch ran && make")
+    relay.script(Reply(calls=[Call("bash", {"command": command}) for command in commands]))
+    assert ama("-p", "go").returncode == 7
+    assert [r.text.strip() for r in relay.requests[-1].tool_results] == ["fine", "Denied. no make"]
+    assert json.loads((ama.cwd / "seen.json").read_text())["toolInput"]["command"] == commands[1]
+    assert not (ama.cwd / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "saved", "loads"),
+    [
+        ((), None, False),
+        (("--trust",), None, True),
+        ((), True, True),
+        (("--no-trust",), True, False),
+    ],
+)
+def test_a_projects_own_hooks_and_skills_need_trust(ama, relay, flags, saved, loads):
+    put(ama.cwd / ".ama/hooks.json", hooks("SessionStart", "touch ran"))
+    put(ama.cwd / ".ama/skills/ship/SKILL.md", SKILL)
+    if saved:
+        entries = [{"path": str(ama.cwd.parent), "trusted": saved}]
+        put(ama.config_dir / "trust.json", json.dumps({"version": 1, "entries": entries}))
+    ama("-p", "hi", *flags)
+    assert (ama.cwd / "ran").exists() is loads
+    assert ("How to release." in relay.requests[0].system) is loads
+
+
+def test_answers_given_for_good_are_kept_with_the_users_files(ama):
+    from ama.container.agent import AgentWiring
+
+    put(ama.cwd / ".ama/prompts/x.md", "x")
+    first = AgentWiring(launch=ama.launch())
+    assert first.project_trust().needs_answer
+    first.project_trust().answer(False)
+    first.project_trust().answer(True)
+    for rules in (["bash(make)"], ["bash(make)", "write"]):
+        first.grants().add(str(ama.cwd), rules)
+
+    later = AgentWiring(launch=ama.launch())
+    assert later.project_trust()() is True
+    assert later.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
+    assert later.grants().rules(str(ama.home)) == ()
+    assert [path.name for path in (ama.cwd / ".ama").iterdir()] == ["prompts"]

@@ -1,0 +1,1 @@
+"""Asking a server which models it has."""

@@ -1,0 +1,124 @@
+"""Model lists over HTTP."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from ama.adapters.listing.entries import offer_in
+from ama.adapters.wire.auth import auth_headers
+from ama.adapters.wire.failures import classify, page_summary, quoted
+from ama.adapters.wire.http import Http, HttpReply
+from ama.adapters.wire.messages.encoder import API_VERSION
+from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, Json, as_object, as_text
+from ama.adapters.wire.routes import shown
+from ama.application.ports.clock import Clock
+from ama.domain.models.credential import Credential
+from ama.domain.models.failure import CallFailed
+from ama.domain.models.model import Model
+from ama.domain.relays.listing import Offer
+from ama.domain.secrets import Secrets
+
+PAGE_SIZE = "1000"
+MAX_PAGES = 1000
+LM_STUDIO_OWNER = "organization_owner"
+
+
+@dataclass(frozen=True)
+class HttpModelLists:
+    http: Http
+    clock: Clock
+    secrets: Secrets
+    codex_version: str
+
+    async def __call__(self, endpoint: Model, credential: Credential) -> Sequence[Offer]:
+        url, query = self._address(endpoint)
+        *earlier, last = _header_choices(endpoint, credential)
+        for headers in earlier:
+            try:
+                return await self._offers(url, query, headers)
+            except CallFailed as failure:
+                if failure.status not in (401, 403):
+                    raise
+        return await self._offers(url, query, last)
+
+    def _address(self, endpoint: Model) -> tuple[str, dict[str, str]]:
+        if endpoint.api == "anthropic-messages":
+            return f"{endpoint.base_url.removesuffix('/v1')}/v1/models", {"limit": PAGE_SIZE}
+        url = f"{endpoint.base_url}/models"
+        if endpoint.api == "google-generative-ai":
+            return url, {"pageSize": PAGE_SIZE}
+        is_codex = endpoint.subscription and endpoint.channel == "codex"
+        return url, {"client_version": self.codex_version} if is_codex else {}
+
+    async def _offers(self, url: str, query: Json, headers: dict[str, str]) -> list[Offer]:
+        entries = await self._entries(url, query, headers)
+        if entries and as_object(entries[0]).get("owned_by") == LM_STUDIO_OWNER:
+            # LM Studio tells a model's window and kind only in a list of its own.
+            own_url = f"{url.removesuffix('/v1/models')}/api/v0/models"
+            with suppress(CallFailed):
+                entries = await self._entries(own_url, {}, headers)
+        return [offer for offer in map(offer_in, entries) if offer is not None]
+
+    async def _entries(self, url: str, query: Json, headers: dict[str, str]) -> list[Any]:
+        entries: list[Any] = []
+        cursor: dict[str, str] = {}
+        received_bytes = 0
+        for _ in range(MAX_PAGES):
+            asked = urlencode(query | cursor)
+            reply = await self.http.request(
+                "GET", f"{url}?{asked}" if asked else url, headers=headers
+            )
+            received_bytes += len(reply.body)
+            if received_bytes > MAX_PAYLOAD_BYTES:
+                break
+            page, found = self._page(url, reply)
+            entries += found
+            previous, cursor = cursor, _next_cursor(page)
+            # A server that ignores the cursor would give the same page for ever.
+            if not cursor or cursor == previous:
+                return entries
+        limits = f"{MAX_PAYLOAD_BYTES >> 20} MB or {MAX_PAGES} pages"
+        message = f"The list at {shown(url)} is past the limit of {limits}. Check the address."
+        raise CallFailed("bad_reply", message)
+
+    def _page(self, url: str, reply: HttpReply) -> tuple[Json, list[Any]]:
+        mask = self.secrets.mask
+        try:
+            payload = reply.json()
+        except ValueError:
+            payload = None
+        page = {"data": payload} if isinstance(payload, list) else as_object(payload)
+        if reply.status >= 300 or page.get("error"):
+            raise classify(url, *reply, now=self.clock.now(), mask=mask)
+        for field in ("data", "models"):
+            if isinstance(page.get(field), list):
+                return page, page[field]
+        # Ollama's way to say that it has no model.
+        if page.get("object") == "list" and page.get("data") is None:
+            return page, []
+        raise CallFailed(
+            "bad_reply",
+            f"{shown(url)} sent no model list but {quoted(page_summary(reply.body), mask)}. "
+            "Give the address of the API, which often ends in /v1.",
+        )
+
+
+def _header_choices(endpoint: Model, credential: Credential) -> list[dict[str, str]]:
+    own = {name.lower(): value for name, value in endpoint.headers.items()}
+    usual = auth_headers(endpoint.api, credential, endpoint.auth_header)
+    if endpoint.api != "anthropic-messages":
+        return [own | usual]
+    own = {"anthropic-version": API_VERSION} | own
+    if endpoint.auth_header or not credential.secret:
+        return [own | usual]
+    # Relays take only a bearer token on this path, and Anthropic only its own header.
+    return [own | auth_headers("openai-completions", credential), own | usual]
+
+
+def _next_cursor(page: Json) -> dict[str, str]:
+    if token := as_text(page.get("nextPageToken")):
+        return {"pageToken": token}
+    last_id = as_text(page.get("last_id"))
+    return {"after_id": last_id} if last_id and page.get("has_more") else {}

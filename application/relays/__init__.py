@@ -1,0 +1,1 @@
+"""Connecting servers, finding their models and measuring them."""

@@ -1,0 +1,1 @@
+"""Rules for connecting a server and for judging what it answers."""

@@ -1,0 +1,53 @@
+"""What is to be added to a provider. Nothing that it has already is ever changed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ama.domain.errors import AmaError
+from ama.domain.models.provider import DEFAULT_API, Row
+from ama.domain.relays.channels import LONE_CHANNEL
+
+
+@dataclass(frozen=True)
+class Addition:
+    provider_id: str
+    fields: Row = field(default_factory=dict)
+    channels: Mapping[str, Row] = field(default_factory=dict)
+    """The preferred one first."""
+    models: Sequence[Row] = ()
+    key: str = field(default="", repr=False)
+    """For auth.json."""
+    default_model: str | None = None
+
+    def missing_from(self, row: Row) -> dict[str, Any]:
+        """The part that the provider's row lacks, in the same shape."""
+        present = row.get("channels", {})
+        for name in self.channels.keys() & present.keys():
+            if any(present[name].get(key) != value for key, value in self.channels[name].items()):
+                raise changed_meanwhile(self.provider_id)
+        channels = {name: each for name, each in self.channels.items() if name not in present}
+        missing = {key: value for key, value in self.fields.items() if key not in row}
+        if channels and not present and "baseUrl" in row:
+            # Beside `channels` a provider's own address no longer counts, so it becomes the first.
+            own = {"api": row.get("api", DEFAULT_API), "baseUrl": row["baseUrl"]}
+            channels = {LONE_CHANNEL: own, **channels}
+        if channels:
+            missing["channels"] = channels
+        if channels and not present and "defaultChannel" not in row:
+            missing["defaultChannel"] = next(iter(channels))
+        ids = {model["id"] for model in row.get("models", ())}
+        if models := [model for model in self.models if model["id"] not in ids]:
+            missing["models"] = models
+        return missing
+
+    def added_to(self, row: Row) -> Row:
+        missing = self.missing_from(row)
+        channels = {**row.get("channels", {}), **missing.get("channels", {})}
+        models = [*row.get("models", ()), *missing.get("models", ())]
+        return {**row, **missing, "channels": channels, "models": models}
+
+
+def changed_meanwhile(provider_id: str) -> AmaError:
+    message = f"{provider_id} was changed while this command ran. Nothing was saved; run it again."
+    return AmaError(message, code="conflict")

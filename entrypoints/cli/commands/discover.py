@@ -1,0 +1,48 @@
+from typing import Annotated
+
+import typer
+
+from ama.cli.commands.models import AsJson
+from ama.cli.output import note, say_json
+from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes
+from ama.cli.wiring import wired
+from ama.domain.errors import AmaError
+from ama.domain.relays.probing import ProbeLimits
+
+_USUAL = ProbeLimits()
+
+
+def discover(
+    provider: Annotated[str, typer.Argument(help="The provider whose server to ask.")],
+    probe: Probe = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Add the new models to config.json.")
+    ] = False,
+    limit: Limit = _USUAL.models,
+    concurrency: Concurrency = _USUAL.concurrency,
+    probe_timeout: ProbeTimeout = _USUAL.timeout_ms,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Ask a provider's server which models it has."""
+    from ama.cli.relays.dialogue import ConsoleDialogue
+    from ama.cli.relays.running import run_online
+    from ama.cli.relays.survey_view import counted, finding_json
+    from ama.container.relays import RelaysWiring
+    from ama.domain.relays.channels import SHORT_NAMES
+
+    limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
+    wiring, user = wired(RelaysWiring), ConsoleDialogue(yes, tables=not as_json)
+    work = wiring.discover_models()(provider, limits if probe else None, user, write=write)
+    survey, addition = run_online(wiring, work)
+    if as_json:
+        say_json([finding_json(finding) for finding in survey.findings])
+    if survey.nothing_answered:
+        raise AmaError("No model answered; the reasons are above.", code="no_models")
+    new = counted(len(addition.models), "new model")
+    if not survey.findings:
+        note(f"{provider} lists no model. Check that one is loaded, or open to this key.")
+    elif write:
+        note(f"Added {new} to {wiring.paths().config_file}.")
+    elif addition.models:
+        note(f"--write adds {new} to config.json.")

@@ -1,0 +1,154 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ama.cli.commands.models import AsJson
+from ama.cli.output import note, say, say_json, say_table
+from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
+from ama.cli.wiring import wired
+from ama.domain.relays.probing import ProbeLimits
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ama.application.relays.extend_provider import Extension
+
+_USUAL = ProbeLimits()
+
+ProviderId = Annotated[str, typer.Argument(metavar="ID", help="The provider's name.")]
+ProbeModels = Annotated[str, typer.Option(metavar="ID[,ID]", help="Probe just these models.")]
+MaxRequests = Annotated[int, typer.Option(min=1, metavar="N", help="Send at most so many probes.")]
+Prefer = Annotated[
+    str, typer.Option(metavar="NAME[,NAME]", help="Channel order, such as messages,chat.")
+]
+IncludeNoTools = Annotated[
+    bool, typer.Option("--include-no-tools", help="Also add models that cannot call tools.")
+]
+
+
+def add(
+    provider_id: ProviderId,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The server's address, often ending in /v1.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=API@URL", help="Use only these channels. Repeatable."),
+    ] = None,
+    api: Annotated[str, typer.Option("--api", metavar="API", help="Use one protocol.")] = "auto",
+    key_env: Annotated[
+        str | None, typer.Option(metavar="VAR", help="The variable with the key. Else: stdin.")
+    ] = None,
+    probe: Probe = False,
+    limit: Limit = _USUAL.models,
+    probe_models: ProbeModels = "",
+    max_requests: MaxRequests = _USUAL.requests,
+    concurrency: Concurrency = _USUAL.concurrency,
+    probe_timeout: ProbeTimeout = _USUAL.timeout_ms,
+    prefer: Prefer = "",
+    include_no_tools: IncludeNoTools = False,
+    yes: Yes = False,
+) -> None:
+    """Connect a relay or local server: find its models and channels, and save them."""
+    from ama.application.relays.add_provider import Server
+    from ama.application.relays.extend_provider import Wishes
+    from ama.cli.relays.dialogue import ConsoleDialogue
+    from ama.cli.relays.running import run_online
+    from ama.container.relays import RelaysWiring
+
+    only = comma_separated(probe_models)
+    limits = ProbeLimits(only, limit, max_requests, concurrency, probe_timeout)
+    wishes = Wishes(limits if probe or only else None, comma_separated(prefer), include_no_tools)
+    server = Server(provider_id, base_url, channel or (), api, key_env)
+    wiring = wired(RelaysWiring)
+    result = run_online(wiring, wiring.add_provider()(server, wishes, ConsoleDialogue(yes)))
+    _say_result(provider_id, result, wiring.paths().config_file)
+
+
+def refresh(
+    provider_id: ProviderId,
+    probe: Probe = False,
+    limit: Limit = _USUAL.models,
+    probe_models: ProbeModels = "",
+    max_requests: MaxRequests = _USUAL.requests,
+    concurrency: Concurrency = _USUAL.concurrency,
+    probe_timeout: ProbeTimeout = _USUAL.timeout_ms,
+    prefer: Prefer = "",
+    include_no_tools: IncludeNoTools = False,
+    yes: Yes = False,
+) -> None:
+    """Add the models that a provider has gained. Existing entries stay as they are."""
+    from ama.application.relays.extend_provider import Wishes
+    from ama.cli.relays.dialogue import ConsoleDialogue
+    from ama.cli.relays.running import run_online
+    from ama.container.relays import RelaysWiring
+
+    only = comma_separated(probe_models)
+    limits = ProbeLimits(only, limit, max_requests, concurrency, probe_timeout)
+    wishes = Wishes(limits if probe or only else None, comma_separated(prefer), include_no_tools)
+    wiring = wired(RelaysWiring)
+    work = wiring.refresh_provider()(provider_id, wishes, ConsoleDialogue(yes))
+    _say_result(provider_id, run_online(wiring, work), wiring.paths().config_file)
+
+
+def list_providers(as_json: AsJson = False) -> None:
+    """List the providers that are set up, with their channels and where each key is."""
+    from ama.cli.model_views import provider_json
+    from ama.container.models import ModelsWiring
+
+    listing = [provider_json(each) for each in wired(ModelsWiring).list_providers()()]
+    if as_json:
+        say_json(listing)
+    elif listing:
+        rows = (
+            (each["id"], each["models"], c["name"], c["api"], c["baseUrl"], c["key"])
+            for each in listing
+            for c in each["channels"]
+        )
+        say_table(("PROVIDER", "MODELS", "CHANNEL", "PROTOCOL", "ADDRESS", "KEY"), rows)
+    else:
+        note("No provider is set up. Run `ama auth set PROVIDER` or `ama providers add`.")
+
+
+def channels(provider_id: ProviderId, as_json: AsJson = False) -> None:
+    """Show a provider's channels, the default first, and how many models each serves."""
+    from ama.container.relays import RelaysWiring
+
+    listing = [
+        {"name": c.name, "api": c.api, "baseUrl": c.shown_url, "key": c.key, "models": c.models}
+        for c in wired(RelaysWiring).list_channels()(provider_id)
+    ]
+    if as_json:
+        say_json(listing)
+    else:
+        rows = (list(each.values()) for each in listing)
+        say_table(("CHANNEL", "PROTOCOL", "ADDRESS", "KEY", "MODELS"), rows)
+
+
+def remove(provider_id: ProviderId) -> None:
+    """Delete a provider from config.json, and its keys from auth.json."""
+    import asyncio
+
+    from ama.container.relays import RelaysWiring
+
+    wiring = wired(RelaysWiring)
+    removal = asyncio.run(wiring.remove_provider()(provider_id))
+    if removal.from_config:
+        say(f"Removed {provider_id}. The previous config is {wiring.paths().config_file}.bak.")
+    if removal.keys:
+        say(f"Removed the stored key of {', '.join(removal.keys)}.")
+    if removal.default_model:
+        say(f"Unset defaultModel, which was {removal.default_model}.")
+
+
+def _say_result(provider_id: str, result: "Extension", config_file: "Path") -> None:
+    if result.unlisted:
+        say(f"No longer listed by the server, and kept: {', '.join(result.unlisted)}")
+    if result.saved is None:
+        say(f"{provider_id} has nothing new. Nothing was changed.")
+        return
+    say(f"Saved {provider_id} in {config_file}.")
+    if result.saved.key:
+        say("Its key is in auth.json.")
+    elif "requiresApiKey" in result.saved.fields:
+        say(f"It has no key; `ama auth set {provider_id}` stores one.")

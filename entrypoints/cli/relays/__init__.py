@@ -1,0 +1,1 @@
+"""What the commands that connect and measure servers show and ask."""

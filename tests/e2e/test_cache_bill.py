@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,6 @@ def test_each_request_extends_the_one_before_except_at_a_recorded_reset(channel,
         relay, resets = asyncio.run(play(Ama(Path(folder))))
     turns = [r for r in relay.requests if "Summarize the conversation" not in r.last_user_text]
     prompts = [[block.content for block in request.blocks] for request in turns]
-    breaks = sum(b[: len(a)] != a for a, b in zip(prompts, prompts[1:], strict=False))
+    breaks = sum(b[: len(a)] != a for a, b in pairwise(prompts))
     assert relay.rejections == []
     assert breaks == resets == steps.count("compact")

@@ -44,7 +44,7 @@ def main():
         show(ama, "-p", "fix the failing test", "--permission-mode", "full-auto")
         if "- discount" not in (ama.cwd / "cart.py").read_text():
             sys.exit("The demo failed: cart.py was not mended.")
-        # Another thinking level voids the cached messages, which gives the report a miss to explain.
+        # Another thinking level voids the cache, which gives the report a miss to explain.
         show(ama, "-p", "-c", "is the mistake anywhere else?", "--thinking", "high")
         show(ama, "sessions", "show", "--cache")
         print(f"\nThe relay's own bill: ${relay.bill.total_usd:.4f}")

@@ -1,12 +1,15 @@
 """What the four decoders share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
+from ama.adapters.wire.failures import Refusal
 from ama.adapters.wire.payload import Json, as_amount, as_object, as_text, count_at, dump_text
 from ama.domain.conversation.draft import Part, ReplyDraft
 from ama.domain.conversation.messages import StopReason
 from ama.domain.models.model import Model
+from ama.domain.models.request import ModelRequest
 from ama.domain.usage import Cost, Usage
 
 
@@ -32,6 +35,12 @@ class Decoder(ABC):
         self.ended = False
         """The terminal event has come, so nothing more will."""
         self.counts: Json = {}
+
+    def opened(self, status: int, headers: Mapping[str, str]) -> None:  # noqa: B027
+        """The response has begun, whatever its status."""
+
+    def refused(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:  # noqa: B027
+        """Correct the refusal, where this backend means something else by it than most do."""
 
     @abstractmethod
     def event(self, payload: Any) -> None: ...

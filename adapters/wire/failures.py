@@ -52,6 +52,10 @@ _NEXT_STEP_BY_STATUS = {
 class Refusal(CallFailed):
     evidence = ""
     """All that the server said, in lower case and unmasked: for matching, never for showing."""
+    error: Mapping[str, Any] = {}
+    """The same as an object."""
+    said = ""
+    """The message's first sentence: who answered what, masked."""
 
 
 def classify(
@@ -92,7 +96,7 @@ def classify(
         retry_after_s=wait_s,
         retryable=False if kind in ("out_of_credit", "overflow") else ordered,
     )
-    refusal.evidence = text
+    refusal.evidence, refusal.error, refusal.said = text, error, sentences[0]
     return refusal
 
 

@@ -12,7 +12,7 @@ from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal, classify
 from ama.adapters.wire.history import PieceMemo
 from ama.adapters.wire.http import Http, read_past
-from ama.adapters.wire.protocols import protocol_for
+from ama.adapters.wire.protocols import protocol_of
 from ama.adapters.wire.reader import ReplyReader
 from ama.adapters.wire.routes import shown
 from ama.adapters.wire.watchdog import Watchdog
@@ -42,20 +42,21 @@ class HttpGateway:
     async def send(self, request: ModelRequest, credential: Credential, reply: ReplyDraft) -> None:
         model = request.model
         self.secrets.add(credential.secret)
-        encode, new_decoder = protocol_for(model.api)
+        encode, new_decoder = protocol_of(model)
         encoded = encode(request, self.memo)
         reply.provider_thinking_level = encoded.thinking_level
         headers = encoded.headers | auth_headers(model.api, credential, model.auth_header)
         call = self.log.request(encoded.url, headers, encoded.body) if self.log else ""
+        decoder = new_decoder(reply, model)
         try:
-            await self._exchange(
-                request, encoded._replace(headers=headers), new_decoder(reply, model), call
-            )
+            await self._exchange(request, encoded._replace(headers=headers), decoder, call)
         except CallFailed as failure:
             if isinstance(failure, Refusal) and failure.kind == "bad_request":
                 from ama.adapters.wire.refusals import answer
 
                 answer(failure, request, encoded.body)
+            if isinstance(failure, Refusal):
+                decoder.refused(failure, request, encoded.body, self.clock.now())
             failure.message = self.secrets.mask(failure.message)
             failure.args = (failure.message,)
             if self.log:
@@ -74,6 +75,7 @@ class HttpGateway:
                 watchdog.watch()
                 async with self.http.open("POST", url, encoded.headers, encoded.body) as response:
                     status, headers, chunks = response
+                    decoder.opened(status, headers)
                     if self.log:
                         chunks = self.log.response(call, status, headers, chunks)
                     if status >= 300:

@@ -3,10 +3,19 @@ from collections.abc import Callable
 from ama.adapters.wire.decoder import Decoder
 from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.history import PieceMemo
-from ama.domain.models.model import Api
+from ama.domain.models.model import Api, Model
 from ama.domain.models.request import ModelRequest
 
 Encode = Callable[[ModelRequest, PieceMemo], Encoded]
+
+
+def protocol_of(model: Model) -> tuple[Encode, type[Decoder]]:
+    if model.subscription and model.api == "openai-responses":
+        from ama.adapters.wire.chatgpt.decoder import ChatGptDecoder
+        from ama.adapters.wire.chatgpt.encoder import encode
+
+        return encode, ChatGptDecoder
+    return protocol_for(model.api)
 
 
 def protocol_for(api: Api) -> tuple[Encode, type[Decoder]]:

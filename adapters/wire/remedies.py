@@ -9,6 +9,7 @@ FORGET_THINKING = "forget_thinking"
 """Subject: the timestamp of the newest reply to send without thinking. Later replies keep theirs,
 so the prefix holds from then on."""
 SYSTEM_AS_USER = "system_as_user"
+INSTRUCTIONS_AS_MESSAGE = "instructions_as_message"
 
 
 def subjects(request: ModelRequest, kind: str) -> list[str]:

@@ -87,7 +87,7 @@ def merge_provider(
         row.pop("catalogApi", None)
     wanted = stored.get("flavor") or written.get("defaultChannel")
     channels = _default_first(channels, wanted, written.get("api"))
-    if moved := _url_in(environ, builtin.get("channelUrlEnv")):
+    if moved := url_in(environ, builtin.get("channelUrlEnv")):
         first = next(iter(channels))
         channels[first] = {**channels[first], "baseUrl": moved}
     if not builtin and any("baseUrl" not in channel for channel in channels.values()):
@@ -108,7 +108,7 @@ def merge_provider(
     )
 
 
-def _url_in(environ: Mapping[str, str], variable: str | None) -> str:
+def url_in(environ: Mapping[str, str], variable: str | None) -> str:
     url = environ.get(variable or "", "").strip()
     try:
         parts = urlsplit(url)
@@ -131,7 +131,7 @@ def _address(
     if written.get("baseUrl"):
         return written["baseUrl"], "config"
     variable = builtin.get("baseUrlEnv")
-    return _url_in(environ, variable), f"${variable}"
+    return url_in(environ, variable), f"${variable}"
 
 
 def _own_channels(row: Row) -> dict[str | None, Row]:

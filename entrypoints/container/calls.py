@@ -6,7 +6,7 @@ from ama.container.models import ModelsWiring
 from ama.container.wire import WireWiring
 
 
-class CallsWiring(ModelsWiring, WireWiring):
+class CallsWiring(ModelsWiring):
     call_model = providers.Singleton(
         CallModel,
         WireWiring.gateway,

@@ -6,24 +6,30 @@ from dependency_injector import providers
 from ama.application.models.find_key import FindKey
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
+from ama.application.models.route_credentials import RouteCredentials
 from ama.application.ports.auth_store import AuthEntry, AuthStore
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
 from ama.container.base import BaseWiring, Launch
 from ama.container.config import ConfigWiring
+from ama.container.wire import WireWiring
 from ama.domain.config import Paths
 from ama.domain.models.keys import KeyLookup
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 
 if TYPE_CHECKING:
+    from ama.adapters.wire.http import Http
+    from ama.application.login.keep_fresh import KeepLoginFresh
     from ama.application.models.choose_default_model import ChooseDefaultModel
     from ama.application.models.diagnose import Diagnose
     from ama.application.models.list_models import ListModels
     from ama.application.models.list_providers import ListProviders
     from ama.application.models.refresh_metadata import RefreshMetadata
     from ama.application.ports.local_models import LocalModels
+    from ama.application.ports.login import Issuer
+    from ama.domain.login.flavor import Flavors
 
 
 def _catalog(launch: Launch, paths: Paths) -> Catalog:
@@ -65,6 +71,33 @@ async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
 def _given_keys(launch: Launch, resolve: ResolveModel) -> Mapping[str, str]:
     key, model = launch.api_key, launch.model
     return {resolve(model).provider: key} if key and model else {}
+
+
+def _flavors(settings: Settings, catalog: Catalog, environ: Mapping[str, str]) -> "Flavors":
+    from ama.adapters.oauth.flavors import load_flavors
+    from ama.domain.login.flavor import PROVIDER
+
+    return load_flavors(settings.chatgpt, catalog.providers()[PROVIDER], environ)
+
+
+def _issuer(http: "Http", clock: Clock, secrets: Secrets) -> "Issuer":
+    from ama.adapters.oauth.issuer import HttpIssuer
+
+    return HttpIssuer(http, clock, secrets)
+
+
+def _keep_login_fresh(
+    stores: Sequence[AuthStore], flavors: "Flavors", issuer: "Issuer", clock: Clock
+) -> "KeepLoginFresh":
+    from ama.application.login.keep_fresh import KeepLoginFresh
+
+    return KeepLoginFresh(stores, flavors, issuer, clock)
+
+
+def _logins(keep_fresh: "KeepLoginFresh", flavors: "Flavors") -> Credentials:
+    from ama.application.login.present_login import PresentLogin
+
+    return PresentLogin(keep_fresh, flavors)
 
 
 def _local_models(launch: Launch) -> "LocalModels":
@@ -121,7 +154,7 @@ def _refresh_metadata(launch: Launch, paths: Paths, clock: Clock) -> "RefreshMet
     return RefreshMetadata(_catalog(launch, paths), source, clock)
 
 
-class ModelsWiring(ConfigWiring):
+class ModelsWiring(WireWiring):
     catalog = providers.Singleton(_catalog, BaseWiring.launch, ConfigWiring.paths)
     stored_keys = providers.Callable(_stored, ConfigWiring.auth_stores)
     keys = providers.Callable(_keys, BaseWiring.launch, stored_keys, ConfigWiring.environ)
@@ -144,7 +177,15 @@ class ModelsWiring(ConfigWiring):
         secrets=BaseWiring.secrets,
     )
     given_keys = providers.Callable(_given_keys, BaseWiring.launch, resolve_model)
-    credentials: providers.Provider[Credentials] = providers.Singleton(find_key, given=given_keys)
+    flavors = providers.Singleton(_flavors, ConfigWiring.settings, catalog, ConfigWiring.environ)
+    issuer = providers.Singleton(_issuer, WireWiring.http, BaseWiring.clock, BaseWiring.secrets)
+    keep_login_fresh = providers.Singleton(
+        _keep_login_fresh, ConfigWiring.auth_stores, flavors, issuer, BaseWiring.clock
+    )
+    logins = providers.Singleton(_logins, keep_login_fresh, flavors)
+    credentials: providers.Provider[Credentials] = providers.Singleton(
+        RouteCredentials, providers.Factory(find_key, given=given_keys), logins.provider
+    )
     local_models = providers.Singleton(_local_models, BaseWiring.launch)
     choose_default_model = providers.Singleton(
         _choose_default_model, ConfigWiring.settings, resolve_model, local_models

@@ -9,12 +9,12 @@ from ama.domain.models.request import ModelRequest
 def encode(request: ModelRequest, memo: PieceMemo) -> Encoded:
     dialect = ResponsesDialect(request)
     history = lay_out(memo.pieces(request.messages, dialect), dialect)
-    body = write_body(request, _fields(request), "input", history)
+    body = write_body(request, fields_of(request), "input", history)
     url = endpoint(request.model, "/responses")
     return Encoded(url, openai.headers(request), body, effort(request))
 
 
-def _fields(request: ModelRequest) -> Json:
+def fields_of(request: ModelRequest) -> Json:
     model, compat = request.model, request.model.compat
     stateless = compat.supports_store
     return {

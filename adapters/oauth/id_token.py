@@ -1,0 +1,44 @@
+import jwt
+
+from ama.adapters.wire.payload import Json
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
+from ama.domain.login.flavor import Flavor
+
+CLOCK_SKEW_S = 60
+_FAULTS = {
+    jwt.InvalidSignatureError: "its signature is not the issuer's",
+    jwt.InvalidAlgorithmError: "its signature is not RS256",
+    jwt.InvalidIssuerError: "it names another issuer",
+    jwt.InvalidAudienceError: "its audience is another client",
+    jwt.ExpiredSignatureError: "it has expired, or this machine's clock is wrong",
+}
+
+
+def verify_id_token(id_token: str, key_set: Json, flavor: Flavor, nonce: str) -> None:
+    try:
+        claims = jwt.decode(
+            id_token,
+            _signing_key(id_token, key_set).key,
+            algorithms=["RS256"],
+            audience=flavor.client_id,
+            issuer=[flavor.issuer, f"{flavor.issuer}/"],
+            leeway=CLOCK_SKEW_S,
+            options={"require": ["iss", "aud", "exp", "sub"], "verify_iat": False},
+        )
+    except jwt.PyJWTError as error:
+        raise _invalid(_FAULTS.get(type(error), f"it cannot be checked ({error})")) from None
+    if claims.get("nonce") != nonce:
+        raise _invalid("its nonce belongs to another login")
+
+
+def _signing_key(id_token: str, key_set: Json) -> jwt.PyJWK:
+    key_id = jwt.get_unverified_header(id_token).get("kid")
+    for key in jwt.PyJWKSet.from_dict(key_set).keys:
+        if key.key_type == "RSA" and key_id in (None, key.key_id):
+            return key
+    raise _invalid("its signature is by a key that the issuer does not publish")
+
+
+def _invalid(fault: str) -> LoginFailed:
+    message = f"The id_token was refused: {fault}. Nothing was stored. {SIGN_IN_AGAIN}"
+    return LoginFailed(message, code="login_token_invalid")

@@ -1,0 +1,42 @@
+"""chatgpt-host.json: the host id, and the client that each issuer has registered for it."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from ama.adapters.config.file_format import FileFormat
+from ama.adapters.config.own_file import OwnFile
+from ama.adapters.config.shapes import NAME, VERSION, key, record, table, text_like
+from ama.application.ports.config_editor import ConfigEdit
+
+_HOST_ID = text_like(
+    "urn:uuid:[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
+    "should be urn:uuid: and a UUID; remove it to get a new one",
+)
+_FORMAT = FileFormat(
+    record(
+        version=VERSION,
+        hostId=key(_HOST_ID, "Names this installation to the issuer."),
+        clients=key(table(NAME, NAME), "The issued client id, by issuer."),
+    )
+)
+
+
+class FileInstallation:
+    def __init__(self, data_dir: Path) -> None:
+        self._file = OwnFile(data_dir / "chatgpt-host.json", _FORMAT)
+
+    def host_id(self) -> str:
+        def add_one(values: dict[str, Any]) -> list[ConfigEdit]:
+            return [] if "hostId" in values else [ConfigEdit("set", ("hostId",), uuid.uuid4().urn)]
+
+        if "hostId" not in self._file.read():
+            self._file.update(add_one)
+        return str(self._file.read()["hostId"])
+
+    def client_id(self, issuer: str) -> str | None:
+        clients: dict[str, str] = self._file.read().get("clients", {})
+        return clients.get(issuer)
+
+    def keep_client_id(self, issuer: str, client_id: str) -> None:
+        self._file.update(lambda _: [ConfigEdit("set", ("clients", issuer), client_id)])

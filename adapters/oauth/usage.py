@@ -1,0 +1,34 @@
+from dataclasses import dataclass
+
+from ama.adapters.wire.auth import auth_headers
+from ama.adapters.wire.chatgpt.quota import quota_in_usage
+from ama.adapters.wire.failures import classify
+from ama.adapters.wire.http import Http
+from ama.adapters.wire.payload import as_object
+from ama.adapters.wire.routes import shown
+from ama.application.ports.clock import Clock
+from ama.domain.login.flavor import PROVIDER, Flavor
+from ama.domain.models.credential import Credential
+from ama.domain.models.failure import CallFailed
+from ama.domain.models.quota import Quota
+from ama.domain.secrets import Secrets
+
+TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class HttpQuotaSource:
+    http: Http
+    clock: Clock
+    secrets: Secrets
+
+    async def __call__(self, flavor: Flavor, credential: Credential) -> Quota:
+        url = flavor.backend_url.removesuffix("/codex") + "/wham/usage"
+        headers = auth_headers("openai-responses", credential)
+        reply = await self.http.request("GET", url, headers=headers, timeout_s=TIMEOUT_S)
+        if reply.status != 200:
+            raise classify(url, *reply, now=self.clock.now(), mask=self.secrets.mask)
+        try:
+            return quota_in_usage(PROVIDER, as_object(reply.json()))
+        except ValueError:
+            raise CallFailed("bad_reply", f"{shown(url)} sent no JSON. Try again.") from None

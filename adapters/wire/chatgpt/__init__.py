@@ -1,0 +1,1 @@
+"""Responses as the two ChatGPT backends speak it."""

@@ -1,0 +1,1 @@
+"""Signing in and out, and keeping a login fresh."""

@@ -1,0 +1,143 @@
+"""One trip to the issuer's sign-in page, and what it must bring back."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import parse_qsl, quote, urlencode
+
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
+from ama.domain.login.flavor import Flavor
+from ama.domain.text import printable
+
+CALLBACK_HOST = "127.0.0.1"
+CALLBACK_PATH = "/auth/callback"
+AGENT_NAME = "ama"
+_AROUND_A_PASTE = "\"'`<>“”‘’\ufeff\ufffd"
+_MAX_QUOTED_CHARS = 200
+
+Callback = Mapping[str, str]
+"""The query of the address to which the issuer sends the browser."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What buys the first tokens, once."""
+
+    code: str = field(repr=False)
+    verifier: str = field(repr=False)
+    redirect_uri: str
+    client_id: str
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    id: str = field(repr=False)
+    user_code: str
+    page_url: str
+    interval_s: float
+
+
+@dataclass(frozen=True)
+class Attempt:
+    flavor: Flavor
+    redirect_uri: str
+    host_id: str | None
+    state: str
+    nonce: str
+    verifier: str = field(repr=False)
+
+    @classmethod
+    def fresh(
+        cls, flavor: Flavor, port: int, host_id: str | None, random_bytes: Callable[[int], bytes]
+    ) -> Self:
+        state, nonce, verifier = (_url_safe(random_bytes(32)) for _ in range(3))
+        redirect_uri = f"http://{CALLBACK_HOST}:{port}{CALLBACK_PATH}"
+        return cls(flavor, redirect_uri, host_id, state, nonce, verifier)
+
+    @property
+    def url(self) -> str:
+        flavor = self.flavor
+        is_known_client = flavor.registration_id and not flavor.registers
+        params = {
+            "response_type": "code",
+            "client_id": flavor.client_id,
+            "redirect_uri": self.redirect_uri,
+            "scope": flavor.scope,
+            "state": self.state,
+            "code_challenge": _url_safe(hashlib.sha256(self.verifier.encode()).digest()),
+            "code_challenge_method": "S256",
+            "nonce": self.nonce if flavor.verifies_id_token else None,
+            "resource": flavor.resource,
+            "ext_agent_host_id": self.host_id,
+            "agent_name_hint": AGENT_NAME if flavor.registers else None,
+            # Without it the issuer repeats an earlier refusal instead of asking.
+            "prompt": "consent" if is_known_client else None,
+            "originator": flavor.originator,
+            **flavor.authorize_params,
+        }
+        query = urlencode({name: value for name, value in params.items() if value}, quote_via=quote)
+        return f"{flavor.issuer}{flavor.authorize_path}?{query}"
+
+    def is_answered_by(self, callback: Callback) -> bool:
+        return callback.get("state") == self.state
+
+    def grant(self, callback: Callback) -> Grant:
+        """Raises LoginFailed. Until the state matches, nothing else in a callback is believed."""
+        if not self.is_answered_by(callback):
+            raise LoginFailed(
+                f"That address belongs to another login: its state differs. {SIGN_IN_AGAIN}",
+                code="login_state_mismatch",
+            )
+        if error := callback.get("error"):
+            raise _refusal(error, callback.get("error_description"))
+        if not callback.get("code"):
+            raise LoginFailed(f"The callback address holds no code. {SIGN_IN_AGAIN}")
+        return Grant(callback["code"], self.verifier, self.redirect_uri, self._client_id(callback))
+
+    def _client_id(self, callback: Callback) -> str:
+        own, named = self.flavor.client_id, callback.get("client_id")
+        if self.flavor.registers:
+            if not named or named == own:
+                raise LoginFailed(
+                    f"The callback address lacks the client_id issued to ama. {SIGN_IN_AGAIN}"
+                )
+            return named
+        if named and named != own:
+            raise LoginFailed(
+                "The callback names another client_id than the one that asked. "
+                "To change accounts, run `ama auth login chatgpt --new-account`."
+            )
+        return own
+
+
+def callback_in(address: str) -> Callback:
+    return dict(parse_qsl(address.partition("#")[0].partition("?")[2]))
+
+
+def pasted_callback(pasted: str) -> Callback:
+    """Spaces and quotes around the address do no harm. The error never repeats the paste."""
+    callback = callback_in("".join(printable(pasted).split()).strip(_AROUND_A_PASTE))
+    if "state" not in callback or "code_challenge" in callback:
+        raise LoginFailed(
+            "That is not the callback address. After signing in, copy the whole address that the "
+            f"browser ends on, which starts with http://{CALLBACK_HOST}, even though the page does "
+            "not load. Run `ama auth login chatgpt --paste` again."
+        )
+    return callback
+
+
+def _refusal(error: str, description: str | None) -> LoginFailed:
+    if error == "access_denied":
+        return LoginFailed(
+            "Access was declined, so nothing was stored. To allow it, run "
+            "`ama auth login chatgpt` again.",
+            code="login_declined",
+        )
+    said = " ".join(f"{error}: {description or ''}".split())[:_MAX_QUOTED_CHARS].rstrip(":.")
+    return LoginFailed(f"The issuer refused the login ({said}). {SIGN_IN_AGAIN}")
+
+
+def _url_safe(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()

@@ -1,0 +1,127 @@
+import sys
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
+
+from ama.cli.commands.auth import AuthFile, ProfileFile
+from ama.cli.output import note, say, say_json, warn
+from ama.domain.errors import UsageError
+
+if TYPE_CHECKING:
+    from ama.container.login import LoginWiring
+    from ama.domain.login.attempt import DeviceCode
+
+T = TypeVar("T")
+Provider = Annotated[Literal["chatgpt"], typer.Argument(help="Only chatgpt has a login.")]
+_MAX_PASTE_BYTES = 64 * 1024
+
+
+def _wiring(profile: str | None, auth_file: str | None) -> "LoginWiring":
+    from ama.container.base import Launch
+    from ama.container.login import LoginWiring
+
+    return LoginWiring(launch=Launch(warn=warn, profile=profile, auth_file=auth_file))
+
+
+def _run(wiring: "LoginWiring", work: Coroutine[Any, Any, T]) -> T:
+    import asyncio
+    from contextlib import aclosing
+
+    async def run() -> T:
+        async with aclosing(wiring.http()):
+            return await work
+
+    return asyncio.run(run())
+
+
+def _read_paste() -> str:
+    import json
+
+    line = sys.stdin.buffer.readline(_MAX_PASTE_BYTES + 1)
+    if len(line) > _MAX_PASTE_BYTES:
+        raise UsageError(f"An address is at most {_MAX_PASTE_BYTES // 1024} KB. Paste it alone.")
+    return line.decode(json.detect_encoding(line), "replace")
+
+
+def _show_device_code(device: "DeviceCode") -> None:
+    note(f"Open {device.page_url} on any device, and enter this code:\n\n  {device.user_code}\n")
+
+
+def login(
+    provider: Provider = "chatgpt",
+    flavor: Annotated[
+        Literal["siwc", "codex"] | None,
+        typer.Option(help="siwc is the official way. Default: auth.chatgpt.flavor, else siwc."),
+    ] = None,
+    paste: Annotated[
+        bool, typer.Option("--paste", help="Use a browser elsewhere, and paste its last address.")
+    ] = False,
+    device: Annotated[bool, typer.Option("--device", help="Use a device code (codex).")] = False,
+    new_account: Annotated[
+        bool, typer.Option("--new-account", help="Register anew, to change accounts (siwc).")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the codex caution.")] = False,
+    auth_file: AuthFile = None,
+    profile: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Sign in with your own ChatGPT plan, for personal use."""
+    from ama.cli.confirm import confirm
+    from ama.cli.login_views import welcome
+
+    if profile is not None:
+        raise UsageError(
+            "With a profile, ama starts no login. Run `ama auth login chatgpt --paste` in a "
+            "terminal; add --auth-file if the profile names one."
+        )
+    if paste and device:
+        raise UsageError("Choose one of --paste and --device.")
+    wiring = _wiring(None, auth_file)
+    sign_in = wiring.sign_in()
+    way = sign_in.flavor(flavor or wiring.settings().chatgpt.flavor, new_account=new_account)
+    if caution := sign_in.caution(way):
+        note(caution)
+        confirm("Sign in this way?", yes=yes)
+
+    def open_page(url: str) -> None:
+        note(
+            f"Sign in at this address. Without a browser here, start over with --paste.\n\n{url}\n"
+        )
+        wiring.browser()(url)
+
+    if device:
+        work = sign_in.by_device(way, _show_device_code)
+    elif paste:
+        attempt = sign_in.start_paste(way)
+        note(f"Sign in at this address, in any browser:\n\n{attempt.url}\n")
+        note("It ends on a page that does not load. Paste that page's whole address here:")
+        work = sign_in.finish_paste(attempt, _read_paste())
+    else:
+        work = sign_in.in_browser(way, open_page)
+    say(welcome(_run(wiring, work), wiring.catalog().providers()[provider]["suggestedModel"]))
+
+
+def status(
+    provider: Provider = "chatgpt",
+    auth_file: AuthFile = None,
+    profile: ProfileFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show the ChatGPT login: its flavor, plan, token lifetime and quota."""
+    from ama.cli.login_views import status_json, status_text
+
+    wiring = _wiring(profile, auth_file)
+    found = _run(wiring, wiring.describe_login()())
+    if as_json:
+        say_json({"provider": provider, **status_json(found)})
+    else:
+        say(status_text(found, wiring.clock().now()))
+
+
+def logout(
+    provider: Provider = "chatgpt", auth_file: AuthFile = None, profile: ProfileFile = None
+) -> None:
+    """Revoke the ChatGPT login and delete it."""
+    wiring = _wiring(profile, auth_file)
+    had_login = _run(wiring, wiring.sign_out()())
+    say(f"Signed out of {provider}." if had_login else f"You were not signed in to {provider}.")

@@ -75,7 +75,7 @@ def converse(
     from ama.application.agent.options import SessionOptions
     from ama.cli.invocation import Invocation
     from ama.cli.output import warn
-    from ama.container.base import Launch
+    from ama.container.launch import Launch
 
     if provider and model and not model.startswith(f"{provider}/"):
         model = f"{provider}/{model}"

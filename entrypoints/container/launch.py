@@ -1,0 +1,35 @@
+"""Apart from the wiring, so that the terminal can draw its prompt before that loads."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ama.application.ports.notices import Warn
+
+
+def _stay_quiet(message: str) -> None:
+    """A library prints nothing."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How one face starts ama. The only place that reads the process's folder and environment."""
+
+    cwd: str = field(default_factory=os.getcwd)
+    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+    warn: Warn = _stay_quiet
+    profile: str | None = None
+    auth_file: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    """For the provider of `model` only."""
+    model: str | None = None
+    session_dir: str | None = None
+    host: str | None = None
+    trust: bool | None = None
+    """Whether the project's hooks, skills and prompts may load. None: as saved."""
+    skill_dirs: tuple[str, ...] = ()
+    config: Mapping[str, Any] | None = field(default=None, repr=False)
+    """Stands in for the user's and the project's config.json."""
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """The top config layer, in config.json's spelling: flags go here."""

@@ -16,7 +16,9 @@ def parse_arguments():
         prog=f"python -m {__package__}", description="Measure ama beside its peers."
     )
     parser.add_argument("--only", metavar="ROW,...", help=f"any of: {', '.join(ROWS)}")
-    parser.add_argument("--runs", metavar="N", type=int, default=3, help="of each (default: 3)")
+    parser.add_argument(
+        "--runs", metavar="N", type=int, help="of each (default: 3, or 1 with --no-peers)"
+    )
     parser.add_argument(
         "--no-peers",
         dest="peers",
@@ -30,6 +32,8 @@ def parse_arguments():
     )
     if unknown := options.rows - set(ROWS):
         parser.error(f"no row is named {min(unknown)!r}. Choose from: {', '.join(ROWS)}")
+    if options.runs is None:
+        options.runs = 3 if options.peers else 1
     if options.runs < 1:
         parser.error("--runs takes 1 or more")
     return options

@@ -107,11 +107,17 @@ LIBRARIES = {
 }
 
 
+def own_peak_bytes():
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) * 1024 for line in status if line.startswith("VmHWM"))
+
+
 def main(name, relay_json, call_count):
     module, through = LIBRARIES[name]
     started_s = time.perf_counter()
     importlib.import_module(module)
-    report = {"import_s": time.perf_counter() - started_s, "cpu_s": [], "texts": []}
+    import_s = time.perf_counter() - started_s
+    report = {"import_s": import_s, "cpu_s": [], "peak_bytes": [], "texts": []}
 
     # Only now, so that the library pays for these if it needs them.
     import asyncio
@@ -122,6 +128,7 @@ def main(name, relay_json, call_count):
             before_s = time.process_time()
             deltas = await call()
             report["cpu_s"].append(time.process_time() - before_s)
+            report["peak_bytes"].append(own_peak_bytes())
             report["texts"].append("".join(deltas))
 
     relay = json.loads(relay_json)

@@ -39,7 +39,7 @@ def measure(names, runs, *, peers):
 def _sample(row, stages, runs):
     """Contenders take turns, so that a slow spell of the machine falls on them all."""
     results = {stage: [] for stage in stages}
-    warm_ups, runs = (1, 3 * runs) if row.brief else (0, runs)
+    warm_ups, runs = (1, 2 * runs + 1) if row.brief else (0, runs)
     for _ in range(warm_ups + runs):
         for stage in list(results):
             try:

@@ -9,7 +9,6 @@ from pathlib import Path
 from tests.benchmarks.peers import install
 from tests.benchmarks.peers.streams import CHAT, GEMINI, MESSAGES, MODEL, PROTOCOLS, RESPONSES
 
-PROMPT = "Go on."
 _APIS = {
     CHAT: ("openai-completions", "/v1"),
     MESSAGES: ("anthropic-messages", ""),

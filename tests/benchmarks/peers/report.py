@@ -60,7 +60,7 @@ def setting(runs, *, peers):
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     return (
-        f"Medians of {runs} interleaved runs ({3 * runs} for the command's start-up).\n"
+        f"Medians of interleaved runs: {runs}, and {2 * runs + 1} for the command's start-up.\n"
         f"Versions: {', '.join(versions)}.\n"
         f"Machine: {cpu[1] if cpu else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{memory_gib:.0f} GiB, Linux {platform.release()}; "

@@ -23,14 +23,14 @@ class Row(NamedTuple):
     figures: list[Figure]
     kind: type = Agent
     protocols: tuple = PROTOCOLS
-    brief: bool = False  # Noisy and cheap: warmed up first, and run three times as often.
+    brief: bool = False  # Noisy and cheap: warmed up first, and run more often.
     without: tuple = ()
 
 
-_ONE = (CHAT,)
+_ONE, _BOTH = (CHAT,), (CHAT, MESSAGES)
 QUICK = ("start", "chunk", "batch", "turn")
 
-# Rows that read peak memory come first, while this process is still small.
+# The row that reads peak memory from rusage comes first, while this process is still small.
 ROWS = {
     "start": Row(
         workloads.start,
@@ -39,16 +39,6 @@ ROWS = {
             Figure("Peak memory of that run", "MB", 0.5, 0.45),
         ],
         brief=True,
-    ),
-    "sdk-start": Row(
-        workloads.library_start,
-        [
-            Figure("SDK: import", "import ms", limit=20),
-            Figure("SDK: start to first request", "ms"),
-            Figure("SDK: peak memory of that run", "MB"),
-        ],
-        Library,
-        (CHAT, MESSAGES),
     ),
     "version": Row(
         partial(workloads.answer_flag, flag="--version", pattern=r"\d+\.\d+"),
@@ -75,6 +65,7 @@ ROWS = {
     "lockstep": Row(
         partial(workloads.text_events, events=5000, lockstep=True),
         [Figure("CLI: the same, each chunk read alone", "µs", 1.0, 0.5)],
+        protocols=_BOTH,
     ),
     "batch": Row(
         partial(workloads.text_events, events=50_000, events_per_chunk=100),
@@ -83,16 +74,23 @@ ROWS = {
     "json": Row(
         partial(workloads.text_events, events=20_000, as_json=True),
         [Figure("CLI: CPU per text event printed as JSON, a chunk each", "µs")],
+        protocols=_BOTH,
     ),
-    "sdk-chunk": Row(
-        partial(workloads.library_events, events=5000),
-        [Figure("SDK: CPU per text event, an HTTP chunk each", "µs", 0.5, 0.35)],
+    "sdk": Row(
+        partial(workloads.library_stream, events=3000),
+        [
+            Figure("SDK: CPU per text event, an HTTP chunk each", "µs", 0.5, 0.35),
+            Figure("SDK: import (`ama` loads the rest on first use)", "import ms", limit=20),
+            Figure("SDK: start to first request", "ms"),
+            Figure("SDK: peak memory after a short reply", "MB"),
+        ],
         Library,
     ),
     "sdk-lockstep": Row(
-        partial(workloads.library_events, events=5000, lockstep=True),
-        [Figure("SDK: the same, each chunk read alone", "µs", 0.5, 0.35)],
+        partial(workloads.library_stream, events=3000, lockstep=True),
+        [Figure("SDK: CPU per text event, each chunk read alone", "µs", 0.5, 0.35)],
         Library,
+        _BOTH,
         without=("pydantic-ai-slim", "litellm"),
     ),
     "tool": Row(
@@ -105,6 +103,6 @@ ROWS = {
     ),
     "delay": Row(
         workloads.delta_delay,
-        [Figure("Server's write to stdout, worst of 20 deltas", "ms", limit=20)],
+        [Figure("Server's write to stdout, worst of 10 deltas", "ms", limit=20)],
     ),
 }

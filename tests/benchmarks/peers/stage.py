@@ -9,7 +9,8 @@ import time
 from typing import NamedTuple
 
 from tests.benchmarks.peers.failure import require
-from tests.benchmarks.peers.programs import PROMPT, environment
+from tests.benchmarks.peers.library_client import PROMPT
+from tests.benchmarks.peers.programs import environment
 from tests.benchmarks.peers.server import Record
 
 TIMEOUT_S = 120
@@ -26,6 +27,10 @@ class Run(NamedTuple):
     @property
     def stdout(self):
         return b"".join(piece for _, piece in self.reads).decode()
+
+    @property
+    def first_request_s(self):
+        return self.record.requests[0].at_s - self.started_s
 
     @property
     def cpu_after_start_s(self):

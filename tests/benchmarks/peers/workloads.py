@@ -2,9 +2,9 @@
 
 import json
 import re
-from pathlib import Path
 
 from tests.benchmarks.peers.failure import require
+from tests.benchmarks.peers.library_client import own_peak_bytes
 from tests.benchmarks.peers.streams import Call, Reply
 
 SHORT = Reply(words=10)
@@ -15,7 +15,10 @@ FIRST_TIMED_TURN, LAST_TURN = 460, 540
 
 
 def start(stage):
-    return _start_figures(_answer(stage, [SHORT]))
+    run = _answer(stage, [SHORT])
+    # Linux starts a child's peak at its parent's, so a lower one could not be seen.
+    require(run.peak_bytes > own_peak_bytes(), "the benchmark's own memory hides the peak")
+    return {"ms": run.first_request_s * 1e3, "MB": run.peak_bytes / 1e6}
 
 
 def answer_flag(stage, flag, pattern):
@@ -69,7 +72,7 @@ def long_conversation(stage):
 
 
 def delta_delay(stage):
-    reply = Reply(words=20, gap_s=0.03)
+    reply = Reply(words=10, gap_s=0.03)
     run = _json_events(stage, reply)
 
     def first_s(timed_pieces, delta):
@@ -79,15 +82,16 @@ def delta_delay(stage):
     return {"ms": max(delays_s) * 1e3}
 
 
-def library_start(stage):
-    run, report = stage.call_library([SHORT])
-    return _start_figures(run) | {"import ms": report["import_s"] * 1e3}
-
-
-def library_events(stage, events, **delivery):
+def library_stream(stage, events, **delivery):
     replies = [SHORT, Reply(FEW_EVENTS, **delivery), Reply(FEW_EVENTS + events, **delivery)]
-    _, few_s, many_s = stage.call_library(replies)[1]["cpu_s"]
-    return {"µs": (many_s - few_s) / events * 1e6}
+    run, report = stage.call_library(replies)
+    _, few_s, many_s = report["cpu_s"]
+    return {
+        "µs": (many_s - few_s) / events * 1e6,
+        "import ms": report["import_s"] * 1e3,
+        "ms": run.first_request_s * 1e3,
+        "MB": report["peak_bytes"][0] / 1e6,
+    }
 
 
 def _answer(stage, replies, *flags):
@@ -104,10 +108,3 @@ def _json_events(stage, reply):
     text = "".join(update["delta"] for update in updates if update.get("type") == "text_delta")
     require(text == reply.text, "its deltas do not add up to the reply")
     return run
-
-
-def _start_figures(run):
-    # Linux starts a child's peak at its parent's, so a lower one could not be seen.
-    own_kib = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    require(run.peak_bytes > int(own_kib) * 1024, "the benchmark's own memory hides the peak")
-    return {"ms": (run.record.requests[0].at_s - run.started_s) * 1e3, "MB": run.peak_bytes / 1e6}

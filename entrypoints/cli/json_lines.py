@@ -1,6 +1,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
+from typing import BinaryIO
 
 from pydantic_core import to_json
 
@@ -17,22 +18,27 @@ class JsonLines:
     """Writes to stdout once per pass of the event loop. The write blocks while the reader is
     behind, which holds back the stream instead of piling it up."""
 
-    def __init__(self, encode: Callable[[object], bytes], on_closed: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        encode: Callable[[object], bytes],
+        on_closed: Callable[[], object],
+        output: BinaryIO | None = None,
+    ) -> None:
         self._encode = encode
         self._on_closed = on_closed
         self._pending: list[bytes] = []
-        self._output = sys.stdout.buffer
+        self._output = output or sys.stdout.buffer
         self.closed = False
 
     def event(self, event: Event) -> None:
         # Nearly every event is a short delta, which a template writes in a fraction of the time.
         if type(event) is MessageUpdate and type(delta := event[0]) is Delta and delta[2].isascii():
-            self._queue(_DELTA % (delta.type.encode(), delta.content_index, to_json(delta.delta)))
+            self.put(_DELTA % (delta.type.encode(), delta.content_index, to_json(delta.delta)))
         else:
             self.write(event)
 
     def write(self, value: object) -> None:
-        self._queue(self._encode(value))
+        self.put(self._encode(value))
 
     def flush(self) -> None:
         lines, self._pending = b"".join(self._pending), []
@@ -45,7 +51,7 @@ class JsonLines:
             self.closed = True
             self._on_closed()
 
-    def _queue(self, line: bytes) -> None:
+    def put(self, line: bytes) -> None:
         if not self._pending:
             asyncio.get_running_loop().call_soon(self.flush)
         self._pending.append(line)

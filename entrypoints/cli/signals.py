@@ -1,5 +1,9 @@
 import asyncio
+import atexit
+import os
+import select
 import signal
+import sys
 from collections.abc import Coroutine
 from types import FrameType
 from typing import Any
@@ -7,9 +11,10 @@ from typing import Any
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
+_PATIENCE_S = 0.5
 
 
-def run_until_signal(main: Coroutine[Any, Any, int]) -> int:
+def run_until_signal(main: Coroutine[Any, Any, int], output_fd: int = 1) -> int:
     """Run a face. A signal cancels it, so that it ends its tools and saves; a second one kills."""
     received: list[int] = []
 
@@ -20,6 +25,7 @@ def run_until_signal(main: Coroutine[Any, Any, int]) -> int:
             received.append(number)
             signal.signal(number, signal.SIG_DFL)
             loop.call_soon_threadsafe(work.cancel)
+            _unblock_soon(output_fd)
 
         for number in _SIGNALS:
             # Under nohup, or in a background job, ama was told to ignore it.
@@ -29,3 +35,17 @@ def run_until_signal(main: Coroutine[Any, Any, int]) -> int:
         return 128 + received[0] if received and work.cancelled() else work.result()
 
     return asyncio.run(guarded())
+
+
+def _unblock_soon(output_fd: int) -> None:
+    """A reader that has stopped reading would hold up a write, and the exit with it, for ever."""
+    if sys.platform == "win32":
+        return
+
+    def drop_output_if_stuck(number: int, frame: FrameType | None) -> None:
+        if not select.select([], [output_fd], [], 0)[1]:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), output_fd)
+
+    signal.signal(signal.SIGALRM, drop_output_if_stuck)
+    signal.setitimer(signal.ITIMER_REAL, _PATIENCE_S, _PATIENCE_S)
+    atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from ama.domain.conversation.entries import ContextEdit, Entry, SessionHeader, Unknown
+from ama.domain.conversation.entries import Entry, SessionHeader, Unknown
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
 from ama.domain.version import VERSION
@@ -18,6 +18,12 @@ FORMAT_VERSION = 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
+# By name, since a tuple's fields carry no metadata and their modules need not be loaded.
+_NULLABLE = {
+    "ContextEdit": "replacement",
+    "HookExecuted": "exit_code",
+    "SessionStats": "session_file",
+}
 _Encoder = Callable[[Any], Any]
 
 
@@ -79,16 +85,24 @@ def _encoder(kind: type) -> _Encoder:
     return str
 
 
-def _record_encoder(kind: Any) -> _Encoder:
+def record_tag(kind: Any) -> dict[str, str]:
+    return {key: name for key in ("type", "role") if type(name := getattr(kind, key, None)) is str}
+
+
+def record_fields(kind: Any) -> list[tuple[str, str, bool]]:
+    """Each field's name, its key, and whether None is written as null."""
     names: Iterable[str]
-    nullable = {"replacement"} if kind is ContextEdit else set()
+    nullable = {_NULLABLE.get(kind.__name__)}
     if is_dataclass(kind):
         names = [field.name for field in fields(kind)]
         nullable |= {field.name for field in fields(kind) if field.metadata.get("nullable")}
     else:
         names = kind._fields
-    tag = {key: name for key in ("type", "role") if type(name := getattr(kind, key, None)) is str}
-    plan = [(name, json_key(name), name in nullable) for name in names]
+    return [(name, json_key(name), name in nullable) for name in names]
+
+
+def _record_encoder(kind: Any) -> _Encoder:
+    tag, plan = record_tag(kind), record_fields(kind)
 
     def encode(record: object) -> dict[str, Any]:
         data: dict[str, Any] = tag.copy()

@@ -7,6 +7,7 @@ from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
+from ama.application.ports.notices import Warn
 from ama.domain.conversation.entries import Custom
 from ama.domain.models.failure import Remedy
 from ama.domain.models.request import ModelRequest, PayloadEditor
@@ -57,11 +58,19 @@ class Requests:
             self.transcript.append(Custom(_REMEDY_MARK, asdict(remedy)))
 
     def _edit_payload(self, payload: dict[str, Any]) -> dict[str, Any] | None:
-        edited = None
-        for editor in self.payload_editors:
-            try:
-                edited = editor(edited or payload) or edited
-            except Exception as error:
-                self.bus.warn(f"A payload handler failed, and was passed over: {error!r}")
+        edited = edited_payload(self.payload_editors, self.bus.warn, payload)
         self.payload_replaced = edited is not None
         return edited
+
+
+def edited_payload(
+    editors: list[PayloadEditor], warn: Warn, payload: dict[str, Any]
+) -> dict[str, Any] | None:
+    """None if every editor left it alone."""
+    edited = None
+    for editor in editors:
+        try:
+            edited = editor(edited or payload) or edited
+        except Exception as error:
+            warn(f"A payload handler failed, and was passed over: {error!r}")
+    return edited

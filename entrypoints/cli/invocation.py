@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ama.application.agent.options import SessionOptions
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.domain.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Invocation:
         return wiring
 
     async def full_options(self, wiring: "AgentWiring") -> SessionOptions:
-        """With what the profile and the named files add. Call it once."""
+        """With what the profile, the named files and the host module add. Call it once."""
         options, profile = self.options, wiring.profile()
         if (own := options.system_prompt) and own.startswith("@"):
             options = replace(options, system_prompt=wiring.guidance().document(own[1:]).text)
@@ -41,6 +41,11 @@ class Invocation:
             options = replace(options, instructions=(*profile.instructions, *options.instructions))
         for path in options.instructions:
             wiring.guidance().document(path)
+        if host := self.launch.host or (profile and profile.host):
+            from ama.container.hosts import HostsWiring
+
+            hosts = HostsWiring(launch=self.launch)
+            await hosts.load_host()(host, hosts.host(options.extensions))
         return options
 
     async def open(self, wiring: "AgentWiring", options: SessionOptions) -> "Session":

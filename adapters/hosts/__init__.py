@@ -1,0 +1,1 @@
+"""Running code that others wrote: host modules, and their functions as tools."""

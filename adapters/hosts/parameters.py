@@ -1,0 +1,39 @@
+"""A Python type as the parameters of a tool."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
+
+from ama.domain.errors import ToolError
+
+UNUSABLE_TYPE = (PydanticUserError, NameError, TypeError, ValueError)
+_MAX_FAULTS = 5
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles repeat the names, and are paid for with every request."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class Parameters:
+    def __init__(self, kind: Any) -> None:
+        self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
+        self.schema = self._adapter.json_schema(schema_generator=_Untitled)
+        self.schema.pop("title", None)
+
+    def parse(self, arguments: Mapping[str, Any]) -> Any:
+        """Raises ToolError, in words that tell the model what to mend."""
+        try:
+            # As JSON, so that a strict model takes its dates and tuples as they travel.
+            return self._adapter.validate_json(to_json(arguments, fallback=dict))
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"
+                for fault in error.errors()[:_MAX_FAULTS]
+            )
+            raise ToolError(f"Invalid arguments. {'; '.join(faults)}.") from error

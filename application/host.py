@@ -1,0 +1,126 @@
+"""What a host module's `create(api)` is given. The SDK's client offers the same."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
+
+from ama.application.agent.options import Extensions, WarmingDecider
+from ama.application.events import Event
+from ama.application.ports.notices import Warn
+from ama.application.ports.tools import Tool
+from ama.application.ports.user_code import MakeTool
+from ama.domain.errors import UsageError
+from ama.domain.models.request import PayloadEditor
+
+HOST_API = 1
+EVERY_EVENT = "*"
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Handler = Callable[[Any], object]
+
+
+@dataclass(frozen=True)
+class MarkedTool(Generic[P, R]):
+    """A function with its options as a tool. It can still be called."""
+
+    function: Callable[P, R]
+    name: str | None = None
+    description: str | None = None
+    needs_approval: bool = False
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "MarkedTool[..., R]":
+        bound = self.function.__get__(instance, owner)
+        return MarkedTool(bound, self.name, self.description, self.needs_approval)
+
+
+@overload
+def tool(
+    function: Callable[P, R],
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    needs_approval: bool = False,
+) -> MarkedTool[P, R]: ...
+@overload
+def tool(
+    *, name: str | None = None, description: str | None = None, needs_approval: bool = False
+) -> Callable[[Callable[P, R]], MarkedTool[P, R]]: ...
+def tool(function: Any = None, **options: Any) -> Any:
+    """Rename a tool, describe it, or have it ask first. A plain function needs no decorator."""
+    return partial(MarkedTool, **options) if function is None else MarkedTool(function, **options)
+
+
+def as_tool(function: Callable[..., Any], make_tool: MakeTool) -> Tool:
+    marked = function if isinstance(function, MarkedTool) else MarkedTool(function)
+    return make_tool(marked.function, marked.name, marked.description, marked.needs_approval)
+
+
+@dataclass(frozen=True)
+class CacheHooks:
+    _extensions: Extensions
+
+    def on_warming_decision(self, decide: WarmingDecider) -> None:
+        """`decide(offer)` answers "warm", "stop", or None to leave it to ama. The last one wins."""
+        self._extensions.warming_deciders.append(decide)
+
+    def on_payload(self, edit: PayloadEditor) -> None:
+        """`edit(body)` returns another body to send, or None. An edited request is not warmed."""
+        self._extensions.payload_editors.append(edit)
+
+
+class Host:
+    def __init__(self, extensions: Extensions, make_tool: MakeTool, warn: Warn) -> None:
+        self.cache = CacheHooks(extensions)
+        self._extensions = extensions
+        self._make_tool = make_tool
+        self._warn = warn
+        self._handlers: dict[str, tuple[Handler, ...]] = {}
+        self._running: set[asyncio.Future[object]] = set()
+        self._reported: list[Handler] = []
+
+    def add_tool(self, function: Callable[..., Any]) -> None:
+        """Offer a typed function to the model. It takes the place of a tool of the same name."""
+        added = as_tool(function, self._make_tool)
+        self._extensions.tools[added.spec.name] = added
+
+    def on(self, event_type: str, handler: Handler) -> None:
+        """Call `handler(event)` for each event of this type, or with "*" for all of them."""
+        known = [name for kind in get_args(Event) for name in _type_names(kind)]
+        if event_type not in (EVERY_EVENT, *known):
+            raise UsageError(f"There is no event {event_type!r}. Use *, {', '.join(known)}.")
+        if not self._handlers:
+            self._extensions.listeners.append(self._dispatch)
+        self._handlers[event_type] = (*self._handlers.get(event_type, ()), handler)
+
+    def _dispatch(self, event: Event) -> None:
+        for handler in self._handlers.get(event.type, ()) + self._handlers.get(EVERY_EVENT, ()):
+            try:
+                outcome = handler(event)
+            except Exception as error:
+                self._report(handler, event, error)
+            else:
+                if outcome is not None and inspect.isawaitable(outcome):
+                    self._running.add(running := asyncio.ensure_future(outcome))
+                    running.add_done_callback(partial(self._finished, handler, event))
+
+    def _finished(self, handler: Handler, event: Event, running: asyncio.Future[object]) -> None:
+        self._running.discard(running)
+        if not running.cancelled() and (error := running.exception()):
+            self._report(handler, event, error)
+
+    def _report(self, handler: Handler, event: Event, error: BaseException) -> None:
+        """Once for each handler: one that fails on every delta would drown all else."""
+        if handler not in self._reported:
+            self._reported.append(handler)
+            self._warn(f"A handler failed on {event.type}, and was passed over: {error!r}")
+
+
+def _type_names(kind: type) -> tuple[str, ...]:
+    return get_args(kind.__annotations__["type"])

@@ -1,0 +1,1 @@
+"""`ama --mode rpc`: JSON lines on stdin and stdout."""

@@ -1,0 +1,95 @@
+"""A session's insides, in the shapes of the protocol."""
+
+from collections.abc import Callable
+
+from ama.application.agent.session import Session
+from ama.application.models.list_models import ListedModel
+from ama.domain.conversation.context import Visible
+from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry, Label
+from ama.domain.conversation.tree import SessionTree
+from ama.rpc.replies import (
+    BranchNote,
+    CompactionNote,
+    ContextMessage,
+    CustomNote,
+    ModelRow,
+    State,
+    Tree,
+    TreeNode,
+)
+
+
+def state_of(session: Session) -> State:
+    return State(
+        is_streaming=session.is_busy,
+        is_compacting=session.compactor.running,
+        is_retrying=session.turn.is_retrying,
+        model=session.model.ref,
+        thinking_level=session.choice.thinking,
+        permission_mode=session.permissions.policy.mode,
+        session_id=session.id,
+        session_file=session.file,
+        cwd=session.transcript.header.cwd,
+        session_name=session.name,
+        message_count=len(session.transcript.context.visible),
+        pending_message_count=len(session.inbox),
+        steering_mode=session.inbox.modes["steer"],
+        follow_up_mode=session.inbox.modes["followUp"],
+        auto_compaction=session.compactor.enabled,
+        auto_retry=session.turn.retry.enabled,
+    )
+
+
+def message_of(seen: Visible) -> ContextMessage:
+    match item := seen.entry.item:
+        case CustomMessage():
+            return CustomNote(item.custom_type, item.content, item.display, item.details)
+        case Compaction():
+            return CompactionNote(item.summary, item.tokens_before)
+        case BranchSummary():
+            return BranchNote(item.summary, item.from_id)
+    return seen.message
+
+
+def row_of(listed: ListedModel, *, needs_key: bool) -> ModelRow:
+    model = listed.model
+    return ModelRow(
+        provider=model.provider,
+        id=model.id,
+        name=model.name or model.id,
+        has_key=listed.key.present or not needs_key,
+        key_source=listed.key.source,
+        context_window=model.context_window,
+        max_tokens=model.max_tokens,
+        reasoning=model.reasoning,
+        input=("text", "image") if model.accepts_images else ("text",),
+    )
+
+
+def tree_of(tree: SessionTree) -> Tree:
+    items = (entry.item for entry in tree.by_id.values())
+    labels = {item.target_id: item.label for item in items if isinstance(item, Label)}
+    children = tree.children()
+    roots: list[TreeNode] = []
+    waiting: list[tuple[Entry, list[TreeNode]]] = [(e, roots) for e in children.get(None, ())]
+    for entry, siblings in waiting:
+        below: list[TreeNode] = []
+        siblings.append(TreeNode(entry, labels.get(entry.id), below))
+        waiting += ((child, below) for child in children.get(entry.id, ()))
+    return Tree(roots)
+
+
+def tree_json(tree: Tree, encode_line: Callable[[object], bytes]) -> bytes:
+    """Without recursion: a conversation is a chain, as deep as it is long."""
+    closing = b"]}"
+    pieces, levels = [b'{"tree":['], [iter(tree.tree)]
+    while levels:
+        if node := next(levels[-1], None):
+            comma = b"," if pieces[-1] == closing else b""
+            childless = encode_line(TreeNode(node.entry, node.label, ()))
+            pieces.append(comma + childless.removesuffix(closing + b"\n"))
+            levels.append(iter(node.children))
+        else:
+            pieces.append(closing)
+            levels.pop()
+    return b"".join(pieces)

@@ -1,0 +1,178 @@
+"""The way in: configuration, keys and connections, shared by calls and sessions."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
+
+from ama.application.agent.assemble import AssembleSession
+from ama.application.agent.options import Extensions, SessionOptions
+from ama.application.events import Decision, PermissionRequest
+from ama.application.host import Host, as_tool
+from ama.application.ports.approvals import Approver
+from ama.container.base import Launch
+from ama.container.sdk import SdkWiring
+from ama.domain.conversation.stream import BlockEvent
+from ama.domain.settings import Limits
+from ama.sdk.call import Emit, call
+from ama.sdk.options import (
+    Approve,
+    CallOptions,
+    Conversation,
+    Path,
+    Picture,
+    RunOptions,
+    check_options,
+)
+from ama.sdk.results import Reply, Result
+from ama.sdk.session import Session, Setup, begun
+from ama.sdk.stream import Stream
+
+if TYPE_CHECKING:
+    import httpx
+
+T = TypeVar("T")
+OUTPUT_RETRIES = 2
+
+
+class Client(Host):
+    """It reads the user's config and keys; it writes nothing and prints nothing unless asked.
+
+    `config` stands in for config.json, and `env` for the process's environment. `http_client` is
+    used as it is and left open. Tools and handlers added to the client serve later sessions.
+    """
+
+    def __init__(
+        self,
+        *,
+        config: Mapping[str, Any] | None = None,
+        http_client: "httpx.AsyncClient | None" = None,
+        profile: Path | None = None,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        on_warning: Callable[[str], None] = Launch.warn,
+    ) -> None:
+        launch = Launch(warn=on_warning, config=config)
+        launch = replace(
+            launch,
+            profile=os.fspath(profile) if profile else None,
+            cwd=os.path.abspath(cwd or launch.cwd),
+            environ=launch.environ if env is None else dict(env),
+        )
+        self._wiring = SdkWiring(launch=launch)
+        self._wiring.http_client.override(http_client)
+        self._host_loading: asyncio.Future[None] | None = None
+        super().__init__(Extensions(), self._wiring.function_tool, on_warning)
+
+    async def __aenter__(self) -> Self:
+        self._wiring.settings()  # A bad config is reported here, not by the first call.
+        await self._load_host()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._wiring.http().aclose()
+
+    async def complete(self, prompt: Conversation, **options: Unpack[CallOptions]) -> Reply:
+        """One call to a model, with no agent around it."""
+        return await self._call(prompt, options, None)
+
+    def stream(
+        self, prompt: Conversation, **options: Unpack[CallOptions]
+    ) -> Stream[BlockEvent, Reply]:
+        """As `complete`, with the pieces of the reply as they arrive."""
+        return Stream(partial(self._call, prompt, options))
+
+    @overload
+    async def run(
+        self, prompt: str, *, images: Sequence[Picture] = (), **options: Unpack[RunOptions]
+    ) -> Result[str]: ...
+    @overload
+    async def run(
+        self,
+        prompt: str,
+        *,
+        output_type: type[T],
+        images: Sequence[Picture] = (),
+        **options: Unpack[RunOptions],
+    ) -> Result[T]: ...
+    async def run(
+        self,
+        prompt: str,
+        *,
+        output_type: Any = None,
+        images: Sequence[Picture] = (),
+        **options: Unpack[RunOptions],
+    ) -> Result[Any]:
+        """One prompt in a session of its own."""
+        async with self.session(**options) as session:
+            return await session.prompt(prompt, output_type=output_type, images=images)
+
+    @asynccontextmanager
+    async def session(self, **options: Unpack[RunOptions]) -> AsyncIterator[Session]:
+        """A conversation with the agent, which runs its tools and keeps its cache."""
+        check_options(options, RunOptions)
+        await self._load_host()
+        chosen = self._session_options(options)
+        opener = self._wiring.open_session(assemble=self._assemble(options))
+        saved = options.get("resume")
+        opening = partial(opener.resume, saved, chosen) if saved else partial(opener.new, chosen)
+        retries = options.get("output_retries", OUTPUT_RETRIES)
+        async with begun(opening, Setup(self._wiring, opener, chosen, retries)) as session:
+            yield session
+
+    async def _call(self, prompt: Conversation, options: CallOptions, emit: Emit | None) -> Reply:
+        await self._load_host()
+        return await call(self._wiring, self._extensions, prompt, options, emit)
+
+    async def _load_host(self) -> None:
+        if (profile := self._wiring.profile()) and profile.host:
+            if self._host_loading is None:
+                loading = self._wiring.load_host()(profile.host, self)
+                self._host_loading = asyncio.ensure_future(loading)
+            await asyncio.shield(self._host_loading)
+
+    def _session_options(self, options: RunOptions) -> SessionOptions:
+        own = (as_tool(function, self._make_tool) for function in options.get("tools") or ())
+        tools = self._extensions.tools | {each.spec.name: each for each in own}
+        built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
+        approve, profile = options.get("approve"), self._wiring.profile()
+        return SessionOptions(
+            model=options.get("model"),
+            thinking=options.get("thinking"),
+            tools=None if built_in is True else tuple(built_in or ()),
+            system_prompt=options.get("system"),
+            system_prompt_mode="append" if coding else "replace",
+            instructions=profile.instructions if profile else (),
+            reads_project=coding,
+            save=options.get("save", False),
+            approver=self._approver(approve) if approve else None,
+            extensions=replace(self._extensions, tools=tools),
+        )
+
+    def _assemble(self, options: RunOptions) -> AssembleSession:
+        settings, launch = self._wiring.settings(), self._wiring.launch()
+        limits = Limits(
+            options.get("max_turns") or settings.limits.max_turns,
+            options.get("max_cost") or settings.limits.max_cost_usd,
+        )
+        mode = settings.permission.mode
+        if mode in ("auto-edit", "full-auto") and launch.config is None and not launch.profile:
+            mode = "default"  # What the user lets their terminal do, they did not let this program.
+        assemble = self._wiring.assemble(settings=replace(settings, limits=limits))
+        assemble.policy = replace(assemble.policy, mode=options.get("permission_mode") or mode)
+        return assemble
+
+    def _approver(self, approve: Approve) -> Approver:
+        async def ask(request: PermissionRequest) -> Decision:
+            answer: Decision | bool = await self._wiring.call_aside()(approve, request)
+            if isinstance(answer, str) and answer in get_args(Decision):
+                return answer
+            return "allow" if answer is True else "deny"
+
+        return ask

@@ -1,0 +1,87 @@
+"""Every name that `import ama` offers."""
+
+from ama.application import events
+from ama.application.agent.run_tools import DeniedTool
+from ama.application.agent.stats import CacheStats, SessionStats, Tokens
+from ama.application.events import Event, PermissionRequest
+from ama.application.host import Host, tool
+from ama.domain.cache.warming import WarmingOffer
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Image,
+    Message,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+from ama.domain.conversation.stream import BlockEvent
+from ama.domain.errors import (
+    AmaError,
+    Busy,
+    ConfigError,
+    HostError,
+    ModelError,
+    SessionError,
+    ToolError,
+    UsageError,
+)
+from ama.domain.models.failure import CallFailed
+from ama.sdk.blocking import run
+from ama.sdk.client import Client
+from ama.sdk.options import CallOptions, RunOptions, Said
+from ama.sdk.results import (
+    Aborted,
+    BudgetExceeded,
+    CutOff,
+    InvalidOutput,
+    Reply,
+    Result,
+    Unfinished,
+)
+from ama.sdk.session import Session
+from ama.sdk.stream import Stream
+
+__all__ = [
+    "Aborted",
+    "AmaError",
+    "AssistantMessage",
+    "BlockEvent",
+    "BudgetExceeded",
+    "Busy",
+    "CacheStats",
+    "CallFailed",
+    "CallOptions",
+    "Client",
+    "ConfigError",
+    "CutOff",
+    "DeniedTool",
+    "Event",
+    "Host",
+    "HostError",
+    "Image",
+    "InvalidOutput",
+    "Message",
+    "ModelError",
+    "PermissionRequest",
+    "Reply",
+    "Result",
+    "RunOptions",
+    "Said",
+    "Session",
+    "SessionError",
+    "SessionStats",
+    "Stream",
+    "Text",
+    "Tokens",
+    "ToolCall",
+    "ToolError",
+    "ToolResultMessage",
+    "Unfinished",
+    "UsageError",
+    "UserMessage",
+    "WarmingOffer",
+    "events",
+    "run",
+    "tool",
+]

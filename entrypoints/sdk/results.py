@@ -1,0 +1,67 @@
+"""How a call or a run ends: with a result, or with an error that holds what there is."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Generic, Self, TypeVar
+
+from ama.application.agent.run_tools import DeniedTool
+from ama.application.agent.stats import CacheStats, Tokens
+from ama.domain.conversation.messages import AssistantMessage, ToolCall
+from ama.domain.errors import AmaError
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Tokens
+    """Of every request that it took, lost attempts included."""
+    cost: float | None
+    """US dollars. None is unknown, never free."""
+    message: AssistantMessage = field(repr=False)
+    """The model's last message."""
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return self.message.tool_calls
+
+    @classmethod
+    def of(cls, message: AssistantMessage, spent: Counter[str], *more: object) -> Self:
+        counts = [spent[name] for name in ("input", "output", "cacheRead", "cacheWrite")]
+        unknown = spent["unpriced"] or message.usage.cost is None
+        cost = None if unknown else float(spent["usd"])
+        return cls(message.text, Tokens._make([*counts, sum(counts)]), cost, message, *more)
+
+
+@dataclass(frozen=True)
+class Result(Reply, Generic[T]):
+    output: T
+    """An instance of the `output_type`; without one, the text."""
+    cache: CacheStats = field(repr=False)
+    """Of the whole session."""
+    denied: tuple[DeniedTool, ...]
+
+
+class Unfinished(AmaError):
+    """The work stopped short. `partial` is what it had got to, if the model had replied."""
+
+    def __init__(self, message: str, partial: Reply | None, *, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.partial = partial
+
+
+class CutOff(Unfinished):
+    """By the token limit (`reply_length`) or a refusal (`reply_refusal`)."""
+
+
+class BudgetExceeded(Unfinished):
+    code = "limit_reached"
+
+
+class InvalidOutput(Unfinished):
+    code = "output_invalid"
+
+
+class Aborted(Unfinished):
+    code = "aborted"

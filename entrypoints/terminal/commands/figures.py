@@ -1,0 +1,113 @@
+"""`/session` and `/cache`: where the tokens and the money went."""
+
+from collections.abc import Iterable, Iterator
+from typing import get_args
+
+from ama.application.agent.stats import CacheStats, SessionStats, WarmingStats
+from ama.cli.reports.figures import counted, percent
+from ama.domain.cache.warming import REASONS
+from ama.domain.errors import UsageError
+from ama.domain.settings import WarmingMode
+from ama.domain.units import dollars, duration, tokens
+from ama.terminal.commands.choosing import one_of
+from ama.terminal.conversation import Conversation
+from ama.terminal.view.status import cache_left_s, quota_windows
+
+Row = tuple[str, str]
+
+_WARMING: dict[WarmingMode, str] = {
+    "off": "never",
+    "streaming": "while tools run",
+    "idle": "also after a run, where that is likely to pay",
+    "auto": "also through pauses; spends while you are away",
+}
+_NOT_REPORTED = {
+    "unknown": "no cache read or write has been reported yet",
+    "silent": "not reported by this endpoint",
+}
+
+
+def cache_choices(talk: Conversation, typed: str) -> Iterable[str]:
+    warm = (f"warm {mode}" for mode in get_args(WarmingMode))
+    return warm if typed.startswith("warm ") else ("warm", "fingerprint")
+
+
+async def session(talk: Conversation, _: str) -> None:
+    stats, now = talk.session.stats(), talk.wiring.clock().now()
+    rows = [
+        ("Session", " · ".join(filter(None, (talk.session.name, stats.session_id)))),
+        ("File", stats.session_file or "not saved"),
+        ("Model", str(talk.session.model.ref)),
+        *_usage_rows(stats),
+        *_cache_rows(stats.cache, now),
+        *_shared_rows(stats),
+    ]
+    for span, window in quota_windows(talk.session.turn.quota):
+        at = window.resets_at
+        resets = f", resets in {duration(max(0, at / 1000 - now))}" if at else ""
+        rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
+    talk.page.table(rows)
+
+
+async def cache(talk: Conversation, typed: str) -> None:
+    keeper = talk.session.cache
+    match typed.split():
+        case []:
+            talk.page.table(_cache_rows(talk.session.stats().cache, keeper.clock.now()))
+        case ["warm", *words]:
+            warmer = keeper.warmer
+            if mode := await one_of(talk.face, "Warming", _WARMING, " ".join(words), warmer.mode):
+                warmer.set_mode(mode)
+                talk.page.notice(f"Warming is {mode} for this session: {_WARMING[mode]}.")
+        case ["fingerprint"] if keeper.ledger.last:
+            talk.page.table(keeper.ledger.last.prefix.fingerprint().items())
+        case ["fingerprint"]:
+            talk.page.notice("Nothing has been sent yet, so there is no prefix.")
+        case _:
+            raise UsageError("Use /cache, /cache warm MODE or /cache fingerprint.")
+
+
+def _usage_rows(stats: SessionStats) -> Iterator[Row]:
+    used = stats.tokens
+    said = (
+        counted(stats.user_messages, "prompt"),
+        counted(stats.assistant_messages, "reply", "replies"),
+        counted(stats.tool_calls, "tool call"),
+    )
+    yield "Messages", ", ".join(said)
+    yield "Context", f"{tokens(stats.context_tokens)} of {tokens(stats.context_window)} tokens"
+    cached = f"{tokens(used.cache_read)} cache read, {tokens(used.cache_write)} cache write"
+    yield "Tokens", f"{tokens(used.input)} in, {cached}, {tokens(used.output)} out"
+    yield "Cost", dollars(stats.cost)
+
+
+def _cache_rows(cache: CacheStats, now: float) -> Iterator[Row]:
+    rates = f"{percent(cache.last_hit_rate)} of the last request, {percent(cache.hit_rate)} of all"
+    yield "Cache", _NOT_REPORTED.get(cache.reporting, rates)
+    if (left_s := cache_left_s(cache, now)) is not None:
+        yield "Expires", f"in {duration(left_s)}" if left_s else "it has expired"
+    if cache.misses.count:
+        causes = (f"{n} {cause.replace('_', ' ')}" for cause, n in cache.misses.by_reason.items())
+        lost = f"{tokens(cache.re_billed_tokens)} tokens ({dollars(cache.re_billed_usd)})"
+        yield "Re-billed", f"{lost}: {', '.join(causes)}"
+    yield "Warming", _warming(cache.warming, now)
+
+
+def _warming(warming: WarmingStats, now: float) -> str:
+    parts: list[str] = [warming.mode]
+    if warming.next_warm_at is not None:
+        parts.append(f"next in {duration(max(0, warming.next_warm_at / 1000 - now))}")
+    elif warming.reason and warming.mode != "off":
+        parts.append(f"not now: {REASONS[warming.reason]}")
+    if warming.sent:
+        parts.append(f"{warming.sent} sent for {dollars(warming.cost_usd)}")
+    return " · ".join(parts)
+
+
+def _shared_rows(stats: SessionStats) -> Iterator[Row]:
+    if tasks := stats.cache.subagents:
+        cached = f"cache {percent(tasks.hit_rate)}, {tokens(tasks.re_billed_tokens)} re-billed"
+        yield "Sub-tasks", f"{tasks.count} for {dollars(tasks.cost)}, {cached}"
+    if plan := stats.subscription:
+        providers = ", ".join(plan.by_provider)
+        yield "Subscription", f"{counted(plan.requests, 'request')} on {providers}, not in the cost"

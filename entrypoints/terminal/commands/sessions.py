@@ -1,0 +1,48 @@
+"""`/new`, `/resume`, `/name` and `/compact`."""
+
+import asyncio
+
+from ama.container.terminal import TerminalWiring
+from ama.domain.units import duration
+from ama.terminal.conversation import Conversation
+from ama.terminal.face import Option, Question
+from ama.terminal.view.page import Page
+
+
+async def new(talk: Conversation, _: str) -> None:
+    session = await talk.wiring.open_session().new(talk.options_now, reason="new")
+    await talk.switch_to(session, "This is a new session.")
+
+
+async def resume(talk: Conversation, typed: str) -> None:
+    if chosen := typed or await pick_session(talk.page, talk.wiring, besides=talk.session.id):
+        session = await talk.wiring.open_session().resume(chosen, talk.options)
+        await talk.switch_to(session, f"Resumed {session.name or session.id}.")
+
+
+async def pick_session(page: Page, wiring: TerminalWiring, besides: str = "") -> str | None:
+    """The path of one of this folder's sessions."""
+    listed = await asyncio.to_thread(wiring.list_sessions(), wiring.launch().cwd)
+    saved = [each for each in listed if each.id != besides]
+    if not saved:
+        page.notice("This folder has no other saved session.")
+        return None
+    now = wiring.clock().now()
+    ages = (duration(max(0, now - each.modified_at / 1000)).split()[0] for each in saved)
+    options = [
+        Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")
+        for each, age in zip(saved, ages, strict=True)
+    ]
+    answer = await page.face.choose(Question("Resume", options, searchable=True))
+    return None if answer is None else saved[answer.position].path
+
+
+async def name(talk: Conversation, typed: str) -> None:
+    if typed:
+        talk.session.rename(" ".join(typed.split()))
+    called = talk.session.name
+    talk.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
+
+
+async def compact(talk: Conversation, instructions: str) -> None:
+    await talk.errand("Compacting", talk.session.compact(instructions or None))

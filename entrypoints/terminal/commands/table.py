@@ -1,0 +1,84 @@
+"""Every slash command. Both interfaces, `/help` and completion read this table."""
+
+# ruff: noqa: E501 (a table, one command to a line)
+
+from collections.abc import Awaitable, Callable, Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from ama.domain.errors import UsageError
+from ama.terminal.commands import figures, models, sessions, setup, sharing, tree
+from ama.terminal.conversation import Conversation
+from ama.terminal.keys import ACTIONS
+
+
+class Command(NamedTuple):
+    run: Callable[[Conversation, str], Awaitable[None]]
+    arguments: str
+    summary: str
+    needs_idle: bool = False
+    choices: Callable[[Conversation, str], Iterable[str]] = lambda talk, typed: ()
+    """Completions of what follows the name."""
+
+
+async def _help(talk: Conversation, _: str) -> None:
+    rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in COMMANDS.items()]
+    talk.page.table(
+        [
+            *rows,
+            *own_commands(talk),
+            ("!command", "Run it, and show the model its output"),
+            ("!!command", "Run it for your eyes only"),
+            ("@path", "Name a file, or attach an image"),
+        ]
+    )
+    if talk.face.is_inline:
+        bound = talk.face.keymap.keys.items()
+        talk.page.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
+
+
+async def _exit(talk: Conversation, _: str) -> None:
+    talk.is_over = True
+
+
+COMMANDS = {
+    "/help": Command(_help, "", "List the commands and keys"),
+    "/model": Command(models.model, "[ref] [--save]", "Switch the model", choices=models.references),
+    "/thinking": Command(models.thinking, "[level]", "Set the thinking level", choices=models.levels),
+    "/new": Command(sessions.new, "", "Start a new session", needs_idle=True),
+    "/resume": Command(sessions.resume, "[id]", "Go on with a saved session", needs_idle=True),
+    "/fork": Command(tree.fork, "", "Go on in a copy of this session", needs_idle=True),
+    "/tree": Command(tree.go_to, "", "Go to another point of this session", needs_idle=True),
+    "/undo": Command(tree.undo, "", "Take back the last turn and its edits", needs_idle=True),
+    "/compact": Command(sessions.compact, "[instructions]", "Summarize to free the context", needs_idle=True),
+    "/name": Command(sessions.name, "[name]", "Name this session"),
+    "/session": Command(figures.session, "", "Show tokens and cost"),
+    "/cache": Command(figures.cache, "[warm mode]", "Show the cache or its fingerprint; set warming", choices=figures.cache_choices),
+    "/permission": Command(setup.permission, "[mode]", "Set what may run without asking", choices=setup.modes),
+    "/permissions": Command(setup.permissions, "", "List the rules in force"),
+    "/tools": Command(setup.tools, "", "List the tools"),
+    "/hooks": Command(setup.hooks, "", "List the hooks"),
+    "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and keys again", needs_idle=True),
+    "/paste": Command(sharing.paste, "", "Attach the clipboard's image"),
+    "/copy": Command(sharing.copy, "", "Copy the last reply"),
+    "/export": Command(sharing.export, "[file]", "Save this session as Markdown"),
+    "/statusline": Command(setup.statusline, "", "Hide or show the status bar"),
+    "/exit": Command(_exit, "", "Leave"),
+}  # fmt: skip
+_ALIASES = {"/": "/help", "/quit": "/exit", "/clear": "/new"}
+
+
+def own_commands(talk: Conversation) -> list[tuple[str, str]]:
+    """The user's templates and skills, which the session expands."""
+    extras = talk.session.extras
+    templates = [(f"/{each.name}", each.description) for each in extras.templates]
+    return templates + [(f"/skill:{each.name}", each.description) for each in extras.skills]
+
+
+def command_named(name: str) -> Command:
+    if command := COMMANDS.get(_ALIASES.get(name, name)):
+        return command
+    guess = "".join(f"Did you mean {near}? " for near in get_close_matches(name, COMMANDS, 1))
+    raise UsageError(
+        f"There is no command {name}. {guess}See /help, or start with a space to send it as text."
+    )

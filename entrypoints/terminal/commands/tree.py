@@ -1,0 +1,105 @@
+"""Going back: `/tree`, `/fork` and `/undo`."""
+
+from collections.abc import Iterator
+
+from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
+from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
+from ama.domain.conversation.tree import SessionTree
+from ama.domain.errors import UsageError
+from ama.terminal.conversation import Conversation
+from ama.terminal.face import Option, Question
+
+_MAX_DEPTH_SHOWN = 8
+_LABEL_CHARS = 300
+_SUMMARY_OPTIONS = (
+    Option("No, just go", key="n"),
+    Option("Yes, tell the model what was tried", "one request", key="y"),
+)
+
+
+def outline(tree: SessionTree) -> Iterator[tuple[Entry, str]]:
+    """The points that one can go to, depth first, with their labels. Only a fork indents."""
+    children = tree.children()
+    pending = [(entry, 0, False) for entry in reversed(children.get(None, []))]
+    while pending:
+        entry, depth, starts_branch = pending.pop()
+        if label := _label(entry.item):
+            indent = "  " * min(depth, _MAX_DEPTH_SHOWN)
+            yield entry, (f"{indent[2:]}└ " if starts_branch else indent) + label
+            starts_branch = False
+        below = children.get(entry.id, [])
+        forks = len(below) > 1
+        pending += ((each, depth + forks, starts_branch or forks) for each in reversed(below))
+
+
+def _label(item: Item) -> str | None:
+    match item:
+        case UserMessage():
+            return f"you: {_brief(text_of(item.content))}"
+        # A reply that calls tools is no place to stop: its calls would go unanswered.
+        case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
+            return f"ama: {_brief(item.text)}"
+        case BranchSummary() | Compaction():
+            return f"summary: {_brief(item.summary)}"
+    return None
+
+
+def _brief(text: str) -> str:
+    return " ".join(text[:_LABEL_CHARS].split())
+
+
+async def go_to(talk: Conversation, _: str) -> None:
+    session, face = talk.session, talk.face
+    tree = session.transcript.tree
+    points = list(outline(tree))
+    if not points:
+        raise UsageError("Nothing has been said yet, so there is nowhere to go.")
+    on_branch = {entry.id for entry in tree.branch()}
+    here = max((at for at, (entry, _) in enumerate(points) if entry.id in on_branch), default=-1)
+    options = [Option(label, "here" * (at == here)) for at, (_, label) in enumerate(points)]
+    answer = await face.choose(Question("Go to", options, default=max(0, here), searchable=True))
+    if answer is None:
+        return
+    target = points[answer.position][0]
+    staying = {entry.id for entry in tree.path_to(target.id)}
+    left = (entry for entry in tree.branch() if entry.id not in staying)
+    summarize = False
+    if any(isinstance(entry.item, AssistantMessage) for entry in left):
+        wish = await face.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
+        if wish is None:
+            return
+        summarize = wish.position == 1
+    prompt = await talk.errand("Summarizing", session.go_to(target.id, summarize=summarize))
+    talk.page.notice("The conversation now ends as below. Files are as they were.")
+    talk.story.replay(tree.branch())
+    if prompt:
+        face.offer(prompt)
+
+
+async def fork(talk: Conversation, _: str) -> None:
+    source = talk.session
+    prompts = {
+        entry.parent_id: text_of(entry.item.content)
+        for entry in reversed(source.transcript.tree.branch())
+        if isinstance(entry.item, UserMessage) and entry.parent_id
+    }
+    points = [None, *prompts]
+    position = 0
+    if prompts and talk.face.is_attended:
+        options = [Option("here"), *(Option(f"before: {_brief(p)}") for p in prompts.values())]
+        if (answer := await talk.face.choose(Question("Fork", options, searchable=True))) is None:
+            return
+        position = answer.position
+    point = points[position]
+    copy = await talk.wiring.open_session().fork(source, point, talk.options_now)
+    await talk.switch_to(copy, f"This is a copy. /resume {source.id[:8]} leads back.")
+    if point:
+        talk.face.offer(prompts[point])
+
+
+async def undo(talk: Conversation, _: str) -> None:
+    prompt, paths = await talk.session.undo()
+    files = ", ".join(path.removeprefix(f"{talk.cwd}/") for path in paths)
+    restored = f" and restored {files}" if paths else ""
+    talk.page.notice(f"Took back the last turn{restored}. Shell commands are not undone.")
+    talk.face.offer(prompt)

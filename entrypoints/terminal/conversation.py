@@ -1,0 +1,186 @@
+"""The session in view, and the work that the user has under way in it."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ama.application.agent.inbox import Prompt, Queue
+from ama.application.agent.options import SessionOptions
+from ama.application.agent.run_prompt import RunResult
+from ama.application.agent.session import Session
+from ama.application.events import CacheMiss, Event
+from ama.container.terminal import TerminalWiring
+from ama.domain.conversation.messages import Image
+from ama.domain.errors import AmaError, Busy
+from ama.domain.images.mentions import image_mentions
+from ama.terminal.keys import Keymap
+from ama.terminal.questions import lost_cache_in_pause, offer_auto_warming
+from ama.terminal.view.narrator import Narrator
+from ama.terminal.view.page import Page
+from ama.terminal.view.status import status_rows
+from ama.terminal.view.story import Story
+
+T = TypeVar("T")
+
+
+class Interrupted(AmaError):
+    def __init__(self) -> None:
+        super().__init__("Interrupted.", code="aborted")
+
+
+class Conversation:
+    def __init__(
+        self, page: Page, wiring: TerminalWiring, options: SessionOptions, session: Session
+    ) -> None:
+        self.page = page
+        self.face = page.face
+        self.wiring = wiring
+        self.options = options
+        self.session = session
+        self.cwd = wiring.launch().cwd
+        self.story = Story(page, self.cwd)
+        cache_notices = wiring.settings().cache.miss_notices
+        self.narrator = Narrator(page, self.story, self.cwd, cache_notices=cache_notices)
+        self.shows_status = True
+        self.is_over = False
+        self.failure: AmaError | None = None
+        """The latest, which is the exit code of a script."""
+        self._errand: asyncio.Future[Any] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._may_offer_warming = self.face.is_attended
+        self._lost_cache = False
+
+    @property
+    def is_saved(self) -> bool:
+        return bool(self.session.file and os.path.exists(self.session.file))
+
+    @property
+    def options_now(self) -> SessionOptions:
+        """For a session that goes on as this one is set."""
+        choice = self.session.choice
+        return replace(self.options, model=choice.model.ref, thinking=choice.wanted_thinking)
+
+    async def begin(self) -> None:
+        self.session.bus.subscribe(self.narrator)
+        self.session.bus.subscribe(self._watch_cache, deltas=False)
+        if self.face.is_attended:
+            self.story.replay(self.session.transcript.tree.branch())
+        await self.session.begin()
+
+    async def switch_to(self, session: Session, announcement: str) -> None:
+        left, self.session = self.session, session
+        session.permissions.set_mode(left.permissions.policy.mode)
+        await left.close()
+        self.page.notice(announcement)
+        await self.begin()
+
+    async def close(self) -> None:
+        self.is_over = True
+        for task in self._tasks:
+            task.cancel()
+        await self.session.close()
+        self.narrator.end()
+
+    async def send(self, text: str, queue: Queue, image_paths: Sequence[str] = ()) -> None:
+        paths = dict.fromkeys((*image_paths, *image_mentions(text, self._is_file)))
+        images = [await asyncio.to_thread(self._load_image, path) for path in paths]
+        if run := self.session.send(Prompt(text, tuple(images)), queue):
+            self.narrator.begin()
+            following = self.in_background(self._follow(run))
+            if not self.face.is_attended:
+                await following
+
+    async def errand(self, doing: str, work: Awaitable[T]) -> T:
+        """Wait for it behind a spinner, where the user can interrupt it."""
+        self._errand = errand = asyncio.ensure_future(work)
+        self.narrator.begin(doing)
+        try:
+            await asyncio.wait([errand])
+        finally:
+            errand.cancel()
+            await asyncio.wait([errand])
+            self._errand = None
+            self.narrator.end()
+        if errand.cancelled():
+            raise Interrupted
+        return errand.result()
+
+    def interrupt(self) -> bool:
+        if self._errand:
+            return self._errand.cancel()
+        if self.session.is_busy:
+            self.in_background(self.session.abort())
+        return self.session.is_busy
+
+    def require_idle(self) -> None:
+        if self.session.is_busy:
+            raise Busy("The agent is working. Wait for it, or interrupt it first.")
+
+    def edit_queue(self) -> None:
+        if self.session.inbox:
+            steers, follow_ups, _ = self.session.inbox.clear()
+            self.face.offer("\n\n".join((*steers, *follow_ups)))
+
+    def load_keymap(self) -> None:
+        """If the file is broken, the keys stay as they were."""
+        with self.reporting():
+            self.face.keymap = Keymap(self.wiring.read_keybindings()())
+
+    def show_status(self) -> None:
+        """For a face that has no status bar."""
+        if self.shows_status and not self.face.is_inline:
+            self.page.block(status_rows(self.page, self.session, self.wiring.clock().now())[0])
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """A failure is shown, and the conversation goes on."""
+        try:
+            yield
+        except Interrupted as interrupted:
+            self.page.notice(interrupted.message)
+        except BrokenPipeError:
+            raise
+        except (AmaError, OSError) as error:
+            self.failure = error if isinstance(error, AmaError) else AmaError(f"{error}.")
+            self.page.notice(self.failure.message, "error")
+
+    async def _follow(self, run: asyncio.Task[RunResult]) -> None:
+        with self.reporting():
+            try:
+                result = await asyncio.shield(run)
+                self.story.end_text()
+                self.failure = result.error or self.failure
+                if result.stop_reason == "aborted":
+                    self.page.notice("Interrupted.")
+                self.edit_queue()
+                self.show_status()
+            finally:
+                self.narrator.end()
+            if self._lost_cache and self._may_offer_warming:
+                self._may_offer_warming = False
+                await offer_auto_warming(self.page, self.session, self.wiring.config_editor())
+                self.face.refresh()
+
+    def _watch_cache(self, event: Event) -> None:
+        if isinstance(event, CacheMiss) and lost_cache_in_pause(self.session):
+            self._lost_cache = True
+
+    def _load_image(self, path: str) -> Image:
+        return self.wiring.images().load(path, self.session.model)
+
+    def _is_file(self, path: str) -> bool:
+        return os.path.isfile(self.path_of(path))
+
+    def path_of(self, written: str) -> str:
+        if written.startswith("~/"):
+            return os.path.join(self.wiring.home(), written[2:])
+        return os.path.join(self.cwd, written)

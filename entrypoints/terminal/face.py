@@ -1,0 +1,109 @@
+"""What a conversation needs of an interface, and what it gives one in return.
+
+A row is a line of text in which the only escape sequences are ama's own colours.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import NamedTuple, Protocol
+
+from ama.terminal.keys import Keymap
+
+QUIET_S = 0.6
+"""How long the keyboard must rest before it can answer a question that the user did not invite."""
+
+
+class Typed(NamedTuple):
+    text: str
+    follow_up: bool = False
+    by_shortcut: bool = False
+
+
+class Option(NamedTuple):
+    label: str
+    detail: str = ""
+    key: str = ""
+    """A letter that chooses it."""
+
+
+class Question(NamedTuple):
+    title: str
+    options: Sequence[Option]
+    body: Sequence[str] = ()
+    """Rows to read first."""
+    default: int = 0
+    searchable: bool = False
+    uninvited: bool = False
+    """It may appear while the user types something else."""
+    alternative: str = ""
+    """What a second way of choosing does, if there is one."""
+
+
+class Answer(NamedTuple):
+    position: int
+    alternative: bool = False
+
+
+class Suggestion(NamedTuple):
+    text: str
+    """Replaces the word before the cursor."""
+    detail: str = ""
+
+
+class Frame(NamedTuple):
+    """The rows that change in place."""
+
+    live: Sequence[str] = ()
+    status: Sequence[str] = ()
+    stale_in_s: float | None = None
+    """None: only an event will change them."""
+
+
+class Controls(Protocol):
+    def catch_up(self) -> None:
+        """Show what has streamed in since the last call."""
+
+    def frame(self) -> Frame: ...
+
+    def interrupt(self) -> bool:
+        """False if nothing was running."""
+
+    def act(self, action: str) -> None:
+        """Do what a key asked for, where the interface cannot by itself."""
+
+    async def suggest(self, before_cursor: str) -> Sequence[Suggestion]: ...
+
+
+class Face(Protocol):
+    keymap: Keymap
+
+    @property
+    def is_inline(self) -> bool:
+        """Whether it has colours, keys and a frame."""
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether a person is there to answer questions."""
+
+    @property
+    def width(self) -> int: ...
+
+    def opened(self) -> AbstractAsyncContextManager[None]:
+        """However it is left, the terminal is as it was."""
+
+    def attach(self, controls: Controls, history: Sequence[str]) -> None: ...
+
+    def show(self, rows: Sequence[str]) -> None:
+        """Add them to the scrollback."""
+
+    def refresh(self) -> None:
+        """Something has streamed in, or the frame has changed."""
+
+    async def read(self) -> Typed | None:
+        """None once the user has left."""
+
+    async def choose(self, question: Question) -> Answer | None:
+        """None if it is dismissed, or nobody is there."""
+
+    def offer(self, text: str) -> None:
+        """Hand the user text to edit and send."""

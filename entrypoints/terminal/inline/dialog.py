@@ -1,0 +1,110 @@
+"""One open question: a numbered choice, or a list to search."""
+
+import asyncio
+from collections.abc import Callable
+
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+from ama.terminal.face import Answer, Question
+from ama.terminal.inline.menu import ACCENT, Line, fitted, menu_lines
+from ama.terminal.inline.rows import parsed
+from ama.terminal.matching import matching
+
+_MAX_OPTIONS_SHOWN = 10
+_ROWS_AROUND_OPTIONS = 8
+_STEPS = {"up": -1, "c-p": -1, "s-tab": -1, "down": 1, "c-n": 1}
+_PAGES = {"pageup": -_MAX_OPTIONS_SHOWN, "pagedown": _MAX_OPTIONS_SHOWN}
+
+
+class Dialog:
+    def __init__(self, question: Question, type_instead: Callable[[str], None]) -> None:
+        self.question = question
+        self.answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+        self.has_keyboard = not question.uninvited
+        self._type_instead = type_instead
+        self._query = ""
+        self._shown = list(range(len(question.options)))
+        self._at = question.default
+        self.keys = self._bindings()
+
+    def lines(self, width: int, screen_rows: int) -> list[Line]:
+        question = self.question
+        title: Line = [("bold", fitted(question.title, width - 1))]
+        if question.searchable:
+            title += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
+        options = (question.options[position] for position in self._shown)
+        items = [
+            (option.label if question.searchable else f"{number}. {option.label}", option.detail)
+            for number, option in enumerate(options, 1)
+        ]
+        height = max(2, min(_MAX_OPTIONS_SHOWN, screen_rows - _ROWS_AROUND_OPTIONS))
+        selected = self._at if self.has_keyboard else None
+        menu = menu_lines(items, selected, width=width, height=height)
+        return [
+            title,
+            *map(parsed, [*question.body, ""] if question.body else ()),
+            *(menu or [[("dim", "  Nothing matches.")]]),
+            [("dim", fitted(f"  {self._hint()}", width - 1))],
+        ]
+
+    def _hint(self) -> str:
+        if not self.has_keyboard:
+            return "tab to answer; until then, keys go to your message"
+        question = self.question
+        letters = "/".join(option.key for option in question.options if option.key)
+        ways = "type to search" if question.searchable else letters
+        second = question.alternative and f"ctrl+s {question.alternative}"
+        return " · ".join(filter(None, (ways, "enter chooses", second, "esc cancels")))
+
+    def _bindings(self) -> KeyBindings:
+        keys = KeyBindings()
+        for key in (*_STEPS, *_PAGES):
+            keys.add(key)(self._move)
+        for key in ("escape", "c-c", "c-d"):
+            keys.add(key)(lambda _: self._settle(None))
+        keys.add("enter")(lambda _: self._choose())
+        keys.add("backspace")(lambda _: self._search(self._query[:-1]))
+        keys.add("c-u")(lambda _: self._search(""))
+        keys.add(Keys.Any)(self._type)
+        keys.add(Keys.BracketedPaste)(self._type)
+        if self.question.alternative:
+            keys.add("c-s")(lambda _: self._choose(alternative=True))
+        return keys
+
+    def _move(self, event: KeyPressEvent) -> None:
+        key, count = event.key_sequence[0].key, max(1, len(self._shown))
+        if key in _STEPS:
+            self._at = (self._at + _STEPS[key]) % count
+        else:
+            self._at = max(0, min(self._at + _PAGES[key], count - 1))
+
+    def _type(self, event: KeyPressEvent) -> None:
+        text, options = event.data, self.question.options
+        is_paste = event.key_sequence[0].key == Keys.BracketedPaste
+        if not (is_paste or text.isprintable()):
+            return
+        hotkeys = {
+            key: position
+            for position, option in enumerate(options)
+            for key in (str(position + 1), option.key)
+        }
+        if self.question.searchable:
+            self._search(self._query + fitted(text, 80))
+        elif text and text in hotkeys and not is_paste:
+            self._settle(Answer(hotkeys[text]))
+        elif self.question.uninvited:
+            self._type_instead(text)
+
+    def _search(self, query: str) -> None:
+        if self.question.searchable:
+            self._query, self._at = query, 0
+            self._shown = matching(self.question.options, query)
+
+    def _choose(self, *, alternative: bool = False) -> None:
+        if self._shown:
+            self._settle(Answer(self._shown[self._at], alternative))
+
+    def _settle(self, answer: Answer | None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)

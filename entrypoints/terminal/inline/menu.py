@@ -1,0 +1,47 @@
+"""A list with one row highlighted, as questions and completions show it."""
+
+from collections.abc import Sequence
+
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.utils import get_cwidth
+
+from ama.domain.text import printable
+
+Line = StyleAndTextTuples
+ACCENT = "ansicyan"
+
+
+def fitted(text: str, width: int) -> str:
+    """On one line, and no wider than this."""
+    text = printable(text[: 4 * max(0, width)]).replace("\n", " ").replace("\t", " ")
+    if get_cwidth(text) <= width:
+        return text
+    while text and get_cwidth(text) >= width:
+        text = text[:-1]
+    return f"{text}…"
+
+
+def menu_lines(
+    items: Sequence[tuple[str, str]], selected: int | None, *, width: int, height: int
+) -> list[Line]:
+    """Labels and details in two columns, scrolled to the selected one."""
+    first = max(0, min((selected or 0) - height // 2, len(items) - height))
+    page = items[first : first + height]
+    room = width - 3
+    detail_width = max((get_cwidth(detail[:width]) for _, detail in page), default=0)
+    longest = max((get_cwidth(label[:width]) for label, _ in page), default=0)
+    column = min(longest, max(room - detail_width - 2, room * 2 // 3))
+    lines: list[Line] = []
+    for position, (label, detail) in enumerate(page, first):
+        is_selected = position == selected
+        label = fitted(label, column if detail else room)
+        gap = " " * (column + 2 - get_cwidth(label))
+        lines.append(
+            [
+                (f"{ACCENT} bold", f"❯ {label}") if is_selected else ("", f"  {label}"),
+                ("dim", gap + fitted(detail, room - column - 2) if detail else ""),
+            ]
+        )
+    if len(items) > height:
+        lines.append([("dim", f"  {(selected or 0) + 1} of {len(items)}")])
+    return lines

@@ -1,0 +1,84 @@
+"""A prompt_toolkit application at the foot of the scrollback, and printing above it."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from prompt_toolkit import Application
+from prompt_toolkit.layout import Layout
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+_FRAME_S = 0.03
+_ESCAPE_WAIT_S = 0.04
+# Between these two, a terminal that knows them paints nothing, so erasing does not flicker.
+_HOLD_PAINT, _PAINT = "\x1b[?2026h", "\x1b[?2026l"
+
+
+class Screen:
+    def __init__(self, layout: Layout, lay_out: Callable[[], float | None]) -> None:
+        """`lay_out` runs before each frame, and says in how many seconds another is due."""
+        self._lay_out = lay_out
+        self._unprinted: list[str] = []
+        self._is_holding = False
+        self._next_frame: asyncio.TimerHandle | None = None
+        output = create_output()
+        if isinstance(output, Vt100_Output):
+            # Nothing here needs the cursor's row, and a late report would land in the shell.
+            output.enable_cpr = False
+        self.app: Application[None] = Application(
+            layout,
+            output=output,
+            erase_when_done=True,
+            min_redraw_interval=_FRAME_S,
+            terminal_size_polling_interval=0.5 if sys.platform == "win32" else None,
+            before_render=lambda _: self._before_frame(),
+            after_render=lambda _: self._after_frame(),
+        )
+        self.app.ttimeoutlen = self.app.timeoutlen = _ESCAPE_WAIT_S
+
+    @asynccontextmanager
+    async def running(self, on_hangup: Callable[[], None]) -> AsyncIterator[None]:
+        drawing = asyncio.create_task(
+            self.app.run_async(set_exception_handler=False, handle_sigint=False)
+        )
+        drawing.add_done_callback(lambda _: on_hangup())
+        await asyncio.sleep(0)
+        try:
+            yield
+        finally:
+            if self.app.is_running and not self.app.is_done:
+                self.app.exit()
+            with suppress(EOFError, OSError):
+                await drawing
+
+    def print(self, rows: Sequence[str]) -> None:
+        self._unprinted += rows
+        if self.app.is_running:
+            self.app.invalidate()
+        else:
+            with suppress(OSError):  # The terminal has hung up.
+                self._write_rows()
+                self.app.output.flush()
+
+    def _before_frame(self) -> None:
+        if self._next_frame:
+            self._next_frame.cancel()
+        if (wait_s := self._lay_out()) is not None:
+            self._next_frame = asyncio.get_running_loop().call_later(wait_s, self.app.invalidate)
+        if self._unprinted:
+            self._is_holding = True
+            self.app.output.write_raw(_HOLD_PAINT)
+            self.app.renderer.erase()
+            self._write_rows()
+
+    def _after_frame(self) -> None:
+        if self._is_holding:
+            self._is_holding = False
+            self.app.output.write_raw(_PAINT)
+            self.app.output.flush()
+
+    def _write_rows(self) -> None:
+        rows, self._unprinted = self._unprinted, []
+        self.app.output.write_raw("".join(f"{row}\r\n" for row in rows))

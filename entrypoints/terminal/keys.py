@@ -1,0 +1,71 @@
+"""Which key does what: the defaults, and the user's changes to them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ama.domain.errors import ConfigError
+
+
+class Action(NamedTuple):
+    keys: tuple[str, ...]
+    summary: str
+
+
+ACTIONS = {
+    "tui.input.submit": Action(("enter",), "Send; during a run, steer it"),
+    "app.message.followUp": Action(("alt+enter",), "Send once the run is done"),
+    "tui.input.newLine": Action(("ctrl+j",), "New line; so is \\ before Enter"),
+    "app.interrupt": Action(("escape",), "Interrupt"),
+    "app.message.dequeue": Action(("alt+up",), "Edit the queued messages"),
+    "app.tools.expand": Action(("ctrl+o",), "Expand or shorten tool output"),
+    "app.thinking.toggle": Action(("ctrl+t",), "Hide or show thinking"),
+    "app.permission.cycle": Action(("shift+tab",), "Next permission mode"),
+    "app.model.select": Action(("ctrl+l",), "Pick a model"),
+    "app.paste.image": Action(("ctrl+v",), "Attach the clipboard's image"),
+    "app.history.search": Action(("ctrl+r",), "Search what you have typed"),
+    "app.editor.external": Action(("ctrl+g",), "Write in $VISUAL or $EDITOR"),
+    "app.clear": Action(("ctrl+c",), "Clear the input, interrupt, or twice to leave"),
+    "app.exit": Action(("ctrl+d",), "Leave, if the input is empty"),
+    "app.suspend": Action(("ctrl+z",), "Suspend to the shell"),
+}
+
+_KEY = (
+    r"(alt\+)?("
+    r"(ctrl\+)?(shift\+)?(up|down|left|right|home|end|pageup|pagedown|insert|delete)"
+    r"|ctrl\+([a-z\\\]^_]|space)|(ctrl\+)?f([1-9]|1[0-2])|(shift\+)?tab|enter|escape|backspace"
+    r")|alt\+([!-~]|space)|(shift|ctrl)\+enter"
+)
+
+
+class Keymap:
+    def __init__(self, own: Mapping[str, Sequence[str]] | None = None) -> None:
+        """A key that the user gives to one action is taken from any other. Raises ConfigError."""
+        chosen = {action: _checked(action, keys) for action, keys in (own or {}).items()}
+        taken = {key for keys in chosen.values() for key in keys}
+        self.keys = {
+            name: chosen.get(name, tuple(key for key in action.keys if key not in taken))
+            for name, action in ACTIONS.items()
+        }
+        if not self.keys["tui.input.submit"]:
+            raise _invalid("no key is left for tui.input.submit. Give it one")
+
+    def hint(self, action: str, does: str) -> str:
+        """Such as `esc interrupts`; empty if the action has no key."""
+        keys = self.keys[action]
+        return f"{keys[0].replace('escape', 'esc')} {does}" if keys else ""
+
+
+def _checked(action: str, keys: Sequence[str]) -> tuple[str, ...]:
+    if action not in ACTIONS:
+        raise _invalid(f"there is no action '{action}'. Use one of {', '.join(ACTIONS)}")
+    spelled = tuple(re.sub(r"\besc$", "escape", key.lower()) for key in keys)
+    for key in spelled:
+        if not re.fullmatch(_KEY, key):
+            examples = "ctrl+o, alt+enter, shift+tab, f2 or escape"
+            raise _invalid(f"'{key}' in {action} is not a key to bind. Write one like {examples}")
+    return spelled
+
+
+def _invalid(problem: str) -> ConfigError:
+    return ConfigError(f"keybindings.json: {problem}.")

@@ -1,0 +1,175 @@
+"""The line interface: no colours, no cursor movement, and a script on stdin works too."""
+
+import asyncio
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from types import FrameType
+
+from ama.cli.output import say
+from ama.domain.errors import UsageError
+from ama.terminal.face import QUIET_S, Answer, Controls, Question, Typed
+from ama.terminal.keys import Keymap
+from ama.terminal.matching import matching
+
+MAX_LINE_MB = 32
+_MAX_LISTED = 30
+
+
+class _Lines:
+    """Stdin, read only while someone waits for it. The latest to ask gets the next line."""
+
+    def __init__(self) -> None:
+        self._waiting: list[asyncio.Future[bytes]] = []
+        self._unclaimed: deque[bytes] = deque()
+        self._is_reading = False
+        # Not sys.stdin, whose lock a blocked reader would hold while Python shuts down.
+        self._file = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+
+    async def next(self) -> str | None:
+        line = self._unclaimed.popleft() if self._unclaimed else await self._await_line()
+        if len(line) > MAX_LINE_MB * 2**20:
+            raise UsageError(f"A line is over the limit of {MAX_LINE_MB} MB. Send less.")
+        return line.decode("utf-8-sig", "replace").rstrip("\r\n") if line else None
+
+    async def _await_line(self) -> bytes:
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiting.append(waiter)
+        self._read_if_wanted()
+        line: bytes = await waiter
+        return line
+
+    def _read_if_wanted(self) -> None:
+        self._waiting = [waiter for waiter in self._waiting if not waiter.done()]
+        if self._waiting and not self._is_reading:
+            self._is_reading = True
+            loop = asyncio.get_running_loop()
+            threading.Thread(target=self._read, args=(loop,), daemon=True).start()
+
+    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
+        line = b""
+        with suppress(OSError):  # The terminal has hung up.
+            line = self._file.readline(MAX_LINE_MB * 2**20 + 1)
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(self._deliver, line)
+
+    def _deliver(self, line: bytes) -> None:
+        self._is_reading = False
+        if waiter := next((each for each in reversed(self._waiting) if not each.done()), None):
+            waiter.set_result(line)
+        else:
+            self._unclaimed.append(line)
+        self._read_if_wanted()
+
+
+class PlainFace:
+    is_inline = False
+
+    def __init__(self) -> None:
+        self.keymap = Keymap()
+        self.is_attended = sys.stdin.isatty()
+        self._lines = _Lines()
+        self._asking = asyncio.Lock()
+        self._controls: Controls | None = None
+        self._wants_line = self._is_prompting = False
+
+    @property
+    def width(self) -> int:
+        return shutil.get_terminal_size().columns
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        loop, leave = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
+
+        def interrupt_or_leave(number: int, frame: FrameType | None) -> None:
+            if not (self._controls and self._controls.interrupt()) and callable(leave):
+                leave(number, frame)
+
+        if self.is_attended:
+            signal.signal(
+                signal.SIGINT, lambda *got: loop.call_soon_threadsafe(interrupt_or_leave, *got)
+            )
+        try:
+            yield
+        finally:
+            self._controls = None
+            signal.signal(signal.SIGINT, leave)
+
+    def attach(self, controls: Controls, history: Sequence[str]) -> None:
+        self._controls = controls
+
+    def show(self, rows: Sequence[str]) -> None:
+        if rows:
+            say("\n" * self._is_prompting + "\n".join(rows))
+            self._is_prompting = False
+
+    def refresh(self) -> None:
+        if self._controls:
+            self._controls.catch_up()
+            if self._wants_line and not self._asking.locked() and not self._controls.frame().live:
+                self._prompt("> ")
+
+    async def read(self) -> Typed | None:
+        self._wants_line = True
+        self.refresh()
+        try:
+            line = await self._line()
+        finally:
+            self._wants_line = False
+        while line and line.endswith("\\"):
+            line = f"{line[:-1]}\n{await self._line() or ''}"
+        return None if line is None else Typed(line)
+
+    async def choose(self, question: Question) -> Answer | None:
+        async with self._asking:
+            self.show(["", question.title, *question.body])
+            shown = list(range(len(question.options)))
+            self._list(question, shown)
+            if not self.is_attended:
+                return None
+            keys = {option.key: at for at, option in enumerate(question.options) if option.key}
+            while reply := await self._reply(question):
+                numbers = {str(number): at for number, at in enumerate(shown, 1)}
+                if (position := (numbers | keys).get(reply.lower())) is not None:
+                    return Answer(position)
+                if question.searchable:
+                    shown = matching(question.options, reply)
+                    self._list(question, shown)
+            return None
+
+    def offer(self, text: str) -> None:
+        if self.is_attended:
+            self.show([f"Yours to send: {text.strip()}"])
+
+    def _list(self, question: Question, shown: Sequence[int]) -> None:
+        options = (question.options[position] for position in shown[:_MAX_LISTED])
+        rows = [f"{n:>3}. {o.label}  {o.detail}".rstrip() for n, o in enumerate(options, 1)]
+        if len(shown) > _MAX_LISTED:
+            rows.append(f"     and {len(shown) - _MAX_LISTED} more")
+        self.show(rows or ["Nothing matches."])
+
+    async def _reply(self, question: Question) -> str:
+        asked_at = time.monotonic()
+        while True:
+            search = " or words to search" * question.searchable
+            self._prompt(f"Number{search} (empty cancels): ")
+            line = await self._line()
+            if line is None or not question.uninvited or time.monotonic() - asked_at >= QUIET_S:
+                return (line or "").strip()
+            self.show([f"That was typed before the question, so it is no answer: {line}"])
+
+    async def _line(self) -> str | None:
+        line = await self._lines.next()
+        self._is_prompting = self._is_prompting and line is None
+        return line
+
+    def _prompt(self, text: str) -> None:
+        if self.is_attended and not self._is_prompting:
+            self._is_prompting = True
+            print(text, end="", flush=True)

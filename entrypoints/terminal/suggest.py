@@ -1,0 +1,64 @@
+"""Completions of commands, their arguments and `@files`."""
+
+import asyncio
+import heapq
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from ama.terminal.commands.table import COMMANDS, own_commands
+from ama.terminal.conversation import Conversation
+from ama.terminal.face import Suggestion
+
+_MAX_FILES = 50
+_LISTING_LIFE_S = 10
+
+
+def best_paths(paths: Iterable[str], query: str) -> list[str]:
+    """Those that hold the query: by the start of their name first, then shallow before deep."""
+    query = query.casefold()
+
+    def rank(path: str) -> tuple[bool, bool, int, str]:
+        name = path.rpartition("/")[2].casefold()
+        return not name.startswith(query), query not in name, path.count("/"), path
+
+    fitting = (path for path in paths if query in path.casefold() and path.isprintable())
+    return heapq.nsmallest(_MAX_FILES, fitting, key=rank)
+
+
+class Suggester:
+    def __init__(self, talk: Conversation) -> None:
+        self._talk = talk
+        self._listing: asyncio.Future[Sequence[str]] | None = None
+        self._listed_at = 0.0
+
+    async def __call__(self, typed: str) -> Sequence[Suggestion]:
+        if re.fullmatch(r"/[\w:-]*", typed):
+            known = [Suggestion(name, command.summary) for name, command in COMMANDS.items()]
+            known += map(Suggestion._make, own_commands(self._talk))
+            found = [each for each in known if typed[1:] in each.text]
+            return sorted(found, key=lambda s: (s.text != typed, not s.text.startswith(typed)))
+        if (argument := re.fullmatch(r"(/\w+) +(.*)", typed)) and argument[1] in COMMANDS:
+            return self._arguments(argument[1], argument[2])
+        if mention := re.search(r"(?:^|\s)@(\S*)\Z", typed[-1024:]):
+            paths = await self._paths(mention[1])
+            return [Suggestion(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
+        return ()
+
+    def _arguments(self, name: str, typed: str) -> list[Suggestion]:
+        choices = COMMANDS[name].choices(self._talk, typed)
+        word_start = typed.rfind(" ") + 1
+        return [Suggestion(choice[word_start:]) for choice in choices if choice.startswith(typed)]
+
+    async def _paths(self, query: str) -> list[str]:
+        if query.startswith(("/", "~/", "./", "../")):
+            folder, slash, start = query.rpartition("/")
+            with os.scandir(self._talk.path_of(folder + slash)) as entries:
+                names = [e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start)]
+            return [folder + slash + name for name in sorted(names) if name.isprintable()]
+        if self._listing is None or time.monotonic() - self._listed_at > _LISTING_LIFE_S:
+            self._listing = asyncio.ensure_future(self._talk.wiring.list_project_files()())
+            self._listed_at = time.monotonic()
+        # Each key cancels the completion before it, but they share one listing.
+        return best_paths(await asyncio.shield(self._listing), query)

@@ -1,0 +1,1 @@
+"""How a session looks, as rows of styled text that either interface can print."""

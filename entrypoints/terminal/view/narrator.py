@@ -1,0 +1,150 @@
+"""Follows a session's events: the finished goes to the story, the ongoing into the live rows."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from ama.application import events
+from ama.application.events import Event, QueueUpdate
+from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
+from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
+from ama.domain.units import duration
+from ama.notices import notice_of
+from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.story import Story
+from ama.terminal.view.tools import FinishedCall, call_line, output_tail, subject_of
+
+SPIN_S = 0.2
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_MAX_QUEUED_SHOWN = 5
+_WORKING = "Working"
+
+
+@dataclass
+class _RunningCall:
+    name: str
+    subject: str
+    started_at: float = field(default_factory=time.monotonic)
+    output: str = ""
+
+
+class Narrator:
+    def __init__(self, page: Page, story: Story, cwd: str, *, cache_notices: bool) -> None:
+        self._page = page
+        self._story = story
+        self._cwd = cwd
+        self._cache_notices = cache_notices
+        self._doing: str | None = None
+        self._began_at = 0.0
+        self._calls: dict[str, _RunningCall] = {}
+        self._awaited_call: str | None = None
+        self._is_asking = False
+        self._queue = QueueUpdate((), ())
+
+    @property
+    def is_spinning(self) -> bool:
+        return self._doing is not None and not self._is_asking
+
+    def begin(self, doing: str = _WORKING) -> None:
+        self._doing, self._began_at = doing, time.monotonic()
+        self._page.face.refresh()
+
+    def end(self) -> None:
+        self._story.end_text()
+        self._doing = None
+        self._calls.clear()
+        self._page.face.refresh()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, events.MessageUpdate):
+            self._follow_reply(event.assistant_message_event)
+        elif notice := notice_of(event, cache_notices=self._cache_notices):
+            self._story.catch_up()
+            self._page.notice(notice.message, notice.level)
+        else:
+            self._follow_run(event)
+            self._follow_calls(event)
+        self._page.face.refresh()
+
+    def live_rows(self) -> list[str]:
+        page, now = self._page, time.monotonic()
+        spinner = Text(_SPINNER[int(now / SPIN_S) % len(_SPINNER)], ACCENT)
+        rows: list[str] = []
+        if self.is_spinning:
+            for call in self._calls.values():
+                timer = Text(duration(now - call.started_at), "dim")
+                rows.append(call_line(page, Text("○", ACCENT), call.name, call.subject, timer))
+                rows += output_tail(page, call.output)
+            key = page.face.keymap.hint("app.interrupt", "interrupts")
+            notes = " · ".join(filter(None, (duration(now - self._began_at), key)))
+            doing = safe(f" {self._doing}  ")
+            rows.append(page.clipped(Text.assemble(spinner, doing, (notes, "dim"))))
+        rows += self._queue_rows()
+        return self._story.tail() + (["", *rows] if rows else [])
+
+    def _queue_rows(self) -> Iterator[str]:
+        page, (steers, follow_ups, _) = self._page, self._queue
+        queued = [("steer", text) for text in steers] + [("then", text) for text in follow_ups]
+        for kind, text in queued[:_MAX_QUEUED_SHOWN]:
+            words = safe(" ".join(text[:500].split()))
+            yield page.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
+        if queued:
+            key = page.face.keymap.hint("app.message.dequeue", "edits")
+            notes = " · ".join(filter(None, (f"{len(queued)} queued", key)))
+            yield page.clipped(Text(f"    {notes}", "dim"))
+
+    def _now_doing(self, doing: str) -> None:
+        if self._doing:
+            self._doing = doing
+
+    def _follow_reply(self, event: BlockEvent) -> None:
+        if isinstance(event, Delta):
+            if event.type != "toolcall_delta":
+                self._story.stream(event.delta, thinking=event.type == "thinking_delta")
+            return
+        self._story.end_text()
+        if isinstance(event, BlockStart):
+            preparing = f"Preparing {' '.join((event.name or 'a call').split())}"
+            doings = {"thinking_start": "Thinking", "toolcall_start": preparing}
+            self._now_doing(doings.get(event.type, _WORKING))
+
+    def _follow_run(self, event: Event) -> None:
+        match event:
+            case events.MessageEnd(UserMessage() as message):
+                face = self._page.face
+                # A plain terminal has echoed it already.
+                if face.is_inline or not face.is_attended:
+                    self._story.prompt(message)
+            case events.MessageEnd(AssistantMessage()):
+                self._story.end_text()
+                self._now_doing(_WORKING)
+            case events.Milestone("turn_start") | events.MessageStart():
+                self._now_doing(_WORKING)
+            case events.CompactionStart():
+                self._now_doing("Compacting")
+            case events.QueueUpdate():
+                self._queue = event
+
+    def _follow_calls(self, event: Event) -> None:
+        match event:
+            case events.ToolExecutionStart(call_id, name, arguments):
+                self._calls[call_id] = _RunningCall(name, subject_of(arguments, self._cwd))
+            case events.ToolExecutionUpdate(call_id, _, partial) if call_id in self._calls:
+                self._calls[call_id].output = partial
+            case events.PermissionRequest():
+                self._is_asking, self._awaited_call = True, event.context.tool_call_id
+            case events.PermissionResolved():
+                self._is_asking = False
+                if call := self._calls.get(self._awaited_call or ""):
+                    call.started_at = time.monotonic()
+            case events.ToolExecutionEnd(call_id, name, result) if call_id in self._calls:
+                call = self._calls.pop(call_id)
+                took_s, output = time.monotonic() - call.started_at, text_of(result.content)
+                self._story.call(
+                    FinishedCall(
+                        name, call.subject, output, result.is_error, result.details, took_s
+                    ),
+                    expanded=name in ("!", "!!"),
+                )

@@ -1,0 +1,103 @@
+"""The status bar: the model on the left; the context, the cache and the money on the right."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from ama.application.agent.session import Session
+from ama.application.agent.stats import CacheStats, SessionStats
+from ama.application.events import QuotaUpdate
+from ama.domain.models.quota import QuotaWindow
+from ama.domain.units import dollars, duration
+from ama.terminal.view.page import Page, safe
+
+_SEPARATOR = " · "
+_MODE_STYLES = {"plan": "cyan", "full-auto": "red"}
+
+
+def status_rows(page: Page, session: Session, now: float) -> tuple[list[str], float | None]:
+    """The rows, and in how many seconds the countdown in them moves on."""
+    stats = session.stats()
+    left_s = cache_left_s(stats.cache, now)
+    choice, figures = list(_choice(session)), list(_figures(stats, session, left_s))
+    left, right = _joined(choice), _joined(figures)
+    if (room := page.width - left.cell_len - right.cell_len) >= 3:
+        lines = [Text.assemble(left, " " * room, right)]
+    else:
+        lines = [*_flowed(choice, page.width), *_flowed(figures, page.width)]
+    return list(map(page.clipped, lines)), (left_s % 60 or 60) if left_s else None
+
+
+def cache_left_s(cache: CacheStats, now: float) -> float | None:
+    """None where the cache's lifetime, or whether there is a cache, is unknown."""
+    if cache.reporting != "reported" or cache.expires_at is None:
+        return None
+    return max(0.0, cache.expires_at / 1000 - now)
+
+
+def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
+    windows = filter(None, (quota.primary, quota.secondary)) if quota else ()
+    return [(duration(60 * w.window_minutes) if w.window_minutes else "quota", w) for w in windows]
+
+
+def _choice(session: Session) -> Iterator[Text]:
+    yield safe(" ".join(str(session.model.ref).split()), "dim")
+    if session.model.reasoning:
+        yield Text(f"thinking {session.choice.thinking}", "dim")
+    if (mode := session.permissions.policy.mode) != "default":
+        yield Text(mode, _MODE_STYLES.get(mode, "yellow"))
+
+
+def _figures(stats: SessionStats, session: Session, left_s: float | None) -> Iterator[Text]:
+    cache = stats.cache
+    yield _share("ctx", stats.context_percent)
+    yield _cache(cache, left_s)
+    if session.model.subscription and not stats.cost:
+        yield Text("subscription", "dim")
+    else:
+        is_unpriced = session.model.prices is None and not stats.tokens.total
+        yield Text(dollars(None if is_unpriced else stats.cost))
+    if cache.re_billed_tokens and cache.re_billed_usd != 0:
+        yield Text(f"rebill {dollars(cache.re_billed_usd)}", "yellow")
+    if session.model.subscription:
+        for span, window in quota_windows(session.turn.quota):
+            yield _share(span, window.used_percent)
+
+
+def _share(name: str, percent: float | None) -> Text:
+    if percent is None:
+        return Text(f"{name} ?", "dim")
+    style = "red" if percent >= 90 else "yellow" if percent >= 70 else "dim"
+    return Text(f"{name} {percent:.0f}%", style)
+
+
+def _cache(cache: CacheStats, left_s: float | None) -> Text:
+    if cache.reporting == "silent":
+        return Text("cache not reported", "dim")
+    rate = cache.last_hit_rate
+    if rate is None:
+        return Text("cache —", "dim")
+    text = Text.assemble((f"cache {rate:.0%}", "green" if rate >= 0.5 and left_s != 0 else "dim"))
+    if cache.warming.state == "scheduled":
+        text.append(" ♨", "yellow")
+    if left_s == 0:
+        text.append(" expired", "yellow")
+    elif left_s:
+        left = duration(60 * math.ceil(left_s / 60)) if left_s > 60 else "<1m"
+        text.append(f" {left} left", "dim" if left_s > 60 else "yellow")
+    return text
+
+
+def _joined(parts: Sequence[Text]) -> Text:
+    return Text.assemble((_SEPARATOR, "dim")).join(parts)
+
+
+def _flowed(parts: Sequence[Text], width: int) -> list[Text]:
+    rows: list[list[Text]] = []
+    for part in parts:
+        if rows and _joined([*rows[-1], part]).cell_len <= width:
+            rows[-1].append(part)
+        else:
+            rows.append([part])
+    return list(map(_joined, rows))

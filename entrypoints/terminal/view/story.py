@@ -1,0 +1,136 @@
+"""The scrollback: what was said and done, printed once."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Image,
+    Thinking,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+    text_of,
+)
+from ama.domain.units import tokens
+from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
+from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.tools import FinishedCall, call_rows, subject_of
+
+_MAX_PROMPT_LINES = 20
+_MAX_PROMPT_CHARS = 4000
+_REPLAYED_ENTRIES = 60
+
+
+class Story:
+    def __init__(self, page: Page, cwd: str) -> None:
+        self._page = page
+        self._cwd = cwd
+        self.shows_thinking = page.face.is_inline
+        self._is_expanded = False
+        self._shortened: list[FinishedCall] = []
+        """Since the last prompt."""
+        self._stream: MarkdownStream | VerbatimStream | None = None
+        self._is_thinking = self._has_printed = False
+        self._deltas: list[str] = []
+
+    def typed(self, text: str, images: int = 0) -> None:
+        page = self._page
+        self.end_text()
+        shown = "\n".join(text[:_MAX_PROMPT_CHARS].split("\n")[:_MAX_PROMPT_LINES])
+        line = safe(shown.strip("\n"), "bold")
+        if rest := len(text.rstrip()) - len(shown):
+            line.append(f" … {rest:,} more characters" * (rest > 0), "dim not bold")
+        if images:
+            line.append(f"  [{images} image{'s' * (images > 1)}]", "dim not bold")
+        page.block(page.wrapped(line, Text("› ", f"bold {ACCENT}")))
+
+    def prompt(self, message: UserMessage) -> None:
+        self._shortened.clear()
+        self.typed(text_of(message.content), sum(isinstance(b, Image) for b in message.content))
+
+    def stream(self, delta: str, *, thinking: bool) -> None:
+        """Deltas wait for `catch_up`, so that the work goes by frames and not by their number."""
+        if thinking and not self.shows_thinking:
+            return
+        if self._stream is None or thinking != self._is_thinking:
+            self.end_text()
+            self._is_thinking = thinking
+            self._stream = (
+                MarkdownStream(self._page, "dim italic" if thinking else "")
+                if self._page.face.is_inline
+                else VerbatimStream()
+            )
+        self._deltas.append(delta)
+
+    def catch_up(self) -> None:
+        if self._stream and self._deltas:
+            text, self._deltas = "".join(self._deltas), []
+            self._print_text(self._stream.feed(text))
+
+    def tail(self) -> list[str]:
+        rows = self._stream.tail() if self._stream else []
+        return rows if self._has_printed or self._page.ends_in_gap or not rows else ["", *rows]
+
+    def end_text(self) -> None:
+        self.catch_up()
+        if self._stream:
+            self._print_text(self._stream.finish())
+        self._stream, self._has_printed = None, False
+
+    def call(self, call: FinishedCall, *, expanded: bool = False) -> None:
+        rows, has_more = call_rows(self._page, call, expanded=expanded or self._is_expanded)
+        if has_more:
+            self._shortened.append(call)
+        self._page.item(rows)
+
+    def toggle_thinking(self) -> None:
+        if self._is_thinking:
+            self.end_text()
+        self.shows_thinking = not self.shows_thinking
+        self._page.notice(f"Thinking is {'shown' if self.shows_thinking else 'hidden'} from here.")
+
+    def toggle_expanded(self) -> None:
+        """The scrollback cannot be rewritten, so this turn's shortened calls are printed again."""
+        self._is_expanded = not self._is_expanded
+        self._page.notice(f"Tool output is {'whole' if self._is_expanded else 'short'} from here.")
+        calls, self._shortened = self._shortened, []
+        for call in calls:
+            self.call(call)
+
+    def replay(self, branch: Sequence[Entry]) -> None:
+        if (skipped := len(branch) - _REPLAYED_ENTRIES) > 0:
+            self._page.notice(f"{skipped} earlier entries are not shown. /export has them all.")
+        calls: dict[str, ToolCall] = {}
+        for item in (entry.item for entry in branch[-_REPLAYED_ENTRIES:]):
+            match item:
+                case UserMessage():
+                    self.prompt(item)
+                case AssistantMessage():
+                    calls = {call.id: call for call in item.tool_calls}
+                    self._replay_reply(item)
+                case ToolResultMessage(call_id, name, content, is_error, details):
+                    arguments = calls[call_id].arguments if call_id in calls else {}
+                    subject = subject_of(arguments, self._cwd)
+                    self.call(FinishedCall(name, subject, text_of(content), is_error, details))
+                case Compaction():
+                    self._page.notice(f"Compacted from {tokens(item.tokens_before)} tokens.")
+                case BranchSummary():
+                    self._page.notice(f"Summary of the branch that was left:\n{item.summary}")
+                case CustomMessage(display=True):
+                    self._page.notice(text_of(item.content)[:_MAX_PROMPT_CHARS])
+
+    def _replay_reply(self, reply: AssistantMessage) -> None:
+        for block in reply.content:
+            if isinstance(block, Thinking):
+                self.stream("" if block.redacted else block.thinking, thinking=True)
+            elif not isinstance(block, ToolCall):
+                self.stream(block.text, thinking=False)
+            self.end_text()
+
+    def _print_text(self, rows: Sequence[str]) -> None:
+        if rows:
+            (self._page.show if self._has_printed else self._page.block)(rows)
+            self._has_printed = True

@@ -1,0 +1,138 @@
+"""A tool call: one line, and under it some of the output or the diff."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rich.text import Text
+
+from ama.domain.permissions.action import Preview
+from ama.domain.units import duration
+from ama.terminal.view.page import Page, exact, safe
+
+_SUBJECT_KEYS = ("command", "pattern", "path", "description")
+_SHORT_OUTPUT_LINES = 4
+_SHORT_DIFF_LINES = 24
+_ONLY_COUNTED = ("read", "grep", "glob", "ls")
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_INDENT = "  "
+
+
+class FinishedCall(NamedTuple):
+    name: str
+    subject: str
+    output: str
+    is_error: bool
+    details: Any = None
+    took_s: float | None = None
+
+    @property
+    def diff(self) -> list[str]:
+        diff = self.details.get("diff") if isinstance(self.details, dict) else None
+        return diff.split("\n") if isinstance(diff, str) else []
+
+
+def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
+    """What the call is about, on one line."""
+    key = next((key for key in _SUBJECT_KEYS if isinstance(arguments.get(key), str)), None)
+    if key is None:
+        return json.dumps(dict(arguments), ensure_ascii=False)[:500] if arguments else ""
+    subject: str = arguments[key].removeprefix(f"{cwd}/") if key == "path" else arguments[key]
+    if key == "pattern" and arguments.get("path"):
+        subject += f" in {arguments['path']}"
+    return " ".join(subject[:500].split())
+
+
+def elapsed(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
+
+
+def call_line(page: Page, mark: Text, name: str, subject: str, *notes: Text) -> str:
+    """The subject gives way, so that the notes always fit."""
+    start = Text.assemble(mark, " ", safe(" ".join(name.split()), "bold"), " ")
+    end = Text.assemble(*(Text.assemble("  ", note) for note in notes if note))
+    middle = exact(subject)
+    middle.truncate(max(1, page.width - start.cell_len - end.cell_len), overflow="ellipsis")
+    return page.clipped(Text.assemble(start, middle, end))
+
+
+def call_rows(page: Page, call: FinishedCall, *, expanded: bool) -> tuple[list[str], bool]:
+    """The rows, and whether expanding would show more."""
+    mark = Text("✗", "red") if call.is_error else Text("●", "green")
+    took = Text(elapsed(call.took_s) if call.took_s and call.took_s >= 0.1 else "", "dim")
+    lines = safe(call.output).plain.rstrip().split("\n")
+    if call.diff:
+        note = _diff_size(call.diff)
+        body, has_more = _diff_body(page, call.diff, expanded=expanded)
+    elif call.name in _ONLY_COUNTED and not call.is_error and len(lines) > 1 and not expanded:
+        note, body, has_more = Text(f"{len(lines)} lines", "dim"), [], True
+    else:
+        note = Text()
+        body, has_more = _output_body(page, lines, call.is_error, expanded=expanded)
+    return [call_line(page, mark, call.name, call.subject, note, took), *body], has_more
+
+
+def output_tail(page: Page, output: str) -> list[str]:
+    lines = safe(output).plain.rstrip().split("\n")[-_SHORT_OUTPUT_LINES:]
+    return [page.clipped(Text(_INDENT + line, "dim")) for line in lines if output]
+
+
+def preview_rows(page: Page, preview: Preview) -> list[str]:
+    """All of it: nobody can approve what they were not shown."""
+    if preview.kind == "diff":
+        return list(_diff_rows(page, preview.lines))
+    if preview.kind == "command":
+        leads = [Text("  $ ", "dim"), *[Text("  > ", "dim")] * len(preview.lines)]
+    else:
+        leads = [Text(_INDENT)] * len(preview.lines)
+    style = "" if preview.severity == "info" else "yellow"
+    lines = zip(preview.lines, leads, strict=False)
+    return [row for line, lead in lines for row in page.wrapped(exact(line, style), lead)]
+
+
+def more_row(page: Page, count: int) -> str:
+    key = page.face.keymap.hint("app.tools.expand", "expands") if page.face.is_inline else ""
+    more = " · ".join(filter(None, (f"… {count} more line{'s' * (count > 1)}", key)))
+    return page.clipped(Text(_INDENT + more, "dim"))
+
+
+def _output_body(
+    page: Page, lines: list[str], is_error: bool, *, expanded: bool
+) -> tuple[list[str], bool]:
+    is_brief = len(lines) <= _SHORT_OUTPUT_LINES + 1
+    style = "red" if is_error and len(lines) == 1 else "dim"
+    if expanded or (is_brief and sum(map(len, lines)) <= 3 * page.width):
+        return [row for line in lines for row in page.wrapped(Text(line, style), _INDENT)], False
+    shown = lines if is_brief else lines[-_SHORT_OUTPUT_LINES:]
+    rows = [page.clipped(Text(_INDENT + line, style)) for line in shown]
+    return (rows if is_brief else [more_row(page, len(lines) - len(shown)), *rows]), True
+
+
+def _diff_size(diff: Sequence[str]) -> Text:
+    added, removed = (sum(line.startswith(sign) for line in diff[2:]) for sign in "+-")
+    return Text.assemble((f"+{added}", "green"), " ", (f"-{removed}", "red"))
+
+
+def _diff_body(page: Page, diff: Sequence[str], *, expanded: bool) -> tuple[list[str], bool]:
+    if expanded or len(diff) <= _SHORT_DIFF_LINES + 4:
+        return list(_diff_rows(page, diff)), False
+    rows = _diff_rows(page, diff[:_SHORT_DIFF_LINES])
+    return [*rows, more_row(page, len(diff) - _SHORT_DIFF_LINES)], True
+
+
+def _diff_rows(page: Page, diff: Sequence[str]) -> Iterator[str]:
+    """A unified diff, with line numbers in place of its headers."""
+    old = new = 0
+    for position, line in enumerate(diff[2:]):
+        sign = line[:1]
+        if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
+            old, new = int(hunk[1]), int(hunk[2])
+            yield from [page.row(Text("    ⋮", "dim"))] * bool(position)
+        elif sign in ("+", "-", " "):
+            style = _DIFF_STYLES.get(sign, "")
+            lead = Text.assemble((f"{old if sign == '-' else new:>5} ", "dim"), (f"{sign} ", style))
+            yield from page.wrapped(exact(line[1:], style), lead)
+            old, new = old + (sign != "+"), new + (sign != "-")
+        else:
+            yield from page.wrapped(exact(line, "dim"), _INDENT)

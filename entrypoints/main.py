@@ -1,4 +1,7 @@
+import gc
 import sys
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
@@ -8,6 +11,8 @@ def main() -> None:
 
         print(VERSION)
         return
+    # Start-up makes many objects and no garbage; at the default pace it is searched over and over.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # httpx would load its own command line, and rich with it, wherever click is installed.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from ama.cli.app import run

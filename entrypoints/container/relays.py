@@ -1,5 +1,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dependency_injector import providers
@@ -11,18 +12,22 @@ from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
 from ama.application.ports.model_lists import ModelLists
 from ama.application.relays.add_provider import AddProvider, SurveyWith
+from ama.application.relays.check_model import CheckModel
 from ama.application.relays.discover_models import DiscoverModels
 from ama.application.relays.extend_provider import ExtendProvider
 from ama.application.relays.fetch_models import FetchModels
 from ama.application.relays.list_channels import ListChannels
+from ama.application.relays.measure_channel import MeasureChannel
 from ama.application.relays.place_key import PlaceKey
+from ama.application.relays.probe_cache import ProbeCache
 from ama.application.relays.probe_channels import ProbeChannels
 from ama.application.relays.probe_model import ProbeModel
 from ama.application.relays.refresh_provider import RefreshProvider
 from ama.application.relays.remove_provider import RemoveProvider
 from ama.application.relays.save_addition import SaveAddition
+from ama.application.relays.save_cache_facts import SaveCacheFacts
 from ama.application.relays.survey_models import SurveyModels
-from ama.container.base import BaseWiring
+from ama.container.base import BaseWiring, Launch
 from ama.container.calls import CallsWiring
 from ama.container.config import ConfigWiring
 from ama.container.models import ModelsWiring
@@ -59,6 +64,12 @@ def _survey_with(
         return _survey_models(registry, lists, replace(call, credentials=credentials))
 
     return survey
+
+
+def _read_json(launch: Launch, name: str) -> object:
+    from ama.adapters.config import jsonc
+
+    return jsonc.read(Path(launch.cwd, name))
 
 
 class RelaysWiring(CallsWiring):
@@ -109,3 +120,11 @@ class RelaysWiring(CallsWiring):
         RemoveProvider, ConfigWiring.config_editor, ConfigWiring.auth_store, ModelsWiring.catalog
     )
     list_channels = providers.Factory(ListChannels, ModelsWiring.resolve_model)
+    check_model = providers.Factory(CheckModel, CallsWiring.call_model, BaseWiring.clock)
+    probe_cache = providers.Factory(ProbeCache, CallsWiring.call_model, BaseWiring.clock)
+    save_cache_facts = providers.Factory(
+        SaveCacheFacts, ConfigWiring.config_editor, ConfigWiring.initialize.provider
+    )
+    measure_channel = providers.Factory(MeasureChannel, CallsWiring.call_model, BaseWiring.clock)
+    # Calling it does the work.
+    read_json = providers.Callable(_read_json, BaseWiring.launch)

@@ -1,0 +1,116 @@
+from collections.abc import Awaitable
+from dataclasses import dataclass, replace
+
+from ama.application.call_model import CallModel, CallWatcher
+from ama.application.ports.clock import Clock
+from ama.application.relays.probe_cache import ProbeCache
+from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
+from ama.domain.conversation.repair import repair
+from ama.domain.errors import ModelError
+from ama.domain.models.failure import CallFailed, Remedy
+from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.models.request import ModelRequest
+from ama.domain.models.thinking import nearest_level
+from ama.domain.relays import gate
+from ama.domain.relays.gate import Item, Measurement
+from ama.domain.relays.probing import minimal_request
+
+_ROUND_TRIP = 2
+
+
+@dataclass(frozen=True)
+class MeasureChannel:
+    call_model: CallModel
+    clock: Clock
+
+    async def has_key(self, model: Model) -> bool:
+        try:
+            await self.call_model.credentials.for_model(model)
+        except ModelError as error:
+            if error.code != "key_missing":
+                raise
+            return False
+        return True
+
+    async def __call__(self, model: Model, gap_s: float) -> Measurement:
+        run = _Run(self.call_model, model)
+        items = await self._items(run, gap_s) if await self.has_key(model) else {}
+        name = f"{model.provider}/{model.id}"
+        return Measurement(name, model.channel, model.api, model.host, run.requests, items)
+
+    async def _items(self, run: "_Run", gap_s: float) -> dict[str, Item]:
+        items = dict.fromkeys(gate.ITEMS, Item("skipped"))
+        items["check"] = await _or_failure(run.check())
+        if items["check"].mark == "pass":
+            items["tools"] = await _or_failure(run.tools())
+            items["thinking"] = await _or_failure(run.thinking())
+            items["cache"] = await _or_failure(run.cache(ProbeCache(run.send, self.clock), gap_s))
+            items["ids"] = gate.judge_ids(run.model, run.replies)
+        return items
+
+
+async def _or_failure(step: Awaitable[Item]) -> Item:
+    try:
+        return await step
+    except CallFailed as failure:
+        return Item("fail", failure.message)
+
+
+class _Run(CallWatcher):
+    """One model's conversation, and the count of its requests."""
+
+    def __init__(self, call_model: CallModel, model: Model) -> None:
+        self.model = model
+        self.requests = 0
+        self.replies: list[AssistantMessage] = []
+        self._call_model = call_model
+        self._history: list[Message] = []
+
+    def remedy_adopted(self, remedy: Remedy) -> None:
+        self._count_request()
+
+    async def send(self, request: ModelRequest) -> AssistantMessage:
+        self._count_request()
+        return await self._call_model(request, self)
+
+    async def check(self) -> Item:
+        return gate.judge_check(await self.send(minimal_request(self.model, gate.REPLY_TOKENS)))
+
+    async def tools(self) -> Item:
+        # The one spare request is for a model that reads the two files one after the other.
+        spare = gate.MAX_REQUESTS - self.requests - 2 * _ROUND_TRIP - gate.CACHE_REQUESTS
+        turns = _ROUND_TRIP + max(0, spare)
+        return gate.judge_tools(await self._converse(gate.TOOLS_PROMPT, "off", turns))
+
+    async def thinking(self) -> Item:
+        replies = await self._converse(gate.THINKING_PROMPT, "medium", _ROUND_TRIP)
+        return gate.judge_thinking(self.model, replies)
+
+    async def cache(self, probe_cache: ProbeCache, gap_s: float) -> Item:
+        tokens = gate.gate_prefix_tokens(self.model)
+        return gate.judge_cache(await probe_cache(self.model, tokens, gap_s))
+
+    async def _converse(
+        self, prompt: str, thinking: ThinkingLevel, max_turns: int
+    ) -> list[AssistantMessage]:
+        self._history.append(UserMessage((Text(prompt),)))
+        request = replace(
+            minimal_request(self.model, gate.REPLY_TOKENS),
+            system=gate.SYSTEM,
+            tools=(gate.READ,),
+            thinking=nearest_level(self.model, thinking),
+        )
+        start = len(self.replies)
+        for _ in range(max_turns):
+            reply = await self.send(replace(request, messages=repair(self._history, self.model)))
+            self.replies.append(reply)
+            self._history += [reply, *map(gate.result_of, reply.tool_calls)]
+            if not reply.tool_calls:
+                break
+        return self.replies[start:]
+
+    def _count_request(self) -> None:
+        if self.requests >= gate.MAX_REQUESTS:
+            spent = f"Resending refused requests used up all {gate.MAX_REQUESTS}."
+            raise CallFailed("bad_request", spent)
+        self.requests += 1

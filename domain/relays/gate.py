@@ -1,0 +1,144 @@
+"""The measurements that a channel has to pass before an agent relies on it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ama.domain.conversation.draft import OWN_ID_PREFIX
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResultMessage,
+    ToolSpec,
+)
+from ama.domain.models.model import Model
+from ama.domain.relays.cache_trial import CacheTrial, prefix_tokens, worst_usage
+from ama.domain.usage import Usage
+
+MAX_REQUESTS = 8
+CACHE_REQUESTS = 2
+PREFIX_TOKENS = 3000
+REPLY_TOKENS = 2048
+"""Room for a model that cannot stop thinking."""
+ITEMS = ("check", "tools", "thinking", "cache", "ids")
+
+PASSPHRASE = "amber-walrus-42"
+SYSTEM = "You read files with the read tool, and answer in one short line."
+TOOLS_PROMPT = (
+    "Call the read tool for a.txt and for b.txt, both in one step. "
+    "Then reply with the passphrase that one of them holds."
+)
+THINKING_PROMPT = "Now read c.txt. Think it through, then reply with the sum that it asks for."
+READ = ToolSpec(
+    "read",
+    "Read a text file.",
+    {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
+)
+_FILES = {
+    "a.txt": "This file holds no secret.",
+    "b.txt": f"The passphrase is {PASSPHRASE}",
+    "c.txt": "Add up the primes between 10 and 20.",
+}
+
+Mark = Literal["pass", "warn", "fail", "skipped"]
+
+
+class Item(NamedTuple):
+    mark: Mark
+    detail: str = ""
+
+
+class Measurement(NamedTuple):
+    model: str
+    """`provider/model`."""
+    channel: str | None
+    api: str
+    host: str
+    requests: int
+    items: Mapping[str, Item]
+    """By the names in ITEMS. Empty if there was no key."""
+
+    @property
+    def ref(self) -> str:
+        return f"{self.model}@{self.channel}" if self.channel else self.model
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "no key"]:
+        if not self.items:
+            return "no key"
+        return "fail" if self.shortfalls else "pass"
+
+    @property
+    def shortfalls(self) -> list[str]:
+        return [name for name, item in self.items.items() if item.mark != "pass"]
+
+
+def gate_prefix_tokens(model: Model) -> int:
+    return prefix_tokens(model, PREFIX_TOKENS, unknown_min=0)
+
+
+def likely_usage(model: Model) -> list[Usage]:
+    talk = [Usage(input=400, output=300)] * (MAX_REQUESTS - CACHE_REQUESTS)
+    return talk + worst_usage(gate_prefix_tokens(model))
+
+
+def result_of(call: ToolCall) -> ToolResultMessage:
+    """The files exist only here, so a model under test reads nothing of the user's."""
+    name = str(call.arguments.get("path", "")).rpartition("/")[2]
+    text = _FILES.get(name) if call.name == READ.name else None
+    content = (Text(text or "There is no such file."),)
+    return ToolResultMessage(call.id, call.name, content, is_error=text is None)
+
+
+def judge_check(reply: AssistantMessage) -> Item:
+    return Item("pass") if reply.text.strip() else Item("fail", "the reply has no text")
+
+
+def judge_tools(replies: Sequence[AssistantMessage]) -> Item:
+    if not replies[0].tool_calls:
+        return Item("fail", "no tool was called")
+    if PASSPHRASE not in replies[-1].text.lower():
+        return Item("fail", "the answer lacks the passphrase")
+    return Item("pass")
+
+
+def judge_thinking(model: Model, replies: Sequence[AssistantMessage]) -> Item:
+    blocks = [block for reply in replies for block in reply.content if isinstance(block, Thinking)]
+    if not blocks:
+        why = "" if model.reasoning else " (`reasoning` is off for this model)"
+        return Item("warn", f"no thinking blocks{why}")
+    unsigned = sum(not block.thinking_signature for block in blocks)
+    if unsigned and model.api == "anthropic-messages":
+        return Item("warn", f"{unsigned}/{len(blocks)} thinking blocks unsigned")
+    if not replies[0].tool_calls:
+        return Item("warn", "no tool was called, so no thinking was sent back")
+    return Item("pass")
+
+
+def judge_cache(trial: CacheTrial) -> Item:
+    read, prefix = trial.second.cache_read, trial.second.prompt_tokens
+    return Item("pass" if read else "fail", f"{read} / {prefix}")
+
+
+def judge_ids(model: Model, replies: Sequence[AssistantMessage]) -> Item:
+    ids = [call.id for reply in replies for call in reply.tool_calls]
+    if not ids:
+        return Item("skipped", "no tool was called")
+    # ama renames a call whose id is missing or repeated in its reply. Only Gemini may give none.
+    renamed = model.api != "google-generative-ai" and any(i.startswith(OWN_ID_PREFIX) for i in ids)
+    if renamed or len(set(ids)) < len(ids):
+        return Item("fail", "call ids are repeated or missing")
+    return Item("pass")
+
+
+def recommended(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """For each model, the best of its channels that answer at all. The first wins a tie."""
+
+    def faults(measurement: Measurement) -> tuple[bool, int, int]:
+        marks = [item.mark for item in measurement.items.values()]
+        return "tools" in measurement.shortfalls, marks.count("fail"), len(measurement.shortfalls)
+
+    answering = [each for each in measurements if each.items and "check" not in each.shortfalls]
+    models = dict.fromkeys(each.model for each in answering)
+    return [min((each for each in answering if each.model == m), key=faults) for m in models]

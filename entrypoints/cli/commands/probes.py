@@ -1,0 +1,168 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ama.cli.commands.models import AsJson
+from ama.cli.complete import complete_model
+from ama.cli.confirm import confirm
+from ama.cli.output import note, say, say_json
+from ama.cli.relays.options import Yes, comma_separated
+from ama.cli.wiring import wired
+from ama.domain.errors import AmaError, UsageError
+from ama.domain.units import dollars
+
+if TYPE_CHECKING:
+    from ama.application.relays.save_cache_facts import Facts
+    from ama.container.relays import RelaysWiring
+    from ama.domain.models.model import Model
+    from ama.domain.relays.gate import Measurement
+
+USUAL_PREFIX_TOKENS = 2048
+MAX_TTL_S = 7 * 86_400
+_BILLED = "Send these billed requests?"
+
+Reference = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="provider/model[@channel]", autocompletion=complete_model),
+]
+GapMs = Annotated[
+    int, typer.Option(min=0, max=86_400_000, metavar="MS", help="Between the two cache requests.")
+]
+
+
+def check(reference: Reference, as_json: AsJson = False) -> None:
+    """Send a model one minimal request, to see that it answers."""
+    from ama.cli.relays.cache_view import usage_json, usd_of
+    from ama.cli.relays.running import run_online
+    from ama.container.relays import RelaysWiring
+
+    wiring = wired(RelaysWiring)
+    model = wiring.resolve_model()(reference)
+    reply, seconds = run_online(wiring, wiring.check_model()(model))
+    usage = reply.usage
+    if as_json:
+        said = {"text": reply.text, "stopReason": reply.stop_reason, "usage": usage_json(usage)}
+        say_json({"model": str(model.ref), "api": model.api, "ms": round(seconds * 1000), **said})
+        return
+    say(
+        f"ok: {model.ref} answered over {model.api} in {seconds:.2f} s "
+        f"({usage.prompt_tokens} tokens in, {usage.output} out, {dollars(usd_of(usage))})."
+    )
+
+
+def cache_probe(
+    reference: Reference,
+    tokens: Annotated[
+        int,
+        typer.Option(
+            min=1, max=1_000_000, metavar="N", help="The prefix, raised to what the model caches."
+        ),
+    ] = USUAL_PREFIX_TOKENS,
+    gap_ms: GapMs = 3000,
+    write: Annotated[bool, typer.Option("--write", help="Save the verdict in the config.")] = False,
+    ttl: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="With --write: the cache's lifetime.")
+    ] = None,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Send one prefix twice, to see whether the endpoint reports cache use."""
+    from ama.cli.relays.cache_view import say_trial, trial_json
+    from ama.cli.relays.running import run_online
+    from ama.container.relays import RelaysWiring
+    from ama.domain.relays.cache_trial import prefix_tokens, worst_usage
+    from ama.domain.relays.probing import price_of
+
+    if ttl is not None and not (write and 0 < ttl <= MAX_TTL_S):
+        raise UsageError(f"--ttl goes with --write, and is in seconds: above 0, up to {MAX_TTL_S}.")
+    wiring = wired(RelaysWiring)
+    model = wiring.resolve_model()(reference)
+    size = prefix_tokens(model, tokens)
+    usd = price_of((model, usage) for usage in worst_usage(size))
+    note(f"Estimate: 2 requests of about {size} tokens to {model.ref}, {dollars(usd)}.")
+    confirm(_BILLED, yes=yes)
+    trial = run_online(wiring, wiring.probe_cache()(model, size, gap_ms / 1000))
+    if as_json:
+        say_json(trial_json(trial))
+    else:
+        say_trial(trial)
+    if write:
+        _note_saved(model, wiring.save_cache_facts()(trial, ttl))
+
+
+def channel_probe(
+    references: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL[,MODEL]",
+            help="Each as provider/model@channel.",
+            autocompletion=complete_model,
+        ),
+    ] = "",
+    gap_ms: GapMs = 3000,
+    as_json: AsJson = False,
+    render: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Print saved --json results as Markdown; send nothing."),
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Measure tool calls, thinking and caching on channels, and recommend one."""
+    from ama.cli.relays.gate_view import gate_json, measurements_in, say_gate
+    from ama.container.relays import RelaysWiring
+    from ama.domain.relays.gate import recommended
+
+    wiring, names = wired(RelaysWiring), comma_separated(references)
+    if bool(names) == (render is not None):
+        raise UsageError(
+            "Name the models to measure, as in packy/glm-5@chat,packy/glm-5@messages, "
+            "or give only --render FILE to show saved results."
+        )
+    if render is None:
+        measurements = _measure(wiring, names, gap_ms / 1000, yes=yes)
+    else:
+        measurements = measurements_in(wiring.read_json(render), render)
+    if as_json:
+        say_json(gate_json(measurements))
+    else:
+        say_gate(measurements, markdown=render is not None)
+    if render is None and not recommended(measurements):
+        advice = "See the reasons above; `ama auth set PROVIDER` stores a missing key."
+        raise AmaError(f"No channel answered, so none is recommended. {advice}", code="no_channel")
+
+
+def _measure(
+    wiring: "RelaysWiring", names: tuple[str, ...], gap_s: float, *, yes: bool
+) -> list["Measurement"]:
+    from ama.cli.relays.running import run_online
+    from ama.domain.relays.gate import MAX_REQUESTS, likely_usage
+    from ama.domain.relays.probing import price_of
+
+    measure = wiring.measure_channel()
+    models = {model.ref: model for model in map(wiring.resolve_model(), names)}.values()
+
+    async def with_a_key() -> list["Model"]:
+        return [model for model in models if await measure.has_key(model)]
+
+    async def measure_each() -> list["Measurement"]:
+        # One at a time: channels of one model may share a cache and a rate limit.
+        results = []
+        for model in models:
+            note(f"Measuring {model.ref}")
+            results.append(await measure(model, gap_s))
+        return results
+
+    if keyed := run_online(wiring, with_a_key()):
+        usd = price_of((model, usage) for model in keyed for usage in likely_usage(model))
+        note(f"Estimate: up to {len(keyed) * MAX_REQUESTS} requests, about {dollars(usd)}.")
+        confirm(_BILLED, yes=yes)
+    return run_online(wiring, measure_each())
+
+
+def _note_saved(model: "Model", facts: "Facts") -> None:
+    settings = [f"{table}.{k} = {v}" for table, row in facts.items() for k, v in row.items()]
+    if not settings:
+        note("The result is not clear, so nothing was saved.")
+        return
+    scope = ", on all its channels" if len(model.channels) > 1 else ""
+    note(f"Saved for {model.provider}/{model.id}{scope}: {', '.join(settings)}.")

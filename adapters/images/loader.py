@@ -6,16 +6,10 @@ import struct
 from base64 import b64encode
 from pathlib import Path
 
-from PIL import (
-    GifImagePlugin,
-    ImageFile,
-    ImageOps,
-    JpegImagePlugin,
-    PngImagePlugin,
-    WebPImagePlugin,
-)
 from PIL import Image as Pillow
+from PIL import ImageOps
 
+from ama.adapters.images.decoding import decoded, verify
 from ama.domain.conversation.messages import Image
 from ama.domain.errors import UsageError
 from ama.domain.images.header import Header, image_header
@@ -30,13 +24,6 @@ from ama.domain.images.limits import (
 )
 from ama.domain.models.model import Model
 
-# Called directly, since `open` has a pixel limit of its own that is global to the process.
-_READERS: dict[str, type[ImageFile.ImageFile]] = {
-    "image/png": PngImagePlugin.PngImageFile,
-    "image/jpeg": JpegImagePlugin.JpegImageFile,
-    "image/gif": GifImagePlugin.GifImageFile,
-    "image/webp": WebPImagePlugin.WebPImageFile,
-}
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
 _JPEG_QUALITY = 85
 _TOO_LARGE = f"The image is over the limit of {MAX_FILE_MB} MB. Make it smaller."
@@ -72,17 +59,15 @@ class PillowImageLoader:
             if is_too_wide or (not is_gif and base64_bytes(len(data)) > max_bytes):
                 self._require_resizing(header, data, max_bytes)
             elif not is_gif:
-                _verify(header, data)
+                verify(header, data)
                 return Image(b64encode(data).decode(), header.mime_type)
             return self._redrawn(header, data, max_bytes)
         except (*_DAMAGE, Pillow.DecompressionBombError) as error:
             raise UsageError(f"The image is damaged ({error}). Save it again.") from error
 
     def _redrawn(self, header: Header, data: bytes, max_bytes: int) -> Image:
-        picture: Pillow.Image = _READERS[header.mime_type](io.BytesIO(data))
+        picture = decoded(header, data)
         side = min(max(picture.size), MAX_SIDE_PX)
-        if picture.mode not in ("RGB", "RGBA", "L"):
-            picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
         is_photo = header.mime_type == "image/jpeg"
         while True:
             picture.thumbnail((side, side), reducing_gap=1.0)
@@ -116,16 +101,6 @@ def _checked_header(data: bytes) -> Header:
     if header.width * header.height > MAX_MEGAPIXELS * 1_000_000:
         raise UsageError(f"The image is over the limit of {MAX_MEGAPIXELS} megapixels. Shrink it.")
     return header
-
-
-def _verify(header: Header, data: bytes) -> None:
-    """A damaged image in the history would make the vendor refuse every later request."""
-    picture = _READERS[header.mime_type](io.BytesIO(data))
-    if header.mime_type == "image/png":
-        picture.verify()
-    else:
-        picture.draft(None, (1, 1))
-        picture.load()
 
 
 def _encoded(picture: Pillow.Image, *, as_jpeg: bool) -> bytes:

@@ -1,6 +1,7 @@
 import io
 import random
 import struct
+import zlib
 from base64 import b64decode
 from dataclasses import replace
 
@@ -94,6 +95,47 @@ def test_an_enormous_image_is_refused_unread(bench):
         file.truncate(2**30)
     with pytest.raises(UsageError, match=r"big\.png.*100 MB"):
         bench.wiring.images().load("big.png", SEEING)
+
+
+def claiming(kind, side, **options):
+    """A small image whose header says that it is huge."""
+    data, size = picture(kind, **options), struct.pack(">HH", 48, 64)
+    if kind == "jpeg":
+        return data.replace(b"\x08" + size, b"\x08" + struct.pack(">HH", side, side), 1)
+    if kind == "gif":
+        return data[:6] + struct.pack("<HH", side, side) + data[10:]
+    head = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    return data[:12] + head + struct.pack(">I", zlib.crc32(head)) + data[33:]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"), [("png", {}), ("gif", {}), ("jpeg", {"progressive": True})]
+)
+def test_an_image_that_would_fill_memory_is_refused_undecoded(bench, kind, options):
+    with pytest.raises(UsageError, match=r"14000x14000.*160 MB of memory"):
+        bench.wiring.images().fit(claiming(kind, 14_000, **options), SEEING)
+
+
+def test_a_huge_jpeg_is_decoded_smaller(bench):
+    image = opened(bench.wiring.images().fit(claiming("jpeg", 14_000), SEEING))
+    assert image.size == (1750, 1750)
+
+
+def test_a_fitting_jpeg_too_costly_to_decode_is_sent_unless_it_is_cut_off(bench):
+    data = claiming("jpeg", 8000, progressive=True)
+    assert b64decode(bench.wiring.images().fit(data, SEEING).data) == data
+    with pytest.raises(UsageError, match="cut off"):
+        bench.wiring.images().fit(data[:-100], SEEING)
+
+
+@pytest.mark.parametrize(
+    ("mode", "written", "seen"), [("RGB", (9, 99, 200), (9, 99, 200)), ("I;16", 0x8000, 128)]
+)
+def test_shrinking_keeps_the_colour_of_every_row(bench, mode, written, seen):
+    buffer = io.BytesIO()
+    Pillow.new(mode, (1001, 9001), written).save(buffer, "png", compress_level=1)
+    image = opened(bench.wiring.images().fit(buffer.getvalue(), SEEING))
+    assert image.getcolors() == [(501 * 4501, seen)]
 
 
 async def test_read_attaches_an_image_or_says_why_not(bench):

@@ -1,0 +1,87 @@
+"""Decoding an image within a fixed amount of memory, whatever size it claims."""
+
+import io
+import math
+
+from PIL import GifImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import Image as Pillow
+
+from ama.domain.errors import UsageError
+from ama.domain.images.header import Header
+from ama.domain.images.limits import MB
+
+MAX_MEMORY_MB = 160
+MAX_DECODED_PIXELS = 8_500_000
+"""A 4K screen. Vendors scale anything larger down themselves."""
+_MAX_SOURCE_SIDE_PX = 65535
+_STRIP_PIXELS = 500_000
+_WEBP_COPIES = 5  # its decoder's canvases and buffers, and Pillow's two copies
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+
+# Called directly, since `open` has a pixel limit of its own that is global to the process.
+_READERS: dict[str, type[ImageFile.ImageFile]] = {
+    "image/png": PngImagePlugin.PngImageFile,
+    "image/jpeg": JpegImagePlugin.JpegImageFile,
+    "image/gif": GifImagePlugin.GifImageFile,
+    "image/webp": WebPImagePlugin.WebPImageFile,
+}
+
+
+def verify(header: Header, data: bytes) -> None:
+    """A damaged image in the history would make the vendor refuse every later request."""
+    picture = _READERS[header.mime_type](io.BytesIO(data))
+    picture.draft(None, (1, 1))
+    if header.mime_type == "image/png":
+        picture.verify()
+    elif _fits_memory(picture, header, data):
+        picture.load()
+    elif header.mime_type == "image/jpeg" and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
+        raise EOFError("it is cut off")  # A WebP that is cut off does not even open.
+
+
+def decoded(header: Header, data: bytes) -> Pillow.Image:
+    """In mode L, RGB or RGBA, and of at most MAX_DECODED_PIXELS."""
+    picture = _READERS[header.mime_type](io.BytesIO(data))
+    factor = _shrink_factor(picture)
+    picture.draft(None, (picture.width // factor or 1, picture.height // factor or 1))
+    if not _fits_memory(picture, header, data):
+        raise UsageError(
+            f"Shrinking this {header.width}x{header.height} image would pass the limit of "
+            f"{MAX_MEMORY_MB} MB of memory. Shrink it yourself, or save it as a baseline JPEG."
+        )
+    return _reduced(picture)
+
+
+def _shrink_factor(picture: Pillow.Image) -> int:
+    return max(1, math.ceil(math.sqrt(picture.width * picture.height / MAX_DECODED_PIXELS)))
+
+
+def _fits_memory(picture: Pillow.Image, header: Header, data: bytes) -> bool:
+    pixels = picture.width * picture.height
+    source = pixels * (1 if picture.mode in ("1", "L", "P") else 4)
+    if header.mime_type == "image/webp":
+        source *= _WEBP_COPIES
+    elif isinstance(picture, JpegImagePlugin.JpegImageFile) and picture.info.get("progressive"):
+        # Every coefficient of the full-size image is held, in two bytes, however small the draft.
+        samples = [across * down for _, across, down, _ in picture.layer]
+        source += header.width * header.height * 2 * sum(samples) // max(1, *samples)
+    result = pixels * 4 // _shrink_factor(picture) ** 2
+    needed_mb = (len(data) + source + result) / MB
+    return needed_mb <= MAX_MEMORY_MB and max(picture.size) <= _MAX_SOURCE_SIDE_PX
+
+
+def _reduced(picture: Pillow.Image) -> Pillow.Image:
+    """Strip by strip: converting or resizing the whole would copy it at full size."""
+    picture.load()
+    factor, (width, height) = _shrink_factor(picture), picture.size
+    opaque = "L" if Pillow.getmodebase(picture.mode) == "L" else "RGB"
+    mode = "RGBA" if picture.has_transparency_data else opaque
+    result = Pillow.new(mode, (math.ceil(width / factor), math.ceil(height / factor)))
+    rows = factor * max(1, _STRIP_PIXELS // (width * factor))
+    for top in range(0, height, rows):
+        strip = picture.crop((0, top, width, min(top + rows, height)))
+        if strip.mode == "I;16":  # `convert` would clip it to white
+            strip = strip.point(lambda grey: grey / 256)
+        result.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+    result.info = {name: value for name, value in picture.info.items() if name != "transparency"}
+    return result

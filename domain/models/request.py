@@ -10,7 +10,8 @@ from ama.domain.models.model import Model, ThinkingLevel
 Purpose = Literal["turn", "warm", "summary", "probe"]
 PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]
 
-_ESTIMATE_MARGIN = 1.05
+_OUTPUT_SHARE = 0.75
+"""Of the window's free part. The rest is for a prompt that is larger than its estimate."""
 _FRAMING_TOKENS = 512
 _LEAST_OUTPUT_TOKENS = 1024
 
@@ -50,5 +51,5 @@ class ModelRequest:
             size = sum(
                 map(message_tokens, (SystemMessage({"": self.system}, self.tools), *self.messages))
             )
-        room = max(_LEAST_OUTPUT_TOKENS, window - round(size * _ESTIMATE_MARGIN) - _FRAMING_TOKENS)
+        room = max(_LEAST_OUTPUT_TOKENS, int((window - size - _FRAMING_TOKENS) * _OUTPUT_SHARE))
         return replace(self, max_tokens=room) if room < self.model.max_tokens else self

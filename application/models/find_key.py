@@ -26,7 +26,7 @@ class FindKey:
         self._registry, self._read_keys, self._run = registry, read_keys, run
         self._secrets, self._given = secrets, given
         self._found: dict[tuple[str, str | None, str], Credential] = {}
-        self._outputs: dict[tuple[str, str], str | AmaError] = {}
+        self._outputs: dict[tuple[str, str], str] = {}
         self._lock = asyncio.Lock()
 
     async def for_model(self, model: Model) -> Credential:
@@ -37,8 +37,13 @@ class FindKey:
             return self._found[endpoint]
 
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
-        """A key that was refused stays refused, unless the user has stored another since."""
-        self._found.pop((model.provider, model.channel, model.base_url), None)
+        """Look again: the user may have stored another key, or a command may print a newer one."""
+        endpoint = (model.provider, model.channel, model.base_url)
+        if self._found.get(endpoint) == refused:  # else a parallel call has looked already
+            del self._found[endpoint]
+            self._outputs = {
+                job: out for job, out in self._outputs.items() if out != refused.secret
+            }
         try:
             latest = await self.for_model(model)
         except AmaError:
@@ -64,12 +69,13 @@ class FindKey:
         raise ModelError(f"There is no key for {model.ref}. {failures}{advice}", code="key_missing")
 
     async def _output(self, provider_id: str, offer: KeyOffer) -> str | AmaError:
+        """A failure is not remembered: the user may unlock their vault and try again."""
         job = (provider_id, offer.command)
-        if job not in self._outputs:
+        if not self._outputs.get(job):
             try:
                 self._outputs[job] = (await self._run(offer.command, offer.environ)).strip()
             except AmaError as failure:
-                self._outputs[job] = failure
+                return failure
         return self._outputs[job] or AmaError("The key command printed nothing.")
 
 

@@ -117,6 +117,22 @@ async def test_a_refused_key_is_renewed_only_by_a_new_one():
     assert (await models.credentials.renew(model, refused)).secret == "new"
 
 
+async def test_a_command_runs_again_once_it_has_failed_or_its_key_is_refused():
+    commands = {"token": AmaError("The vault is locked.")}
+    models = Models(stored={"google": {"apiKey": "!token"}}, commands=commands)
+    model = models.resolve(GEMINI)
+    with pytest.raises(ModelError, match="locked"):
+        await models.credentials.for_model(model)
+    commands["token"] = "first"
+    refused = await models.credentials.for_model(model)
+    commands["token"] = "second"
+
+    renewed = await asyncio.gather(*(models.credentials.renew(model, refused) for _ in range(2)))
+
+    assert [each.secret for each in (refused, *renewed)] == ["first", "second", "second"]
+    assert len(models.ran) == 3
+
+
 def test_a_profile_can_hide_the_usual_variables_but_not_one_that_is_named():
     registry = Models({"xai": {"apiKey": "$XAI_API_KEY"}}).registry
     keys = KeyLookup({}, {"XAI_API_KEY": "k", "GROQ_API_KEY": "k"}, key_environ={})

@@ -21,6 +21,12 @@ def printable(text: str) -> str:
     return text if text.isprintable() else re.sub(_CONTROL, "", text)
 
 
+def camel_case(name: str) -> str:
+    """A field's name as JSON spells it."""
+    first, *others = name.split("_")
+    return first + "".join(map(str.capitalize, others))
+
+
 def clip_middle(text: str, max_chars: int) -> str:
     """Keep 70% of the room for the head and 30% for the tail."""
     if len(text) <= max_chars:

@@ -13,8 +13,6 @@ def main() -> None:
         return
     # Start-up makes many objects and no garbage; at the default pace it is searched over and over.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    # httpx would load its own command line, and rich with it, wherever click is installed.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from ama.cli.app import run
 
     sys.exit(run(sys.argv[1:]))

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from contextlib import aclosing
 
 from ama.adapters.wire.http import Http
 from ama.domain.errors import AmaError
@@ -8,11 +7,9 @@ TIMEOUT_S = 1.5
 
 
 async def local_model_ids(http: Http, base_url: str) -> Sequence[str]:
-    """Closes `http`: this runs once, before any session has a client to share."""
-    async with aclosing(http):
-        try:
-            reply = await http.request("GET", f"{base_url}/models", timeout_s=TIMEOUT_S)
-            ids = [entry["id"] for entry in reply.json()["data"]]
-        except (AmaError, ValueError, KeyError, TypeError):
-            return []
+    try:
+        reply = await http.request("GET", f"{base_url}/models", timeout_s=TIMEOUT_S)
+        ids = [entry["id"] for entry in reply.json()["data"]]
+    except (AmaError, ValueError, KeyError, TypeError):
+        return []
     return [model_id for model_id in ids if isinstance(model_id, str) and model_id]

@@ -1,15 +1,14 @@
 import json
 from collections.abc import Sequence
-from contextlib import aclosing
 from pathlib import Path
 
 from ama.adapters.catalog.bundled import REFRESH_VERSION, BundledCatalog, timestamp
 from ama.adapters.catalog.trim import UnusableMetadata, trim
 from ama.adapters.files import file_lock, make_private_folder, write_atomically
 from ama.adapters.wire.http import Http
-from ama.adapters.wire.routes import shown
 from ama.domain.errors import AmaError
 from ama.domain.models.changes import Vendors
+from ama.domain.urls import shown
 
 TIMEOUT_S = 120
 
@@ -24,8 +23,7 @@ class ModelsDev:
         sources = self._saved().sources()
         url = self._url or sources["url"]
         try:
-            async with aclosing(self._http):
-                reply = await self._http.request("GET", url, timeout_s=TIMEOUT_S)
+            reply = await self._http.request("GET", url, timeout_s=TIMEOUT_S)
         except AmaError as failure:
             raise UnusableMetadata(failure.message) from None
         if reply.status != 200:

@@ -11,7 +11,6 @@ from ama.adapters.config.shapes import (
     FLAG,
     VERSION,
     array,
-    camel_case,
     either,
     key,
     record,
@@ -21,6 +20,7 @@ from ama.application.ports.notices import Warn
 from ama.domain.config import Profile
 from ama.domain.errors import ConfigError
 from ama.domain.settings import ProviderRows
+from ama.domain.text import camel_case
 
 # A host cannot know the folder that ama will run in.
 _PATH = text_where(os.path.isabs, "should be an absolute path")

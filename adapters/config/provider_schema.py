@@ -56,7 +56,7 @@ _SWITCHES = {
     "sendPromptCacheKey": "Send the session's id as `prompt_cache_key`.",
     "sendSessionAffinityHeaders": "Send headers that keep a session on one server.",
     "supportsLongCacheRetention": "The endpoint offers `long` retention.",
-    "supportsExplicitPromptCacheMode": "Responses: use `prompt_cache_options` for `long`.",
+    "supportsExplicitPromptCacheMode": "Set retention with `prompt_cache_options`.",
     "supportsPrewarm": "The endpoint can renew its cache without producing output.",
     "cacheReporting": "Whether the endpoint reports cache use. `auto` finds out.",
 }
@@ -128,7 +128,8 @@ _MODEL = record(
     input=key(array(one_of("text", "image")), "What the model accepts.", default=["text"]),
     cost=key(
         record(**_RATE_KEYS, tiers=key(array(_TIER), "Prices for large prompts.")),
-        "US dollars per million tokens. Write only the prices that differ.",
+        "US dollars per million tokens. `input` and `output` together replace the whole price "
+        "list, cache prices and tiers too. Anything less changes only the prices written.",
     ),
     promptCache=key(
         record_of(

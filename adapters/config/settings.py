@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
-from ama.adapters.config.shapes import camel_case
 from ama.application.ports.notices import Warn
 from ama.domain.settings import Settings
+from ama.domain.text import camel_case
 
 T = TypeVar("T")
 

@@ -9,10 +9,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
-from urllib.parse import urlsplit
 
 from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema, TypedDictField
+
+from ama.domain.text import camel_case
+from ama.domain.urls import is_url
 
 _LARGEST_EXACT_NUMBER = 2**53
 
@@ -24,11 +26,6 @@ COUNT = core.int_schema(strict=True, ge=0, le=_LARGEST_EXACT_NUMBER)
 POSITIVE_COUNT = core.int_schema(strict=True, ge=1, le=_LARGEST_EXACT_NUMBER)
 AMOUNT = core.float_schema(strict=True, ge=0, allow_inf_nan=False)
 ANY_OBJECT = core.dict_schema(core.str_schema(), ANYTHING)
-
-
-def camel_case(name: str) -> str:
-    first, *others = name.split("_")
-    return first + "".join(map(str.capitalize, others))
 
 
 def one_of(*choices: object) -> CoreSchema:
@@ -105,12 +102,7 @@ def record_of(cls: Any, descriptions: Mapping[str, str], **shapes: CoreSchema) -
 
 
 def _base_url(text: str) -> str:
-    try:
-        url = urlsplit(text)
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in text or not text.isprintable():
+    if not is_url(text):
         raise ValueError("should be a URL such as https://relay.example/v1")
     return text.rstrip("/")
 

@@ -12,13 +12,13 @@ from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.messages.encoder import API_VERSION
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, Json, as_object, as_text
-from ama.adapters.wire.routes import shown
 from ama.application.ports.clock import Clock
 from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.relays.listing import Offer
 from ama.domain.secrets import Secrets
+from ama.domain.urls import shown
 
 PAGE_SIZE = "1000"
 MAX_PAGES = 1000

@@ -6,7 +6,6 @@ from ama.adapters.oauth.token_reply import TOKEN_FIELDS, tokens_in
 from ama.adapters.wire.failures import page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.payload import Json, as_amount, as_object, as_text
-from ama.adapters.wire.routes import shown
 from ama.application.ports.clock import Clock
 from ama.domain.errors import AmaError
 from ama.domain.login.attempt import DeviceCode, Grant
@@ -15,6 +14,7 @@ from ama.domain.login.flavor import Flavor
 from ama.domain.login.login import Tokens
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
+from ama.domain.urls import shown
 
 MAX_REPLY_BYTES = 1 << 20
 USUAL_POLL_S = 5

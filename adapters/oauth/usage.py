@@ -5,13 +5,13 @@ from ama.adapters.wire.chatgpt.quota import quota_in_usage
 from ama.adapters.wire.failures import classify
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.payload import as_object
-from ama.adapters.wire.routes import shown
 from ama.application.ports.clock import Clock
 from ama.domain.login.flavor import PROVIDER, Flavor
 from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
 from ama.domain.secrets import Secrets
+from ama.domain.urls import shown
 
 TIMEOUT_S = 10
 

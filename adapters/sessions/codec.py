@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_json
 
 from ama.domain.conversation.entries import Entry, SessionHeader, Unknown
-from ama.domain.text import well_formed
+from ama.domain.text import camel_case, well_formed
 from ama.domain.usage import Usage
 from ama.domain.version import VERSION
 
@@ -46,11 +46,6 @@ def to_json_line(value: object) -> bytes:
     if not line.isascii():
         line = line.replace(b"\xe2\x80\xa8", rb"\u2028").replace(b"\xe2\x80\xa9", rb"\u2029")
     return line + b"\n"
-
-
-def json_key(field_name: str) -> str:
-    first, *rest = field_name.split("_")
-    return first + "".join(word[:1].upper() + word[1:] for word in rest)
 
 
 def iso_time(epoch_ms: int) -> str:
@@ -98,7 +93,7 @@ def record_fields(kind: Any) -> list[tuple[str, str, bool]]:
         nullable |= {field.name for field in fields(kind) if field.metadata.get("nullable")}
     else:
         names = kind._fields
-    return [(name, json_key(name), name in nullable) for name in names]
+    return [(name, camel_case(name), name in nullable) for name in names]
 
 
 def _record_encoder(kind: Any) -> _Encoder:

@@ -9,8 +9,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from pydantic_core import SchemaValidator
 from pydantic_core import core_schema as cs
 
-from ama.adapters.sessions.codec import json_key
 from ama.domain.conversation.messages import Text
+from ama.domain.text import camel_case
 
 _MAX_NUMBER = 2**53
 
@@ -77,7 +77,7 @@ def _record(kind: Any) -> cs.CoreSchema:
         if field.default is not MISSING:
             schema = cs.with_default_schema(schema, default=field.default)
         members.append(
-            cs.dataclass_field(field.name, schema, validation_alias=json_key(field.name))
+            cs.dataclass_field(field.name, schema, validation_alias=camel_case(field.name))
         )
     arguments = cs.dataclass_args_schema(kind.__name__, members)
     names = [field.name for field in fields(kind)]

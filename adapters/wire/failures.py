@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
-from ama.adapters.wire.routes import shown
 from ama.domain.models.failure import CallFailed, FailureKind
 from ama.domain.text import printable
 from ama.domain.units import duration
+from ama.domain.urls import shown
 
 MAX_QUOTED_CHARS = 600
 MAX_JUDGED_CHARS = 20_000

@@ -14,7 +14,6 @@ from ama.adapters.wire.history import PieceMemo
 from ama.adapters.wire.http import Http, read_past
 from ama.adapters.wire.protocols import protocol_of
 from ama.adapters.wire.reader import ReplyReader
-from ama.adapters.wire.routes import shown
 from ama.adapters.wire.watchdog import Watchdog
 from ama.application.ports.clock import Clock
 from ama.domain.conversation.draft import ReplyDraft
@@ -23,6 +22,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.request import ModelRequest
 from ama.domain.secrets import Secrets
 from ama.domain.settings import RequestSettings
+from ama.domain.urls import shown
 
 if TYPE_CHECKING:
     from ama.adapters.wire.log import WireLog

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode
 
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
-from ama.adapters.wire.routes import shown
 from ama.domain.models.failure import CallFailed
+from ama.domain.urls import shown
 
 if TYPE_CHECKING:
     from ama.adapters.wire.transport import Response, Transport

@@ -8,9 +8,9 @@ from pydantic_core import from_json
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
 from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.payload import as_object, dump, load
-from ama.adapters.wire.routes import shown
 from ama.adapters.wire.sse import SseReader
 from ama.domain.models.failure import CallFailed
+from ama.domain.urls import shown
 
 _WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from urllib.parse import urlsplit
 
 from ama.domain.models.failure import CallFailed
+from ama.domain.urls import is_url
 
-_PROXY_SCHEMES = {"http", "https", "socks5", "socks5h"}
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def is_loopback(host: str) -> bool:
@@ -19,13 +19,6 @@ def is_local(host: str) -> bool:
     """On this machine or its own network."""
     address = _address(host)
     return is_loopback(host) or (address.is_private if address else host.endswith(".local"))
-
-
-def shown(url: str) -> str:
-    """The address without what may be secret in it: its user, password and query."""
-    scheme, slashes, rest = url.partition("?")[0].partition("://")
-    authority, slash, path = rest.partition("/")
-    return scheme + slashes + authority.rpartition("@")[2] + slash + path
 
 
 def proxy_for(scheme: str, host: str, port: int, environ: Mapping[str, str]) -> str | None:
@@ -62,12 +55,7 @@ def _covers(entry: str, host: str, port: int) -> bool:
 
 def _proxy_url(variable: str, value: str) -> str:
     url = (value if "://" in value else f"http://{value}").replace("socks://", "socks5://", 1)
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in _PROXY_SCHEMES and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        usable = False
-    if usable and url.isprintable() and " " not in url:
+    if is_url(url, _PROXY_SCHEMES):
         return url
     # The value stays out of the message: it may hold a password.
     raise CallFailed(

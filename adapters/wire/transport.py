@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
-from ama.adapters.wire.routes import proxy_for, shown
+from ama.adapters.wire.routes import proxy_for
+from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
+from ama.domain.urls import shown
 from ama.domain.version import VERSION
 
 # httpx imports its own command line, and with it click, rich and pygments, unless that import
@@ -75,7 +77,7 @@ class Transport:
         sent = {"user-agent": f"ama/{VERSION}"}
         sent |= {name.lower(): value.strip() for name, value in headers.items()}
         for name, value in sent.items():
-            if not ((line := name + value).isascii() and line.isprintable()):
+            if not is_header_value(name + value):
                 raise CallFailed(
                     "bad_request",
                     f"The header {name!r} holds a line break or a character outside ASCII. "
@@ -88,6 +90,10 @@ class Transport:
             )
             target = request.url
             if target.scheme in ("http", "https") and target.host and (target.port or 0) < 1 << 16:
+                if target.userinfo and "authorization" not in sent:  # as behind a reverse proxy
+                    return next(
+                        httpx.BasicAuth(target.username, target.password).auth_flow(request)
+                    )
                 return request
         except (httpx.InvalidURL, ValueError):
             pass

@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from ama.domain.models.model import Api, Compat
-from ama.domain.models.provider import Row, host_of
+from ama.domain.models.provider import Row
+from ama.domain.urls import host_of
 
 
 def inferred_switches(table: Row, dialect: str | None, api: Api, url: str, model_id: str) -> Row:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
+from ama.domain.urls import host_of
 from ama.domain.usage import Prices
 
 Api = Literal[
@@ -122,4 +122,4 @@ class Model:
 
     @cached_property
     def host(self) -> str:
-        return urlsplit(self.base_url).hostname or ""
+        return host_of(self.base_url)

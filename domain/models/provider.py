@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from ama.domain.errors import ConfigError
 from ama.domain.models.model import Api
+from ama.domain.urls import host_of, is_url, shown
 
 Row = Mapping[str, Any]
 """A provider, channel or model in the spelling of config.json."""
@@ -41,9 +41,7 @@ class Provider:
         return url.rstrip("/")
 
     def shown_url(self, channel: str | None = None) -> str:
-        """Without a password or query, either of which may be a secret."""
-        url = urlsplit(self.base_url(channel))
-        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}" if url.scheme else "-"
+        return shown(self.base_url(channel)) or "-"
 
     @property
     def requires_key(self) -> bool:
@@ -56,10 +54,6 @@ class Provider:
     @property
     def for_tests(self) -> bool:
         return "shownBy" in self.row
-
-
-def host_of(url: str) -> str:
-    return urlsplit(url).hostname or ""
 
 
 def overlay(*rows: Row) -> dict[str, Any]:
@@ -110,14 +104,7 @@ def merge_provider(
 
 def url_in(environ: Mapping[str, str], variable: str | None) -> str:
     url = environ.get(variable or "", "").strip()
-    try:
-        parts = urlsplit(url)
-        valid = not url or (
-            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        )
-    except ValueError:
-        valid = False
-    if not valid:
+    if url and not is_url(url):
         raise ConfigError(f"{variable} is not a URL. Set it to https://host/path, or unset it.")
     return url
 

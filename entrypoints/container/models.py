@@ -100,12 +100,11 @@ def _logins(keep_fresh: "KeepLoginFresh", flavors: "Flavors") -> Credentials:
     return PresentLogin(keep_fresh, flavors)
 
 
-def _local_models(launch: Launch) -> "LocalModels":
+def _local_models(http: "Http") -> "LocalModels":
     async def ask(base_url: str) -> Sequence[str]:
         from ama.adapters.catalog.local import local_model_ids
-        from ama.adapters.wire.http import Http
 
-        return await local_model_ids(Http(launch.environ), base_url)
+        return await local_model_ids(http, base_url)
 
     return ask
 
@@ -143,14 +142,15 @@ def _diagnose(
     return Diagnose(settings, resolve, listing, choose)
 
 
-def _refresh_metadata(launch: Launch, paths: Paths, clock: Clock) -> "RefreshMetadata":
+def _refresh_metadata(
+    launch: Launch, paths: Paths, http: "Http", clock: Clock
+) -> "RefreshMetadata":
     from ama.adapters.catalog.bundled import REFRESH_FILE
     from ama.adapters.catalog.refresh import ModelsDev
-    from ama.adapters.wire.http import Http
     from ama.application.models.refresh_metadata import RefreshMetadata
 
     url = launch.environ.get("AMA_MODELS_DEV_URL")
-    source = ModelsDev(Http(launch.environ), url, paths.data_dir / REFRESH_FILE)
+    source = ModelsDev(http, url, paths.data_dir / REFRESH_FILE)
     return RefreshMetadata(_catalog(launch, paths), source, clock)
 
 
@@ -186,7 +186,7 @@ class ModelsWiring(WireWiring):
     credentials: providers.Provider[Credentials] = providers.Singleton(
         RouteCredentials, providers.Factory(find_key, given=given_keys), logins.provider
     )
-    local_models = providers.Singleton(_local_models, BaseWiring.launch)
+    local_models = providers.Singleton(_local_models, WireWiring.http)
     choose_default_model = providers.Singleton(
         _choose_default_model, ConfigWiring.settings, resolve_model, local_models
     )
@@ -196,5 +196,5 @@ class ModelsWiring(WireWiring):
         _diagnose, ConfigWiring.settings, resolve_model, list_providers, choose_default_model
     )
     refresh_metadata = providers.Factory(
-        _refresh_metadata, BaseWiring.launch, ConfigWiring.paths, BaseWiring.clock
+        _refresh_metadata, BaseWiring.launch, ConfigWiring.paths, WireWiring.http, BaseWiring.clock
     )

@@ -320,6 +320,21 @@ async def test_a_callers_own_client_is_used_and_left_open(wire):
     assert not client.is_closed
 
 
+async def test_a_password_in_the_address_is_sent_unless_a_key_takes_its_place(wire):
+    heads = []
+
+    async def note(head, reader, writer):
+        heads.append(head.lower())
+        writer.write(HEAD + TEXT + END)
+
+    async with serving(note) as url:
+        request = a_request(replace(a_model(CHAT), base_url=url.replace("//", "//a:b@")))
+        await wire.ask(request, key=None)
+        await wire.ask(request)
+    assert b"authorization: basic ytpi" in heads[0]
+    assert b"authorization: bearer" in heads[1]
+
+
 async def test_a_plain_request_is_unpacked_and_held_to_its_limits(wire, relay):
     async def packed(head, reader, writer):
         writer.write(

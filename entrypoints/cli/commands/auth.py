@@ -3,32 +3,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import say, say_json, say_table, warn
+from ama.cli.wiring import wired
 from ama.domain.errors import ConfigError, UsageError
 
 if TYPE_CHECKING:
     from ama.application.keys.list_keys import StoredKey
-    from ama.container.base import Launch
 
 Name = Annotated[str, typer.Argument(metavar="PROVIDER", help="An id, or provider@channel.")]
-AuthFile = Annotated[str | None, typer.Option(help="Use this file, ahead of your own auth.json.")]
-ProfileFile = Annotated[str | None, typer.Option(help="Use this profile's authFile.")]
 
 
-def _launch(profile: str | None, auth_file: str | None) -> "Launch":
-    from ama.container.base import Launch
-
-    return Launch(warn=warn, profile=profile, auth_file=auth_file)
-
-
-def _warn_if_unknown(name: str, launch: "Launch") -> None:
-    from dataclasses import replace
-
+def _warn_if_unknown(name: str, profile: str | None) -> None:
     from ama.container.models import ModelsWiring
 
     # A fault in config.json is for other commands to report: the key is stored either way.
     with suppress(ConfigError):
-        known = ModelsWiring(launch=replace(launch, warn=lambda _: None)).registry().provider_ids
+        known = wired(ModelsWiring, profile=profile, warn=lambda _: None).registry().provider_ids
         if (provider := name.partition("@")[0]) not in known:
             warn(f"There is no provider '{provider}' yet. Known ones: {', '.join(known)}.")
 
@@ -49,10 +40,10 @@ def set_key(
     if stray:  # the parser's own complaint would repeat the key
         raise UsageError("Leave the key off the command line. Type it at the prompt or pipe it in.")
     check_entry_name(name)
-    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
     asyncio.run(wiring.store_key()(name, read_key(name)))
     say(f"Stored the key for {name} in {wiring.paths().auth_files[0]}.")
-    _warn_if_unknown(name, wiring.launch())
+    _warn_if_unknown(name, profile)
 
 
 def _summary(key: "StoredKey") -> str:
@@ -63,12 +54,12 @@ def _summary(key: "StoredKey") -> str:
 def list_keys(
     auth_file: AuthFile = None,
     profile: ProfileFile = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the stored keys and logins, without their values."""
     from ama.container.config import ConfigWiring
 
-    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
     by_file = zip(wiring.paths().auth_files, wiring.list_keys()(), strict=True)
     rows = [(key, str(file)) for file, keys in by_file for key in keys]
     if as_json:
@@ -97,6 +88,6 @@ def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = No
 
     from ama.container.config import ConfigWiring
 
-    wiring = ConfigWiring(launch=_launch(profile, auth_file))
+    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
     asyncio.run(wiring.remove_key()(name))
     say(f"Removed the key for {name} from {wiring.paths().auth_files[0]}.")

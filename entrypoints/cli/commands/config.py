@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.wiring import wired
 
@@ -25,8 +26,8 @@ def init(
 
 
 def path(
-    profile: Annotated[str | None, typer.Option(help="Read this profile too.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    profile: ProfileFile = None,
+    as_json: AsJson = False,
 ) -> None:
     """Print ama's folders and files, and whether each exists."""
     from ama.container.config import ConfigWiring

@@ -1,20 +1,18 @@
 import json
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json, say_table
-from ama.cli.wiring import wired
+from ama.cli.wiring import run_online, wired
 from ama.domain.errors import ModelError
 
 
 def show(
-    profile: Annotated[str | None, typer.Option(help="Read this profile too.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    profile: ProfileFile = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show the settings in effect, the providers and the default model, with their sources."""
-    import asyncio
 
     from ama.cli.model_views import model_json, provider_json, say_origins, say_providers
     from ama.container.models import ModelsWiring
@@ -24,7 +22,7 @@ def show(
     settings = {name: each for name, each in wiring.loaded_config().items() if name != "providers"}
     providers = wiring.list_providers()()
     try:
-        choice = asyncio.run(wiring.choose_default_model()())
+        choice = run_online(wiring, wiring.choose_default_model()())
         model, reason = choice.model, choice.reason
     except ModelError as error:
         model, reason = None, error.message

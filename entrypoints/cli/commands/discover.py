@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from ama.cli.commands.models import AsJson
+from ama.cli.options import AsJson
 from ama.cli.output import note, say_json
 from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes
-from ama.cli.wiring import wired
+from ama.cli.wiring import run_online, wired
 from ama.domain.errors import AmaError
 from ama.domain.relays.probing import ProbeLimits
 
@@ -26,7 +26,6 @@ def discover(
 ) -> None:
     """Ask a provider's server which models it has."""
     from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.cli.relays.running import run_online
     from ama.cli.relays.survey_view import counted, finding_json
     from ama.container.relays import RelaysWiring
     from ama.domain.relays.channels import SHORT_NAMES

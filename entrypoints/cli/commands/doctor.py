@@ -1,9 +1,11 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from ama.cli import exit_codes
+from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json
+from ama.cli.wiring import run_online, wired
 from ama.domain.errors import AmaError
 
 if TYPE_CHECKING:
@@ -11,8 +13,8 @@ if TYPE_CHECKING:
 
 
 def doctor(
-    profile: Annotated[str | None, typer.Option(help="Check this profile too.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    profile: ProfileFile = None,
+    as_json: AsJson = False,
 ) -> None:
     """Check the config, the keys and the default model, and say how to mend what is wrong."""
     from dataclasses import asdict
@@ -31,10 +33,8 @@ def doctor(
 
 
 def _examine(profile: str | None) -> list["Finding"]:
-    import asyncio
 
     from ama.application.models.diagnose import Finding
-    from ama.container.base import Launch
     from ama.container.models import ModelsWiring
 
     findings: list[Finding] = []
@@ -42,7 +42,7 @@ def _examine(profile: str | None) -> list["Finding"]:
     def warn(message: str) -> None:
         findings.append(Finding("warning", "Files", message))
 
-    wiring = ModelsWiring(launch=Launch(warn=warn, profile=profile))
+    wiring = wired(ModelsWiring, profile=profile, warn=warn)
     # Both files are read even if the first is broken, so that one run shows every fault.
     for topic, load, advice in (
         ("Config", wiring.settings, "`ama config edit` opens the config."),
@@ -58,7 +58,7 @@ def _examine(profile: str | None) -> list["Finding"]:
     state = "" if path.exists() else " does not exist; `ama init` creates it, if you want one"
     findings.insert(0, Finding("ok", "Config", f"{path}{state}"))
     try:
-        findings += asyncio.run(wiring.diagnose()())
+        findings += run_online(wiring, wiring.diagnose()())
     except AmaError as error:
         findings.append(Finding("error", "Config", f"{error} `ama config edit` opens the config."))
     return findings

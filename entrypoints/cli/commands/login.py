@@ -1,38 +1,27 @@
 import sys
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ama.cli.commands.auth import AuthFile, ProfileFile
-from ama.cli.output import note, say, say_json, warn
+from ama.cli.options import AsJson, AuthFile, ProfileFile
+from ama.cli.output import note, say, say_json
+from ama.cli.wiring import run_online, wired
 from ama.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from ama.container.login import LoginWiring
     from ama.domain.login.attempt import DeviceCode
 
-T = TypeVar("T")
-Provider = Annotated[Literal["chatgpt"], typer.Argument(help="Only chatgpt has a login.")]
+Provider = Annotated[
+    Literal["chatgpt"], typer.Argument(metavar="[chatgpt]", help="Only chatgpt has a login.")
+]
 _MAX_PASTE_BYTES = 64 * 1024
 
 
 def _wiring(profile: str | None, auth_file: str | None) -> "LoginWiring":
-    from ama.container.base import Launch
     from ama.container.login import LoginWiring
 
-    return LoginWiring(launch=Launch(warn=warn, profile=profile, auth_file=auth_file))
-
-
-def _run(wiring: "LoginWiring", work: Coroutine[Any, Any, T]) -> T:
-    import asyncio
-    from contextlib import aclosing
-
-    async def run() -> T:
-        async with aclosing(wiring.http()):
-            return await work
-
-    return asyncio.run(run())
+    return wired(LoginWiring, profile=profile, auth_file=auth_file)
 
 
 def _read_paste() -> str:
@@ -98,20 +87,20 @@ def login(
         work = sign_in.finish_paste(attempt, _read_paste())
     else:
         work = sign_in.in_browser(way, open_page)
-    say(welcome(_run(wiring, work), wiring.catalog().providers()[provider]["suggestedModel"]))
+    say(welcome(run_online(wiring, work), wiring.catalog().providers()[provider]["suggestedModel"]))
 
 
 def status(
     provider: Provider = "chatgpt",
     auth_file: AuthFile = None,
     profile: ProfileFile = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show the ChatGPT login: its flavor, plan, token lifetime and quota."""
     from ama.cli.login_views import status_json, status_text
 
     wiring = _wiring(profile, auth_file)
-    found = _run(wiring, wiring.describe_login()())
+    found = run_online(wiring, wiring.describe_login()())
     if as_json:
         say_json({"provider": provider, **status_json(found)})
     else:
@@ -123,5 +112,5 @@ def logout(
 ) -> None:
     """Revoke the ChatGPT login and delete it."""
     wiring = _wiring(profile, auth_file)
-    had_login = _run(wiring, wiring.sign_out()())
+    had_login = run_online(wiring, wiring.sign_out()())
     say(f"Signed out of {provider}." if had_login else f"You were not signed in to {provider}.")

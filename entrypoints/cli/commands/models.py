@@ -2,10 +2,9 @@ from typing import Annotated
 
 import typer
 
+from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
-from ama.cli.wiring import wired
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+from ama.cli.wiring import run_online, wired
 
 
 def list_models(
@@ -40,13 +39,13 @@ def refresh(
     as_json: AsJson = False,
 ) -> None:
     """Fetch the latest limits and prices from models.dev."""
-    import asyncio
     from dataclasses import asdict
 
     from ama.container.models import ModelsWiring
 
     names = provider.replace(",", " ").split()
-    changes = asyncio.run(wired(ModelsWiring).refresh_metadata()(names))
+    wiring = wired(ModelsWiring)
+    changes = run_online(wiring, wiring.refresh_metadata()(names))
     if as_json:
         say_json(asdict(changes))
         return

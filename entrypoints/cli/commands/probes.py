@@ -2,12 +2,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ama.cli.commands.models import AsJson
 from ama.cli.complete import complete_model
 from ama.cli.confirm import confirm
+from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
 from ama.cli.relays.options import Yes, comma_separated
-from ama.cli.wiring import wired
+from ama.cli.wiring import run_online, wired
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import dollars
 
@@ -33,7 +33,6 @@ GapMs = Annotated[
 def check(reference: Reference, as_json: AsJson = False) -> None:
     """Send a model one minimal request, to see that it answers."""
     from ama.cli.relays.cache_view import usage_json, usd_of
-    from ama.cli.relays.running import run_online
     from ama.container.relays import RelaysWiring
 
     wiring = wired(RelaysWiring)
@@ -68,7 +67,6 @@ def cache_probe(
 ) -> None:
     """Send one prefix twice, to see whether the endpoint reports cache use."""
     from ama.cli.relays.cache_view import say_trial, trial_json
-    from ama.cli.relays.running import run_online
     from ama.container.relays import RelaysWiring
     from ama.domain.relays.cache_trial import prefix_tokens, worst_usage
     from ama.domain.relays.probing import price_of
@@ -134,7 +132,6 @@ def channel_probe(
 def _measure(
     wiring: "RelaysWiring", names: tuple[str, ...], gap_s: float, *, yes: bool
 ) -> list["Measurement"]:
-    from ama.cli.relays.running import run_online
     from ama.domain.relays.gate import MAX_REQUESTS, likely_usage
     from ama.domain.relays.probing import price_of
 

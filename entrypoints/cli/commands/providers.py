@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ama.cli.commands.models import AsJson
+from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
-from ama.cli.wiring import wired
+from ama.cli.wiring import run_online, wired
 from ama.domain.relays.probing import ProbeLimits
 
 if TYPE_CHECKING:
@@ -53,7 +53,6 @@ def add(
     from ama.application.relays.add_provider import Server
     from ama.application.relays.extend_provider import Wishes
     from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.cli.relays.running import run_online
     from ama.container.relays import RelaysWiring
 
     only = comma_separated(probe_models)
@@ -80,7 +79,6 @@ def refresh(
     """Add the models that a provider has gained. Existing entries stay as they are."""
     from ama.application.relays.extend_provider import Wishes
     from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.cli.relays.running import run_online
     from ama.container.relays import RelaysWiring
 
     only = comma_separated(probe_models)

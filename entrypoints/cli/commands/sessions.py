@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
 from ama.cli.wiring import wired
 from ama.domain.errors import SessionError
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 SessionDir = Annotated[
     str | None, typer.Option("--session-dir", metavar="DIR", help="Where sessions are saved.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def reports(session_dir: str | None) -> "ReportsWiring":

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from ama.cli.commands.sessions import AsJson, SessionDir, reports
+from ama.cli.commands.sessions import SessionDir, reports
+from ama.cli.options import AsJson
 from ama.cli.output import say, say_json, warn
 
 

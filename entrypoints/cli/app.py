@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from types import MethodType
 from typing import Any
 
 import typer
@@ -51,13 +52,14 @@ def subcommand_app(paths: list[tuple[str, ...]]) -> typer.Typer:
 
 def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
     if COMPLETE_VARIABLE in os.environ:
-        from typer.completion import completion_init
+        from typer.completion import completion_init  # type: ignore[attr-defined]
 
         from ama.cli.converse import converse
 
         completion_init()
         app = subcommand_app(list(COMMANDS))
-        app.callback()(converse)
+        # Without its first parameter, the prompt, which would swallow a command's name.
+        app.callback()(MethodType(converse, []))
         return app, args
     named = [path for path in COMMANDS if list(path) == args[: len(path)]]
     paths = named or [path for path in COMMANDS if [path[0]] == args[:1]]

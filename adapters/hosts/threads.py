@@ -4,25 +4,32 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 
 async def call_aside(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await a coroutine function; run any other in a thread, where it may block."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
+    try:
+        run = function if inspect.iscoroutinefunction(function) else partial(_in_thread, function)
+        result = await run(*args, **kwargs)
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as error:
+        raise RuntimeError(f"It tried to end the program: {error!r}.") from error
+
+
+async def _in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     outcome: Future[Any] = Future()
 
     def work() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(function(*args, **kwargs))
-            except (SystemExit, StopIteration) as error:  # An event loop can carry neither.
+            except StopIteration as error:  # A future cannot carry it.
                 outcome.set_exception(RuntimeError(f"It raised {error!r}."))
             except BaseException as error:
                 outcome.set_exception(error)
 
     # Not the loop's pool: that is small, resolves host names too, and is waited for at exit.
     threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    result = await asyncio.wrap_future(outcome)
-    return await result if inspect.isawaitable(result) else result
+    return await asyncio.wrap_future(outcome)

@@ -14,7 +14,7 @@ from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, SessionStart
 from ama.container.agent import AgentWiring
 from ama.domain.conversation.messages import UserMessage, text_of
-from ama.domain.errors import AmaError
+from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.thinking import supported_levels
 from ama.domain.settings import PermissionMode
@@ -99,7 +99,10 @@ class Commands:
         return self._session.stats()
 
     def set_model(self, provider: str, model_id: str, channel: str | None = None) -> r.ModelSet:
-        self._session.choice.set_model(ModelRef(provider, model_id, channel))
+        try:
+            self._session.choice.set_model(ModelRef(provider, model_id, channel))
+        except ModelError as error:  # Hosts know one code for a wrong provider, model or channel.
+            raise ModelError(error.message) from error
         return r.ModelSet(self._session.model.ref)
 
     def get_available_models(self) -> r.Models:
@@ -133,7 +136,8 @@ class Commands:
     def abort_retry(self) -> r.RetryAborted:
         return r.RetryAborted(self._session.turn.abort_retry())
 
-    async def new_session(self) -> r.Switched:
+    async def new_session(self, parent_session: str | None = None) -> r.Switched:
+        """Hosts may send `parentSession`; it has no effect."""
         options = self._link.options_on_same_model()
         await self._link.switch(lambda: self._wiring.open_session().new(options, reason="new"))
         return self._switched()

@@ -20,6 +20,9 @@ def take_standard_streams() -> tuple[int, BinaryIO]:
     input_fd, output = os.dup(0), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
+    if sys.platform != "win32":  # A host may hand them over in non-blocking mode.
+        os.set_blocking(input_fd, True)
+        os.set_blocking(output.fileno(), True)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return input_fd, output
@@ -63,13 +66,10 @@ def when_reader_leaves(output_fd: int, left: Callable[[], object]) -> None:
 
 
 def _read(input_fd: int) -> bytes:
-    while True:
-        try:
-            return os.read(input_fd, _CHUNK_BYTES)
-        except BlockingIOError:  # The host left its end's mode on ours.
-            select.select([input_fd], [], [])
-        except OSError:
-            return b""
+    try:
+        return os.read(input_fd, _CHUNK_BYTES)
+    except OSError:  # Such as a socket that the host's death has reset.
+        return b""
 
 
 def _in_background(work: Callable[[], None]) -> None:

@@ -29,5 +29,11 @@ def completion(
         # typer's installer would also lift the user's execution policy.
         raise UsageError("Install it with: ama completion powershell >> $PROFILE")
     else:
-        _, path = typer_completion.install(**names)  # type: ignore[attr-defined]
+        try:
+            _, path = typer_completion.install(**names)  # type: ignore[attr-defined]
+        except UnicodeDecodeError:
+            raise UsageError(
+                f"~/.{name}rc is in another encoding, so it was left alone. "
+                f'Add this line to it: eval "$(ama completion {name})"'
+            ) from None
         say(f"Installed in {path}. It works from the next shell on.")

@@ -1,0 +1,93 @@
+import pytest
+
+import ama
+from ama.testing import FakeClient
+
+SERVER_ERROR = {"error": {"kind": "server"}}
+
+
+async def test_a_call_gives_text_usage_and_cost():
+    client = FakeClient({"text": "Hi.", "usage": {"input": 1000, "output": 500}})
+    reply = await client.complete("hello", system="Be brief.", max_tokens=9)
+    assert (reply.text, reply.usage.total, reply.cost) == ("Hi.", 1500, pytest.approx(0.002))
+    assert (client.requests[0].system, client.requests[0].max_tokens) == ("Be brief.", 9)
+
+
+async def test_an_unpriced_model_costs_none():
+    row = {"baseUrl": "http://127.0.0.1:9/v1", "api": "openai-completions"}
+    client = FakeClient("a", "b", config={"providers": {"mine": row}})
+    assert (await client.complete("x", model="mine/unheard-of")).cost is None
+    assert (await client.run("x", model="mine/unheard-of")).cost is None
+    with pytest.raises(ama.UsageError, match="model_unpriced"):
+        await client.run("x", model="mine/unheard-of", max_cost=1)
+
+
+async def test_a_history_is_repaired_before_it_is_sent():
+    def look() -> None:
+        raise AssertionError("A bare call runs no tool.")
+
+    client = FakeClient({"steps": [{"toolCall": {"name": "look"}}]}, "Seen.")
+    first = await client.complete("go", tools=[look])
+    assert [call.name for call in first.tool_calls] == ["look"]
+    said = [{"role": role, "content": role} for role in ("system", "user", "assistant", "user")]
+    await client.complete([*said, first.message])
+    sent = client.requests[1]
+    roles = ["user", "assistant", "user", "assistant", "toolResult"]
+    assert (sent.system, [message.role for message in sent.messages]) == ("system", roles)
+
+
+async def test_a_call_is_retried_and_pays_for_lost_attempts():
+    cut = {"text": "Ha", "usage": {"input": 10, "output": 1}, "error": {"kind": "disconnect"}}
+    reply = await FakeClient(cut, {"text": "Hi", "usage": {"input": 10}}).complete("x")
+    assert (reply.text, reply.usage.input) == ("Hi", 20)
+
+
+async def test_a_stream_is_retried_only_until_something_was_read():
+    client = FakeClient(SERVER_ERROR, {"text": "Ha", "error": {"kind": "disconnect"}}, "Again")
+    pieces = []
+    with pytest.raises(ama.CallFailed, match="network"):  # noqa: PT012
+        async for piece in client.stream("x").text():
+            pieces.append(piece)
+    assert (pieces, len(client.requests)) == (["Ha"], 2)
+
+
+@pytest.mark.parametrize("reason", ["length", "refusal"])
+@pytest.mark.parametrize("method", ["complete", "run"])
+async def test_a_cut_off_reply_is_no_success(method, reason):
+    client = FakeClient({"text": "Half", "stopReason": reason})
+    with pytest.raises(ama.CutOff) as raised:
+        await getattr(client, method)("x")
+    assert (raised.value.code, raised.value.partial.text) == (f"reply_{reason}", "Half")
+
+
+@pytest.mark.parametrize(
+    ("method", "prompt", "options"),
+    [
+        ("complete", " ", {}),
+        ("complete", [{"role": "tool", "content": "x"}], {}),
+        ("complete", "x", {"thinking": "deep"}),
+        ("complete", "x", {"images": "a.png"}),
+        ("run", "", {}),
+        ("run", "x", {"max_costs": 1}),
+        ("run", "x", {"max_cost": float("nan")}),
+        ("run", "x", {"max_turns": 0}),
+        ("run", "x", {"builtin_tools": "read"}),
+        ("run", "x", {"tools": [lambda: 1]}),
+        ("run", "x", {"tools": [print]}),
+        ("run", "x", {"output_type": FakeClient}),
+    ],
+)
+async def test_a_mistake_is_refused_before_anything_is_sent(method, prompt, options):
+    client = FakeClient("unused")
+    with pytest.raises(ama.UsageError):
+        await getattr(client, method)(prompt, **options)
+    assert client.requests == []
+
+
+async def test_a_stream_that_was_left_has_no_result():
+    client = FakeClient({"steps": [{"text": "a"}, {"delayMs": 600_000}]})
+    async with client.stream("x") as stream:
+        async for _ in stream.text():
+            break
+    with pytest.raises(ama.Aborted):
+        await stream.result()

@@ -84,7 +84,9 @@ class Registry:
             layers = self._matched_layers(model_id, pointer)
         if provider.builtin and (own is not None or entry is not None or provider.subscription):
             facts = catalog_facts(self._catalog.overrides(provider.id), model_id)
-            layers.append(("catalog", facts if written is None else portable_facts(facts)))
+            # A plan's limits are its backend's, also for a model that the config lists.
+            all_apply = written is None or provider.subscription
+            layers.append(("catalog", facts if all_apply else portable_facts(facts)))
         layers += [("config", written or {}), ("config", override)]
         table = self._catalog.compat_table()
         return assemble_model(provider, model_id, channel, layers, table, in_catalog=in_catalog)

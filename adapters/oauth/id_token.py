@@ -5,7 +5,7 @@ from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
 
 CLOCK_SKEW_S = 60
-_FAULTS = {
+_FAULTS: dict[type[Exception], str] = {
     jwt.InvalidSignatureError: "its signature is not the issuer's",
     jwt.InvalidAlgorithmError: "its signature is not RS256",
     jwt.InvalidIssuerError: "it names another issuer",

@@ -10,7 +10,8 @@ from ama.application.ports.credentials import Credentials
 from ama.application.ports.gateway import ModelGateway
 from ama.application.ports.retrier import Retrier
 from ama.domain.conversation.draft import ReplyDraft
-from ama.domain.conversation.messages import AssistantMessage, Text
+from ama.domain.conversation.masking import masked_block, masking
+from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import StreamListener
 from ama.domain.models.backoff import retry_delay_s
 from ama.domain.models.failure import CallFailed, Remedy
@@ -83,11 +84,13 @@ class CallModel:
         model = request.model
         renewed = False
         listener = watcher.attempt_started(request)
-        draft, sent_at = ReplyDraft(listener), now_ms(self.clock)
+        draft, sent_at = ReplyDraft(), now_ms(self.clock)
         try:
             credential = await self.credentials.for_model(model)
             while True:
                 remedies = request.remedies.union(adopted, self._remedies.get(model.ref, ()))
+                # Only now are the keys known that must be masked.
+                draft, sent_at = ReplyDraft(masking(listener, self.secrets)), now_ms(self.clock)
                 try:
                     await self.gateway.send(replace(request, remedies=remedies), credential, draft)
                     return self._settled(draft, request, sent_at)
@@ -104,7 +107,6 @@ class CallModel:
                         credential = fresh
                     else:
                         raise
-                draft, sent_at = ReplyDraft(listener), now_ms(self.clock)
         except CallFailed as failure:
             failure.message = self.secrets.mask(failure.message)
             failure.args = (failure.message,)
@@ -128,12 +130,10 @@ class CallModel:
 
     def _settled(self, draft: ReplyDraft, request: ModelRequest, sent_at: int) -> AssistantMessage:
         reply = draft.message(request, sent_at)
+        usage = reply.usage
         if request.model.subscription:
-            usage = replace(reply.usage, cost=Cost(), billing="subscription")
-        else:
-            usage = replace(reply.usage, cost=cost_of(reply.usage, request.model.prices))
-        content = tuple(
-            replace(block, text=self.secrets.mask(block.text)) if isinstance(block, Text) else block
-            for block in reply.content
-        )
+            usage = replace(usage, cost=Cost(), billing="subscription")
+        elif usage.total_tokens or reply.failed:  # A reply without counts has no known cost.
+            usage = replace(usage, cost=cost_of(usage, request.model.prices))
+        content = tuple(masked_block(block, self.secrets) for block in reply.content)
         return replace(reply, usage=usage, content=content)

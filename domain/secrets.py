@@ -1,3 +1,5 @@
+from typing import Any
+
 MASK = "[ama:secret]"
 MIN_SECRET_CHARS = 12
 
@@ -17,6 +19,25 @@ class Secrets:
     def longest(self) -> int:
         """How much of a stream to hold back so that no secret is cut in two."""
         return len(self._known[0]) if self._known else 0
+
+    def opening_at_end(self, text: str) -> int:
+        """Where the text ends in what may be the start of a secret; its length if nowhere."""
+        earliest = len(text)
+        for secret in self._known:
+            at = text.find(secret[0], -len(secret))
+            while at >= 0 and not secret.startswith(text[at:]):
+                at = text.find(secret[0], at + 1)
+            if 0 <= at < earliest:
+                earliest = at
+        return earliest
+
+    def mask_data(self, data: Any) -> Any:
+        """A copy of JSON-like data with every value masked."""
+        if isinstance(data, dict):
+            return {key: self.mask_data(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.mask_data(value) for value in data]
+        return self.mask(data) if isinstance(data, str) else data
 
     def mask(self, text: str) -> str:
         for secret in self._known:

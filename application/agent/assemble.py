@@ -251,7 +251,6 @@ class AssembleSession:
                 transcript, choice, cache, summarize, hooks, bus, compaction, compaction.enabled
             ),
             context_watch=ContextWatch(transcript, choice, bus),
-            secrets=self.secrets,
             bus=bus,
             retry=retry,
         )

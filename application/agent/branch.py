@@ -81,5 +81,13 @@ def tool_results(entries: Sequence[Entry]) -> Iterator[ToolResultMessage]:
         if isinstance(item, ToolResultMessage):
             yield item
         elif isinstance(item, Custom) and item.custom_type == TASK_REPORT:
-            for change in item.data.get("changes", ()):
-                yield ToolResultMessage("", change["toolName"], (), details=change["details"])
+            yield from _reported_changes(item.data)
+
+
+def _reported_changes(report: object) -> Iterator[ToolResultMessage]:
+    match report:
+        case {"changes": [*changes]}:
+            for change in changes:
+                match change:
+                    case {"toolName": str(name), "details": details}:
+                        yield ToolResultMessage("", name, (), details=details)

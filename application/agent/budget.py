@@ -1,7 +1,11 @@
 from ama.application.events import LimitReached
+from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.conversation.size import message_tokens
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
+from ama.domain.models.request import ModelRequest
 from ama.domain.settings import Limits
+from ama.domain.usage import Usage, cost_of
 
 
 class Budget:
@@ -21,6 +25,12 @@ class Budget:
                 "Give the model a `cost` in config.json, or drop the limit.",
                 code="model_unpriced",
             )
+
+    def charge_estimate(self, request: ModelRequest, reply: AssistantMessage) -> None:
+        """For a server that sent no usage: the limit must hold there too."""
+        guess = Usage(request.prompt_tokens or 0, message_tokens(reply))
+        if reply.usage.cost is None and (cost := cost_of(guess, request.model.prices)):
+            self.spent_usd += cost.total
 
     def reached(self, turns: int = 0) -> LimitReached | None:
         max_turns, max_usd = self.limits.max_turns, self.limits.max_cost_usd

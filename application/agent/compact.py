@@ -88,8 +88,7 @@ class Compactor:
     def _prune(self, room: int) -> bool:
         before = self.transcript.context.tokens
         edits = plan_pruning(self.transcript.context, room, self.settings)
-        for edit in edits:
-            self.transcript.append(edit)
+        self.transcript.append_all(edits)
         if edits:
             sizes = f"{tokens(before)} to about {tokens(self.transcript.context.tokens)} tokens"
             self.bus.emit(Notification("info", f"Pruned old tool output, from {sizes}."))
@@ -120,9 +119,8 @@ class Compactor:
         focus = "\n".join(filter(None, (focus, before.additional_context)))
         context = self.transcript.context
         older, first_kept, size = context.visible[:cut], context.visible[cut].entry, context.tokens
-        from_cache = trigger != "overflow" and self._cache_is_live() and not context.rewritten
         self.cache.warmer.release("stale", announce=True)
-        reply = await self.summarize(older, focus, from_cache=from_cache)
+        reply = await self.summarize(older, focus, from_cache=trigger != "overflow")
         files = files_touched(older)
         summary = with_file_lists(reply.text, files, state=_AFTER_COMPACTION)
         self.transcript.append(Compaction(summary, first_kept.id, size, reply.usage, files))

@@ -76,8 +76,10 @@ class TaskTool:
             result = await child.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
         finally:
             parent.cache.ledger.note_subtask(started_at, parent.cache.clock.now())
-            parent.transcript.append(Custom(TASK_REPORT, _report(child)))
-            await child.close()
+            try:
+                await child.close()  # First, as its last warming may still add to the totals.
+            finally:
+                parent.transcript.append(Custom(TASK_REPORT, _report(child)))
         problem = result.error or (result.limit and f"The {result.limit.kind} limit was reached.")
         text = f"{result.text}\n\nThe sub-task is unfinished. {problem}" if problem else result.text
         return ToolOutput((Text(text.strip()),), bool(problem), {"sessionId": child.id})
@@ -85,6 +87,7 @@ class TaskTool:
     def _seed(self, child: Session, parent: Session, description: str) -> None:
         inherited = parent.transcript.context.instructions
         child.transcript.append(Custom(TASK_MARK, {"description": description}))
+        child.cache.is_subtask = True
         child.choice.record()
         now_ms = child.transcript.now_ms()
         child.transcript.append(SystemMessage(inherited.opening, inherited.tools, timestamp=now_ms))
@@ -97,4 +100,4 @@ def _report(child: Session) -> dict[str, Any]:
         for result in tool_results(child.transcript.tree.branch())
         if result.tool_name in ("write", "edit") and not result.is_error
     ]
-    return {"sessionId": child.id, "totals": dict(child.transcript.tally.own), "changes": changes}
+    return {"sessionId": child.id, **child.transcript.tally.report(), "changes": changes}

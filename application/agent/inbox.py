@@ -28,6 +28,7 @@ class Inbox:
         self._bus = bus
         self._queues: dict[Queue, deque[Prompt]] = {"steer": deque(), "followUp": deque()}
         self.modes: dict[Queue, QueueMode] = dict.fromkeys(self._queues, "one-at-a-time")
+        self._taken: list[tuple[Queue, Prompt]] = []
 
     def __len__(self) -> int:
         return sum(map(len, self._queues.values()))
@@ -42,12 +43,25 @@ class Inbox:
         self._bus.emit(self.waiting)
 
     def take(self, queue: Queue, *, everything: bool = False) -> list[Prompt]:
+        """Each stays on loan until `done_with` says that it was delivered or refused."""
         waiting = self._queues[queue]
         count = len(waiting) if everything or self.modes[queue] == "all" else min(1, len(waiting))
         taken = [waiting.popleft() for _ in range(count)]
+        self._taken += ((queue, prompt) for prompt in taken)
         if taken:
             self._bus.emit(self.waiting)
         return taken
+
+    def done_with(self, prompt: Prompt) -> None:
+        self._taken = [loan for loan in self._taken if loan[1] is not prompt]
+
+    def put_back(self) -> None:
+        """Return what is still on loan to the front of its queue."""
+        taken, self._taken = self._taken, []
+        for queue, prompt in reversed(taken):
+            self._queues[queue].appendleft(prompt)
+        if taken:
+            self._bus.emit(self.waiting)
 
     def clear(self) -> QueueUpdate:
         """Returns what was removed."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
-from ama.application.agent.inbox import Inbox, Prompt
+from ama.application.agent.inbox import Inbox, Prompt, Queue
 from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_tools import DeniedTool, RunTools
@@ -46,6 +46,13 @@ class RunResult(NamedTuple):
     denied: tuple[DeniedTool, ...] = ()
 
 
+class _Accepted(NamedTuple):
+    prompt: Prompt
+    text: str
+    """Expanded, masked, and as the hooks left it."""
+    hook_context: str | None
+
+
 @dataclass(eq=False)
 class RunPrompt:
     transcript: Transcript
@@ -65,7 +72,7 @@ class RunPrompt:
     _turns: int = 0
 
     async def __call__(self, prompts: Sequence[Prompt]) -> RunResult:
-        """Never raises for a failure or an abort: the result says which it was."""
+        """Given no prompt, it starts from the queues. A failure or an abort is in the result."""
         self._turns = 0
         denials_before = len(self.run_tools.denied)
         try:
@@ -78,6 +85,7 @@ class RunPrompt:
             result = RunResult("error", error=error)
             self.bus.emit(AgentEnd("error"))
         finally:
+            self.inbox.put_back()
             self.cache.warmer.enter("idle")
         if result.error:
             self.bus.emit(Notification("error", str(result.error)))
@@ -95,14 +103,13 @@ class RunPrompt:
         self.cache.after_pause = True
         self.choice.go_back_if_due()
         await self._require_key()
-        while True:
-            result = await self._run(prompts)
+        result, accepted = RunResult("stop"), await self._accept_all(prompts)
+        while accepted := accepted or await self._queued("steer", "followUp"):
+            result, accepted = await self._run(accepted), []
             self.bus.emit(AgentEnd(result.stop_reason))
             if result.error or result.limit:
-                return result
-            prompts = self.inbox.take("steer") or self.inbox.take("followUp")
-            if not prompts:
-                return result
+                break
+        return result
 
     async def _require_key(self) -> None:
         """A missing key stops the prompt before anything is saved."""
@@ -111,25 +118,24 @@ class RunPrompt:
         except CallFailed:
             return  # A passing fault; the turn retries it in view.
 
-    async def _run(self, prompts: Sequence[Prompt]) -> RunResult:
-        accepted = [await self._accept(prompt) for prompt in prompts]
+    async def _run(self, accepted: list[_Accepted]) -> RunResult:
         self._sections = self.describe()
         self.choice.record()
         if not self.transcript.context.instructions.begun:
             self._amend_instructions()
-        self.bus.emit(BeforeAgentStart(accepted[0][0].text))
+        self.bus.emit(BeforeAgentStart(accepted[0].text))
         self.bus.emit(Milestone("agent_start"))
         result = RunResult("stop")
         cut_off = stop_hook_rounds = 0
         while not (limit := self.budget.reached(self._turns)):
             reply = await self._turn(accepted)
-            result, accepted = _result_of(reply), []
+            result = _result_of(reply)
             cut_off = cut_off + 1 if reply.stop_reason == "length" else 0
             hopeless = reply.stop_reason == "refusal" or cut_off >= _MAX_CUT_OFF_IN_A_ROW
             if hopeless or self.run_tools.ended_run:
                 return result
-            goes_on = reply.raw_stop_reason == "pause_turn" or self.inbox.waiting.steering
-            if reply.tool_calls or goes_on:
+            accepted = await self._queued("steer")
+            if accepted or reply.tool_calls or reply.raw_stop_reason == "pause_turn":
                 continue
             stop_hook_rounds += 1
             if result.error or not await self._stop_hook_objects(stop_hook_rounds):
@@ -137,37 +143,50 @@ class RunPrompt:
         self.bus.emit(limit)
         return result._replace(limit=limit)
 
-    async def _turn(self, accepted: list[tuple[Prompt, str | None]]) -> AssistantMessage:
+    async def _turn(self, accepted: list[_Accepted]) -> AssistantMessage:
         self._turns += 1
         self.bus.emit(Milestone("turn_start"))
-        for prompt, hook_context in accepted or await self._steers():
-            self.transcript.say(
-                UserMessage(prompt.content, prompt.origin, self.transcript.now_ms())
-            )
-            self.transcript.tell_model("ama.hook_context", hook_context)
+        for each in accepted:
+            self._deliver(each)
         self._amend_instructions()
         reply = await self.run_turn()
         self.bus.emit(TurnEnd(reply, await self.run_tools(reply, self.choice.model)))
         return reply
 
-    async def _steers(self) -> list[tuple[Prompt, str | None]]:
+    def _deliver(self, accepted: _Accepted) -> None:
+        prompt, text, hook_context = accepted
+        content = prompt._replace(text=text).content
+        self.inbox.done_with(prompt)
+        self.transcript.say(UserMessage(content, prompt.origin, self.transcript.now_ms()))
+        context, self.start_context = filter(None, (self.start_context, hook_context)), None
+        self.transcript.tell_model("ama.hook_context", "\n\n".join(context))
+
+    async def _queued(self, *queues: Queue) -> list[_Accepted]:
+        """The next that is not refused, from the first of these queues that holds any."""
+        while taken := next(filter(None, map(self.inbox.take, queues)), None):
+            if accepted := await self._accept_all(taken):
+                return accepted
+        return []
+
+    async def _accept_all(self, prompts: Sequence[Prompt]) -> list[_Accepted]:
+        """A refusal fails the prompt that starts a run, but only drops one that was queued."""
         accepted = []
-        for steer in self.inbox.take("steer"):
+        for prompt in prompts:
             try:
-                accepted.append(await self._accept(steer))
+                accepted.append(await self._accept(prompt))
             except AmaError as refused:
+                if prompt.origin not in self.inbox.modes:
+                    raise
+                self.inbox.done_with(prompt)
                 self.bus.warn(str(refused))
         return accepted
 
-    async def _accept(self, prompt: Prompt) -> tuple[Prompt, str | None]:
-        """The prompt as hooks leave it, and the context that they add."""
+    async def _accept(self, prompt: Prompt) -> _Accepted:
         text = self.secrets.mask(well_formed(self.hooks.extras.expand(prompt.text)))
         answer = await self.hooks("UserPromptSubmit", {"prompt": text})
         if answer.decision == "deny":
             raise AmaError(answer.reason or "A hook refused the prompt.", code="blocked_by_hook")
-        context = "\n\n".join(filter(None, (self.start_context, answer.additional_context)))
-        self.start_context = None
-        return prompt._replace(text=answer.updated_prompt or text), context
+        return _Accepted(prompt, answer.updated_prompt or text, answer.additional_context)
 
     def _amend_instructions(self) -> None:
         sections = {name: self.secrets.mask(text) for name, text in (self._sections or {}).items()}

@@ -15,6 +15,7 @@ from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExe
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import (
     AssistantMessage,
+    Content,
     Image,
     Text,
     ToolCall,
@@ -142,15 +143,8 @@ class RunTools:
     def _fit_to_send(self, output: ToolOutput) -> ToolOutput:
         text = self.secrets.mask(well_formed(text_of(output.content)))
         images = (block for block in output.content if isinstance(block, Image))
-        content = (Text(clip_middle(text, self.max_result_chars)), *images)
-        return replace(output, content=content, details=self._masked(output.details))
-
-    def _masked(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: self._masked(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self._masked(value) for value in data]
-        return self.secrets.mask(data) if isinstance(data, str) else data
+        content: Content = (Text(clip_middle(text, self.max_result_chars)), *images)
+        return replace(output, content=content, details=self.secrets.mask_data(output.details))
 
     def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
         at = self.transcript.now_ms()

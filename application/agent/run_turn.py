@@ -16,7 +16,6 @@ from ama.application.events import QuotaUpdate, TurnEnd
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
-from ama.domain.secrets import Secrets
 from ama.domain.settings import RetrySettings
 
 
@@ -29,7 +28,6 @@ class RunTurn:
     cache: CacheKeeper
     compactor: Compactor
     context_watch: ContextWatch
-    secrets: Secrets
     bus: EventBus
     retry: RetrySettings
     quota: QuotaUpdate | None = None
@@ -56,7 +54,10 @@ class RunTurn:
             try:
                 reply = await self._send(watcher)
             except CallFailed as failure:
-                if failure.kind == "overflow" and may_compact:
+                if self.choice.model.ref != model.ref:  # The user has moved on meanwhile.
+                    watcher.hide_attempt("retry")
+                    await self.compactor.make_room()
+                elif failure.kind == "overflow" and may_compact:
                     may_compact = False
                     watcher.hide_attempt("overflow")
                     if not await self.compactor.recover():
@@ -84,7 +85,6 @@ class RunTurn:
             self.requests,
             self.choice,
             self.cache,
-            self.secrets,
             self.bus,
             self._note_quota,
         )
@@ -102,7 +102,11 @@ class RunTurn:
             raise
         watcher.end_retries(None)
         self.context_watch.after_reply(reply, estimate)
-        if self.requests.payload_replaced:
+        if not reply.usage.total_tokens:
+            self.choice.budget.charge_estimate(request, reply)
+        if (request.model.ref, request.thinking) != (self.choice.model.ref, self.choice.thinking):
+            self.cache.warmer.release("stale")
+        elif self.requests.payload_replaced:
             self.cache.warmer.release("payload_replaced")
         elif reply.cache is None:
             self.cache.warmer.release("reporting_unknown")

@@ -1,7 +1,7 @@
 """What every face holds. It runs one piece of work at a time, and leaves the work to its parts."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -52,6 +52,8 @@ class Session:
     hooks: Hooks
     start_reason: StartReason
     _work: asyncio.Task[Any] | None = None
+    _stopping: asyncio.Task[Any] | None = None
+    _sent_meanwhile: bool = False
     _closed: bool = False
 
     @property
@@ -72,8 +74,7 @@ class Session:
 
     @property
     def name(self) -> str | None:
-        items = (entry.item for entry in reversed(self.transcript.tree.by_id.values()))
-        return next((item.name for item in items if isinstance(item, SessionInfo)), None)
+        return self.transcript.name
 
     @property
     def is_busy(self) -> bool:
@@ -108,10 +109,11 @@ class Session:
         return self._start_run([prompt])
 
     def send(self, prompt: Prompt, queue: Queue) -> asyncio.Task[RunResult] | None:
-        """Queue it during a run, returning None; otherwise start one."""
+        """Queue it while busy, returning None; otherwise start a run."""
         if not self.is_busy:
             return self.start(prompt)
         self._check(prompt)
+        self._sent_meanwhile = True
         self.inbox.put(queue, prompt)
         return None
 
@@ -125,26 +127,21 @@ class Session:
 
     async def abort(self) -> None:
         """Returns once idle. What is queued stays queued."""
-        # A task that is cancelled before its first step would never clean up.
-        await asyncio.sleep(0)
-        if work := self._work:
-            if not work.cancelling():
-                work.cancel()
-            await asyncio.wait([work])
+        if self._work:
+            await self._stop(self._work)
 
     async def idle(self) -> None:
         while self._work:
             await asyncio.wait([self._work])
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
-        return await self._follow(self._occupy(lambda: self.compactor.compact("manual", focus)))
+        return await self._errand(lambda: self.compactor.compact("manual", focus))
 
     async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
-        work = self._occupy(lambda: self.branches.go_to(entry_id, summarize=summarize))
-        return await self._follow(work)
+        return await self._errand(lambda: self.branches.go_to(entry_id, summarize=summarize))
 
     async def undo(self) -> Undone:
-        return await self._follow(self._occupy(self.branches.undo))
+        return await self._errand(self.branches.undo)
 
     def record_shell(self, command: str, output: str, exit_code: int | None) -> None:
         """Show the model a command that the user ran. Call it while idle."""
@@ -164,6 +161,7 @@ class Session:
         self._closed = True
         try:
             await self.abort()
+            await self.cache.warmer.close()
             await self.hooks("SessionEnd", {})
         finally:
             self.cache.warmer.release("run_ended")
@@ -186,35 +184,61 @@ class Session:
             raise Busy("The agent is working. Queue the message, wait, or abort first.")
 
     def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
-        def settle(result: RunResult) -> None:
-            self.bus.emit(AgentSettled(str(result.error) if result.error else None))
-
-        return self._occupy(lambda: self.run_prompt(prompts), settle)
-
-    def _occupy(
-        self, work: Callable[[], Awaitable[T]], then: Callable[[T], None] | None = None
-    ) -> asyncio.Task[T]:
-        """`then` runs once the session is free, so that its listeners may start more work."""
-
-        async def occupied() -> T:
+        async def run() -> RunResult:
+            problem: Exception | None = None
             try:
-                result = await work()
+                result = await self.run_prompt(prompts)
+                problem = result.error
+                return result
+            except Exception as error:
+                problem = error
+                raise
             finally:
+                # Free first, so that a listener may start more work.
                 self._work = None
-            if then:
-                then(result)
-            return result
+                self.bus.emit(AgentSettled(str(problem) if problem else None))
 
+        return self._occupy(run)
+
+    async def _errand(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Work that is no run. What is sent meanwhile starts one afterwards."""
+
+        async def errand() -> T:
+            try:
+                return await work()
+            finally:
+                stopped, self._work = self._stopping is self._work or self._closed, None
+                if self._sent_meanwhile and self.inbox and not stopped:
+                    self._start_run(())
+
+        return await self._follow(self._occupy(errand))
+
+    def _occupy(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         self._require_idle()
-        self._work = task = asyncio.create_task(occupied())
+        self._sent_meanwhile = False
+        self._work = task = asyncio.create_task(work())
+        task.add_done_callback(self._vacate)
         return task
+
+    def _vacate(self, work: asyncio.Task[Any]) -> None:
+        """For a task that its holder cancelled before its first step."""
+        if self._work is work:
+            self._work = None
+
+    async def _stop(self, work: asyncio.Task[Any]) -> None:
+        # Only once, or its clean-up would be cut short; and not before it has begun.
+        if self._stopping is not work:
+            self._stopping = work
+            asyncio.get_running_loop().call_soon(work.cancel)
+        await asyncio.wait([work])
 
     async def _follow(self, work: asyncio.Task[T]) -> T:
         try:
             await asyncio.wait([work])
         except asyncio.CancelledError:
-            await self.abort()
+            if not work.done():
+                await self._stop(work)
             raise
         if work.cancelled():
-            raise AmaError("It was aborted, and nothing changed.", code="aborted")
+            raise AmaError("It was aborted.", code="aborted")
         return work.result()

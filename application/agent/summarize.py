@@ -9,7 +9,14 @@ from ama.application.agent.transcript import Transcript
 from ama.application.call_model import CallModel, CallWatcher
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import SideUsage
-from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    Text,
+    UserMessage,
+)
+from ama.domain.conversation.repair import repair
 from ama.domain.conversation.size import text_tokens
 from ama.domain.conversation.summary import (
     STANDALONE_SYSTEM_PROMPT,
@@ -39,24 +46,24 @@ class Summarize(CallWatcher):
     async def __call__(
         self, part: Sequence[Visible], focus: str | None, *, from_cache: bool
     ) -> AssistantMessage:
-        """`from_cache` first tries a continuation of the last request, which must hold `part`."""
+        """`from_cache`, for the start of the context, continues the last request if it can."""
         turn = self.requests.next()
         instruction = summary_instruction(focus)
-        if from_cache:
+        cached = self.requests.cache.readable_messages(turn) if from_cache else None
+        if cached is not None:
+            # What came later may not fit the window, so it goes along only if it is summarized.
+            holds_part = _said(cached) >= _said(repair((s.message for s in part), turn.model))
+            messages = cached if holds_part else turn.messages
             try:
-                return await self._continuation(turn, part, instruction)
+                return await self._continuation(turn, messages, instruction)
             except CallFailed as failure:
                 self.bus.warn(f"Summarizing again, without the cache: {failure.message}")
         return await self._standalone(turn, part, instruction)
 
     async def _continuation(
-        self, turn: ModelRequest, part: Sequence[Visible], instruction: str
+        self, turn: ModelRequest, messages: Sequence[Message], instruction: str
     ) -> AssistantMessage:
         # Tools, thinking and tool choice stay as they were: a change to any voids the cache.
-        messages = turn.messages
-        last = self.requests.cache.ledger.last
-        if last and last.prefix.messages and not _has_last_reply(part, self.transcript):
-            messages = last.prefix.messages
         ask = UserMessage((Text(instruction),))
         return await self._ask(replace(turn, messages=(*messages, ask), retention="short"))
 
@@ -105,7 +112,5 @@ class Summarize(CallWatcher):
             self.transcript.append(SideUsage("summary", reply.provider, reply.model, reply.usage))
 
 
-def _has_last_reply(part: Sequence[Visible], transcript: Transcript) -> bool:
-    """The last request held everything before the last reply, and no more."""
-    later: list[Message] = [seen.message for seen in transcript.context.visible[len(part) :]]
-    return not any(isinstance(message, AssistantMessage) for message in later)
+def _said(messages: Sequence[Message]) -> int:
+    return sum(not isinstance(message, SystemMessage) for message in messages)

@@ -1,6 +1,8 @@
 """One session's entries: saved, counted, announced, and projected for the model."""
 
 import random
+from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from ama.application.agent.budget import Budget
@@ -9,7 +11,7 @@ from ama.application.events import EntryAppended, MessageEnd, MessageStart
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.sessions import SessionLog, StoredSession
 from ama.domain.conversation.context import Context, needs_new_context
-from ama.domain.conversation.entries import Custom, CustomMessage, Entry, Item
+from ama.domain.conversation.entries import Custom, CustomMessage, Entry, Item, SessionInfo
 from ama.domain.conversation.messages import Message, Text
 from ama.domain.conversation.tally import Tally, spent_usd
 from ama.domain.conversation.tree import SessionTree
@@ -25,12 +27,14 @@ class Transcript:
         self.header = stored.header
         self.tree = SessionTree(stored.entries, stored.leaf_id)
         self.tally = Tally()
+        self.name: str | None = None
         for entry in stored.entries:
-            self.tally.add(entry.item)
+            self._count(entry.item)
         self._clock = clock
         self._bus = bus
         self._budget = budget
         self._context: Context | None = None
+        self._latest = self._latest_by_kind()
 
     @property
     def context(self) -> Context:
@@ -42,17 +46,18 @@ class Transcript:
         return now_ms(self._clock)
 
     def append(self, item: Item) -> Entry:
-        self._budget.spent_usd += spent_usd(item)
-        entry = Entry(self._unused_id(), self.tree.leaf_id, self.now_ms(), item)
-        self.log.append(entry)
-        self.tree.add(entry)
-        self.tally.add(item)
-        if needs_new_context(item):
-            self._context = None
-        elif self._context:
-            self._context.add(entry)
-        self._bus.emit(EntryAppended(entry))
-        return entry
+        return self.append_all([item])[0]
+
+    def append_all(self, items: Iterable[Item]) -> list[Entry]:
+        """Announced only once all are in, so that the context is rebuilt once."""
+        entries = [self._add(item) for item in items]
+        # Written last: what a full disk refuses was still paid for, and goes with the next write.
+        with ExitStack() as writes:
+            for entry in reversed(entries):
+                writes.callback(self.log.append, entry)
+        for entry in entries:
+            self._bus.emit(EntryAppended(entry))
+        return entries
 
     def say(self, message: Message) -> Entry:
         """Append a message that did not stream."""
@@ -69,17 +74,37 @@ class Transcript:
     def move_to(self, entry_id: str | None) -> None:
         self.log.move_leaf(entry_id, self.now_ms())
         self.tree.leaf_id = entry_id
-        self._context = None
+        self._context, self._latest = None, self._latest_by_kind()
 
     def latest(self, kind: type[T]) -> T | None:
         """The branch's last item of this kind."""
-        items = (entry.item for entry in reversed(self.tree.branch()))
-        return next((item for item in items if isinstance(item, kind)), None)
+        item = self._latest.get(kind)
+        return item if isinstance(item, kind) else None
 
     def custom_data(self, custom_type: str) -> list[Any]:
         """What the branch holds under this type, oldest first."""
         items = (entry.item for entry in self.tree.branch())
         return [i.data for i in items if isinstance(i, Custom) and i.custom_type == custom_type]
+
+    def _add(self, item: Item) -> Entry:
+        entry = Entry(self._unused_id(), self.tree.leaf_id, self.now_ms(), item)
+        self.tree.add(entry)
+        self._count(item)
+        self._latest[type(item)] = item
+        self._budget.spent_usd += spent_usd(item)
+        if needs_new_context(item):
+            self._context = None
+        elif self._context:
+            self._context.add(entry)
+        return entry
+
+    def _count(self, item: Item) -> None:
+        self.tally.add(item)
+        if isinstance(item, SessionInfo):
+            self.name = item.name
+
+    def _latest_by_kind(self) -> dict[type, Item]:
+        return {type(entry.item): entry.item for entry in self.tree.branch()}
 
     def _unused_id(self) -> str:
         while (entry_id := random.randbytes(4).hex()) in self.tree.by_id:

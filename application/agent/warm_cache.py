@@ -9,7 +9,7 @@ from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.options import WarmingDecider
 from ama.application.agent.transcript import Transcript
-from ama.application.call_model import CallModel
+from ama.application.call_model import CallModel, CallWatcher
 from ama.application.events import CacheWarm
 from ama.application.ports.clock import Clock
 from ama.domain.cache.ledger import Ledger, Link
@@ -23,18 +23,18 @@ from ama.domain.cache.warming import (
     within_time_limit,
 )
 from ama.domain.conversation.entries import SideUsage
+from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import ModelRef
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import WarmingMode
-from ama.domain.usage import Usage
 
 _FRUITLESS_IN_A_ROW = 2
 
 
 @dataclass(eq=False)
-class Warmer:
+class Warmer(CallWatcher):
     call_model: CallModel
     clock: Clock
     ledger: Ledger
@@ -53,6 +53,7 @@ class Warmer:
     offer: WarmingOffer | None = None
     _request: ModelRequest | None = None
     _task: asyncio.Task[None] | None = None
+    _in_flight: set[asyncio.Task[AssistantMessage | None]] = field(default_factory=set)
     _spent_usd: float = 0.0
     _fruitless: int = 0
     _refused_by: set[ModelRef] = field(default_factory=set)
@@ -68,6 +69,13 @@ class Warmer:
         """Forget the request; the next real one starts warming again."""
         self._request = None
         self._halt(reason, announce=announce and self.state == "scheduled")
+
+    async def close(self) -> None:
+        """Returns once whatever a warming in flight has cost so far is saved."""
+        self.release("run_ended")
+        for sending in self._in_flight:
+            sending.cancel()
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
 
     def enter(self, phase: Phase) -> None:
         self.phase = phase
@@ -93,10 +101,10 @@ class Warmer:
             self._task = asyncio.create_task(self._run(request))
 
     def _obstacle(self, request: ModelRequest, link: Link) -> str | None:
-        if self.mode == "off":
-            return "off"
         if blocked := obstacle(request, link.ttl_s):
             return blocked
+        if self.mode == "off":
+            return "off"
         if link.record.state != "reported":
             return f"reporting_{link.record.state}"
         if request.model.ref in self._refused_by:
@@ -162,20 +170,34 @@ class Warmer:
 
     async def _warm(self, request: ModelRequest) -> str | None:
         """Returns a reason to stop, if there is one."""
-        model, sent_at = request.model, self.clock.now()
-        try:
-            reply = await self.call_model(replace(request, purpose="warm", max_tokens=1))
-            self.transcript.append(SideUsage("cache_warm", model.provider, model.id, reply.usage))
-        except AmaError as error:
-            if isinstance(error, CallFailed) and error.kind == "bad_request":
-                self._refused_by.add(model.ref)
+        sent_at = self.clock.now()
+        sending = asyncio.create_task(self._send(request))
+        self._in_flight.add(sending)
+        sending.add_done_callback(self._in_flight.discard)
+        # Once sent it is billed, so it is seen through even if the gap ends meanwhile.
+        if (reply := await asyncio.shield(sending)) is None:
             return "error"
+        usage = reply.usage
         self.ledger.renew(sent_at)
-        return self._account(reply.usage)
-
-    def _account(self, usage: Usage) -> str | None:
-        cost = usage.cost.total if usage.cost else None
-        self._spent_usd += cost or 0.0
-        self.bus.emit(CacheWarm("sent", usage=usage, cost=cost))
+        self._spent_usd += usage.cost.total if usage.cost else 0.0
         self._fruitless = 0 if usage.cache_read else self._fruitless + 1
         return "no_cache_hits" if self._fruitless >= _FRUITLESS_IN_A_ROW else None
+
+    async def _send(self, request: ModelRequest) -> AssistantMessage | None:
+        try:
+            reply = await self.call_model(replace(request, purpose="warm", max_tokens=1), self)
+            self._save(reply)
+        except AmaError as error:
+            if isinstance(error, CallFailed) and error.kind == "bad_request":
+                self._refused_by.add(request.model.ref)
+            return None
+        return reply
+
+    def attempt_lost(self, reply: AssistantMessage) -> None:
+        if reply.usage.total_tokens:
+            self._save(reply)
+
+    def _save(self, reply: AssistantMessage) -> None:
+        usage = reply.usage
+        self.transcript.append(SideUsage("cache_warm", reply.provider, reply.model, usage))
+        self.bus.emit(CacheWarm("sent", usage=usage, cost=usage.cost.total if usage.cost else None))

@@ -44,12 +44,13 @@ class ContextWatch:
             return
         from ama.domain.images.budget import OMITTED_IMAGE, over_budget
 
-        visible = context.visible
+        visible, edits = context.visible, []
         for position in over_budget([seen.message for seen in visible], model):
             entry, message, _ = visible[position]
             text = "" if isinstance(message, SystemMessage) else text_of(message.content)
             replacement = f"{text}\n{OMITTED_IMAGE}".strip()
-            self.transcript.append(ContextEdit(entry.id, replacement, "image_budget"))
+            edits.append(ContextEdit(entry.id, replacement, "image_budget"))
+        self.transcript.append_all(edits)
 
     def after_reply(self, reply: AssistantMessage, estimated_tokens: int) -> None:
         percent = self.percent or 0

@@ -25,11 +25,10 @@ from ama.application.events import (
 from ama.application.ports.clock import Clock
 from ama.domain.conversation.entries import ContextEdit, EditReason, Entry
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.conversation.stream import Delta, StreamEvent, StreamListener, StreamStart
+from ama.domain.conversation.stream import BlockEvent, StreamEvent, StreamListener
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.quota import Quota
 from ama.domain.models.request import ModelRequest
-from ama.domain.secrets import MIN_SECRET_CHARS, Secrets
 from ama.domain.usage import Usage
 
 
@@ -41,7 +40,6 @@ class TurnWatcher(CallWatcher):
     requests: Requests
     choice: ModelChoice
     cache: CacheKeeper
-    secrets: Secrets
     bus: EventBus
     on_quota: Callable[[QuotaUpdate], None]
     backoff: asyncio.Task[None] | None = None
@@ -59,15 +57,11 @@ class TurnWatcher(CallWatcher):
         return self._forward if self.bus.wants_deltas or model.subscription else None
 
     def _forward(self, event: StreamEvent) -> None:
-        if type(event) is Delta:
-            if len(event.delta) >= MIN_SECRET_CHARS:
-                event = Delta(event.type, event.content_index, self.secrets.mask(event.delta))
-            self.bus.emit(MessageUpdate(event))
-        elif isinstance(event, Quota):
+        if type(event) is Quota:
             self.on_quota(
                 QuotaUpdate(event.provider, event.plan_type, event.primary, event.secondary)
             )
-        elif not isinstance(event, StreamStart):
+        elif isinstance(event, BlockEvent):
             self.bus.emit(MessageUpdate(event))
 
     def save(self, reply: AssistantMessage) -> AssistantMessage:
@@ -86,6 +80,8 @@ class TurnWatcher(CallWatcher):
         self.requests.adopt(remedy)
 
     def wants_retry(self, failure: CallFailed) -> bool:
+        if self.choice.model.ref != self.request.model.ref:
+            return False
         return failure.kind != "overload" or not self.choice.has_fallback()
 
     def hide_attempt(self, reason: EditReason) -> None:

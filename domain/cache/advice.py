@@ -1,25 +1,31 @@
+from ama.domain.cache.gap import Gap
 from ama.domain.cache.record import CacheRecord
-from ama.domain.cache.warming import REASONS, Phase, warms_in, within_time_limit
+from ama.domain.cache.warming import REASONS
 from ama.domain.settings import WarmingMode
 
 
 def advice_for_expiry(
-    record: CacheRecord, gap_s: float, mode: WarmingMode, not_warmed_because: str | None
+    gap: Gap,
+    record: CacheRecord,
+    mode: WarmingMode,
+    min_savings_usd: float,
+    not_warmed_because: str | None,
+    *,
+    is_subtask: bool = False,
 ) -> str:
-    """The setting that would have kept the cache alive through this gap."""
-    phase: Phase = "idle" if record.after_pause else "streaming"
-    warmable = record.short_ttl_s is not None and within_time_limit(phase, gap_s)
-    blocked = not_warmed_because in ("subscription", "thinking_budget", "no_price", "ttl_too_short")
-    if warmable and not blocked:
-        if record.after_pause and mode != "auto":
-            return 'cache.warming "auto" would have kept it.'
-        if not warms_in(mode, phase):
-            return 'cache.warming "streaming" would have kept it.'
-    if record.long_ttl_s and gap_s < record.long_ttl_s:
+    """The setting that would have kept the cache alive until the request of this `record`."""
+    was_long = gap.record.retention == "long"
+    better: WarmingMode = "auto" if gap.phase == "idle" else "streaming"
+    would_help = mode == "off" or (gap.phase == "idle" and mode != "auto")
+    if would_help and gap.cross(better, min_savings_usd, long=was_long).is_live:
+        setting = "cache.warmSubagents true" if is_subtask else f'cache.warming "{better}"'
+        return f"{setting} would have kept it."
+    if not was_long and record.long_ttl_s and gap.seconds < record.long_ttl_s:
         if record.retention == "long":
             return "Long retention is now in use, and outlasts such a gap."
         return 'cache.retention "long" would have kept it.'
-    if (warmable or record.short_ttl_s is None) and not_warmed_because:
-        why = "no_ttl" if record.short_ttl_s is None and not blocked else not_warmed_because
+    why = record.unwarmable or ("no_ttl" if record.short_ttl_s is None else not_warmed_because)
+    # A reason that lies in the mode is no reason, as no mode would have done.
+    if why and why not in ("off", "run_ended", "max_duration"):
         return f"It was not warmed: {REASONS[why]}."
     return "No setting keeps this cache for that long."

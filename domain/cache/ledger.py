@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from ama.domain.cache.endpoint import EndpointCache, Endpoints
 from ama.domain.cache.miss import is_miss, rebilled_usd
 from ama.domain.cache.prefix import Change, Prefix
-from ama.domain.cache.record import CacheRecord, Miss, MissCause, Retention
+from ama.domain.cache.record import ASSUMED_TTL_S, CacheRecord, Miss, MissCause, Retention
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
 
-ASSUMED_TTL_S = 600.0
-"""For a cache whose vendor promises no lifetime."""
 _SUBTASK_SHARE = 0.8
 
 
@@ -26,8 +24,7 @@ class Link:
 
     @property
     def ttl_s(self) -> float | None:
-        record = self.record
-        return (record.long_ttl_s if record.retention == "long" else None) or record.short_ttl_s
+        return self.record.promised_s(long=self.record.retention == "long")
 
     @property
     def expires_at(self) -> float:
@@ -50,6 +47,10 @@ class Ledger:
     def renew(self, at: float) -> None:
         if self.last:
             self.last = replace(self.last, renewed_at=at)
+
+    def annotate(self, record: CacheRecord) -> None:
+        if self.last and self.last.record is not record:
+            self.last = replace(self.last, record=record)
 
     def note_subtask(self, started_at: float, ended_at: float) -> None:
         self._subtask_spans.append((started_at, ended_at))

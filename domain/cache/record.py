@@ -9,6 +9,9 @@ Retention = Literal["none", "short", "long"]
 CacheState = Literal["unknown", "reported", "silent"]
 MissCause = Literal["prefix_changed", "model_changed", "idle", "subtask", "evicted"]
 
+ASSUMED_TTL_S = 600.0
+"""For a cache whose vendor promises no lifetime."""
+
 
 @dataclass(frozen=True, slots=True)
 class Miss:
@@ -35,4 +38,12 @@ class CacheRecord:
     """The context was rewritten on purpose, so a cold start is no miss."""
     after_pause: bool = False
     """The gap before this request was spent waiting for the user, not for a tool."""
+    unwarmable: str | None = None
+    """Why no mode could have warmed that gap: one of `BEYOND_SETTINGS`."""
     miss: Miss | None = None
+
+    def promised_s(self, *, long: bool) -> float | None:
+        return (self.long_ttl_s if long else None) or self.short_ttl_s
+
+    def lifetime_s(self, *, long: bool) -> float:
+        return self.promised_s(long=long) or ASSUMED_TTL_S

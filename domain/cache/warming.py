@@ -99,7 +99,10 @@ def weigh(
     return WarmingOffer(action, phase, prompt_tokens, warm_cost, miss_cost, chance, reason)
 
 
+BEYOND_SETTINGS = ("closed", "subscription", "thinking_budget", "payload_replaced")
+"""The reasons that hold whatever `cache.warming` says."""
 REASONS = {
+    "closed": "the session was not open",
     "off": "cache.warming is off",
     "no_request": "nothing has been sent yet",
     "run_ended": 'the run is over; cache.warming "auto" also warms through pauses',

@@ -18,20 +18,21 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
     # Some servers send a blank `{}` before or after the real arguments.
     for candidate in dict.fromkeys((text, text.removeprefix("{}"), text.removesuffix("{}"))):
         try:
-            value = _storable(json.loads(candidate, strict=False), MAX_DEPTH)
+            value = storable(json.loads(candidate, strict=False))
         except (ValueError, RecursionError):
             continue
         return value if isinstance(value, dict) else None
     return None
 
 
-def _storable(value: Any, depth_left: int) -> Any:
+def storable(value: Any, depth_left: int = MAX_DEPTH) -> Any:
+    """With its text well formed. Raises ValueError for what JSON cannot hold."""
     if isinstance(value, str):
         return well_formed(value)
     if depth_left < 0 or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError("not storable as JSON")
     if isinstance(value, dict):
-        return {well_formed(key): _storable(item, depth_left - 1) for key, item in value.items()}
+        return {well_formed(key): storable(item, depth_left - 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_storable(item, depth_left - 1) for item in value]
+        return [storable(item, depth_left - 1) for item in value]
     return value

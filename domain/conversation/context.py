@@ -46,11 +46,14 @@ class Context:
         """Changed on purpose since the last reply, so the cache is expected to be cold."""
         self._correction = 0
         self._history: RepairedHistory | None = None
+        counted = _counted_since_rewrite(branch)
         for entry in _edited(_compacted(branch), branch):
             self.add(entry)
-        self.rewritten = _rewritten_since_last_reply(branch)
-        if self.rewritten:
-            self._correction = 0
+        if counted is not None:
+            self.rewritten = not counted
+            # A count from before the rewrite is of a context that is gone.
+            if not any(seen.entry.id in counted for seen in self.visible):
+                self._correction = 0
 
     @property
     def tokens(self) -> int:
@@ -93,16 +96,18 @@ def needs_new_context(item: Item) -> bool:
     return isinstance(item, Compaction | ContextEdit | BranchSummary)
 
 
-def _rewritten_since_last_reply(branch: Sequence[Entry]) -> bool:
+def _counted_since_rewrite(branch: Sequence[Entry]) -> set[str] | None:
+    """The ids of the replies with a token count since the last rewrite; None if there was none."""
+    counted = set()
     for entry in reversed(branch):
         item = entry.item
         if isinstance(item, AssistantMessage) and item.usage.prompt_tokens:
-            return False
+            counted.add(entry.id)
         # Hiding a failed attempt changes nothing that was ever sent.
         hides_attempt = isinstance(item, ContextEdit) and item.reason in ("retry", "overflow")
         if needs_new_context(item) and not hides_attempt:
-            return True
-    return False
+            return counted
+    return None
 
 
 def _compacted(branch: Sequence[Entry]) -> Sequence[Entry]:

@@ -73,14 +73,18 @@ def files_touched(summarized: Sequence[Visible]) -> dict[str, list[str]]:
     for seen in summarized:
         item = seen.entry.item
         if isinstance(item, Compaction | BranchSummary) and isinstance(item.details, dict):
-            read.update(item.details.get("readFiles") or ())
-            modified.update(item.details.get("modifiedFiles") or ())
+            read.update(_paths(item.details.get("readFiles")))
+            modified.update(_paths(item.details.get("modifiedFiles")))
         elif isinstance(item, AssistantMessage):
             for call in item.tool_calls:
                 path = call.arguments.get("path")
                 if isinstance(path, str) and call.name in ("read", "write", "edit"):
                     (read if call.name == "read" else modified).add(path)
     return {"readFiles": sorted(read - modified), "modifiedFiles": sorted(modified)}
+
+
+def _paths(saved: object) -> list[str]:
+    return [path for path in saved if isinstance(path, str)] if isinstance(saved, list) else []
 
 
 def with_file_lists(summary: str, files: dict[str, list[str]], *, state: str = "") -> str:

@@ -4,7 +4,14 @@ from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any
 
-from ama.domain.conversation.entries import BranchSummary, Compaction, Custom, Item, SideUsage
+from ama.domain.conversation.entries import (
+    BranchSummary,
+    Compaction,
+    Custom,
+    Item,
+    ModelChange,
+    SideUsage,
+)
 from ama.domain.conversation.messages import AssistantMessage, ToolResultMessage, UserMessage
 from ama.domain.usage import Usage
 
@@ -23,13 +30,18 @@ class Tally:
         self.subscriptions: dict[str, Counter[str]] = {}
         self.misses: Counter[str] = Counter()
         self.last_hit_rate: float | None = None
+        self._provider = ""
+        """The one in use, which writes the summaries."""
         self._prompt_sizes: deque[int] = deque(maxlen=_GROWTH_TURNS + 1)
 
     def add(self, item: Item) -> None:
         if isinstance(item, AssistantMessage):
             self.messages.update(assistant=1, toolCall=len(item.tool_calls))
-            self._add_usage(item.usage, item.provider)
+            self._provider = item.provider
+            self._add_usage(item.usage, item.provider, completed=not item.failed)
             self._add_cache(item)
+        elif isinstance(item, ModelChange):
+            self._provider = item.provider
         elif isinstance(item, UserMessage | ToolResultMessage):
             self.messages[item.role] += 1
         elif isinstance(item, SideUsage):
@@ -37,10 +49,14 @@ class Tally:
             if item.kind == "cache_warm":
                 _count(self.own, {"warmings": 1, "warmingUsd": spent_usd(item)})
         elif isinstance(item, Compaction | BranchSummary) and item.usage:
-            self._add_usage(item.usage, None)
+            self._add_usage(item.usage, self._provider)
         elif isinstance(item, Custom) and item.custom_type == TASK_REPORT:
-            totals = item.data.get("totals") if isinstance(item.data, dict) else None
-            _count(self.subtasks, {**totals, "count": 1} if isinstance(totals, dict) else {})
+            self._add_subtask(_object(item.data))
+
+    def report(self) -> dict[str, Any]:
+        """What a sub-task tells its parent."""
+        plans = {provider: dict(counts) for provider, counts in self.subscriptions.items()}
+        return {"totals": dict(self.own), "subscriptions": plans}
 
     def total(self, name: str) -> int:
         return self.own[name] + self.subtasks[name]
@@ -55,13 +71,18 @@ class Tally:
         grown = sizes[-1] - sizes[0] if sizes else 0
         return grown / (len(sizes) - 1) if grown > 0 else None
 
-    def _add_usage(self, usage: Usage, provider: str | None) -> None:
-        if not usage.total_tokens:
+    def _add_subtask(self, report: Mapping[str, Any]) -> None:
+        _count(self.subtasks, {**_object(report.get("totals")), "count": 1})
+        for provider, counts in _object(report.get("subscriptions")).items():
+            _count(self.subscriptions.setdefault(provider, Counter()), _object(counts))
+
+    def _add_usage(self, usage: Usage, provider: str, *, completed: bool = False) -> None:
+        if not (completed or usage.total_tokens or (usage.cost and usage.cost.total)):
             return
         counts = {"input": usage.input, "output": usage.output, "cacheRead": usage.cache_read}
         money = {"usd": usage.cost.total} if usage.cost else {"unpriced": 1}
         _count(self.own, {**counts, "cacheWrite": usage.cache_write, **money})
-        if usage.billing == "subscription" and provider:
+        if usage.billing == "subscription":
             _count(self.subscriptions.setdefault(provider, Counter()), {**counts, "requests": 1})
 
     def _add_cache(self, reply: AssistantMessage) -> None:
@@ -77,13 +98,22 @@ class Tally:
             self.own.update(reportedTokens=usage.prompt_tokens, reportedReads=usage.cache_read)
         if miss := record.miss:
             self.misses[miss.reason] += 1
-            lost = {"unpricedMisses": 1} if miss.missed_cost is None else {}
+            unpriced = miss.missed_cost is None and usage.billing != "subscription"
+            lost = {"unpricedMisses": 1} if unpriced else {}
             _count(self.own, {"reBilledTokens": miss.missed_tokens, **lost})
             _count(self.own, {"reBilledUsd": miss.missed_cost})
 
 
+def _object(data: object) -> Mapping[str, Any]:
+    return data if isinstance(data, dict) else {}
+
+
 def _count(counter: Counter[str], amounts: Mapping[str, Any]) -> None:
-    counter.update({name: n for name, n in amounts.items() if isinstance(n, int | float)})
+    counter.update({name: n for name, n in amounts.items() if _is_amount(n)})
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 2**63
 
 
 def hit_rate(counts: Counter[str]) -> float | None:

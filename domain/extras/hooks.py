@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ama.domain.conversation.arguments import storable
+
 HookEvent = Literal[
     "SessionStart",
     "SessionEnd",
@@ -74,7 +76,7 @@ def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
     if not output.startswith("{"):
         return HookAnswer(additional_context=output if hook.event in _TAKES_PLAIN_CONTEXT else None)
     try:
-        said = json.loads(output)
+        said = storable(json.loads(output))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"its output is not JSON ({error})") from None
     for name, kind in _FIELD_TYPES.items():

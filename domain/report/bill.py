@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ama.domain.cache.ledger import ASSUMED_TTL_S
 from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.usage import Usage
@@ -28,7 +27,3 @@ class SessionBill(NamedTuple):
     requests: Sequence[BilledRequest]
     """Of every branch, in the order of sending."""
     is_subtask: bool = False
-
-
-def lifetime_s(record: CacheRecord, *, long: bool) -> float:
-    return (record.long_ttl_s if long else None) or record.short_ttl_s or ASSUMED_TTL_S

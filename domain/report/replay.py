@@ -2,19 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
 from typing import NamedTuple, get_args
 
 from ama.domain.cache.record import Retention
-from ama.domain.cache.warming import (
-    calls_for_long_retention,
-    warm_delay_s,
-    warms_in,
-    weigh,
-    within_time_limit,
-)
-from ama.domain.report.bill import lifetime_s
-from ama.domain.report.steps import Gap, Step, quiet_s
+from ama.domain.cache.warming import calls_for_long_retention
+from ama.domain.report.steps import Step
 from ama.domain.settings import CacheSettings, WarmingMode
 
 _SAME_USD = 1e-6
@@ -120,41 +112,14 @@ class Replay:
 
     def _play(self, setting: Setting, stretches: list[_Stretch]) -> float:
         usd, long = 0.0, setting.retention == "long"
-        adapts = setting == (None, "auto")
+        adapts, least_usd = setting == (None, "auto"), self._settings.min_savings_usd
         for stretch in stretches:
             gap, cost = stretch.step.gap, stretch.step.live
             if gap:
-                warming_usd, is_live = self._cross(gap, setting.warming, long=long)
+                warming_usd, is_live = gap.cross(setting.warming, least_usd, long=long)
                 usd += warming_usd
                 if not is_live:
                     cost = stretch.step.lapsed
                     long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
             usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
         return usd
-
-    def _cross(self, gap: Gap, mode: WarmingMode, *, long: bool) -> tuple[float, bool]:
-        """What warming spends in this gap, and whether the cache lives to its end."""
-        record = gap.record
-        long = long and record.long_ttl_s is not None
-        ttl_s = lifetime_s(record, long=long)
-        if not warms_in(mode, gap.phase) or gap.seconds <= quiet_s(ttl_s):
-            return 0.0, gap.seconds <= ttl_s
-        promised_s = record.long_ttl_s if long else record.short_ttl_s
-        delay_s = warm_delay_s(promised_s) if promised_s else None
-        spent_usd = renewed_s = 0.0
-        for at_s in count(delay_s, delay_s) if delay_s else ():
-            if at_s >= gap.seconds or not within_time_limit(gap.phase, at_s):
-                break
-            offer = weigh(
-                mode,
-                gap.phase,
-                prompt_tokens=gap.prompt_tokens,
-                rates=record.rates,
-                long_retention=long,
-                min_savings_usd=self._settings.min_savings_usd,
-                spent_usd=spent_usd,
-            )
-            if offer.action == "stop" or offer.warm_cost is None:
-                break
-            spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
-        return spent_usd * gap.price_factor, gap.seconds - renewed_s <= ttl_s

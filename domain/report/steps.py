@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ama.domain.cache.gap import Gap
 from ama.domain.cache.record import CacheRecord
 from ama.domain.cache.warming import Phase, warm_delay_s
-from ama.domain.report.bill import REPLY, WARMING, BilledRequest, lifetime_s
+from ama.domain.report.bill import REPLY, SUMMARY, WARMING, BilledRequest
 from ama.domain.usage import MILLION, Cost, Rates, Usage
 
 
@@ -16,15 +17,6 @@ class PromptCost(NamedTuple):
     short: float
     long: float
     none: float
-
-
-class Gap(NamedTuple):
-    seconds: float
-    phase: Phase
-    record: CacheRecord
-    """Of the request before the gap, whose prefix is at stake."""
-    prompt_tokens: int
-    price_factor: float
 
 
 class Step(NamedTuple):
@@ -66,13 +58,13 @@ class _Reply(NamedTuple):
             prompt * rates.input * scale,
         )
 
-    def gap_until(self, at_ms: int, phase: Phase) -> Gap:
-        seconds = (at_ms - self.sent_at) / 1000
-        return Gap(seconds, phase, self.record, self.usage.prompt_tokens, self.price_factor)
+    def gap_until(self, at_ms: int, phase: Phase, *, warmable: bool = True) -> Gap:
+        seconds, size = (at_ms - self.sent_at) / 1000, self.usage.prompt_tokens
+        return Gap(seconds, phase, self.record, size, warmable, self.price_factor)
 
 
 @lru_cache(maxsize=32)
-def quiet_s(ttl_s: float) -> float:
+def _quiet_s(ttl_s: float) -> float:
     """The longest gap in which nothing is warmed and nothing expires."""
     return warm_delay_s(ttl_s) or ttl_s
 
@@ -80,7 +72,8 @@ def quiet_s(ttl_s: float) -> float:
 def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iterator[Step]:
     """Only priced replies from an endpoint that reports its cache make a step.
 
-    Warmings after the last reply make one more, with no prompt.
+    A summary among them makes one that costs the same under every setting. Warmings after the
+    last reply make one more, with no prompt.
     """
     bill_writes = {request.model for request in requests if request.usage.cache_write}
     before: _Reply | None = None
@@ -89,6 +82,9 @@ def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iter
         if kind == WARMING and before:
             warming_usd += usage.cost.total if counts and usage.cost else 0.0
             renewed_at = sent_at
+        elif kind == SUMMARY and before and counts and usage.cost:
+            usd = usage.cost.total - usage.cost.output
+            yield Step(usd, PromptCost(usd, usd, usd), PromptCost(usd, usd, usd))
         if kind != REPLY:
             continue
         reply = None
@@ -116,8 +112,9 @@ def _step(before: _Reply | None, reply: _Reply, billed_usd: float, renewed_at: i
     if before is None:
         return Step(billed_usd, as_read, as_read)
     gap = None
-    if (reply.sent_at - before.sent_at) / 1000 > quiet_s(lifetime_s(before.record, long=False)):
-        gap = before.gap_until(reply.sent_at, "idle" if record.after_pause else "streaming")
+    if (reply.sent_at - before.sent_at) / 1000 > _quiet_s(before.record.lifetime_s(long=False)):
+        phase: Phase = "idle" if record.after_pause else "streaming"
+        gap = before.gap_until(reply.sent_at, phase, warmable=record.unwarmable is None)
     if record.reset or (record.miss and record.miss.reason != "idle"):
         # No setting would have changed what this one read.
         return Step(billed_usd, as_read, as_read, gap)
@@ -127,7 +124,7 @@ def _step(before: _Reply | None, reply: _Reply, billed_usd: float, renewed_at: i
     if gap is None:
         return Step(billed_usd, as_read, as_read)
     was_long = before.record.retention == "long"
-    ttl_s = lifetime_s(before.record, long=was_long)
+    ttl_s = before.record.lifetime_s(long=was_long)
     if (reply.sent_at - renewed_at) / 1000 > ttl_s:
         # The cache outlived its promise unaided.
         return Step(billed_usd, as_read, as_read, gap)

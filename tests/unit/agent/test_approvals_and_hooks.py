@@ -130,3 +130,10 @@ async def test_a_start_hook_can_stop_the_session():
     hook(world, "SessionStart", HookExit(2, "", "wrong branch"))
     with pytest.raises(HostError, match="wrong branch"):
         await world.open()
+
+
+async def test_half_a_surrogate_pair_from_a_hook_is_mended():
+    world = World(says())
+    hook(world, "UserPromptSubmit", {"updatedPrompt": "a\ud83d"})
+    await world.run()
+    assert text_of(world.sent()[0].messages[0].content) == "a\ufffd"

@@ -1,7 +1,9 @@
 import pytest
 
 from ama.application.agent.inbox import Prompt
+from ama.domain.conversation.entries import BranchSummary, Custom
 from ama.domain.conversation.messages import text_of
+from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import AmaError
 from ama.domain.settings import CacheSettings, CompactionSettings, RetrySettings
 from tests.support.agent import World, cached, calls, fails, model, says
@@ -138,3 +140,57 @@ async def test_a_resumed_session_sends_what_the_compacted_one_would():
     await world.run(how="latest")
     before, after = world.sent()[-2:]
     assert (after.system, after.messages[:-2]) == (before.system, before.messages)
+
+
+def summarized_text(world):
+    return " ".join(text_of(m.content) for m in world.sent("summary")[-1].messages)
+
+
+async def test_after_going_back_the_summary_is_of_this_branch_not_the_cached_one():
+    world = world_with(says("kept " * 900), says("two"), says("undone"), says(), SUMMARY)
+    await world.run()
+    for text in ("second", "third", "fourth"):
+        await world.session.prompt(Prompt(text))
+    await world.session.undo()
+    await world.session.undo()
+    await world.session.compact()
+    assert "kept" in summarized_text(world)
+    assert "undone" not in summarized_text(world)
+
+
+async def test_a_summary_covers_what_no_request_ever_delivered():
+    world = world_with(says("one"), fails("auth"), SUMMARY)
+    await world.run()
+    await world.session.prompt(Prompt("undelivered " * 900))
+    await world.session.compact()
+    assert "undelivered" in summarized_text(world)
+
+
+async def test_after_a_change_of_thinking_the_cache_is_cold_for_a_summary():
+    world = world_with(says("x" * 4000), says(), SUMMARY)
+    await world.run()
+    await world.session.prompt(Prompt("on"))
+    world.session.choice.set_thinking("high")
+    await world.session.compact()
+    assert [request.retention for request in world.sent("summary")] == ["none"]
+
+
+async def test_a_dropped_attempt_does_not_bring_back_the_size_from_before_a_summary():
+    dropped = {**fails("disconnect"), "usage": cached(write=900)}
+    full = says(usage=cached(write=101_000))
+    world = world_with(says("x" * 4000), full, SUMMARY, dropped, fails("auth"))
+    await world.run()
+    await world.session.prompt(Prompt("two"))
+    await world.session.prompt(Prompt("three"))
+    assert world.session.stats().context_tokens < 2000
+
+
+@pytest.mark.parametrize("odd", [7, "text", [7, {}], {"changes": [7, {}], "readFiles": [{}]}])
+async def test_odd_data_in_saved_entries_is_passed_over(odd):
+    world = world_with(says("x" * 4000), says(), SUMMARY)
+    await world.run()
+    world.session.transcript.append(BranchSummary("a", "s" * 4000, details=odd))
+    await world.session.prompt(Prompt("on"))
+    world.session.transcript.append(Custom(TASK_REPORT, odd))
+    await world.session.compact()
+    assert (await world.session.undo()).prompt == "on"

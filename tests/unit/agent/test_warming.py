@@ -159,3 +159,45 @@ async def test_a_host_may_veto_or_force_and_a_broken_one_changes_nothing(decide,
     await world.start(extensions=Extensions(warming_deciders=[decide]))
     await world.clock.advance(300)
     assert len(world.sent("warm")) == sent
+
+
+def advice(world):
+    return world.of_type("cache_miss")[0].advice
+
+
+async def test_warming_is_not_advised_for_a_session_that_was_closed():
+    world = paused("streaming", says(usage=cached(write=SIZE)))
+    await world.run()
+    await world.session.close()
+    await world.clock.advance(600)
+    await (await world.open("latest")).prompt(Prompt("back"))
+    assert advice(world) == "It was not warmed: the session was not open."
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [(SIZE, 'cache.warming "streaming" would have'), (5000, "No setting keeps")],
+)
+async def test_a_mode_is_advised_only_if_it_would_have_warmed(size, expected):
+    world = World(slow_tool(600, size), says(usage=cached(write=size)), cache=CacheSettings("off"))
+    await world.start()
+    await world.clock.advance(600)
+    assert advice(world).startswith(expected)
+
+
+async def test_a_retry_does_not_forget_why_nothing_was_warmed():
+    world = World(slow_tool(600, 5000), fails("server"), says(usage=cached(write=5000)))
+    await world.start()
+    await world.clock.advance(700)
+    assert "cache.minSavingsUsd" in advice(world)
+
+
+async def test_a_subtask_is_told_of_its_own_setting():
+    task = calls(("task", {"description": "d", "prompt": "p"}))
+    world = World(task, slow_tool(600), says(usage=cached(write=SIZE)))
+    run = await world.start()
+    await world.clock.advance(600)
+    await run
+    child_id = world.of_type("tool_execution_end")[0].result.details["sessionId"]
+    child = await world.open("resume", child_id)
+    assert "cache.warmSubagents" in child.cache.ledger.last.record.miss.advice

@@ -178,3 +178,15 @@ def test_a_relays_markup_carries_into_the_replay():
 
     costs = replayed(bill(doubled(START), doubled(expired(400))))
     assert costs["short", "streaming"] == pytest.approx(2 * (WRITE + WARM + READ))
+
+
+def test_no_mode_is_credited_with_a_gap_that_none_could_warm():
+    costs = replayed(bill(START, expired(400, after_pause=True, unwarmable="closed")))
+    assert costs["short", "auto"] == pytest.approx(2 * WRITE)
+    assert costs["long", "off"] == pytest.approx(WRITE_LONG + READ)
+
+
+def test_a_summary_costs_the_same_under_every_setting():
+    summary = sent(9, read=SIZE)._replace(kind="summary", cache=None)
+    with_it, without = replayed(bill(START, summary)), replayed(bill(START))
+    assert with_it == pytest.approx({key: usd + READ for key, usd in without.items()})

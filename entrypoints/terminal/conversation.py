@@ -164,7 +164,8 @@ class Conversation:
                 self.edit_queue()
                 self.show_status()
             finally:
-                self.narrator.end()
+                if not self.session.is_busy:
+                    self.narrator.end()
             if self._lost_cache and self._may_offer_warming:
                 self._may_offer_warming = False
                 await offer_auto_warming(self.page, self.session, self.wiring.config_editor())

@@ -15,7 +15,7 @@ Step = Callable[[], None]
 """It needs the terminal to itself."""
 
 _WAYS = (
-    Option("An API key", "Anthropic, OpenAI, Google, DeepSeek and more"),
+    Option("An API key", "Anthropic, OpenAI, DeepSeek and more"),
     Option("A relay", "any compatible endpoint, by its URL"),
     Option("A ChatGPT plan", "sign in with your browser"),
     Option("A local server", "Ollama, LM Studio, llama.cpp, vLLM"),
@@ -24,7 +24,9 @@ _WAYS = (
 
 async def choose_step(page: Page, wiring: TerminalWiring, problem: str) -> Step | None:
     """None if the user would rather leave."""
-    body = page.wrapped(safe(problem.partition(" Do one of these")[0], "dim"), "  ")
+    # The lines after the first list the same ways as commands.
+    summary = problem.partition("\n")[0].removesuffix(" Do one of these:")
+    body = page.wrapped(safe(summary, "dim"), "  ")
     question = Question("How do you want to reach a model?", _WAYS, body, uninvited=True)
     while answer := await page.face.choose(question):
         question = question._replace(uninvited=False)

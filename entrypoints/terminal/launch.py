@@ -3,12 +3,12 @@
 import asyncio
 import shlex
 from dataclasses import replace
-from functools import partial
 
 from rich.text import Text
 
 from ama.application.agent.options import Extensions, SessionOptions
 from ama.application.agent.session import Session
+from ama.application.events import Decision, PermissionRequest
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
 from ama.container.terminal import TerminalWiring
@@ -41,7 +41,7 @@ class Launcher:
         wiring.initialize()
         if is_attended and wiring.project_trust().needs_answer:
             await ask_trust(page, wiring.project_trust())
-        approver = partial(approve, page, invocation.launch.cwd) if is_attended else None
+        approver = self._approve if is_attended else None
         options = replace(await invocation.full_options(wiring), approver=approver)
         try:
             session = await self._open(options)
@@ -73,6 +73,13 @@ class Launcher:
             path = await pick_session(self._page, self._wiring)
             invocation = replace(invocation, pick=False, resume=path)
         return await invocation.open(self._wiring, options)
+
+    async def _approve(self, request: PermissionRequest) -> Decision:
+        """No lets the model go on; dismissing the question ends the run."""
+        decision = await approve(self._page, self._invocation.launch.cwd, request)
+        if decision is None and self._talk:
+            await self._talk.session.abort()
+        return decision or "deny"
 
     def _greet(self) -> None:
         cwd, home = self._invocation.launch.cwd, self._wiring.home()

@@ -26,7 +26,8 @@ async def confirm(page: Page, title: str, about: str, yes: str, no: str) -> bool
     return None if answer is None else answer.position == 0
 
 
-async def approve(page: Page, cwd: str, request: PermissionRequest) -> Decision:
+async def approve(page: Page, cwd: str, request: PermissionRequest) -> Decision | None:
+    """None if the question is dismissed."""
     is_dangerous = request.reason == "dangerous"
     choices: dict[Decision, Option] = {"allow": Option("Yes", key="y")}
     # A rule would change nothing where the question is asked in spite of the rules.
@@ -46,7 +47,7 @@ async def approve(page: Page, cwd: str, request: PermissionRequest) -> Decision:
     default = len(choices) - 1 if is_dangerous else 0
     question = Question(title, list(choices.values()), body, default, uninvited=True)
     answer = await page.face.choose(question)
-    return "deny" if answer is None else list(choices)[answer.position]
+    return None if answer is None else list(choices)[answer.position]
 
 
 async def ask_trust(page: Page, trust: "ProjectTrust") -> None:

@@ -60,7 +60,7 @@ async def _pick(talk: Conversation) -> tuple[Model, bool] | None:
     listed = (each.model for each in talk.wiring.list_models()())
     models = [current, *(each for each in listed if each.ref != current.ref)]
     options = [Option(str(each.ref), _about(each, is_current=each is current)) for each in models]
-    question = Question("Model", options, searchable=True, alternative="also saves as default")
+    question = Question("Model", options, searchable=True, alternative="makes it default")
     answer = await talk.face.choose(question)
     return None if answer is None else (models[answer.position], answer.alternative)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.tree import SessionTree
-from ama.domain.errors import UsageError
+from ama.domain.errors import AmaError, UsageError
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
 
@@ -69,7 +69,10 @@ async def go_to(talk: Conversation, _: str) -> None:
         if wish is None:
             return
         summarize = wish.position == 1
-    prompt = await talk.errand("Summarizing", session.go_to(target.id, summarize=summarize))
+    try:
+        prompt = await talk.errand("Summarizing", session.go_to(target.id, summarize=summarize))
+    except AmaError as error:
+        raise AmaError(f"Nothing moved; try again, or skip the summary. Why: {error}") from error
     talk.page.notice("The conversation now ends as below. Files are as they were.")
     talk.story.replay(tree.branch())
     if prompt:

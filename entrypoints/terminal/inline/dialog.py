@@ -33,6 +33,7 @@ class Dialog:
         title: Line = [("bold", fitted(question.title, width - 1))]
         if question.searchable:
             title += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
+            title += [("dim", "" if self._query else " type to search")]
         options = (question.options[position] for position in self._shown)
         items = [
             (option.label if question.searchable else f"{number}. {option.label}", option.detail)
@@ -53,9 +54,8 @@ class Dialog:
             return "tab to answer; until then, keys go to your message"
         question = self.question
         letters = "/".join(option.key for option in question.options if option.key)
-        ways = "type to search" if question.searchable else letters
         second = question.alternative and f"ctrl+s {question.alternative}"
-        return " · ".join(filter(None, (ways, "enter chooses", second, "esc cancels")))
+        return " · ".join(filter(None, (letters, "enter chooses", second, "esc cancels")))
 
     def _bindings(self) -> KeyBindings:
         keys = KeyBindings()

@@ -1,0 +1,23 @@
+import pytest
+
+from ama.terminal.keys import Keymap
+from ama.terminal.view.page import Page
+
+
+class Sheet:
+    """A face that only collects rows."""
+
+    is_inline = is_attended = True
+    width = 41
+
+    def __init__(self):
+        self.keymap = Keymap()
+        self.rows = []
+
+    def show(self, rows):
+        self.rows += rows
+
+
+@pytest.fixture(scope="module")
+def page():
+    return Page(Sheet(), colours=True)

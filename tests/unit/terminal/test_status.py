@@ -1,0 +1,55 @@
+from types import SimpleNamespace as Stub
+
+import pytest
+
+from ama.application.events import QuotaUpdate
+from ama.domain.models.model import Model
+from ama.domain.models.quota import QuotaWindow
+from ama.terminal.view.page import Page
+from ama.terminal.view.status import status_rows
+
+NOW = 1000.0
+
+
+def status(*, percent=34.0, cost=0.5, subscription=False, warming="inactive", **cache):
+    usual = {"reporting": "reported", "last_hit_rate": 0.83, "expires_at": None}
+    cache = {**usual, "re_billed_tokens": 0, "re_billed_usd": 0, **cache}
+    figures = Stub(
+        context_percent=percent,
+        cost=cost,
+        tokens=Stub(total=1),
+        cache=Stub(warming=Stub(state=warming), **cache),
+    )
+    session = Stub(
+        stats=lambda: figures,
+        model=Model("p", "m", "fake", "", channel="chat", subscription=subscription),
+        permissions=Stub(policy=Stub(mode="default")),
+        turn=Stub(quota=QuotaUpdate("p", "plus", QuotaWindow(12, window_minutes=300), None)),
+    )
+    (row,), stale_in_s = status_rows(
+        Page(Stub(width=100, is_inline=False), colours=False), session, NOW
+    )
+    return row.removeprefix("p/m@chat").strip(), stale_in_s
+
+
+@pytest.mark.parametrize(
+    ("state", "expected"),
+    [
+        ({}, "ctx 34% · cache 83% · $0.50"),
+        ({"reporting": "silent", "cost": None}, "ctx 34% · cache not reported · $?"),
+        ({"last_hit_rate": None, "percent": None}, "ctx ? · cache — · $0.50"),
+        ({"expires_at": 999_000}, "ctx 34% · cache 83% expired · $0.50"),
+        ({"subscription": True, "cost": 0}, "ctx 34% · cache 83% · subscription · 5h 12%"),
+        (
+            {"re_billed_tokens": 9, "re_billed_usd": 0.11},
+            "ctx 34% · cache 83% · $0.50 · rebill $0.11",
+        ),
+    ],
+)
+def test_a_bar_with_no_countdown_needs_no_timer(state, expected):
+    assert status(**state) == (expected, None)
+
+
+def test_the_countdown_wakes_only_when_its_minute_changes():
+    row, stale_in_s = status(expires_at=1_200_000, warming="scheduled")
+    assert (row, stale_in_s) == ("ctx 34% · cache 83% ♨ 4m left · $0.50", 20)

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from ama.application.events import Event, Listener, Notification
+from ama.application.events import Event, Listener, MessageUpdate, Notification
 
 
 class EventBus:
@@ -23,9 +23,11 @@ class EventBus:
         return any(self._listeners.values())
 
     def emit(self, event: Event) -> None:
-        for listener in self._listeners:
+        for_all = type(event) is not MessageUpdate
+        for listener, deltas in self._listeners.items():
             try:
-                listener(event)
+                if deltas or for_all:
+                    listener(event)
             except Exception as error:  # A host's bug must not end the session.
                 if listener not in self._faulty:
                     self._faulty.add(listener)

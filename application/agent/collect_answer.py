@@ -45,6 +45,14 @@ class CollectAnswer:
             self.problem = self.problem or "The last message was not answered."
         elif type(event) is TurnEnd and self.problem and not event.message.failed:
             self._after_miss(event.message)
+        elif event.type == "agent_before_settle":
+            self._withdraw_reminder()
+
+    def _withdraw_reminder(self) -> None:
+        """A budget or an abort may have left it in the queue, where the next run would find it."""
+        inbox = self._run.inbox
+        if inbox.waiting.follow_up[:1] == (_REMINDER,):
+            inbox.done_with(inbox.take("followUp")[0])
 
     def _after_miss(self, reply: AssistantMessage) -> None:
         called = any(call.name == ANSWER_TOOL for call in reply.tool_calls)

@@ -19,7 +19,6 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.models.thinking import nearest_level
-from ama.domain.secrets import MIN_SECRET_CHARS, Secrets
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
 from ama.pictures import load_pictures
@@ -35,10 +34,9 @@ _CUT_OFF = {
 
 
 class _Watcher(CallWatcher):
-    def __init__(self, emit: Emit | None, secrets: Secrets) -> None:
+    def __init__(self, emit: Emit | None) -> None:
         self.tally = Tally()
         self._emit: Any = emit
-        self._mask = secrets.mask
         self._delivered = False
 
     def attempt_started(self, request: ModelRequest) -> StreamListener | None:
@@ -52,11 +50,7 @@ class _Watcher(CallWatcher):
         return not self._delivered
 
     def _forward(self, event: StreamEvent) -> None:
-        if type(event) is Delta:
-            if len(event.delta) >= MIN_SECRET_CHARS:
-                event = Delta(event.type, event.content_index, self._mask(event.delta))
-            self._emit(event)
-        elif isinstance(event, BlockEvent):
+        if type(event) is Delta or isinstance(event, BlockEvent):
             self._delivered = True
             self._emit(event)
 
@@ -73,7 +67,7 @@ async def call(
     if editors := extensions.payload_editors:
         edit = partial(edited_payload, editors, wiring.launch().warn)
         request = replace(request, edit_payload=edit)
-    watcher = _Watcher(emit, wiring.secrets())
+    watcher = _Watcher(emit)
     message = await wiring.call_model()(request, watcher, wiring.settings().retry)
     watcher.tally.add(message)
     reply = Reply.of(message, watcher.tally.own)

@@ -53,7 +53,7 @@ def test_an_example_does_what_it_says(name, ama, monkeypatch, capsys):
         monkeypatch.setenv(variable, value)
     monkeypatch.chdir(ama.cwd)
     runpy.run_path(str(path), run_name="__main__")
-    assert capsys.readouterr().out.splitlines() == re.findall(r"#> (.*)", code)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"# -> (.*)", code)
 
 
 def test_the_examples_pass_mypy_strict(tmp_path):

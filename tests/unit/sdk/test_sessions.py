@@ -129,6 +129,13 @@ async def test_an_output_is_retried_a_bounded_number_of_times(miss):
     assert len(client.requests) == 2
 
 
+async def test_a_reminder_that_the_budget_stopped_does_not_reach_the_next_prompt():
+    async with FakeClient("Paris.", "Plain").session(max_turns=1) as session:
+        with pytest.raises(ama.BudgetExceeded):
+            await session.prompt("x", output_type=City)
+        assert (await session.prompt("y")).text == "Plain"
+
+
 async def test_each_prompt_has_its_own_output_type():
     client = FakeClient(calls("final_answer", {"value": [1]}), '{"name":"A","people":1}', "Plain")
     async with client.session() as session:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 from tests.benchmarks.peers.failure import require
@@ -22,7 +23,8 @@ def install():
     _once(NODE, "nodejs>=22", _install_node)
     _once(PI, PI_PACKAGE, _install_pi)
     _once(LIBRARIES, " ".join(LIBRARY_PACKAGES), _install_libraries)
-    _once(AMA, (CHECKOUT / "pyproject.toml").read_text(), lambda: _create_venv(AMA))
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    _once(AMA, " ".join(project["dependencies"]), lambda: _create_venv(AMA))
     _install_ama()
 
 

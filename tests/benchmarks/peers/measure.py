@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -16,10 +15,11 @@ from tests.benchmarks.peers.stage import Stage
 
 def measure(names, runs, *, peers):
     """Returns whether every run did its work. A missed target is no failure."""
-    lines, sound = [report.HEAD], True
+    sound = True
+    print(report.HEAD, flush=True)
     with tempfile.TemporaryDirectory() as root, closing(Server()) as server:
         for name in sorted(names, key=list(ROWS).index):
-            row, started_s = ROWS[name], time.monotonic()
+            row = ROWS[name]
             stages = [
                 Stage(Path(root), server, program, protocol)
                 for protocol in row.protocols
@@ -30,9 +30,8 @@ def measure(names, runs, *, peers):
             ]
             samples = _sample(row, stages, runs)
             sound &= all(samples.values())
-            lines += report.table_lines(row, samples)
-            print(f"{name}: {time.monotonic() - started_s:.0f} s", file=sys.stderr)
-    print(*lines, "", report.setting(runs, peers=peers), sep="\n")
+            print(*report.table_lines(row, samples), sep="\n", flush=True)
+    print(f"\n{report.setting(runs, peers=peers)}")
     return sound
 
 

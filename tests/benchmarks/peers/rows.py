@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tests.benchmarks.peers import workloads
 from tests.benchmarks.peers.programs import Agent, Library
-from tests.benchmarks.peers.prompt import time_to_prompt
 from tests.benchmarks.peers.streams import CHAT, MESSAGES, PROTOCOLS
 
 
@@ -53,7 +52,7 @@ ROWS = {
         brief=True,
     ),
     "prompt": Row(
-        time_to_prompt,
+        workloads.time_to_prompt,
         [Figure("Terminal: start to prompt", "ms", 0.8)],
         protocols=_ONE,
         brief=True,

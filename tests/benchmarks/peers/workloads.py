@@ -3,9 +3,9 @@
 import json
 import re
 
-from tests.benchmarks.peers.failure import require
+from tests.benchmarks.peers.failure import BenchError, require
 from tests.benchmarks.peers.library_client import own_peak_bytes
-from tests.benchmarks.peers.streams import Call, Reply
+from tests.benchmarks.peers.streams import MODEL, Call, Reply
 
 SHORT = Reply(words=10)
 FEW_EVENTS = 1000
@@ -25,6 +25,20 @@ def answer_flag(stage, flag, pattern):
     run = stage.run([*stage.program.command, flag])
     require(re.search(pattern, run.stdout), f"{flag} printed {run.stdout[:80]!r}")
     return {"ms": run.wall_s * 1e3}
+
+
+def time_to_prompt(stage):
+    # Not at the top: what it loads would raise this process's memory before `start` runs.
+    from tests.benchmarks import terminal
+
+    # pi's input line is blank, so the footer that is drawn with it stands in.
+    text = terminal.PROMPT if stage.program.name == "ama" else MODEL
+    stage.configure()
+    try:
+        wall_s = terminal.time_to_prompt_s(stage.program.argv(), stage.env, text, stage.cwd)
+    except TimeoutError as error:
+        raise BenchError(error) from error
+    return {"ms": wall_s * 1e3}
 
 
 def text_events(stage, events, *, as_json=False, **delivery):

@@ -14,7 +14,7 @@ from ama.domain.errors import UsageError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.provider import Provider
 from ama.domain.relays.addition import Addition
-from ama.domain.relays.address import base_url_of, spellings_of
+from ama.domain.relays.address import base_url_of, origin_of, spellings_of
 from ama.domain.relays.channels import (
     RELAY_APIS,
     SHORT_NAMES,
@@ -58,7 +58,10 @@ class AddProvider:
 
         def drafted(channels: Sequence[Channel], key: KeyPlace) -> tuple[Addition, Registry]:
             new = {c.name: {**c.row, **key.channel_fields} for c in channels if c not in existing}
-            draft = Addition(server.provider_id, key.provider_fields, new, key=key.typed)
+            origins = frozenset(origin_of(each.base_url) for each in (*existing, *channels))
+            draft = Addition(
+                server.provider_id, key.provider_fields, new, key=key.typed, key_origins=origins
+            )
             return draft, self.registry.with_rows({server.provider_id: draft.added_to(row)})
 
         bare = drafted(guesses[0], KeyPlace())[1].provider(server.provider_id)

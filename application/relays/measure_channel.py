@@ -64,6 +64,7 @@ class _Run(CallWatcher):
         self.requests = 0
         self.replies: list[AssistantMessage] = []
         self._call_model = call_model
+        self._minimal = minimal_request(model, gate.reply_tokens(model))
         self._history: list[Message] = []
 
     def remedy_adopted(self, remedy: Remedy) -> None:
@@ -74,7 +75,7 @@ class _Run(CallWatcher):
         return await self._call_model(request, self)
 
     async def check(self) -> Item:
-        return gate.judge_check(await self.send(minimal_request(self.model, gate.REPLY_TOKENS)))
+        return gate.judge_check(await self.send(self._minimal))
 
     async def tools(self) -> Item:
         # The one spare request is for a model that reads the two files one after the other.
@@ -95,7 +96,7 @@ class _Run(CallWatcher):
     ) -> list[AssistantMessage]:
         self._history.append(UserMessage((Text(prompt),)))
         request = replace(
-            minimal_request(self.model, gate.REPLY_TOKENS),
+            self._minimal,
             system=gate.SYSTEM,
             tools=(gate.READ,),
             thinking=nearest_level(self.model, thinking),

@@ -6,6 +6,7 @@ from typing import Any
 
 from ama.domain.errors import AmaError
 from ama.domain.models.provider import DEFAULT_API, Row
+from ama.domain.relays.address import origin_of
 from ama.domain.relays.channels import LONE_CHANNEL
 
 
@@ -19,13 +20,14 @@ class Addition:
     key: str = field(default="", repr=False)
     """For auth.json."""
     default_model: str | None = None
+    key_origins: frozenset[str] | None = None
+    """Where the provider's key may go, if this addition has a say in that."""
 
     def missing_from(self, row: Row) -> dict[str, Any]:
         """The part that the provider's row lacks, in the same shape."""
+        if self._clashes_with(row):
+            raise changed_meanwhile(self.provider_id)
         present = row.get("channels", {})
-        for name in self.channels.keys() & present.keys():
-            if any(present[name].get(key) != value for key, value in self.channels[name].items()):
-                raise changed_meanwhile(self.provider_id)
         channels = {name: each for name, each in self.channels.items() if name not in present}
         missing = {key: value for key, value in self.fields.items() if key not in row}
         if channels and not present and "baseUrl" in row:
@@ -46,6 +48,17 @@ class Addition:
         channels = {**row.get("channels", {}), **missing.get("channels", {})}
         models = [*row.get("models", ()), *missing.get("models", ())]
         return {**row, **missing, "channels": channels, "models": models}
+
+    def _clashes_with(self, row: Row) -> bool:
+        present = row.get("channels", {})
+        origins = {origin_of(e["baseUrl"]) for e in present.values() or [row] if "baseUrl" in e}
+        if self.key_origins is not None and not origins <= self.key_origins:
+            return True
+        return any(
+            present[name].get(key) != value
+            for name in self.channels.keys() & present.keys()
+            for key, value in self.channels[name].items()
+        )
 
 
 def changed_meanwhile(provider_id: str) -> AmaError:

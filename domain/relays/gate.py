@@ -19,8 +19,8 @@ from ama.domain.usage import Usage
 MAX_REQUESTS = 8
 CACHE_REQUESTS = 2
 PREFIX_TOKENS = 3000
-REPLY_TOKENS = 2048
-"""Room for a model that cannot stop thinking."""
+REPLY_TOKENS = 512
+THINKING_REPLY_TOKENS = 2048
 ITEMS = ("check", "tools", "thinking", "cache", "ids")
 
 PASSPHRASE = "amber-walrus-42"
@@ -72,6 +72,10 @@ class Measurement(NamedTuple):
     @property
     def shortfalls(self) -> list[str]:
         return [name for name, item in self.items.items() if item.mark != "pass"]
+
+
+def reply_tokens(model: Model) -> int:
+    return THINKING_REPLY_TOKENS if model.reasoning else REPLY_TOKENS
 
 
 def gate_prefix_tokens(model: Model) -> int:

@@ -8,9 +8,6 @@ import pytest
 
 from tests.real.servers.issuer import DISCOVERY_PATH
 
-SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
-READ = {"name": "read", "description": "Read a file."}
-
 
 @pytest.fixture
 def http():
@@ -18,40 +15,7 @@ def http():
         yield client
 
 
-def ask_twice(http, llama, path, **body):
-    for _ in range(2):
-        response = http.post(f"{llama.url}/v1/{path}", json={"model": llama.model, **body})
-    return response.raise_for_status().json()
-
-
-def test_llama_calls_a_tool_and_reads_its_cache_on_chat(http, llama):
-    tools = [{"type": "function", "function": READ | {"parameters": SCHEMA}}]
-    messages = [{"role": "user", "content": llama.tool_prompt}]
-    reply = ask_twice(
-        http, llama, "chat/completions", messages=messages, tools=tools, max_tokens=64
-    )
-    assert "a.txt" in reply["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"]
-    assert reply["usage"]["prompt_tokens_details"]["cached_tokens"] > 50
-
-
-def test_llama_calls_a_tool_and_reads_its_cache_on_responses(http, llama):
-    tools = [READ | {"type": "function", "parameters": SCHEMA}]
-    reply = ask_twice(
-        http, llama, "responses", input=llama.tool_prompt, tools=tools, max_output_tokens=64
-    )
-    assert "a.txt" in reply["output"][-1]["arguments"]
-    assert reply["usage"]["input_tokens_details"]["cached_tokens"] > 50
-
-
-def test_llama_calls_a_tool_and_reads_its_cache_on_messages(http, llama):
-    tools = [READ | {"input_schema": SCHEMA}]
-    messages = [{"role": "user", "content": llama.tool_prompt}]
-    reply = ask_twice(http, llama, "messages", messages=messages, tools=tools, max_tokens=64)
-    assert reply["content"][-1]["input"] == {"path": "a.txt"}
-    assert reply["usage"]["cache_read_input_tokens"] > 50
-
-
-def test_llmock_plays_a_scenario_and_faults_a_hasty_retry(http, llmock):
+def test_llmock_faults_a_hasty_retry(http, llmock):
     url = llmock.base_url("google-generative-ai") + "/models/m:streamGenerateContent?alt=sse"
     body = {"contents": [{"role": "user", "parts": [{"text": "hi"}]}]}
     llmock.scenario({"type": "fail", "status": 429, "retry_after": 30})

@@ -1,0 +1,112 @@
+"""The use cases that connect a server, on in-memory files, lists, replies and time."""
+
+import asyncio
+
+from ama.container.base import Launch
+from ama.container.relays import RelaysWiring
+from ama.domain.errors import AmaError
+from ama.domain.relays.listing import Offer
+from ama.testing.clock import FakeClock
+from ama.testing.config import InMemoryAuthStore, InMemoryConfigEditor
+from tests.support.catalog import CATALOG
+
+
+class Gateway:
+    """`steps(model)` gives seconds to wait, "start", "open", "text", or a failure to raise."""
+
+    def __init__(self, clock):
+        self.steps = lambda model: ["start", "text"]
+        self.sent, self.ended, self.keys, self.load = [], [], [], []
+        self._clock, self._zero = clock, clock.now()
+
+    async def send(self, request, credential, reply):
+        self.sent.append((self._elapsed_s(), request.model))
+        self.keys.append(credential.secret)
+        self.load.append(len(self.sent) - len(self.ended))
+        try:
+            for step in self.steps(request.model):
+                if isinstance(step, Exception):
+                    raise step
+                if step == "start":
+                    reply.start()
+                elif step == "open":
+                    reply.open("text")
+                elif step == "text":
+                    reply.write("text", "ok")
+                else:
+                    await self._clock.sleep(step)
+            reply.finish("stop")
+        finally:
+            self.ended.append(self._elapsed_s())
+
+    def _elapsed_s(self):
+        return round(self._clock.now() - self._zero, 3)
+
+
+class User:
+    """Agrees to everything but what `refuses` names. `meanwhile` runs at the last question."""
+
+    def __init__(self, key="sk-typed-0123456789", refuses=(), meanwhile=lambda: None):
+        self.key, self.refuses, self.meanwhile = key, refuses, meanwhile
+        self.asked, self.progress = {}, []
+
+    def ask_key(self, provider_id):
+        self._ask("key", provider_id)
+        return self.key
+
+    def allow_key_reuse(self, provider_id, origins):
+        self._ask("reuse", origins)
+
+    def allow_probing(self, estimate):
+        self._ask("probing", estimate)
+
+    def allow_saving(self, provider_id, channels, models, default):
+        self._ask("saving", default)
+        self.meanwhile()
+
+    def show_progress(self, done, total):
+        self.progress.append((done, total))
+
+    def show_survey(self, survey):
+        self.survey = survey
+        self.statuses = {finding.model.id: finding.status for finding in survey.findings}
+
+    def _ask(self, question, subject):
+        self.asked[question] = subject
+        if question in self.refuses:
+            raise AmaError("Nothing was done.", code="declined")
+
+
+class World:
+    def __init__(self, *offers, config=None, stored=None, env=None):
+        self.offers, self.env = list(offers), env or {}
+        self.editor, self.store = InMemoryConfigEditor(config), InMemoryAuthStore(stored)
+        self.clock = FakeClock()
+        self.gateway = Gateway(self.clock)
+        self.listed, self.warnings = [], []
+
+    def wiring(self):
+        """As a new process would see the files."""
+        environ = {"HOME": "/nowhere", "AMA_NO_INIT": "1", **self.env}
+        launch = Launch("/nowhere", environ, self.warnings.append, config=self.editor.read())
+        wiring = RelaysWiring(launch=launch)
+        wiring.catalog.override(CATALOG)
+        wiring.config_editor.override(self.editor)
+        wiring.auth_stores.override((self.store,))
+        wiring.clock.override(self.clock)
+        wiring.gateway.override(self.gateway)
+        wiring.model_lists.override(self._list)
+        return wiring
+
+    async def finish(self, work):
+        task = asyncio.ensure_future(work)
+        while not task.done():
+            await self.clock.advance(60)
+        return task.result()
+
+    def row(self, provider_id="hub"):
+        return self.editor.read()["providers"][provider_id]
+
+    async def _list(self, endpoint, credential):
+        self.listed.append((endpoint.base_url, credential.secret))
+        return [Offer(each) if isinstance(each, str) else each for each in self.offers]

@@ -57,6 +57,8 @@ class KeepLoginFresh:
             raise
 
     async def _refresh(self, store: AuthStore, login: Login) -> Login:
+        # A rehearsal loads the code that saves. Once the issuer answers, a crash loses the login.
+        update_login(store, login)
         try:
             tokens = await self.issuer.refresh(login.made_by(self.flavors), login.refresh_token)
         except LoginExpired:

@@ -29,6 +29,7 @@ def test_sixteen_processes_refresh_once(siwc, ama):
     assert sent == {f"Bearer {siwc.entry['accessToken']}"}
 
 
+@pytest.mark.timeout(900)  # for the 200 rounds
 async def test_a_kill_during_a_refresh_leaves_a_whole_file_and_a_free_lock(codex, ama, wire):
     issuer, dice, outcomes = codex.issuer, random.Random(6), Counter()
     for number in range(200 if os.environ.get("AMA_TEST_LONG") else 4):

@@ -79,7 +79,7 @@ async def test_a_token_with_time_left_serves_while_the_issuer_is_down():
     assert (await world.keep_fresh()).access_token == "access-0"
     with pytest.raises(CallFailed, match="Down"):
         await world.keep_fresh("access-0")
-    assert world.store.writes == 0
+    assert "needsLogin" not in world.store.entries()["chatgpt"]
 
 
 async def test_an_ended_login_is_not_tried_again():

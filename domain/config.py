@@ -51,3 +51,5 @@ class EffectiveSetting(NamedTuple):
     source: str
     """`default`, `user`, `profile`, `project`, `environment` or `flags`. A section that several
     layers add to names them all, as in `user+project`."""
+    leaves: Mapping[str, tuple[Any, str]]
+    """The value and the source of each single key in it, by dotted path."""

@@ -1,10 +1,10 @@
 """The configuration as it can be shown: every setting, its source, and no key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from ama.adapters.config.layers import Layer, merged
+from ama.adapters.config.layers import ACCUMULATING, Layer, merged
 from ama.adapters.config.literal_keys import endpoints
 from ama.adapters.config.schema import CONFIG
 from ama.domain.config import EffectiveSetting
@@ -39,9 +39,25 @@ def effective_settings(layers: Sequence[Layer]) -> dict[str, EffectiveSetting]:
     if values["permission"]["mode"] == "auto":
         values["permission"]["mode"] = "auto-edit"
 
-    def source(name: str) -> str:
-        setters = [layer.name for layer in layers if layer.values.get(name, {}) != {}]
-        shown = dict.fromkeys(setters) if isinstance(values[name], dict) else setters[-1:]
-        return "+".join(shown) or defaults.name
+    def leaves(path: tuple[str, ...], value: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                yield from leaves((*path, name), inner)
+        else:
+            yield ".".join(path), (value, source(path, value))
 
-    return {name: EffectiveSetting(value, source(name)) for name, value in values.items()}
+    def source(path: tuple[str, ...], value: Any) -> str:
+        setters = [layer.name for layer in layers if _sets(layer.values, path)]
+        is_joint = isinstance(value, dict) or path in ACCUMULATING
+        return "+".join(dict.fromkeys(setters) if is_joint else setters[-1:]) or defaults.name
+
+    return {
+        name: EffectiveSetting(value, source((name,), value), dict(leaves((name,), value)))
+        for name, value in values.items()
+    }
+
+
+def _sets(values: Any, path: tuple[str, ...]) -> bool:
+    for name in path:
+        values = values.get(name, {}) if isinstance(values, dict) else {}
+    return bool(values != {})

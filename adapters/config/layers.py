@@ -13,7 +13,7 @@ from ama.domain.errors import ConfigError
 
 _MAX_DIGITS = 16
 
-_ACCUMULATING = {
+ACCUMULATING = {
     ("permission", "allow"),
     ("permission", "deny"),
     ("tools", "disabled"),
@@ -37,7 +37,7 @@ class Layer(NamedTuple):
 def _merge(low: Any, high: Any, path: tuple[str, ...]) -> Any:
     if isinstance(low, dict) and isinstance(high, dict):
         return low | {name: _merge(low.get(name), v, (*path, name)) for name, v in high.items()}
-    if path in _ACCUMULATING and low:
+    if path in ACCUMULATING and low:
         return list(dict.fromkeys(low + high))
     return high
 

@@ -66,7 +66,11 @@ def test_no_listing_prints_a_key_or_runs_its_command(ama):
     assert not any(KEY in result.stdout + result.stderr for result in results)
     assert not (ama.cwd / "ran").exists()
     assert (listing[-1]["origins"]["maxTokens"], listing[-1]["keySource"]) == ("config", "config")
-    assert shown["settings"]["defaultModel"] == {"value": "hub/gpt-5.5", "source": "user"}
+    assert shown["settings"]["defaultModel"] == {
+        "value": "hub/gpt-5.5",
+        "source": "user",
+        "sources": {"defaultModel": "user"},
+    }
     assert checked["ok"]
 
 

@@ -1,6 +1,4 @@
 import json
-from collections.abc import Iterator
-from typing import Any
 
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json, say_table
@@ -30,7 +28,14 @@ def show(
     if as_json:
         say_json(
             {
-                "settings": {name: setting._asdict() for name, setting in settings.items()},
+                "settings": {
+                    name: {
+                        "value": each.value,
+                        "source": each.source,
+                        "sources": {path: source for path, (_, source) in each.leaves.items()},
+                    }
+                    for name, each in settings.items()
+                },
                 "providers": [provider_json(listed) for listed in providers],
                 "model": model and model_json(model),
                 "modelReason": reason,
@@ -38,22 +43,14 @@ def show(
         )
         return
     rows = (
-        (path, json.dumps(value, ensure_ascii=False), setting.source)
-        for name, setting in settings.items()
-        for path, value in _leaves(name, setting.value)
+        (path, json.dumps(value, ensure_ascii=False), source)
+        for setting in settings.values()
+        for path, (value, source) in setting.leaves.items()
     )
-    say_table(("SETTING", "VALUE", "SECTION FROM"), rows)
+    say_table(("SETTING", "VALUE", "FROM"), rows)
     if providers:
         say("\nProviders")
         say_providers(providers)
     say(f"\nModel: {model.ref}: {reason}" if model else f"\nModel: none. {reason}")
     if model:
         say_origins(model)
-
-
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _leaves(f"{path}.{name}", inner)
-    else:
-        yield path, value

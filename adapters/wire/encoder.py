@@ -23,7 +23,8 @@ class Encoded(NamedTuple):
 def endpoint(model: Model, path: str, query: str = "") -> str:
     base, _, own_query = model.base_url.partition("?")
     query = "&".join(filter(None, (own_query, query)))
-    return base.rstrip("/") + path + (f"?{query}" if query else "")
+    # People paste the whole address from a vendor's example.
+    return base.rstrip("/").removesuffix(path) + path + (f"?{query}" if query else "")
 
 
 def with_model_headers(model: Model, headers: dict[str, str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ import PIL.Image
 import pytest
 
 from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.protocols import protocol_for
 from ama.domain.conversation.messages import Image, SystemMessage, Text, Thinking, ToolSpec
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
 from tests.support.wire import (
@@ -272,3 +273,13 @@ def test_an_edited_body_is_sent_with_its_lifetimes_in_a_legal_order():
 )
 def test_addresses(api, base, url):
     assert encoded(a_request(a_model(api, base, id="m?"))).url == url
+
+
+@pytest.mark.parametrize(
+    ("api", "path"),
+    [("openai-completions", "/v1/chat/completions"), ("anthropic-messages", "/v1/messages")],
+)
+def test_a_base_url_may_be_the_whole_address(api, path):
+    url = f"https://relay.example{path}"
+    encode, _ = protocol_for(api)
+    assert encode(a_request(replace(a_model(api), base_url=url)), PieceMemo()).url == url

@@ -1,6 +1,6 @@
 """Checking a file's keys: a misspelt one is an error, any other unknown one is not."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,9 @@ from ama.application.ports.notices import Warn
 
 _NEAR_MISS_SIMILARITY = 0.85
 _MAX_KEYS_SHOWN = 10
+_MAX_GUESSES = 1000
+
+_Steps = tuple[str | int, ...]
 
 
 def _letters(name: str) -> str:
@@ -31,13 +34,24 @@ def _meant(written: str, known: tuple[str, ...]) -> str | None:
     return next((by_letters[match] for match in (*close, *shuffled)), None)
 
 
-def _keys_at(shape: Any, steps: Iterable[str | int]) -> tuple[str, ...]:
-    for step in steps:
-        if shape["type"] == "typed-dict":
-            shape = shape["fields"][step]["schema"]
-        else:
-            shape = shape.get("items_schema") or shape["values_schema"]
-    return tuple(shape["fields"])
+def _strays(shape: Any, value: Any, steps: _Steps) -> Iterator[tuple[_Steps, tuple[str, ...]]]:
+    """The place of each unknown key, and the keys that are known there."""
+    if shape["type"] == "typed-dict" and isinstance(value, Mapping):
+        keys = shape["fields"]
+        known = tuple(keys)
+        for name, inner in value.items():
+            if name in keys:
+                yield from _strays(keys[name]["schema"], inner, (*steps, name))
+            else:
+                yield (*steps, name), known
+    elif shape["type"] == "dict" and isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _strays(shape["values_schema"], inner, (*steps, name))
+    elif shape["type"] == "list" and isinstance(value, list | tuple):
+        for position, inner in enumerate(value):
+            yield from _strays(shape["items_schema"], inner, (*steps, position))
+    for choice in shape.get("choices", ()):
+        yield from _strays(choice, value, steps)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -54,27 +68,23 @@ class FileFormat:
         self, value: object, source: object, warn: Warn | None = None, *, at: Sequence[str] = ()
     ) -> dict[str, Any]:
         """The known keys of `value`, tidied. `at` is its place in the file, if not the top."""
+        tidy, problems, unknown_keys = {}, [], []
         try:
-            return dict(self._validator().validate_python(value))
+            tidy = dict(self._validator().validate_python(value, extra="ignore"))
         except ValidationError as error:
-            problems, unknown_keys = self._judge(error, at)
-            if problems:
-                raise jsonc.invalid(source, problems) from None
-            if warn:
-                warn(f"{source}: ignoring unknown keys: {listed(unknown_keys)}.")
-        return dict(self._validator().validate_python(value, extra="ignore"))
-
-    def _judge(self, error: ValidationError, at: Sequence[str]) -> tuple[list[str], list[str]]:
-        problems, unknown_keys = [], []
-        meant = cache(_meant)  # thousands of models may repeat one stray key
-        for problem in error.errors(include_url=False, include_input=False):
-            *parents, name = problem["loc"] or ("",)
-            problem["loc"] = (*at, *problem["loc"])
-            path = jsonc.json_path(problem["loc"])
-            if problem["type"] != "extra_forbidden":
+            for problem in error.errors(include_url=False, include_input=False):
+                problem["loc"] = (*at, *problem["loc"])
                 problems.append(jsonc.describe(problem))
-            elif spelling := meant(str(name), _keys_at(self.shape, parents)):
-                problems.append(f"{path} is not a known key: write '{spelling}'")
-            else:
-                unknown_keys.append(path)
-        return problems, unknown_keys
+        if tidy != value:
+            meant = cache(_meant)  # thousands of models may repeat one stray key
+            for steps, known in _strays(self.shape, value, tuple(at)):
+                path, has_time = jsonc.json_path(steps), meant.cache_info().misses < _MAX_GUESSES
+                if has_time and (spelling := meant(str(steps[-1]), known)):
+                    problems.append(f"{path} is not a known key: write '{spelling}'")
+                else:
+                    unknown_keys.append(path)
+        if problems:
+            raise jsonc.invalid(source, problems)
+        if unknown_keys and warn:
+            warn(f"{source}: ignoring unknown keys: {listed(unknown_keys)}.")
+        return tidy

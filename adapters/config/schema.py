@@ -21,11 +21,14 @@ from ama.adapters.config.shapes import (
     one_of,
     record,
     record_of,
+    text_like,
 )
 from ama.domain import settings
 from ama.domain.models.model import ThinkingLevel
+from ama.domain.permissions.rule import NOT_A_RULE, RULE_SYNTAX
 
 _DEFAULTS = settings.Settings()
+_RULES = array(text_like(RULE_SYNTAX, NOT_A_RULE))
 
 _PERMISSION = record_of(
     settings.PermissionSettings,
@@ -36,6 +39,8 @@ _PERMISSION = record_of(
         "builtinDeny": "Also deny writing in `.git`, and all access to `.ssh`.",
     },
     mode=one_of(*get_args(settings.PermissionMode), "auto"),
+    allow=_RULES,
+    deny=_RULES,
 )
 
 _COMPACTION = record_of(

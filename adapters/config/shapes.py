@@ -33,12 +33,13 @@ def one_of(*choices: object) -> CoreSchema:
 
 
 def array(item: CoreSchema) -> CoreSchema:
-    return core.list_schema(item)
+    # Only its first fault: a record of each of a million would fill the memory.
+    return core.list_schema(item, fail_fast=True)
 
 
 def table(name: CoreSchema, value: CoreSchema) -> CoreSchema:
     """An object whose keys the user chooses."""
-    return core.dict_schema(name, value)
+    return core.dict_schema(name, value, fail_fast=True)
 
 
 def nullable(shape: CoreSchema) -> CoreSchema:

@@ -36,11 +36,11 @@ class Http:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AbstractAsyncContextManager["Response"]:
         """A reply to be read as it arrives, with no time limit once connected."""
-        if self._transport is None:
-            from ama.adapters.wire.transport import Transport
+        return self._loaded().open(method, url, headers, body)
 
-            self._transport = Transport(self._environ, self._client)
-        return self._transport.open(method, url, headers, body)
+    def check_route(self, url: str) -> None:
+        """Raises CallFailed for a proxy or certificate setting that is unusable. Sends nothing."""
+        self._loaded().check_route(url)
 
     async def request(
         self,
@@ -76,6 +76,13 @@ class Http:
     async def aclose(self) -> None:
         if self._transport:
             await self._transport.aclose()
+
+    def _loaded(self) -> "Transport":
+        if self._transport is None:
+            from ama.adapters.wire.transport import Transport
+
+            self._transport = Transport(self._environ, self._client)
+        return self._transport
 
 
 async def read_past(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:

@@ -64,6 +64,10 @@ class Transport:
         except (httpx.HTTPError, ssl.SSLError) as error:
             raise _failure(url, error) from None
 
+    def check_route(self, url: str) -> None:
+        if not self._client:
+            self._connection(self._request("GET", url, {}, None).url)
+
     async def aclose(self) -> None:
         self._leave_other_loop()
         idle, self._idle = self._idle, {}

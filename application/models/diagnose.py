@@ -29,6 +29,7 @@ class Diagnose:
     resolve_model: ResolveModel
     list_providers: ListProviders
     choose_default_model: Callable[[], Awaitable[Choice]]
+    check_route: Callable[[str], None]
 
     async def __call__(self) -> list[Finding]:
         findings = [found for each in self.list_providers() for found in self._provider(each)]
@@ -78,6 +79,11 @@ class Diagnose:
 
     def _default_model(self, model: Model) -> Iterator[Finding]:
         yield from self._missing_key(model, "Model")
+        try:
+            if model.api != "fake":
+                self.check_route(model.base_url)
+        except AmaError as error:
+            yield Finding("error", "Network", error.message)
         provider = self.resolve_model.provider(model.provider)
         write = f"in providers.{provider.id}.modelOverrides (`ama config edit`)."
         overrides = provider.overrides.get(model.id, {})

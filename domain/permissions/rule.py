@@ -7,6 +7,12 @@ from typing import NamedTuple
 
 from ama.domain.errors import ConfigError
 
+RULE_SYNTAX = r"([\w*?.:-]+)(?:\((?!\s*\)$)([^\0]+)\))?"
+NOT_A_RULE = (
+    "is not a permission rule. Write tool or tool(pattern), "
+    "such as bash(git status*) or write(docs/**)"
+)
+
 
 class Rule(NamedTuple):
     text: str
@@ -27,10 +33,7 @@ class Rule(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_rule(text: str) -> Rule:
-    found = re.fullmatch(r"([\w*?.:-]+)(?:\((.*)\))?", text.strip(), re.DOTALL)
-    if not found or "\0" in text or (found[2] is not None and not found[2].strip()):
-        raise ConfigError(
-            f"{text!r} is not a permission rule. Write tool or tool(pattern), "
-            "such as bash(git status*) or write(docs/**)."
-        )
+    found = re.fullmatch(RULE_SYNTAX, text.strip())
+    if not found:
+        raise ConfigError(f"{text!r} {NOT_A_RULE}.")
     return Rule(text, found[1].lower(), found[2])

@@ -48,12 +48,15 @@ def _keys(launch: Launch, stored: Mapping[str, AuthEntry], environ: Mapping[str,
 
 def _registry(
     launch: Launch,
+    paths: Paths,
     catalog: Catalog,
     settings: Settings,
     stored: Mapping[str, AuthEntry],
     environ: Mapping[str, str],
     secrets: Secrets,
 ) -> Registry:
+    if launch.auth_file and not (named := paths.auth_files[0]).exists():
+        launch.warn(f"{named} does not exist, so your usual keys apply. Check --auth-file.")
     # Every run resolves a model before it starts a tool that could print one of these.
     keys = _keys(launch, stored, environ)
     for key in (*keys.secrets(catalog.providers()), *keys.secrets(settings.providers)):
@@ -136,10 +139,11 @@ def _diagnose(
     resolve: ResolveModel,
     listing: "ListProviders",
     choose: "ChooseDefaultModel",
+    http: "Http",
 ) -> "Diagnose":
     from ama.application.models.diagnose import Diagnose
 
-    return Diagnose(settings, resolve, listing, choose)
+    return Diagnose(settings, resolve, listing, choose, http.check_route)
 
 
 def _refresh_metadata(
@@ -161,6 +165,7 @@ class ModelsWiring(WireWiring):
     registry = providers.Singleton(
         _registry,
         BaseWiring.launch,
+        ConfigWiring.paths,
         catalog,
         ConfigWiring.settings,
         stored_keys,
@@ -193,7 +198,12 @@ class ModelsWiring(WireWiring):
     list_models = providers.Factory(_list_models, resolve_model)
     list_providers = providers.Factory(_list_providers, registry, keys)
     diagnose = providers.Factory(
-        _diagnose, ConfigWiring.settings, resolve_model, list_providers, choose_default_model
+        _diagnose,
+        ConfigWiring.settings,
+        resolve_model,
+        list_providers,
+        choose_default_model,
+        WireWiring.http,
     )
     refresh_metadata = providers.Factory(
         _refresh_metadata, BaseWiring.launch, ConfigWiring.paths, WireWiring.http, BaseWiring.clock

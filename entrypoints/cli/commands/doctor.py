@@ -60,5 +60,5 @@ def _examine(profile: str | None) -> list["Finding"]:
     try:
         findings += run_online(wiring, wiring.diagnose()())
     except AmaError as error:
-        findings.append(Finding("error", "Config", f"{error} `ama config edit` opens the config."))
+        findings.append(Finding("error", "Config", error.message))
     return findings

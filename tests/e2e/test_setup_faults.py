@@ -1,0 +1,49 @@
+"""Slips in a set-up, and files at the stated limits, through the real command."""
+
+import json
+import sys
+
+import pytest
+
+CAPS = (
+    "import resource\n"
+    "resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))\n"
+    "resource.setrlimit(resource.RLIMIT_CPU, (20, 20))\n"
+    "from ama.main import main\n"
+    "main()"
+)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (lambda: " " * 9_000_000, "limit of 8 MB"),
+        (lambda: '{"ui":' + "[" * 1_000_000, "limit of 200 levels"),
+        (lambda: json.dumps({"skills": {"dirs": [1] * 2_500_000}}), "skills.dirs[0] should be"),
+    ],
+    ids=["size", "nesting", "faults"],
+)
+def test_a_config_at_the_limits_is_refused_in_bounded_memory(ama, content, complaint):
+    ama.configure()
+    (ama.config_dir / "config.json").write_text(content())
+    ama.argv = lambda *args: [sys.executable, "-c", CAPS, *args]
+    done = ama("-p", "hi", "--model", "fake/echo")
+    assert (done.returncode, complaint in done.stderr) == (3, True)
+
+
+def test_doctor_finds_a_bad_permission_rule(ama):
+    ama.configure(defaultModel="fake/echo", permission={"deny": ["read", "bash("]})
+    done = ama("doctor")
+    assert (done.returncode, "permission.deny[1] is not a permission" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize("variable", ["HTTPS_PROXY", "SSL_CERT_FILE"])
+def test_doctor_finds_a_network_setting_that_would_stop_every_request(ama, variable):
+    done = ama("doctor", env={"DEEPSEEK_API_KEY": "key", variable: "no such thing"})
+    assert (done.returncode, variable in done.stdout) == (1, True)
+
+
+def test_a_mistyped_auth_file_is_not_passed_over_in_silence(ama):
+    done = ama("-p", "hi", "--model", "fake/echo", "--auth-file", "wrok.json")
+    assert "wrok.json does not exist" in done.stderr

@@ -1,18 +1,22 @@
 """What a face may choose or plug in when it opens a session."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from ama.application.events import Listener
-from ama.application.ports.approvals import Approver
-from ama.application.ports.tools import Tool
-from ama.domain.cache.warming import WarmingOffer
-from ama.domain.models.model import ModelRef, ThinkingLevel
-from ama.domain.models.request import PayloadEditor
+# The terminal needs this module before its prompt appears, and these only after.
+if TYPE_CHECKING:
+    from ama.application.events import Listener
+    from ama.application.ports.approvals import Approver
+    from ama.application.ports.tools import Tool
+    from ama.domain.cache.warming import WarmingOffer
+    from ama.domain.models.model import ModelRef, ThinkingLevel
+    from ama.domain.models.request import PayloadEditor
 
 WarmingAnswer = Literal["warm", "stop"] | None
-WarmingDecider = Callable[[WarmingOffer], WarmingAnswer | Awaitable[WarmingAnswer]]
+WarmingDecider = Callable[["WarmingOffer"], WarmingAnswer | Awaitable[WarmingAnswer]]
 
 
 @dataclass(eq=False)

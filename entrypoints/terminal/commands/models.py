@@ -15,7 +15,7 @@ from ama.terminal.view.page import safe
 
 
 def references(talk: Conversation, typed: str) -> Iterable[str]:
-    return talk.wiring.list_models().references(typed) if typed and " " not in typed else ()
+    return talk.wiring.list_models().references(typed)
 
 
 def levels(talk: Conversation, typed: str) -> Iterable[str]:

@@ -3,6 +3,7 @@
 import asyncio
 
 from ama.container.terminal import TerminalWiring
+from ama.domain.models.failure import CallFailed
 from ama.domain.units import duration
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
@@ -45,4 +46,7 @@ async def name(talk: Conversation, typed: str) -> None:
 
 
 async def compact(talk: Conversation, instructions: str) -> None:
-    await talk.errand("Compacting", talk.session.compact(instructions or None))
+    try:
+        await talk.errand("Compacting", talk.session.compact(instructions or None))
+    except CallFailed as failure:
+        talk.failure = failure  # Its event has been shown already.

@@ -22,9 +22,12 @@ async def run_shell(talk: Conversation, typed: str) -> None:
 
     async def run() -> ToolOutput:
         narrate(ToolExecutionStart(mark, mark, {"command": mask(command)}))
-        ran = await planned.run(ToolContext(session.model, session.permissions.judge, report))
-        output = ToolOutput((Text(mask(text_of(ran.content))),), ran.is_error, ran.details)
-        narrate(ToolExecutionEnd(mark, mark, output, output.is_error))
+        output = ToolOutput((Text("Stopped."),), is_error=True)
+        try:
+            ran = await planned.run(ToolContext(session.model, session.permissions.judge, report))
+            output = ToolOutput((Text(mask(text_of(ran.content))),), ran.is_error, ran.details)
+        finally:
+            narrate(ToolExecutionEnd(mark, mark, output, output.is_error))
         return output
 
     output = await talk.errand("Running", run())

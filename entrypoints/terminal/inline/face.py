@@ -95,7 +95,7 @@ class InlineFace:
                 return None
             if len(question.body) > self._screen.app.output.get_size().rows - _ROWS_AROUND_BODY:
                 # None of it may be out of reach, so it goes where the user can scroll.
-                self.show(["", *question.body])
+                self.show(["", question.title, *question.body])
                 question = question._replace(body=())
             self._dialog = dialog = Dialog(question, self._type_instead)
             self._note_typing()

@@ -82,12 +82,14 @@ class Page:
         first = Text(lead) if isinstance(lead, str) else lead
         rest = hang or Text(" " * first.cell_len)
         lines = self.lines(text, first.cell_len)
+        for line in lines:
+            line.rstrip()
         return [self.row(rest if n else first) + self.row(line) for n, line in enumerate(lines)]
 
     def lines(self, text: Text, indent: int = 0) -> list[Text]:
         width = max(_MIN_WIDTH, self.width - indent)
         if "\n" not in text.plain and cell_len(text.plain) <= width:
-            return [text]
+            return [text.copy()]
         return list(text.wrap(self._console, width, overflow="fold"))
 
     def clipped(self, text: Text) -> str:

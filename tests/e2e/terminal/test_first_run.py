@@ -24,6 +24,18 @@ def test_the_first_run_connects_a_relay_and_goes_on_with_the_prompt(ama, start):
         assert relay.requests[-1].model == "claude-sonnet-5-5"
 
 
+def test_the_first_run_connects_a_local_server_without_a_key(ama, start):
+    with Relay(models=[]) as local, Relay(key=None, models=["my-model"]) as server:
+        nobody_home = {"baseUrl": f"{local.url}/v1"}
+        ama.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
+        terminal = start("hello", ready=QUESTION)
+        terminal.answer(QUESTION, "4")
+        terminal.see("base URL:")
+        terminal.send(f"{server.url}/v1", "(hidden)")
+        terminal.send("", "[y/N]")
+        terminal.send("y", "\nok", "local/my-model", "$?")
+
+
 def test_the_first_run_stores_a_vendors_key(ama, start):
     with Relay(models=[]) as local, Relay() as vendor:
         nobody_home = {"baseUrl": f"{local.url}/v1"}

@@ -42,6 +42,22 @@ def test_lines_pastes_files_images_and_the_editor_reach_the_model(ama, relay, st
     assert len(relay.requests) == 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It stands in for Wayland's programs.")
+def test_the_clipboard_gives_an_image_and_takes_the_reply(ama, relay, start):
+    Image.new("RGB", (4, 4)).save(ama.home / "clip.png")
+    for name, script in (("wl-paste", "cat ~/clip.png"), ("wl-copy", "cat > ~/copied")):
+        (ama.home / name).write_text(f"#!/bin/sh\n{script}\n")
+        (ama.home / name).chmod(0o755)
+    terminal = start(env={"PATH": f"{ama.home}:{ama.env['PATH']}", "WAYLAND_DISPLAY": "test"})
+    terminal.type("look" + ctrl("v"))
+    terminal.see("› look @")
+    terminal.send("", "\nok")
+    assert "image/png" in sent(relay)
+    terminal.settle()
+    terminal.send("/copy", "Copied")
+    assert (ama.home / "copied").read_text() == "ok"
+
+
 def test_own_keys_expand_output_and_hide_thinking_at_any_width_without_colour(ama, relay, start):
     bindings = ama.config_dir / "keybindings.json"
     bindings.write_text('{"app.tools.expand": "hyper+x"}')

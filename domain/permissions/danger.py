@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 
 from ama.domain.permissions.script import Script, Segment
 from ama.domain.permissions.wrappers import SHELLS, shell_code
@@ -15,10 +16,10 @@ _INTERPRETERS = SHELLS | {"python", "python3", "node", "perl", "ruby", "php"}
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk)"
 
 
-def danger_of(script: Script, vital_folders: tuple[str, ...]) -> str | None:
-    """Why the script is dangerous. Removing one of `vital_folders` or its parents is."""
+def danger_of(script: Script, holds_work: Callable[[str], bool]) -> str | None:
+    """Why the script is dangerous. `holds_work` says whether a word names a folder to spare."""
     for segment in script.segments:
-        if reason := _danger_in(segment, vital_folders):
+        if reason := _danger_in(segment, holds_work):
             return f"{segment.program} {reason}"
     if any(each.writes and re.match(_DISK, each.target) for each in script.redirects):
         return "it writes to a disk device"
@@ -28,7 +29,7 @@ def danger_of(script: Script, vital_folders: tuple[str, ...]) -> str | None:
     return None
 
 
-def _danger_in(segment: Segment, vital_folders: tuple[str, ...]) -> str | None:
+def _danger_in(segment: Segment, holds_work: Callable[[str], bool]) -> str | None:
     program, arguments = segment.program, segment.words[1:]
     for reason, programs in _PROGRAMS.items():
         if re.sub(r"^mkfs\..*", "mkfs", program) in programs:
@@ -40,9 +41,9 @@ def _danger_in(segment: Segment, vital_folders: tuple[str, ...]) -> str | None:
     if program == ":" and segment.piped:
         return "looks like a fork bomb"
     sweeps = program in ("rm", "chmod", "chown", "chgrp") and _has(arguments, "rR", "--recursive")
-    if sweeps and any(_is_vital(word, vital_folders) for word in arguments):
-        return "sweeps a whole system, home or working folder"
-    if program == "find" and "-delete" in arguments and _is_vital(arguments[0], ()):
+    if sweeps and any(_is_vital(word, holds_work) for word in arguments):
+        return "sweeps a whole system, home, working or .git folder"
+    if program == "find" and "-delete" in arguments and _is_vital(arguments[0], lambda _: False):
         return None if arguments[0] in (".", "./") else "sweeps a whole system or home folder"
     return None
 
@@ -73,13 +74,13 @@ def _has(arguments: tuple[str, ...], letters: str, *long_options: str) -> bool:
     )
 
 
-def _is_vital(word: str, vital_folders: tuple[str, ...]) -> bool:
+def _is_vital(word: str, holds_work: Callable[[str], bool]) -> bool:
     if not word or word.startswith("-"):
         return False
     path = posixpath.normpath(re.sub(r"(^|/)\.?\*$", r"\1.", word))
     if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?(HOME|PWD)\}?|\.\.?)(/\.\.)*", path):
         return True
-    return any(f"{folder}/".startswith(f"{path}/") for folder in vital_folders)
+    return holds_work(path)
 
 
 def _runs_its_input(segment: Segment) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ama.domain import globs
 from ama.domain.permissions.action import Action, Verdict
@@ -155,7 +156,7 @@ class Policy:
         script = unfold(command, self.parse_shell)
         if refusal := self._refusal_of_parts(action, command, script):
             return refusal
-        if danger := danger_of(script, (self.cwd, self.places.home)):
+        if danger := danger_of(script, partial(self._holds_work, self._folders(script))):
             return self._ask(f"Dangerous: {danger}. It always needs approval.", dangerous=True)
         if _exact_rule(action.tool, command) in self.allow:
             return _ALLOW
@@ -166,6 +167,12 @@ class Policy:
         if self.mode == "full-auto" or self._allows_parts(action, script):
             return _ALLOW
         return self._needs_approval(action)
+
+    def _holds_work(self, folders: set[str], word: str) -> bool:
+        """Whether it leads to the home, the working folder or its history, or above them."""
+        vital = (self.places.home, os.path.join(self.cwd, ".git"))
+        paths = self._paths(word, folders)
+        return any(globs.is_within(folder, path) for path in paths for folder in vital)
 
     def _refusal_of_parts(self, action: Action, command: str, script: Script) -> Verdict | None:
         for rule in self._denies():
@@ -223,7 +230,7 @@ def _exact_rule(tool: str, command: str) -> str:
 
 def _denied_by(rule: Rule) -> Verdict:
     origin = "built-in rule" if rule.text in BUILTIN_DENIES else "rule"
-    return Verdict("deny", f"Denied by the {origin} {rule.text}.")
+    return Verdict("deny", f"The {origin} {rule.text} forbids it.")
 
 
 def _fits_any_part(rule: Rule, command: str, script: Script) -> bool:

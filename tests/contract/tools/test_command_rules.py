@@ -207,3 +207,16 @@ def test_any_command_asks_until_its_remembered_rules_allow_it(command):
 @pytest.mark.parametrize("command", ["$(" * 2000 + "a" + ")" * 2000, "env " * 2000 + "a"])
 def test_endless_nesting_asks(command):
     assert policy("full-auto").judge(bash(command)).decision == "ask"
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        *((f"rm -rf {path}", "ask") for path in ("~/app", "$HOME/app/*", "../app", ".git")),
+        ("cd .. && rm -r app", "ask"),
+        *((f"rm -rf {path}", "allow") for path in ("app", "~/app/build", ".git/rebase-merge")),
+    ],
+)
+def test_removing_the_working_folder_asks_however_it_is_spelt(command, decision):
+    policy = Policy("full-auto", "/home/u/app", places=Places("/home/u"), parse_shell=parse_bash)
+    assert policy.judge(Action("bash", "execute", command=command)).decision == decision

@@ -44,7 +44,14 @@ class FileAuthStore:
     async def locked(self) -> AsyncIterator[None]:
         make_private_folder(self._path.parent)
         async with async_file_lock(self._path):
-            yield
+            existed = os.path.lexists(self._path)
+            try:
+                yield
+            except BaseException:
+                # A first key that was taken back leaves no empty file behind.
+                if not existed and not self.entries():
+                    self._path.unlink(missing_ok=True)
+                raise
 
     def save(self, changes: Mapping[str, AuthEntry | None]) -> None:
         # Not a coroutine: a cancel cannot come between a new token and its place on disk.

@@ -139,6 +139,22 @@ def test_a_failed_add_says_why_and_writes_nothing(ama, relay_options, options, k
     assert not ama.config_dir.exists()
 
 
+@pytest.mark.parametrize("stored", [None, b'{\n  "providers": {\n    "x": {"apiKey": "k"}\n  }\n}'])
+def test_a_config_that_cannot_be_saved_leaves_both_files_as_they_were(ama, stored):
+    ama.configure()
+    auth = ama.config_dir / "auth.json"
+    if stored:
+        auth.write_bytes(stored)
+    (ama.config_dir / "config.json.bak").mkdir()
+    with Relay() as relay:
+        run = ama(*add_args(relay, "--yes"), stdin=KEY)
+    assert "config.json.bak" in run.stderr
+    assert (config_of(ama), auth.read_bytes() if auth.exists() else None) == (
+        {"version": 1},
+        stored,
+    )
+
+
 def test_yes_does_not_send_a_stored_key_to_another_host(ama):
     with Relay() as first, Relay() as second:
         ama(*add_args(first, "--yes"), stdin=KEY)

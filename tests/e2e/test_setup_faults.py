@@ -47,3 +47,10 @@ def test_doctor_finds_a_network_setting_that_would_stop_every_request(ama, varia
 def test_a_mistyped_auth_file_is_not_passed_over_in_silence(ama):
     done = ama("-p", "hi", "--model", "fake/echo", "--auth-file", "wrok.json")
     assert "wrok.json does not exist" in done.stderr
+
+
+def test_doctor_finds_a_hooks_file_that_would_stop_every_run(ama):
+    ama.configure(defaultModel="fake/echo")
+    (ama.config_dir / "hooks.json").write_text('{"hooks": ')
+    done = ama("doctor")
+    assert (done.returncode, "hooks.json, line 1" in done.stdout) == (1, True)

@@ -33,16 +33,15 @@ def doctor(
 
 
 def _examine(profile: str | None) -> list["Finding"]:
-
     from ama.application.models.diagnose import Finding
-    from ama.container.models import ModelsWiring
+    from ama.container.agent import AgentWiring
 
     findings: list[Finding] = []
 
     def warn(message: str) -> None:
         findings.append(Finding("warning", "Files", message))
 
-    wiring = wired(ModelsWiring, profile=profile, warn=warn)
+    wiring = wired(AgentWiring, profile=profile, warn=warn)
     # Both files are read even if the first is broken, so that one run shows every fault.
     for topic, load, advice in (
         ("Config", wiring.settings, "`ama config edit` opens the config."),
@@ -57,6 +56,12 @@ def _examine(profile: str | None) -> list["Finding"]:
     path = wiring.paths().config_file
     state = "" if path.exists() else " does not exist; `ama init` creates it, if you want one"
     findings.insert(0, Finding("ok", "Config", f"{path}{state}"))
+    extras = wiring.extra_files()
+    for topic, read in (("Hooks", extras.hooks), ("Skills", extras.skills)):
+        try:
+            read(trusted=False)
+        except (AmaError, OSError) as error:
+            findings.append(Finding("error", topic, str(error)))
     try:
         findings += run_online(wiring, wiring.diagnose()())
     except AmaError as error:

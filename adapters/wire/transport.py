@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from ama.adapters.wire.routes import proxy_for
+from ama.adapters.wire.sockets import AsyncioSockets
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
 from ama.domain.urls import shown
@@ -137,18 +138,19 @@ class Transport:
             url.scheme, url.host, url.port or (443 if secure else 80), self._environ
         ):
             proxy = httpx.Proxy(via, ssl_context=self._tls if via.startswith("https") else None)
-        return httpx.AsyncHTTPTransport(
+        connection = httpx.AsyncHTTPTransport(
             # Plain HTTP never uses the context, so it gets one that loads no certificates.
             verify=self._tls if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             proxy=proxy,
             limits=httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE_S),
         )
+        # httpx has no argument for httpcore's `network_backend`.
+        connection._pool._network_backend = AsyncioSockets()
+        return connection
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        import truststore
-
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = _system_trust()
         for variable, option in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
             if path := self._environ.get(variable):
                 try:
@@ -157,6 +159,15 @@ class Transport:
                     message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
                     raise CallFailed("network", message, retryable=False) from None
         return context
+
+
+def _system_trust() -> ssl.SSLContext:
+    # On Linux, truststore would parse this same bundle again for each connection.
+    if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
+        return ssl.create_default_context()
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @contextmanager

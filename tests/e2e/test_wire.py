@@ -277,7 +277,8 @@ def self_signed(path):
 
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(days=1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    names = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("model.invalid")]
+    address = x509.SubjectAlternativeName(names)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
     certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
     pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
@@ -296,6 +297,46 @@ async def test_a_private_authority_is_trusted_only_once_it_is_named(wire, tmp_pa
         failure = await wire.ask(request)
         assert (await trusting.ask(request)).text == "Hi"
     assert (failure.retryable, "SSL_CERT_FILE" in failure.message) == (False, True)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_a_long_reply_comes_whole_through_tls_in_a_proxys_tunnel(wire, tmp_path, scheme):
+    tls = self_signed(tmp_path / "ca.pem")
+
+    async def tunnel(reader, writer):
+        assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"CONNECT model.invalid:443")
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await writer.start_tls(tls)
+        await reader.readuntil(b'"Hi"}]}')
+        writer.write(HEAD + TEXT * 20_000 + END)
+        await reader.read()
+        writer.transport.abort()
+
+    outer = tls if scheme == "https" else None
+    async with await asyncio.start_server(tunnel, "127.0.0.1", 0, ssl=outer) as server:
+        wire.environ["HTTPS_PROXY"] = f"{scheme}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        wire.environ["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+        reply = await wire.ask(a_request(a_model(CHAT, "https://model.invalid")))
+    assert reply.text == "Hi" * 20_000
+
+
+async def test_a_kept_connection_that_the_server_closed_is_not_used_again(wire):
+    answered, hung_up = asyncio.Event(), asyncio.Event()
+
+    async def once(head, reader, writer):
+        body = TEXT + END
+        writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
+        await answered.wait()
+        writer.write_eof()
+        await reader.read()
+        hung_up.set()
+
+    async with serving(once) as url:
+        request = a_request(a_model(CHAT, url))
+        await wire.ask(request)
+        answered.set()
+        await hung_up.wait()
+        assert (await wire.ask(request)).text == "Hi"
 
 
 async def test_the_wire_log_holds_the_exchange_but_no_secret(wire, relay, tmp_path):

@@ -1,0 +1,111 @@
+"""httpcore's sockets, on asyncio itself.
+
+A live model sends one event a packet. httpcore's own backend goes through anyio, which sets up
+a cancel scope and re-registers the socket for every read; that costs more than all of ama's work
+on the event.
+"""
+
+import asyncio
+import ssl
+from typing import Any
+
+import httpcore
+
+_READ_BYTES = 32 * 1024
+_PAUSE_ABOVE_BYTES = 256 * 1024
+_NEXT_ADDRESS_AFTER_S = 0.25
+
+
+class AsyncioSockets(httpcore.AsyncNetworkBackend):
+    async def connect_tcp(
+        self, host: str, port: int, timeout: float | None = None, *args: Any, **options: Any
+    ) -> httpcore.AsyncNetworkStream:
+        connecting = asyncio.get_running_loop().create_connection(
+            _Socket, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S
+        )
+        try:
+            async with asyncio.timeout(timeout):
+                _, socket = await connecting
+        except OSError as error:
+            raise httpcore.ConnectError(str(error) or "timed out") from error
+        return socket
+
+
+class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
+    """Reads and writes have no time limit here: the caller's covers the whole exchange."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._transport: Any = None
+        self._landing = memoryview(bytearray(_READ_BYTES))
+        self._unread = bytearray()
+        self._ended = False
+        self._fault: Exception | None = None
+        self._reader: asyncio.Future[None] | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._landing
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._unread += self._landing[:nbytes]
+        if len(self._unread) > _PAUSE_ABOVE_BYTES:
+            self._transport.pause_reading()
+        self._wake_reader()
+
+    def eof_received(self) -> None:
+        self._ended = True
+        self._wake_reader()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._fault = exc
+        self.eof_received()
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        while not (self._unread or self._ended):
+            self._transport.resume_reading()
+            self._reader = self._loop.create_future()
+            await self._reader
+        if self._fault and not self._unread:
+            raise httpcore.ReadError(str(self._fault)) from self._fault
+        data = bytes(self._unread[:max_bytes])
+        del self._unread[:max_bytes]
+        return data
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        if self._ended:
+            raise httpcore.WriteError("the server closed the connection")
+        # A request is whole in memory already, so there is nothing to gain by waiting here.
+        self._transport.write(buffer)
+
+    async def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> httpcore.AsyncNetworkStream:
+        try:
+            self._transport = await self._loop.start_tls(
+                self._transport,
+                self,
+                ssl_context,
+                server_hostname=server_hostname,
+                ssl_handshake_timeout=timeout,
+            )
+        except OSError as error:
+            raise httpcore.ConnectError(str(error)) from error
+        return self
+
+    async def aclose(self) -> None:
+        self._transport.abort()
+
+    def get_extra_info(self, info: str) -> Any:
+        if info == "is_readable":  # Asked of an idle connection, where it means "spoiled".
+            return self._ended or bool(self._unread)
+        return self._transport.get_extra_info(info)
+
+    def _wake_reader(self) -> None:
+        if self._reader and not self._reader.done():
+            self._reader.set_result(None)

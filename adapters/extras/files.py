@@ -61,6 +61,8 @@ class ExtraFolders:
         found = []
         for path in paths:
             try:
+                if not path.is_file():  # Opening a pipe would wait for ever.
+                    raise ValueError("it is no regular file, or its link is broken.")
                 found.append(parse(path, read_user_text(path, MB)))
             except (OSError, AmaError, ValueError) as cause:
                 self.warn(f"Skipping {path}: {cause}")

@@ -148,6 +148,7 @@ async def take(step, live, model):
     elif step == "off":
         session.toolbox.activate_only(["work"])
     else:
+        await live.prompt("something to summarize " * 20)
         relay.script(Reply("## Goal\nGo on."))
         await session.compact()
     assert (await live.prompt(step)).error is None

@@ -1,9 +1,11 @@
 """Hooks, skills, prompts and trust, through `ama -p`."""
 
 import json
+import os
 
 import pytest
 
+from ama.adapters.extras.files import ExtraFolders
 from tests.support.live import relay_config
 from tests.support.relay import Call, Relay, Reply
 
@@ -102,3 +104,13 @@ def test_answers_given_for_good_are_kept_with_the_users_files(ama):
     assert later.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
     assert later.grants().rules(str(ama.home)) == ()
     assert [path.name for path in (ama.cwd / ".ama").iterdir()] == ["prompts"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_among_the_prompts_is_named_and_not_waited_for(tmp_path):
+    (tmp_path / "prompts").mkdir()
+    os.mkfifo(tmp_path / "prompts" / "pipe.md")
+    warnings = []
+    folders = ExtraFolders(tmp_path, tmp_path, (), (), (), 1000, warnings.append)
+    assert folders.templates(trusted=False) == []
+    assert "pipe.md" in warnings[0]

@@ -1,9 +1,13 @@
 """The real `ama` command, in a scratch home and project."""
 
+import io
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import ExitStack, chdir
+from unittest import mock
 
 
 class Ama:
@@ -46,6 +50,26 @@ class Ama:
             timeout=60,
             check=False,
         )
+
+    def here(self, *args):
+        """As a call, but in this process: for where a process of its own would prove no more."""
+        from ama.cli.app import run
+
+        out, err = (io.TextIOWrapper(io.BytesIO(), write_through=True) for _ in range(2))
+        with ExitStack() as stack:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                stack.callback(signal.signal, number, signal.getsignal(number))
+            stack.enter_context(mock.patch.dict(os.environ, self.env, clear=True))
+            stack.enter_context(
+                mock.patch.multiple(sys, stdin=io.StringIO(), stdout=out, stderr=err)
+            )
+            stack.enter_context(chdir(self.cwd))
+            try:
+                code = run([*map(str, args)])
+            except SystemExit as ended:
+                code = ended.code
+        printed = (stream.buffer.getvalue().decode() for stream in (out, err))
+        return subprocess.CompletedProcess(args, code, *printed)
 
     def start(self, *args, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -12,8 +12,3 @@ def login_in(store: AuthStore) -> Login | None:
 def find_login(stores: Sequence[AuthStore]) -> tuple[AuthStore, Login] | None:
     """The first login in lookup order, and the store that holds it."""
     return next(((store, login) for store in stores if (login := login_in(store))), None)
-
-
-def update_login(store: AuthStore, login: Login) -> None:
-    """Keys of the entry that ama does not know stay. Call it under the store's lock."""
-    store.save({PROVIDER: {**store.entries().get(PROVIDER, {}), **login.to_entry()}})

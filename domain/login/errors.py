@@ -13,3 +13,4 @@ class LoginExpired(CallFailed):
 
     def __init__(self, cause: str) -> None:
         super().__init__("auth", f"{cause} {SIGN_IN_AGAIN}", code="auth_expired")
+        self.cause = cause

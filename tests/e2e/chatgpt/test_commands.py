@@ -45,19 +45,19 @@ def test_a_day_on_a_plan_works_and_leaks_no_token_or_code(plan, ama):
         "codex": {"type": "usage_limit_reached"},
     }
     backend.script(refusal(429, message=said, **cause[plan.flavor]))
-    spent = ama("-c", "-p", "more", *STREAM)
+    spent = ama.here("-c", "-p", "more", "--no-stdin", *STREAM)
     assert spent.returncode == 1
     assert "quota_exceeded: " in spent.stderr
     assert events_in(spent, "quota_update")[0]["primary"] == {"usedPercent": 100}
 
-    status, models = ama("auth", "status"), ama("models", "discover", "chatgpt")
+    status, models = ama.here("auth", "status"), ama.here("models", "discover", "chatgpt")
     assert plan.flavor in status.stdout
     assert "t***@example.com" in status.stdout
     assert EMAIL not in status.stdout + login.stdout
     assert "gpt-6.1-sol" in models.stdout
     assert "gpt-internal" not in models.stdout
 
-    logout = ama("auth", "logout", "chatgpt")
+    logout = ama.here("auth", "logout", "chatgpt")
     assert (logout.returncode, plan.entry, issuer.revocations) == (0, None, 1)
     assert issuer.rejections == backend.rejections == []
 
@@ -72,7 +72,7 @@ def test_a_day_on_a_plan_works_and_leaks_no_token_or_code(plan, ama):
 
 def test_discovered_models_keep_the_plans_window(siwc, ama, wire):
     siwc.signed_in(expires_in_s=-1)
-    found = ama("models", "discover", "chatgpt", "--write", "--json", "--yes")
+    found = ama.here("models", "discover", "chatgpt", "--write", "--json", "--yes")
     assert [model["id"] for model in json.loads(found.stdout)] == ["gpt-6.1-sol"]
     assert wire().resolve_model()(MODEL).context_window == 272_000
 
@@ -93,17 +93,17 @@ def test_a_pasted_address_may_come_in_quotes(siwc, ama):
 
 
 def test_codex_asks_once_and_takes_a_device_code(codex, ama):
-    unasked = ama("auth", "login", "chatgpt", "--device")
+    unasked = ama.here("auth", "login", "chatgpt", "--device")
     assert (unasked.returncode, codex.entry) == (2, None)
     assert "unofficial" in unasked.stderr
     assert "--yes" in unasked.stderr
 
     codex.issuer.pending_polls += [403, 404, 502]
-    first = ama("auth", "login", "chatgpt", "--device", "--yes")
+    first = ama.here("auth", "login", "chatgpt", "--device", "--yes")
     assert f"{codex.issuer.url}/codex/device" in first.stderr
     assert USER_CODE in first.stderr
     assert codex.entry["planType"] == "plus"
-    assert ama("auth", "login", "--device").returncode == 0
+    assert ama.here("auth", "login", "--device").returncode == 0
     assert codex.issuer.rejections == []
 
 
@@ -112,12 +112,12 @@ def test_status_shows_the_quota_after_renewing_the_token(codex, ama):
     reset_at = int(time.time()) + 7200
     window = {"used_percent": 42, "limit_window_seconds": 18000, "reset_at": reset_at}
     codex.backend.usage = {"plan_type": "pro", "rate_limit": {"secondary_window": window}}
-    status = json.loads(ama("auth", "status", "--json").stdout)
+    status = json.loads(ama.here("auth", "status", "--json").stdout)
     assert (status["planType"], status["expiresAt"]) == ("pro", codex.entry["expiresAt"])
     assert status["quota"] == {
         "secondary": {"usedPercent": 42, "resetsAt": reset_at * 1000, "windowMinutes": 300}
     }
-    assert "42% used of the 5h window, resets in" in ama("auth", "status").stdout
+    assert "42% used of the 5h window, resets in" in ama.here("auth", "status").stdout
 
 
 def test_a_profile_never_starts_a_login(siwc, ama):
@@ -125,10 +125,10 @@ def test_a_profile_never_starts_a_login(siwc, ama):
     siwc.issuer.refresh_faults.append((400, {"error": "invalid_grant"}))
     profile = ama.home / "profile.json"
     profile.write_text('{"version": 1}')
-    login = ama("auth", "login", "chatgpt", "--profile", profile)
-    run = ama("-p", "hi", "--model", MODEL, "--profile", profile)
+    login = ama.here("auth", "login", "chatgpt", "--profile", profile)
+    run = ama.here("-p", "hi", "--no-stdin", "--model", MODEL, "--profile", profile)
     assert (login.returncode, run.returncode) == (2, 1)
-    assert "auth_expired: " in run.stderr
+    assert "auth_expired: The issuer answered the refresh with 400 (invalid_grant)" in run.stderr
     assert siwc.entry["needsLogin"] is True
     assert siwc.issuer.authorizations == siwc.backend.requests == []
 
@@ -136,7 +136,8 @@ def test_a_profile_never_starts_a_login(siwc, ama):
 def test_the_token_ignores_openai_base_url(siwc, ama):
     siwc.signed_in()
     with Relay(key=None) as other:
-        run = ama("-p", "hi", "--model", MODEL, env={"OPENAI_BASE_URL": other.base_url()})
+        ama.env["OPENAI_BASE_URL"] = other.base_url()
+        run = ama.here("-p", "hi", "--no-stdin", "--model", MODEL)
         assert (run.stdout, other.connections) == ("ok\n", 0)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import resource
 import stat
 import threading
 import time
@@ -117,3 +118,16 @@ async def test_a_refresh_is_saved_in_the_file_that_holds_the_login(siwc, ama, wi
     login = await wire(auth_file=str(ama.home / "host.json")).keep_login_fresh()()
     assert siwc.entry["refreshToken"] == login.refresh_token
     assert not (ama.home / "host.json").exists()
+
+
+async def test_a_token_is_not_spent_when_its_successor_could_not_be_saved(siwc, wire):
+    old, keep_fresh = siwc.signed_in(expires_in_s=-1), wire().keep_login_fresh()
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (64, usual[1]))  # as a full disk does
+    try:
+        with pytest.raises(CallFailed, match="cannot be saved"):
+            await keep_fresh()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (siwc.issuer.refreshes, siwc.entry) == (0, old)
+    assert siwc.issuer.is_current((await keep_fresh()).refresh_token)

@@ -12,6 +12,14 @@ class AmaError(Exception):
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled without `__init__`, whose parameters differ from kind to kind."""
+        return _blank, (type(self), self.message), vars(self)
+
+
+def _blank(kind: type[AmaError], message: str) -> AmaError:
+    return kind.__new__(kind, message)
+
 
 class UsageError(AmaError):
     """The caller asked for something that cannot be done as asked."""

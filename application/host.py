@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
@@ -17,6 +18,7 @@ from ama.domain.models.request import PayloadEditor
 
 HOST_API = 1
 EVERY_EVENT = "*"
+FINISH_WAIT_S = 10
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -54,12 +56,32 @@ def tool(
 ) -> Callable[[Callable[P, R]], MarkedTool[P, R]]: ...
 def tool(function: Any = None, **options: Any) -> Any:
     """Rename a tool, describe it, or have it ask first. A plain function needs no decorator."""
+    if function is not None and not callable(function):
+        raise UsageError(f"ama.tool takes a function. To rename one, write name={function!r:.80}.")
     return partial(MarkedTool, **options) if function is None else MarkedTool(function, **options)
 
 
-def as_tool(function: Callable[..., Any], make_tool: MakeTool) -> Tool:
-    marked = function if isinstance(function, MarkedTool) else MarkedTool(function)
-    return make_tool(marked.function, marked.name, marked.description, marked.needs_approval)
+def as_tools(functions: Iterable[Callable[..., Any]], make_tool: MakeTool) -> dict[str, Tool]:
+    tools: dict[str, Tool] = {}
+    for function in functions:
+        marked = function if isinstance(function, MarkedTool) else MarkedTool(function)
+        made = make_tool(marked.function, marked.name, marked.description, marked.needs_approval)
+        if tools.setdefault(name := made.spec.name, made) is not made:
+            raise UsageError(f"Two tools are named '{name}'. Use ama.tool(function, name=...).")
+    return tools
+
+
+def _require_function(given: object, method: str) -> None:
+    if not callable(given):
+        raise UsageError(
+            f"{method} takes a function, not {given!r:.80}. Pass it without calling it."
+        )
+
+
+def require_plain_function(given: object, method: str) -> None:
+    _require_function(given, method)
+    if inspect.iscoroutinefunction(given):
+        raise UsageError(f"{method} cannot await its function. Write `def`, not `async def`.")
 
 
 @dataclass(frozen=True)
@@ -68,11 +90,19 @@ class CacheHooks:
 
     def on_warming_decision(self, decide: WarmingDecider) -> None:
         """`decide(offer)` answers "warm", "stop", or None to leave it to ama. The last one wins."""
+        _require_function(decide, "on_warming_decision")
         self._extensions.warming_deciders.append(decide)
 
     def on_payload(self, edit: PayloadEditor) -> None:
         """`edit(body)` returns another body to send, or None. An edited request is not warmed."""
-        self._extensions.payload_editors.append(edit)
+        require_plain_function(edit, "on_payload")
+
+        def checked(body: dict[str, Any]) -> dict[str, Any] | None:
+            if isinstance(edited := edit(body), dict | None):
+                return edited
+            raise TypeError(f"It returned a {type(edited).__name__}, and not a dict or None.")
+
+        self._extensions.payload_editors.append(checked)
 
 
 class Host:
@@ -82,38 +112,51 @@ class Host:
         self._make_tool = make_tool
         self._warn = warn
         self._handlers: dict[str, tuple[Handler, ...]] = {}
-        self._running: set[asyncio.Future[object]] = set()
+        self._running: set[asyncio.Task[None]] = set()
         self._reported: list[Handler] = []
 
     def add_tool(self, function: Callable[..., Any]) -> None:
         """Offer a typed function to the model. It takes the place of a tool of the same name."""
-        added = as_tool(function, self._make_tool)
-        self._extensions.tools[added.spec.name] = added
+        _require_function(function, "add_tool")
+        self._extensions.tools.update(as_tools([function], self._make_tool))
 
     def on(self, event_type: str, handler: Handler) -> None:
         """Call `handler(event)` for each event of this type, or with "*" for all of them."""
         known = [name for kind in get_args(Event) for name in _type_names(kind)]
         if event_type not in (EVERY_EVENT, *known):
-            raise UsageError(f"There is no event {event_type!r}. Use *, {', '.join(known)}.")
+            choices = get_close_matches(str(event_type), known) or (EVERY_EVENT, *known)
+            raise UsageError(f"There is no event {event_type!r}. Use {', '.join(choices)}.")
+        _require_function(handler, "on")
         if not self._handlers:
             self._extensions.listeners.append(self._dispatch)
+            self._extensions.finishers.append(self._finish)
         self._handlers[event_type] = (*self._handlers.get(event_type, ()), handler)
 
     def _dispatch(self, event: Event) -> None:
         for handler in self._handlers.get(event.type, ()) + self._handlers.get(EVERY_EVENT, ()):
             try:
                 outcome = handler(event)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._report(handler, event, error)
             else:
                 if outcome is not None and inspect.isawaitable(outcome):
-                    self._running.add(running := asyncio.ensure_future(outcome))
-                    running.add_done_callback(partial(self._finished, handler, event))
+                    running = asyncio.create_task(self._follow(handler, event, outcome))
+                    self._running.add(running)
+                    running.add_done_callback(self._running.discard)
 
-    def _finished(self, handler: Handler, event: Event, running: asyncio.Future[object]) -> None:
-        self._running.discard(running)
-        if not running.cancelled() and (error := running.exception()):
+    async def _follow(self, handler: Handler, event: Event, outcome: Awaitable[object]) -> None:
+        try:
+            await outcome
+        except (Exception, SystemExit) as error:
             self._report(handler, event, error)
+
+    async def _finish(self) -> None:
+        if others := self._running - {asyncio.current_task()}:
+            _, unfinished = await asyncio.wait(others, timeout=FINISH_WAIT_S)
+            for running in unfinished:
+                running.cancel()
+            if unfinished:
+                self._warn(f"A handler was still running after {FINISH_WAIT_S} s, and was stopped.")
 
     def _report(self, handler: Handler, event: Event, error: BaseException) -> None:
         """Once for each handler: one that fails on every delta would drown all else."""

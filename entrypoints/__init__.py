@@ -7,9 +7,15 @@ TYPE_CHECKING = False  # Importing `typing` would cost more than all the rest of
 
 if TYPE_CHECKING:
     from ama.sdk.public import *  # noqa: F403
+
+    __version__: str
 else:
 
     def __getattr__(name):
+        if name == "__version__":
+            from ama.domain.version import VERSION
+
+            return VERSION
         if name == "__all__" or not name.startswith("_"):
             import ama.sdk.public as public
 

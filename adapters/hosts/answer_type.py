@@ -10,6 +10,8 @@ from ama.domain.errors import UsageError
 class PydanticAnswerType:
     def __init__(self, kind: Any) -> None:
         try:
+            if isinstance(kind, Mapping):  # pydantic would take it for a schema of its own.
+                raise TypeError(kind)
             self._parameters = Parameters(kind)
             # Vendors take only an object with named members as a tool's arguments.
             self._wrapped = "properties" not in self._parameters.schema
@@ -17,7 +19,7 @@ class PydanticAnswerType:
                 self._parameters = Parameters(create_model("Answer", value=(kind, ...)))
         except UNUSABLE_TYPE as error:
             raise UsageError(
-                f"{kind!r} cannot be an output_type. Use a pydantic model, a dataclass, "
+                f"{kind!r:.80} cannot be an output_type. Use a pydantic model, a dataclass, "
                 "or another type that fits JSON."
             ) from error
         self.schema: Mapping[str, Any] = self._parameters.schema

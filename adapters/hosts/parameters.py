@@ -37,3 +37,5 @@ class Parameters:
                 for fault in error.errors()[:_MAX_FAULTS]
             )
             raise ToolError(f"Invalid arguments. {'; '.join(faults)}.") from error
+        except Exception as error:  # pydantic passes on what a validator raises, but for two kinds.
+            raise ToolError(f"Invalid arguments. A validator raised {error!r}.") from error

@@ -16,6 +16,10 @@ async def call_aside(function: Callable[..., Any], /, *args: Any, **kwargs: Any)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:
         raise RuntimeError(f"It tried to end the program: {error!r}.") from error
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("Something that it waited for was cancelled.") from error
 
 
 async def _in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

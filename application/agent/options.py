@@ -27,6 +27,12 @@ class Extensions:
     listeners: list[Listener] = field(default_factory=list)
     warming_deciders: list[WarmingDecider] = field(default_factory=list)
     payload_editors: list[PayloadEditor] = field(default_factory=list)
+    finishers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+
+    async def finish(self) -> None:
+        """A face calls it last, so that what its listeners began is not cut off."""
+        for finisher in self.finishers:
+            await finisher()
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ async def _run(invocation: Invocation, text: str, output_format: str) -> int:
     wiring = invocation.wire()
     async with AsyncExitStack() as cleanup:
         cleanup.push_async_callback(wiring.http().aclose)
+        cleanup.push_async_callback(invocation.options.extensions.finish)
         session = await invocation.open(wiring, await invocation.full_options(wiring))
         cleanup.push_async_callback(session.close)
         images = tuple(wiring.images().load(path, session.model) for path in invocation.image_paths)

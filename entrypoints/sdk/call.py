@@ -8,7 +8,7 @@ from typing import Any
 from ama.application.agent.build_request import edited_payload
 from ama.application.agent.options import Extensions
 from ama.application.call_model import CallWatcher
-from ama.application.host import as_tool
+from ama.application.host import as_tools
 from ama.container.sdk import SdkWiring
 from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
 from ama.domain.conversation.repair import repair
@@ -22,7 +22,7 @@ from ama.domain.models.thinking import nearest_level
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
 from ama.pictures import load_pictures
-from ama.sdk.options import CallOptions, Conversation, check_options
+from ama.sdk.options import CallOptions, Conversation, check, check_options
 from ama.sdk.results import CutOff, Reply
 
 Emit = Callable[[BlockEvent], None]
@@ -63,6 +63,8 @@ async def call(
     emit: Emit | None,
 ) -> Reply:
     check_options(options, CallOptions)
+    if not isinstance(prompt, str):
+        check(messages=prompt)
     request = await _request(wiring, prompt, options)
     if editors := extensions.payload_editors:
         edit = partial(edited_payload, editors, wiring.launch().warn)
@@ -90,11 +92,12 @@ async def _request(wiring: SdkWiring, prompt: Conversation, options: CallOptions
         messages.append(UserMessage(words + images))
     if not (history := repair(messages, model)):
         raise UsageError("The prompt is empty. Give some text, or a list of messages.")
+    tools = as_tools(options.get("tools") or (), wiring.function_tool)
     return ModelRequest(
         model=model,
         messages=history,
         system="\n\n".join(filter(None, (options.get("system"), *system))),
-        tools=tuple(as_tool(f, wiring.function_tool).spec for f in options.get("tools") or ()),
+        tools=tuple(each.spec for each in tools.values()),
         thinking=nearest_level(model, options.get("thinking") or settings.thinking_level),
         max_tokens=options.get("max_tokens"),
         retention=settings.cache.retention or "short",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
 from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.options import Extensions, SessionOptions
 from ama.application.events import Decision, PermissionRequest
-from ama.application.host import Host, as_tool
+from ama.application.host import Host, as_tools
 from ama.application.ports.approvals import Approver
 from ama.container.base import Launch
 from ama.container.sdk import SdkWiring
@@ -25,6 +25,7 @@ from ama.sdk.options import (
     Path,
     Picture,
     RunOptions,
+    check_given,
     check_options,
 )
 from ama.sdk.results import Reply, Result
@@ -55,6 +56,7 @@ class Client(Host):
         env: Mapping[str, str] | None = None,
         on_warning: Callable[[str], None] = Launch.warn,
     ) -> None:
+        check_given(http_client=http_client, profile=profile, cwd=cwd, on_warning=on_warning)
         launch = Launch(warn=on_warning, config=config)
         launch = replace(
             launch,
@@ -76,7 +78,10 @@ class Client(Host):
         await self.aclose()
 
     async def aclose(self) -> None:
-        await self._wiring.http().aclose()
+        try:
+            await self._extensions.finish()
+        finally:
+            await self._wiring.http().aclose()
 
     async def complete(self, prompt: Conversation, **options: Unpack[CallOptions]) -> Reply:
         """One call to a model, with no agent around it."""
@@ -120,10 +125,11 @@ class Client(Host):
         await self._load_host()
         chosen = self._session_options(options)
         opener = self._wiring.open_session(assemble=self._assemble(options))
-        saved = options.get("resume")
+        saved = os.fspath(options.get("resume") or "")
         opening = partial(opener.resume, saved, chosen) if saved else partial(opener.new, chosen)
-        retries = options.get("output_retries", OUTPUT_RETRIES)
-        async with begun(opening, Setup(self._wiring, opener, chosen, retries)) as session:
+        retries = options.get("output_retries")
+        setup = Setup(self._wiring, opener, chosen, OUTPUT_RETRIES if retries is None else retries)
+        async with begun(opening, setup) as session:
             yield session
 
     async def _call(self, prompt: Conversation, options: CallOptions, emit: Emit | None) -> Reply:
@@ -138,8 +144,7 @@ class Client(Host):
             await asyncio.shield(self._host_loading)
 
     def _session_options(self, options: RunOptions) -> SessionOptions:
-        own = (as_tool(function, self._make_tool) for function in options.get("tools") or ())
-        tools = self._extensions.tools | {each.spec.name: each for each in own}
+        tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
         approve, profile = options.get("approve"), self._wiring.profile()
         return SessionOptions(
@@ -170,7 +175,11 @@ class Client(Host):
 
     def _approver(self, approve: Approve) -> Approver:
         async def ask(request: PermissionRequest) -> Decision:
-            answer: Decision | bool = await self._wiring.call_aside()(approve, request)
+            try:
+                answer: Decision | bool = await self._wiring.call_aside()(approve, request)
+            except Exception as error:
+                self._warn(f"approve failed, so {request.tool_name} is denied: {error!r}")
+                return "deny"
             if isinstance(answer, str) and answer in get_args(Decision):
                 return answer
             return "allow" if answer is True else "deny"

@@ -1,8 +1,9 @@
 """The keyword arguments that several methods share, and their checks."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, TypedDict, get_args
+from os.path import isdir
+from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
 
 from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.messages import Message
@@ -54,25 +55,78 @@ class RunOptions(_Shared, total=False):
     """US dollars."""
     output_retries: int
     save: bool
-    resume: str | None
+    resume: Path | None
     """A saved session's path or id."""
 
 
-_CHOICES = {"thinking": get_args(ThinkingLevel), "permission_mode": get_args(PermissionMode)}
-_POSITIVE = ("max_turns", "max_cost", "max_tokens")
-_LISTS = ("tools", "builtin_tools", "images")
+class _Rule(NamedTuple):
+    wanted: str
+    holds: Callable[[Any], object]
+
+
+def _kind(wanted: str, kinds: Any) -> _Rule:
+    return _Rule(wanted, lambda value: isinstance(value, kinds))
+
+
+def _one_of(choices: Any) -> _Rule:
+    return _Rule(f"one of {', '.join(get_args(choices))}", get_args(choices).__contains__)
+
+
+def _whole(least: int) -> _Rule:
+    return _Rule(f"a whole number from {least}", lambda n: type(n) is int and n >= least)
+
+
+def _is_list(value: object, kinds: Any) -> bool:
+    is_collection = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
+    return is_collection and all(isinstance(each, kinds) for each in cast(Collection[Any], value))
+
+
+_TEXT, _FLAG = _kind("text", str), _kind("True or False", bool)
+_RULES = {
+    **dict.fromkeys(("prompt", "system", "cache_key", "focus"), _TEXT),
+    **dict.fromkeys(("coding_agent", "save"), _FLAG),
+    **dict.fromkeys(("max_turns", "max_tokens"), _whole(1)),
+    **dict.fromkeys(("approve", "on_warning"), _kind("a function", Callable)),
+    **dict.fromkeys(("resume", "profile"), _kind("text or a path", str | PathLike)),
+    "model": _kind("text, such as 'provider/model'", str),
+    "thinking": _one_of(ThinkingLevel),
+    "permission_mode": _one_of(PermissionMode),
+    "output_retries": _whole(0),
+    "max_cost": _Rule("dollars above 0", lambda n: isinstance(n, int | float) and n > 0),
+    "messages": _Rule("text, or a list of messages", lambda m: _is_list(m, object)),
+    "images": _Rule("a list of paths or bytes", lambda v: _is_list(v, str | PathLike | bytes)),
+    "tools": _Rule(
+        "a list of functions (ama's own tools go in builtin_tools)", lambda v: _is_list(v, Callable)
+    ),
+    "builtin_tools": _Rule(
+        "True, or a list of names", lambda v: isinstance(v, bool) or _is_list(v, str)
+    ),
+    "cwd": _Rule("a folder that exists", lambda v: isinstance(v, str | PathLike) and isdir(v)),
+    "http_client": _Rule("an httpx.AsyncClient", lambda client: hasattr(client, "aclose")),
+}
+_ELSEWHERE = {
+    **dict.fromkeys(("output_type", "images"), "Give it to run(), or to a session's prompt()."),
+    **dict.fromkeys(("cwd", "env", "profile", "http_client"), "Give it to ama.Client()."),
+    **dict.fromkeys(("temperature", "top_p"), "Put it in the model's samplingParams."),
+    **dict.fromkeys(("api_key", "base_url"), "Put apiKey and baseUrl in the config's providers."),
+}
+
+
+def check(**values: object) -> None:
+    """For callers without a type checker: the mistake is named here, not deep inside a run."""
+    for name, value in values.items():
+        if not (rule := _RULES[name]).holds(value):
+            raise UsageError(f"{name} takes {rule.wanted}, not {value!r:.80}.")
+
+
+def check_given(**values: object) -> None:
+    """As `check`, where None stands for the default."""
+    check(**{name: value for name, value in values.items() if value is not None})
 
 
 def check_options(options: Mapping[str, Any], kind: type) -> None:
-    """For callers without a type checker: a misspelled budget must not be ignored."""
-    for name, value in options.items():
-        if name not in kind.__annotations__:
-            raise UsageError(f"There is no option '{name}'. Use {', '.join(kind.__annotations__)}.")
-        if value is None:
-            continue
-        if name in _CHOICES and value not in _CHOICES[name]:
-            raise UsageError(f"{name} cannot be {value!r}. Use {', '.join(_CHOICES[name])}.")
-        if name in _POSITIVE and not (isinstance(value, int | float) and value > 0):
-            raise UsageError(f"{name} must be a number above 0, not {value!r}.")
-        if name in _LISTS and (isinstance(value, str | bytes | PathLike) or callable(value)):
-            raise UsageError(f"{name} takes a list. Put the value in brackets.")
+    """A misspelled budget must not be ignored."""
+    for name in options.keys() - kind.__annotations__.keys():
+        advice = _ELSEWHERE.get(name, f"Use {', '.join(kind.__annotations__)}.")
+        raise UsageError(f"There is no option '{name}' here. {advice}")
+    check_given(**options)

@@ -13,6 +13,7 @@ from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
+from ama.application.host import require_plain_function
 from ama.container.sdk import SdkWiring
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
@@ -21,7 +22,7 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.settings import PermissionMode
 from ama.notices import notice_of
 from ama.pictures import load_pictures
-from ama.sdk.options import CallOptions, Picture, RunOptions, check_options
+from ama.sdk.options import Picture, check, check_given
 from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
 from ama.sdk.stream import Stream
 
@@ -117,6 +118,7 @@ class Session:
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Hear every event, also between prompts. Returns how to unsubscribe."""
+        require_plain_function(listener, "subscribe")
         return self._core.bus.subscribe(listener)
 
     def steer(self, text: str) -> None:
@@ -132,18 +134,20 @@ class Session:
         await self._core.abort()
 
     def set_model(self, model: str) -> None:
+        check(model=model)
         self._core.choice.set_model(model)
 
     def set_thinking(self, level: ThinkingLevel) -> None:
-        check_options({"thinking": level}, RunOptions)
+        check(thinking=level)
         self._core.choice.set_thinking(level)
 
     def set_permission_mode(self, mode: PermissionMode) -> None:
-        check_options({"permission_mode": mode}, RunOptions)
+        check(permission_mode=mode)
         self._core.permissions.set_mode(mode)
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
         """Replace the older history by a summary."""
+        check_given(focus=focus)
         return await self._core.compact(focus)
 
     def fork(self, entry_id: str | None = None) -> AbstractAsyncContextManager["Session"]:
@@ -167,6 +171,7 @@ class Session:
         return self._core.stats()
 
     def _queue(self, queue: Queue, text: str) -> None:
+        check(prompt=text)
         if not text.strip():
             raise UsageError("The message is empty. Say what you want done.")
         self._core.inbox.put(queue, Prompt(text))
@@ -175,7 +180,8 @@ class Session:
         self, text: str, output_type: Any, images: Sequence[Picture], emit: Listener | None
     ) -> Result[Any]:
         session, wiring = self._core, self._setup.wiring
-        check_options({"images": images}, CallOptions)
+        check(prompt=text)
+        check_given(images=images)
         prompt = Prompt(text, await load_pictures(wiring.images, images, session.model))
         answer = None if output_type is None else self._answer_of(output_type)
         replies: list[AssistantMessage] = []

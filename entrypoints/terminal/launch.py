@@ -63,6 +63,7 @@ class Launcher:
         if (talk := self._talk) is None:
             return
         await talk.close()
+        await self._invocation.options.extensions.finish()
         await self._wiring.http().aclose()
         if self._page.face.is_attended and talk.is_saved:
             self._page.block(self._resume_rows(talk.session))

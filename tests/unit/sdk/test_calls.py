@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 import ama
@@ -60,28 +62,55 @@ async def test_a_cut_off_reply_is_no_success(method, reason):
     assert (raised.value.code, raised.value.partial.text) == (f"reply_{reason}", "Half")
 
 
+def twin() -> None: ...
+
+
 @pytest.mark.parametrize(
-    ("method", "prompt", "options"),
+    ("method", "prompt", "options", "lesson"),
     [
-        ("complete", " ", {}),
-        ("complete", [{"role": "tool", "content": "x"}], {}),
-        ("complete", "x", {"thinking": "deep"}),
-        ("complete", "x", {"images": "a.png"}),
-        ("run", "", {}),
-        ("run", "x", {"max_costs": 1}),
-        ("run", "x", {"max_cost": float("nan")}),
-        ("run", "x", {"max_turns": 0}),
-        ("run", "x", {"builtin_tools": "read"}),
-        ("run", "x", {"tools": [lambda: 1]}),
-        ("run", "x", {"tools": [print]}),
-        ("run", "x", {"output_type": FakeClient}),
+        ("complete", " ", {}, "empty"),
+        ("complete", None, {}, "list of messages"),
+        ("complete", {"role": "user", "content": "x"}, {}, "list of messages"),
+        ("complete", [{"role": "tool", "content": "x"}], {}, "no message"),
+        ("complete", "x", {"thinking": "deep"}, "one of off"),
+        ("complete", "x", {"images": "a.png"}, "list of paths"),
+        ("complete", "x", {"max_tokens": 1.5}, "whole number"),
+        ("complete", "x", {"temperature": 0}, "samplingParams"),
+        ("complete", "x", {"output_type": int}, "to run"),
+        ("run", "", {}, "empty"),
+        ("run", ["x"], {}, "prompt takes text"),
+        ("run", "x", {"model": 3}, "provider/model"),
+        ("run", "x", {"system": ["a"]}, "system takes text"),
+        ("run", "x", {"images": [3]}, "list of paths"),
+        ("run", "x", {"max_costs": 1}, "max_cost,"),
+        ("run", "x", {"max_cost": float("nan")}, "above 0"),
+        ("run", "x", {"max_turns": 0}, "from 1"),
+        ("run", "x", {"output_retries": "2"}, "from 0"),
+        ("run", "x", {"save": "no"}, "True or False"),
+        ("run", "x", {"approve": True}, "a function"),
+        ("run", "x", {"builtin_tools": "read"}, "list of names"),
+        ("run", "x", {"tools": ["read"]}, "builtin_tools"),
+        ("run", "x", {"tools": [lambda: 1]}, "name="),
+        ("run", "x", {"tools": [print]}, "named parameters"),
+        ("run", "x", {"tools": [twin, ama.tool(lambda: 1, name="twin")]}, "Two tools"),
+        ("run", "x", {"output_type": FakeClient}, "pydantic model"),
+        ("run", "x", {"output_type": {"type": "object"}}, "pydantic model"),
     ],
 )
-async def test_a_mistake_is_refused_before_anything_is_sent(method, prompt, options):
+async def test_a_mistake_is_refused_before_anything_is_sent(method, prompt, options, lesson):
     client = FakeClient("unused")
-    with pytest.raises(ama.UsageError):
+    with pytest.raises(ama.UsageError, match=lesson):
         await getattr(client, method)(prompt, **options)
     assert client.requests == []
+
+
+@pytest.mark.parametrize(
+    "error",
+    [ama.CallFailed("auth", "No.", status=401), ama.CutOff("Cut.", None, code="reply_length")],
+)
+def test_a_failure_can_travel_from_a_worker_process(error):
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), vars(copy), copy.args) == (type(error), vars(error), error.args)
 
 
 async def test_a_stream_that_was_left_has_no_result():

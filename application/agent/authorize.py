@@ -39,7 +39,7 @@ class Permissions:
         self._bus = bus
         self._hooks = hooks
         self._asking = asyncio.Lock()
-        self._request_numbers = count(1)
+        self.request_numbers = count(1)
 
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)
@@ -75,7 +75,7 @@ class Permissions:
             return f"It needs approval, and nobody can be asked. {verdict.reason}".strip()
         by_hook = hook.decision == "ask"
         request = PermissionRequest(
-            request_id=f"approval-{next(self._request_numbers)}",
+            request_id=f"approval-{next(self.request_numbers)}",
             tool_name=call.name,
             input=call.arguments,
             reason="dangerous" if verdict.dangerous else "hook" if by_hook else "mode",

@@ -73,11 +73,12 @@ class AgentWiring(CallsWiring, ExtrasWiring, SessionsWiring, ToolsWiring):
         clock=BaseWiring.clock,
         secrets=BaseWiring.secrets,
     )
+    default_model = providers.Factory(_default_model, CallsWiring.choose_default_model.provider)
     open_session = providers.Factory(
         OpenSession,
         assemble=assemble,
         saved=SessionsWiring.session_store,
         unsaved=SessionsWiring.unsaved_session_store,
-        default_model=providers.Factory(_default_model, CallsWiring.choose_default_model.provider),
+        default_model=default_model,
         warn=BaseWiring.launch.provided.warn,
     )

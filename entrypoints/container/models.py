@@ -195,7 +195,8 @@ class ModelsWiring(WireWiring):
     choose_default_model = providers.Singleton(
         _choose_default_model, ConfigWiring.settings, resolve_model, local_models
     )
-    list_models = providers.Factory(_list_models, resolve_model)
+    # With the keys of this moment: the user may have stored one, or signed in, since the start.
+    list_models = providers.Factory(_list_models, providers.Factory(ResolveModel, registry, keys))
     list_providers = providers.Factory(_list_providers, registry, keys)
     diagnose = providers.Factory(
         _diagnose,

@@ -22,6 +22,7 @@ from ama.pictures import load_pictures
 from ama.rpc import replies as r
 from ama.rpc import views
 from ama.rpc.link import Link
+from ama.rpc.no_model import NO_MODEL, require_model
 from ama.rpc.parameters import SentImage
 
 T = TypeVar("T")
@@ -50,9 +51,9 @@ class Commands:
         message: str,
         images: Images = None,
         streaming_behavior: Queue | None = None,
-        interrupt: bool = False,
+        interrupt: bool | None = None,
     ) -> r.Taken | Later[r.Taken]:
-        session = self._session
+        require_model(session := self._session)
         pictures = [image.data for image in images or ()]
         prompt = Prompt(message, await load_pictures(self._wiring.images, pictures, session.model))
         if interrupt and session.is_busy:
@@ -63,7 +64,7 @@ class Commands:
         return _once_begun(session, run) if run else r.Taken("queued")
 
     async def steer(
-        self, message: str, images: Images = None, interrupt: bool = False
+        self, message: str, images: Images = None, interrupt: bool | None = None
     ) -> r.Taken | Later[r.Taken]:
         return await self.prompt(message, images, "steer", interrupt)
 
@@ -106,10 +107,10 @@ class Commands:
         return r.ModelSet(self._session.model.ref)
 
     def get_available_models(self) -> r.Models:
-        listing, current = self._wiring.list_models(), self._session.model.provider
+        listing, current = self._wiring.list_models(), self._session.model
         models = listing(all=True)
-        if all(each.provider != current for each in models):
-            models += listing(current)
+        if current is not NO_MODEL and all(each.provider != current.provider for each in models):
+            models += listing(current.provider)
         providers = map(self._wiring.resolve_model().provider, {each.provider for each in models})
         keyed = {provider.id for provider in providers if provider.requires_key}
         return r.Models([views.row_of(each, needs_key=each.provider in keyed) for each in models])
@@ -122,6 +123,7 @@ class Commands:
         return r.Levels(supported_levels(self._session.model))
 
     def compact(self, custom_instructions: str | None = None) -> Later[CompactionResult]:
+        require_model(self._session)
         work = asyncio.create_task(self._session.compact(custom_instructions))
         return Later(lambda reply: work.add_done_callback(lambda _: reply(_outcome(work))))
 

@@ -8,6 +8,7 @@ from ama.application.agent.session import Session
 from ama.application.events import Listener
 from ama.domain.errors import Busy
 from ama.rpc.approvals import Approvals
+from ama.rpc.no_model import NO_MODEL
 
 
 @dataclass(eq=False)
@@ -33,7 +34,8 @@ class Link:
 
     def options_on_same_model(self) -> SessionOptions:
         choice = self.session.choice
-        return replace(self.options, model=choice.model.ref, thinking=choice.wanted_thinking)
+        model = None if choice.model is NO_MODEL else choice.model.ref
+        return replace(self.options, model=model, thinking=choice.wanted_thinking)
 
     def require_idle(self) -> None:
         if self.session.is_busy:
@@ -46,6 +48,8 @@ class Link:
         session.permissions.policy = replace(
             session.permissions.policy, mode=last.permissions.policy.mode
         )
+        # Ids go on counting, or an answer to an old question could approve a new one.
+        session.permissions.request_numbers = last.permissions.request_numbers
         session.inbox.modes = last.inbox.modes
         session.compactor.enabled = last.compactor.enabled
         session.set_auto_retry(last.turn.retry.enabled)

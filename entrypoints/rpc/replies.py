@@ -55,7 +55,7 @@ class State:
     is_streaming: bool
     is_compacting: bool
     is_retrying: bool
-    model: ModelRef
+    model: ModelRef | None
     thinking_level: ThinkingLevel
     permission_mode: PermissionMode
     session_id: str

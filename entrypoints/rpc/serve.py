@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import BinaryIO
 
 from ama.cli import exit_codes
@@ -13,6 +14,7 @@ from ama.rpc.approvals import approval_timeout_ms
 from ama.rpc.commands import Commands
 from ama.rpc.dispatch import Dispatcher
 from ama.rpc.link import Link
+from ama.rpc.no_model import default_or_none
 from ama.rpc.pipes import read_lines, take_standard_streams, when_reader_leaves
 from ama.rpc.replies import Hello
 
@@ -35,6 +37,8 @@ async def _serve(invocation: Invocation, input_fd: int, output: BinaryIO) -> int
     async with AsyncExitStack() as cleanup:
         cleanup.callback(lines.flush)
         cleanup.push_async_callback(wiring.http().aclose)
+        cleanup.push_async_callback(invocation.options.extensions.finish)
+        wiring.default_model.override(partial(default_or_none, wiring.default_model()))
         options = await invocation.full_options(wiring)
         link = Link(await invocation.open(wiring, options), options, lines.event, timeout_ms)
         cleanup.push_async_callback(lambda: link.session.close())

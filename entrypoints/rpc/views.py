@@ -7,6 +7,7 @@ from ama.application.models.list_models import ListedModel
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry, Label
 from ama.domain.conversation.tree import SessionTree
+from ama.rpc.no_model import NO_MODEL
 from ama.rpc.replies import (
     BranchNote,
     CompactionNote,
@@ -24,7 +25,7 @@ def state_of(session: Session) -> State:
         is_streaming=session.is_busy,
         is_compacting=session.compactor.running,
         is_retrying=session.turn.is_retrying,
-        model=session.model.ref,
+        model=None if session.model is NO_MODEL else session.model.ref,
         thinking_level=session.choice.thinking,
         permission_mode=session.permissions.policy.mode,
         session_id=session.id,

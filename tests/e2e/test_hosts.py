@@ -10,7 +10,7 @@ from tests.support.rpc import RpcHost
 
 HOST = """
 from __future__ import annotations
-import os, sys
+import asyncio, os, sys
 from dataclasses import dataclass
 import ama
 
@@ -33,11 +33,15 @@ def add(pair: Pair) -> int:
 def leave() -> None:
     sys.exit(3)
 
+async def report(event):
+    await asyncio.sleep(0.1)
+    print("settled")
+
 async def create(api):
     api.add_tool(add)
     api.add_tool(leave)
     api.on("*", lambda event: 1 / 0)
-    api.on("agent_settled", lambda event: print("settled"))
+    api.on("agent_settled", report)
 """
 STEPS = [
     {"toolCall": {"name": "add", "arguments": {"pair": {"a": 2, "b": 3}}}},
@@ -59,6 +63,7 @@ def test_a_host_adds_tools_and_can_neither_end_the_session_nor_soil_stdout(ama):
 
     printed = ama("-p", "go", "--model", "fake/echo", "--host", "host.py")
     assert (printed.returncode, printed.stdout) == (0, "Done.\n")
+    assert "settled" in printed.stderr
     assert not (ama.cwd / "__pycache__").exists()
 
 
@@ -75,7 +80,7 @@ def test_a_host_adds_tools_and_can_neither_end_the_session_nor_soil_stdout(ama):
 def test_a_broken_host_stops_the_start_with_its_cause(ama, source, code, cause):
     if source:
         (ama.cwd / "host.py").write_text(source)
-    done = ama("-p", "go", "--model", "fake/echo", "--host", "host.py")
+    done = ama.here("-p", "go", "--no-stdin", "--model", "fake/echo", "--host", "host.py")
     assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (code, 1, 0)
 
 
@@ -98,7 +103,7 @@ async def test_a_profile_brings_its_host_keys_config_and_instructions_to_every_f
         (path := ama.home / "profile.json").write_text(json.dumps(profile))
         ama.env["OPENAI_API_KEY"] = "sk-" + "x" * 20
 
-        with RpcHost(ama, "--profile", path, "--model", "relay/m") as host:
+        with RpcHost(ama, "--profile", path, model="relay/m") as host:
             assert "warning" not in host.run("hi")
             models = host.data("get_available_models")["models"]
         async with Client(profile=path, env=ama.env, cwd=ama.cwd) as client:

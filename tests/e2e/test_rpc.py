@@ -14,6 +14,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from PIL import Image
 
 from ama.rpc.commands import METHODS
+from tests.support.relay import Relay
 from tests.support.rpc import RpcHost, check_output
 
 HANG = {"delayMs": 600_000}
@@ -124,7 +125,7 @@ def test_settings_and_listings(ama):
 def test_queues_interrupts_and_retries(ama):
     ama.script(HANG, HANG, {"text": "B"}, {"text": "C"}, {"error": {"kind": "server"}})
     with RpcHost(ama) as host:
-        host.data("prompt", message="one")
+        host.data("prompt", message="one", images=None, streamingBehavior=None, interrupt=None)
         for command in ("prompt", "new_session", "compact"):
             assert host.ask(command, message="x")["code"] == "busy"
         assert host.data("steer", message="s") == {"disposition": "queued"}
@@ -240,7 +241,9 @@ def test_approvals(ama):
         host.run("answered early")
         asked()
         host.data("abort")
-        asked()
+        host.data("new_session")
+        assert asked() == "approval-5"
+        assert answer("approval-1", "allow") == {"accepted": False}
         assert host.finish() == 0
     decisions = [line["decision"] for line in host.seen("permission_resolved")]
     assert decisions == ["deny", "allow_session", "allow", "deny", "deny"]
@@ -342,7 +345,7 @@ def test_no_child_outlives_the_server_and_the_session_resumes(ama, ending):
         assert host.process.stderr.read() == b""
     assert not is_running(int((ama.cwd / "pid").read_text()))
     ama.script({"text": "Back."})
-    assert ama("-c", "-p", "again").stdout == "Back.\n"
+    assert ama.here("-c", "-p", "again", "--no-stdin").stdout == "Back.\n"
 
 
 def test_a_failed_start_uses_the_exit_codes_of_the_command_line(ama):
@@ -350,8 +353,34 @@ def test_a_failed_start_uses_the_exit_codes_of_the_command_line(ama):
     assert (done.returncode, done.stdout) == (4, "")
 
 
+def test_a_host_may_start_before_its_user_has_a_key(ama):
+    with Relay(models=[]) as relay:
+        row = {"baseUrl": relay.base_url()}
+        ama.configure(
+            providers={"ollama": row, "lmstudio": row, "mine": row | {"models": [{"id": "m"}]}}
+        )
+        with RpcHost(ama, "--max-cost", "1", model=None) as host:
+            host.data("new_session")
+            assert "model" not in host.data("get_state")
+            assert host.data("get_available_thinking_levels") == {"levels": ["off"]}
+            assert host.data("get_session_stats")["userMessages"] == 0
+            for command in ("prompt", "steer", "compact"):
+                assert host.ask(command, message="x")["code"] == "no_model"
+
+            def has_key():
+                models = host.data("get_available_models")["models"]
+                return next(m["hasKey"] for m in models if m["provider"] == "mine")
+
+            assert not has_key()
+            (ama.config_dir / "auth.json").write_text('{"providers": {"mine": {"apiKey": "k"}}}')
+            assert has_key()
+            host.data("set_model", provider="fake", modelId="echo")
+            assert "warning" not in host.run("hi")
+            assert host.seen("entry_appended")[0]["entry"]["modelId"] == "echo"
+
+
 def test_the_schema_is_valid_and_can_refuse(ama):
-    schema = json.loads(ama("rpc-schema").stdout)
+    schema = json.loads(ama.here("rpc-schema").stdout)
     Draft202012Validator.check_schema(schema)
     published = Draft202012Validator(schema)
     assert published.is_valid({"type": "fork", "entryId": "a"})

@@ -31,14 +31,25 @@ def validator(name):
     return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": _definitions()})
 
 
+@cache
+def _event_shapes():
+    """By type: trying a line against every shape of the union takes most of a test's time."""
+    names = [each["$ref"].rpartition("/")[2] for each in _definitions()["Event"]["anyOf"]]
+    types = {name: _definitions()[name]["properties"]["type"] for name in names}
+    return {kind: name for name, t in types.items() for kind in t.get("enum") or [t["const"]]}
+
+
 def check_output(line):
-    succeeded = line["type"] == "response" and line["success"]
-    validator(f"{to_pascal(line['command'])}Response" if succeeded else "Output").validate(line)
+    if line["type"] == "response" and line["success"]:
+        validator(f"{to_pascal(line['command'])}Response").validate(line)
+    else:
+        validator(_event_shapes().get(line["type"], "Output")).validate(line)
 
 
 class RpcHost:
-    def __init__(self, ama, *args, env=None):
-        self.process = ama.start("--mode", "rpc", "--model", "fake/echo", *args, env=env)
+    def __init__(self, ama, *args, env=None, model="fake/echo"):
+        named = ("--model", model) if model else ()
+        self.process = ama.start("--mode", "rpc", *named, *args, env=env)
         self.lines = []
         self._ids = map(str, count(1))
 

@@ -1,0 +1,28 @@
+"""A host may start ama before its user has a key, and offer the models itself."""
+
+from collections.abc import Awaitable, Callable
+
+from ama.application.agent.session import Session
+from ama.domain.errors import ModelError
+from ama.domain.models.model import Model
+
+NO_MODEL = Model("", "", "fake", "", subscription=True)
+"""Holds a session's place until `set_model`. It is never called, so no cost limit refuses it."""
+
+
+async def default_or_none(default_model: Callable[[], Awaitable[Model]]) -> Model:
+    try:
+        return await default_model()
+    except ModelError as error:
+        if error.code != "no_model":
+            raise
+        return NO_MODEL
+
+
+def require_model(session: Session) -> None:
+    if session.model is NO_MODEL:
+        raise ModelError(
+            "No model is chosen, as no provider had a key at the start. Store one with "
+            "`ama auth set PROVIDER` or `ama auth login chatgpt`, then send set_model.",
+            code="no_model",
+        )

@@ -27,7 +27,7 @@ def _typer(**options: Any) -> typer.Typer:
     )
 
 
-def _conversation_app() -> typer.Typer:
+def conversation_app() -> typer.Typer:
     from ama.cli.converse import converse
 
     listing = "\n".join(f"{name:<12}{summary}" for name, summary in SUMMARIES.items())
@@ -67,7 +67,7 @@ def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
         return subcommand_app(paths), args
     from ama.cli.converse import with_resume_id
 
-    return _conversation_app(), with_resume_id(args)
+    return conversation_app(), with_resume_id(args)
 
 
 def run(args: list[str]) -> int:

@@ -3,7 +3,9 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar, overload
+from weakref import WeakSet
 
 from ama.application.agent import session as core
 from ama.application.agent.collect_answer import ANSWER_TOOL, CollectAnswer
@@ -62,6 +64,7 @@ class Session:
     def __init__(self, session: core.Session, setup: Setup) -> None:
         self._core = session
         self._setup = setup
+        self._streams: WeakSet[Stream[Event, Result[Any]]] = WeakSet()
 
     @property
     def id(self) -> str:
@@ -114,7 +117,9 @@ class Session:
         self, text: str, *, output_type: Any = None, images: Sequence[Picture] = ()
     ) -> Stream[Event, Result[Any]]:
         """As `prompt`, with the events on the way."""
-        return Stream(lambda emit: self._run(text, output_type, images, emit))
+        stream: Stream[Event, Result[Any]] = Stream(partial(self._run, text, output_type, images))
+        self._streams.add(stream)
+        return stream
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Hear every event, also between prompts. Returns how to unsubscribe."""
@@ -148,6 +153,7 @@ class Session:
     async def compact(self, focus: str | None = None) -> CompactionResult:
         """Replace the older history by a summary."""
         check_given(focus=focus)
+        await self._end_left_streams()
         return await self._core.compact(focus)
 
     def fork(self, entry_id: str | None = None) -> AbstractAsyncContextManager["Session"]:
@@ -161,6 +167,7 @@ class Session:
         )
 
         async def copy() -> core.Session:
+            await self._end_left_streams()
             fork = await self._setup.open_session.fork(source, entry_id, options)
             fork.permissions.policy = source.permissions.policy
             return fork
@@ -169,6 +176,11 @@ class Session:
 
     def stats(self) -> SessionStats:
         return self._core.stats()
+
+    async def _end_left_streams(self) -> None:
+        """Or the next thing after a `break` would find the session busy."""
+        for stream in [each for each in self._streams if each.was_left]:
+            await stream.aclose()
 
     def _queue(self, queue: Queue, text: str) -> None:
         check(prompt=text)
@@ -182,6 +194,7 @@ class Session:
         session, wiring = self._core, self._setup.wiring
         check(prompt=text)
         check_given(images=images)
+        await self._end_left_streams()
         prompt = Prompt(text, await load_pictures(wiring.images, images, session.model))
         answer = None if output_type is None else self._answer_of(output_type)
         replies: list[AssistantMessage] = []

@@ -1,4 +1,5 @@
 import asyncio
+import weakref
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Generic, Self, TypeVar
@@ -9,6 +10,7 @@ from ama.sdk.results import Aborted
 
 E = TypeVar("E")
 R = TypeVar("R")
+T = TypeVar("T")
 
 
 class Stream(Generic[E, R]):
@@ -23,6 +25,7 @@ class Stream(Generic[E, R]):
         self._task: asyncio.Task[R] | None = None
         self._events: deque[E] = deque()
         self._waiter: asyncio.Future[None] | None = None
+        self._reader: weakref.ref[object] | None = None
 
     async def __aenter__(self) -> Self:
         self._started()
@@ -31,26 +34,17 @@ class Stream(Generic[E, R]):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def __aiter__(self) -> AsyncIterator[E]:
-        task, events = self._started(), self._events
-        try:
-            while events or not task.done():
-                if events:
-                    yield events.popleft()
-                else:
-                    # Woken once for all that one read from the socket brought.
-                    self._waiter = task.get_loop().create_future()
-                    await self._waiter
-        finally:
-            await self.aclose()
-        await self.result()
+    def __aiter__(self) -> AsyncIterator[E]:
+        return self._handed_out(self._all_events())
 
-    async def text(self) -> AsyncIterator[str]:
+    def text(self) -> AsyncIterator[str]:
         """Only the pieces of the model's text."""
-        async for event in self:
-            inner = event.assistant_message_event if isinstance(event, MessageUpdate) else event
-            if type(inner) is Delta and inner.type == "text_delta":
-                yield inner.delta
+        return self._handed_out(self._text_pieces())
+
+    @property
+    def was_left(self) -> bool:
+        """True right after a `break`, whose clean-up Python puts off until later."""
+        return self._reader is not None and self._reader() is None
 
     async def result(self) -> R:
         """Waits for the end. Raises Aborted if the stream was left before that."""
@@ -68,6 +62,30 @@ class Stream(Generic[E, R]):
             if not task.cancelling():
                 task.cancel()
             await asyncio.wait([task])
+
+    def _handed_out(self, reader: AsyncIterator[T]) -> AsyncIterator[T]:
+        self._reader = weakref.ref(reader)
+        return reader
+
+    async def _all_events(self) -> AsyncIterator[E]:
+        task, events = self._started(), self._events
+        try:
+            while events or not task.done():
+                if events:
+                    yield events.popleft()
+                else:
+                    # Woken once for all that one read from the socket brought.
+                    self._waiter = task.get_loop().create_future()
+                    await self._waiter
+        finally:
+            await self.aclose()
+        await self.result()
+
+    async def _text_pieces(self) -> AsyncIterator[str]:
+        async for event in self._all_events():
+            inner = event.assistant_message_event if isinstance(event, MessageUpdate) else event
+            if type(inner) is Delta and inner.type == "text_delta":
+                yield inner.delta
 
     def _started(self) -> asyncio.Task[R]:
         if self._task is None:

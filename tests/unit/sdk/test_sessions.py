@@ -226,3 +226,14 @@ async def test_a_handler_decides_on_warming(answer, warmings):
         await client.clock.advance(280)
     assert [offer.phase for offer in offers] == ["idle"]
     assert [request.purpose for request in client.requests[1:]] == ["warm"] * warmings
+
+
+@pytest.mark.parametrize("read", [aiter, ama.Stream.text])
+async def test_the_session_goes_on_right_after_a_break_but_not_during_a_stream(read):
+    async with FakeClient(HANG, "Next.", config=ROOMY).session() as session:
+        async for piece in read(session.stream("x")):
+            if piece == "so far" or piece.type == "message_update":
+                with pytest.raises(ama.Busy):
+                    await session.prompt("too early")
+                break
+        assert (await session.prompt("y")).text == "Next."

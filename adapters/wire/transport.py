@@ -6,6 +6,7 @@ import sys
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
+from time import monotonic
 from typing import Any, NamedTuple, cast
 
 from ama.adapters.wire.routes import proxy_for
@@ -25,6 +26,7 @@ if sys.modules["httpx._main"] is None:
 
 CONNECT_TIMEOUT_S = 15
 KEEP_ALIVE_S = 90
+STALE_WITHIN_S = 2
 MAX_IDLE_CONNECTIONS = 256
 _TIMEOUTS = {"timeout": {"connect": CONNECT_TIMEOUT_S, "read": None, "write": None, "pool": None}}
 
@@ -112,12 +114,13 @@ class Transport:
         self._leave_other_loop()
         origin = (request.url.scheme, request.url.netloc)
         idle = self._idle.setdefault(origin, [])
+        reused = bool(idle)
         with _as_connect_error():
-            connection = idle.pop() if idle else self._connection(request.url)
+            connection = idle.pop() if reused else self._connection(request.url)
         kept = False
         try:
             with _as_connect_error():
-                response = await connection.handle_async_request(request)
+                response = await _head_of_reply(connection, request, reused=reused)
             yield response
             kept = self._idle.get(origin) is idle and len(idle) < MAX_IDLE_CONNECTIONS
         finally:
@@ -168,6 +171,21 @@ def _system_trust() -> ssl.SSLContext:
     import truststore
 
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+async def _head_of_reply(
+    connection: httpx.AsyncHTTPTransport, request: httpx.Request, *, reused: bool
+) -> httpx.Response:
+    """A server may close a kept connection just as a request goes out on it: llama.cpp does so
+    after each stream. That shows within a round trip. A later fault is left to the caller, since
+    the request may have been billed."""
+    sent_at = monotonic()
+    try:
+        return await connection.handle_async_request(request)
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+        if not reused or monotonic() - sent_at > STALE_WITHIN_S:
+            raise
+    return await connection.handle_async_request(request)
 
 
 @contextmanager

@@ -339,6 +339,24 @@ async def test_a_kept_connection_that_the_server_closed_is_not_used_again(wire):
         assert (await wire.ask(request)).text == "Hi"
 
 
+@pytest.mark.parametrize("answers", [0, 1])
+async def test_only_a_kept_connection_that_closes_on_a_request_gets_it_again(wire, answers):
+    connections = []
+
+    async def hang_up_on_the_next(head, reader, writer):
+        connections.append(head)
+        if answers:
+            body = TEXT + END
+            writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
+            await reader.read(1)
+
+    async with serving(hang_up_on_the_next) as url:
+        replies = [await wire.ask(a_request(a_model(CHAT, url))) for _ in range(2)]
+        await wire.wiring.http().aclose()
+    assert [isinstance(reply, CallFailed) for reply in replies] == [not answers] * 2
+    assert len(connections) == 2
+
+
 async def test_the_wire_log_holds_the_exchange_but_no_secret(wire, relay, tmp_path):
     wire.environ["AMA_WIRE_LOG"] = "wire.log"
     echo = f"data: {json.dumps({'error': 'bad key ' + KEY})}\n\n".encode()

@@ -100,8 +100,6 @@ def test_channel_probe_measures_each_channel_and_recommends_one(ama, connected):
     for result in report["results"]:
         marks = {name: item["mark"] for name, item in result["items"].items()}
         # The model is too small to be held to the tool round trip, and it does not think.
-        assert (marks["check"], marks["thinking"], marks["cache"]) == ("pass", "warn", "pass"), (
-            result
-        )
+        assert [marks[name] for name in ("check", "thinking", "cache")] == ["pass", "warn", "pass"]
         assert result["requests"] <= 8
     assert report["recommended"][0] in refs

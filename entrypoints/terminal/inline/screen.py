@@ -10,6 +10,8 @@ from prompt_toolkit.layout import Layout
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
+from ama.terminal.inline.overheard import overhearing
+
 _FRAME_S = 0.03
 _ESCAPE_WAIT_S = 0.04
 # Between these two, a terminal that knows them paints nothing, so erasing does not flicker.
@@ -46,7 +48,8 @@ class Screen:
         drawing.add_done_callback(lambda _: on_hangup())
         await asyncio.sleep(0)
         try:
-            yield
+            with overhearing(self.print):
+                yield
         finally:
             if self.app.is_running and not self.app.is_done:
                 self.app.exit()
@@ -54,7 +57,8 @@ class Screen:
                 await drawing
 
     def print(self, rows: Sequence[str]) -> None:
-        self._unprinted += rows
+        """From any thread."""
+        self._unprinted.extend(rows)
         if self.app.is_running:
             self.app.invalidate()
         else:
@@ -80,5 +84,6 @@ class Screen:
             self.app.output.flush()
 
     def _write_rows(self) -> None:
-        rows, self._unprinted = self._unprinted, []
+        rows = self._unprinted[:]
+        del self._unprinted[: len(rows)]
         self.app.output.write_raw("".join(f"{row}\r\n" for row in rows))

@@ -1,4 +1,9 @@
+from typing import TYPE_CHECKING
+
 from ama.domain.errors import AmaError, ConfigError, HostError, ModelError, SessionError, UsageError
+
+if TYPE_CHECKING:
+    from ama.application.agent.run_prompt import RunResult
 
 OK = 0
 FAILED = 1
@@ -16,3 +21,13 @@ def exit_code(error: AmaError) -> int:
     if error.code == "host_api_version":
         return HOST_API_VERSION
     return next((code for kind, code in _BY_ERROR.items() if isinstance(error, kind)), FAILED)
+
+
+def of_run(result: "RunResult") -> int:
+    if result.error:
+        return exit_code(result.error)
+    if result.limit:
+        return BUDGET_HIT
+    if result.stop_reason == "aborted":
+        return FAILED
+    return TOOL_DENIED if result.denied else OK

@@ -99,10 +99,4 @@ def _summary(session: Session, result: RunResult, entries_before: int) -> dict[s
 def _outcome(result: RunResult) -> int:
     for denied in result.denied:
         warn(f"{denied.tool_name} was denied. {denied.reason}")
-    if result.error:
-        return exit_codes.exit_code(result.error)
-    if result.limit:
-        return exit_codes.BUDGET_HIT
-    if result.stop_reason == "aborted":
-        return exit_codes.FAILED
-    return exit_codes.TOOL_DENIED if result.denied else exit_codes.OK
+    return exit_codes.of_run(result)

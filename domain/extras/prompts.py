@@ -19,6 +19,14 @@ class Skill(NamedTuple):
         return f"{opening}\n{self.body}\n</skill>\n\n{arguments}".rstrip()
 
 
+def as_typed(prompt: str) -> str:
+    """A skill's text, folded back into the command that it came from."""
+    found = re.match(
+        r'<skill name="([^"\n]+)" location=.*?\n</skill>(?:\n\n|\Z)', prompt, re.DOTALL
+    )
+    return f"/skill:{found[1]} {prompt[found.end() :]}".rstrip() if found else prompt
+
+
 class Template(NamedTuple):
     name: str
     description: str

@@ -6,6 +6,7 @@ from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, It
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.extras.prompts import as_typed
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
 
@@ -35,7 +36,7 @@ def outline(tree: SessionTree) -> Iterator[tuple[Entry, str]]:
 def _label(item: Item) -> str | None:
     match item:
         case UserMessage():
-            return f"you: {_brief(text_of(item.content))}"
+            return f"you: {_brief(as_typed(text_of(item.content)))}"
         # A reply that calls tools is no place to stop: its calls would go unanswered.
         case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
             return f"ama: {_brief(item.text)}"
@@ -76,13 +77,13 @@ async def go_to(talk: Conversation, _: str) -> None:
     talk.page.notice("The conversation now ends as below. Files are as they were.")
     talk.story.replay(tree.branch())
     if prompt:
-        face.offer(prompt)
+        face.offer(as_typed(prompt))
 
 
 async def fork(talk: Conversation, _: str) -> None:
     source = talk.session
     prompts = {
-        entry.parent_id: text_of(entry.item.content)
+        entry.parent_id: as_typed(text_of(entry.item.content))
         for entry in reversed(source.transcript.tree.branch())
         if isinstance(entry.item, UserMessage) and entry.parent_id
     }
@@ -105,4 +106,4 @@ async def undo(talk: Conversation, _: str) -> None:
     files = ", ".join(path.removeprefix(f"{talk.cwd}/") for path in paths)
     restored = f" and restored {files}" if paths else ""
     talk.page.notice(f"Took back the last turn{restored}. Shell commands are not undone.")
-    talk.face.offer(prompt)
+    talk.face.offer(as_typed(prompt))

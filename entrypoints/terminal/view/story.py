@@ -14,6 +14,7 @@ from ama.domain.conversation.messages import (
     UserMessage,
     text_of,
 )
+from ama.domain.extras.prompts import as_typed
 from ama.domain.units import tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
 from ama.terminal.view.page import ACCENT, Page, safe
@@ -49,7 +50,8 @@ class Story:
 
     def prompt(self, message: UserMessage) -> None:
         self._shortened.clear()
-        self.typed(text_of(message.content), sum(isinstance(b, Image) for b in message.content))
+        images = sum(isinstance(block, Image) for block in message.content)
+        self.typed(as_typed(text_of(message.content)), images)
 
     def stream(self, delta: str, *, thinking: bool) -> None:
         """Deltas wait for `catch_up`, so that the work goes by frames and not by their number."""

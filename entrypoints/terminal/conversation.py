@@ -8,16 +8,17 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ama.application.agent.inbox import Prompt, Queue
+from ama.application.agent.offer_auto_warming import AutoWarmingOffer
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
-from ama.application.events import CacheMiss, Event
+from ama.cli import exit_codes
 from ama.container.terminal import TerminalWiring
-from ama.domain.conversation.messages import Image
-from ama.domain.errors import AmaError, Busy
+from ama.domain.errors import AmaError, Busy, UsageError
 from ama.domain.images.mentions import image_mentions
+from ama.pictures import load_pictures
 from ama.terminal.keys import Keymap
-from ama.terminal.questions import lost_cache_in_pause, offer_auto_warming
+from ama.terminal.questions import offer_auto_warming
 from ama.terminal.view.narrator import Narrator
 from ama.terminal.view.page import Page
 from ama.terminal.view.status import status_rows
@@ -46,12 +47,10 @@ class Conversation:
         self.narrator = Narrator(page, self.story, self.cwd, cache_notices=cache_notices)
         self.shows_status = True
         self.is_over = False
-        self.failure: AmaError | None = None
-        """The latest, which is the exit code of a script."""
+        self.exit_code = exit_codes.OK
+        """That of the latest failure, for a script."""
         self._errand: asyncio.Future[Any] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
-        self._may_offer_warming = self.face.is_attended
-        self._lost_cache = False
 
     @property
     def is_saved(self) -> bool:
@@ -65,8 +64,9 @@ class Conversation:
 
     async def begin(self) -> None:
         self.session.bus.subscribe(self.narrator)
-        self.session.bus.subscribe(self._watch_cache, deltas=False)
+        self._warming_offer = AutoWarmingOffer(self.session, self.wiring.config_editor())
         if self.face.is_attended:
+            self.session.bus.subscribe(self._warming_offer.watch, deltas=False)
             self.story.replay(self.session.transcript.tree.branch())
         await self.session.begin()
 
@@ -85,11 +85,18 @@ class Conversation:
         self.narrator.end()
 
     async def send(self, text: str, queue: Queue, image_paths: Sequence[str] = ()) -> None:
-        paths = dict.fromkeys((*image_paths, *image_mentions(text, self._is_file)))
-        images = [await asyncio.to_thread(self._load_image, path) for path in paths]
-        if run := self.session.send(Prompt(text, tuple(images)), queue):
+        """A leading space makes all of it text, the names of images too."""
+        named = () if text.startswith(" ") else image_mentions(text, self._is_file)
+        paths = list(dict.fromkeys((*image_paths, *named)))
+        try:
+            images = await load_pictures(self.wiring.images, paths, self.session.model)
+        except UsageError as error:
+            way_out = " To send only the name, start with a space." * bool(named)
+            raise UsageError(error.message + way_out) from error
+        prompts_before = self.session.stats().user_messages
+        if run := self.session.send(Prompt(text, images), queue):
             self.narrator.begin()
-            following = self.in_background(self._follow(run))
+            following = self.in_background(self._follow(run, text, prompts_before))
             if not self.face.is_attended:
                 await following
 
@@ -150,33 +157,29 @@ class Conversation:
         except BrokenPipeError:
             raise
         except (AmaError, OSError) as error:
-            self.failure = error if isinstance(error, AmaError) else AmaError(f"{error}.")
-            self.page.notice(self.failure.message, "error")
+            failure = error if isinstance(error, AmaError) else AmaError(f"{error}.")
+            self.exit_code = exit_codes.exit_code(failure)
+            self.page.notice(failure.message, "error")
 
-    async def _follow(self, run: asyncio.Task[RunResult]) -> None:
+    async def _follow(self, run: asyncio.Task[RunResult], text: str, prompts_before: int) -> None:
         with self.reporting():
             try:
                 result = await asyncio.shield(run)
                 self.story.end_text()
-                self.failure = result.error or self.failure
+                self.exit_code = exit_codes.of_run(result) or self.exit_code
                 if result.stop_reason == "aborted":
                     self.page.notice("Interrupted.")
                 self.edit_queue()
+                # A hook, a missing key or an interrupt stopped it before it was said.
+                if self.session.stats().user_messages == prompts_before:
+                    self.face.offer(text)
                 self.show_status()
             finally:
                 if not self.session.is_busy:
                     self.narrator.end()
-            if self._lost_cache and self._may_offer_warming:
-                self._may_offer_warming = False
-                await offer_auto_warming(self.page, self.session, self.wiring.config_editor())
+            if self._warming_offer.take_if_due():
+                await offer_auto_warming(self.page, self._warming_offer)
                 self.face.refresh()
-
-    def _watch_cache(self, event: Event) -> None:
-        if isinstance(event, CacheMiss) and lost_cache_in_pause(self.session):
-            self._lost_cache = True
-
-    def _load_image(self, path: str) -> Image:
-        return self.wiring.images().load(path, self.session.model)
 
     def _is_file(self, path: str) -> bool:
         return os.path.isfile(self.path_of(path))

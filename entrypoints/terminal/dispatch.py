@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ama.domain.errors import AmaError
+from ama.domain.errors import AmaError, Busy
 from ama.domain.settings import PermissionMode
 from ama.terminal.commands.shell import run_shell
 from ama.terminal.commands.table import command_named
@@ -77,7 +77,11 @@ class Dispatcher:
         # A dropped path has a second slash or a dot, and a leading space makes anything a prompt.
         slash = re.match(r"(/[\w:-]*)(?:\s+|$)", text)
         if text.startswith("!"):
-            await run_shell(talk, text)
+            try:
+                await run_shell(talk, text)
+            except Busy:
+                talk.face.offer(text)
+                raise
         elif slash and not talk.session.extras.is_command(text):
             if not typed.by_shortcut and (talk.face.is_inline or not talk.face.is_attended):
                 talk.story.typed(text)

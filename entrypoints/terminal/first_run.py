@@ -45,9 +45,7 @@ async def _key_step(page: Page, wiring: TerminalWiring) -> Step | None:
     answer = await page.face.choose(Question("Whose key?", options, searchable=True))
     if answer is None:
         return None
-    launch = wiring.launch()
-    name = vendors[answer.position].id
-    return partial(set_key, name, auth_file=launch.auth_file, profile=launch.profile)
+    return partial(set_key, vendors[answer.position].id, auth_file=wiring.launch().auth_file)
 
 
 def _add_relay() -> None:

@@ -46,7 +46,8 @@ class Launcher:
         try:
             session = await self._open(options)
         except ModelError as error:
-            if error.code != "no_model" or not is_attended:
+            # A profile's keys are its host's business, and the steps would not save them there.
+            if error.code != "no_model" or not is_attended or invocation.launch.profile:
                 raise
             if step := await choose_step(page, wiring, error.message):
                 return step
@@ -55,8 +56,8 @@ class Launcher:
         if is_attended:
             self._greet()
         await Dispatcher(talk).serve(invocation.prompt, invocation.image_paths)
-        if not is_attended and talk.failure:
-            self.exit_code = exit_codes.exit_code(talk.failure)
+        if not is_attended:
+            self.exit_code = talk.exit_code
         return None
 
     async def close(self) -> None:
@@ -77,7 +78,7 @@ class Launcher:
 
     async def _approve(self, request: PermissionRequest) -> Decision:
         """No lets the model go on; dismissing the question ends the run."""
-        decision = await approve(self._page, self._invocation.launch.cwd, request)
+        decision = await approve(self._page, request)
         if decision is None and self._talk:
             await self._talk.session.abort()
         return decision or "deny"

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from ama.cli.exit_codes import exit_code
 from ama.container.terminal import TerminalWiring
 from ama.domain.models.failure import CallFailed
 from ama.domain.units import duration
@@ -49,4 +50,4 @@ async def compact(talk: Conversation, instructions: str) -> None:
     try:
         await talk.errand("Compacting", talk.session.compact(instructions or None))
     except CallFailed as failure:
-        talk.failure = failure  # Its event has been shown already.
+        talk.exit_code = exit_code(failure)  # Its event has been shown already.

@@ -7,12 +7,13 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from ama.terminal.face import Answer, Question
-from ama.terminal.inline.menu import ACCENT, Line, fitted, menu_lines
+from ama.terminal.inline.menu import ACCENT, Line, fitted, folded, menu_lines
 from ama.terminal.inline.rows import parsed
 from ama.terminal.matching import matching
 
 _MAX_OPTIONS_SHOWN = 10
 _ROWS_AROUND_OPTIONS = 8
+_ROWS_AROUND_HEAD = 11
 _STEPS = {"up": -1, "c-p": -1, "s-tab": -1, "down": 1, "c-n": 1}
 _PAGES = {"pageup": -_MAX_OPTIONS_SHOWN, "pagedown": _MAX_OPTIONS_SHOWN}
 
@@ -26,14 +27,23 @@ class Dialog:
         self._query = ""
         self._shown = list(range(len(question.options)))
         self._at = question.default
+        self._has_spilt = False
         self.keys = self._bindings()
+
+    def spill(self, width: int, screen_rows: int) -> list[str]:
+        """Once the title and body outgrow the screen, they must go where the user can scroll."""
+        question, room = self.question, max(1, screen_rows - _ROWS_AROUND_HEAD)
+        if self._has_spilt or (len(question.body) <= room and len(self._head(width)) <= room):
+            return []
+        self._has_spilt = True
+        return ["", question.title, *question.body]
 
     def lines(self, width: int, screen_rows: int) -> list[Line]:
         question = self.question
-        title: Line = [("bold", fitted(question.title, width - 1))]
+        head = self._head(width)
         if question.searchable:
-            title += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
-            title += [("dim", "" if self._query else " type to search")]
+            head[0] += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
+            head[0] += [("dim", "" if self._query else " type to search")]
         options = (question.options[position] for position in self._shown)
         items = [
             (option.label if question.searchable else f"{number}. {option.label}", option.detail)
@@ -43,11 +53,18 @@ class Dialog:
         selected = self._at if self.has_keyboard else None
         menu = menu_lines(items, selected, width=width, height=height)
         return [
-            title,
-            *map(parsed, [*question.body, ""] if question.body else ()),
+            *head,
             *(menu or [[("dim", "  Nothing matches.")]]),
             [("dim", fitted(f"  {self._hint()}", width - 1))],
         ]
+
+    def _head(self, width: int) -> list[Line]:
+        """Nothing is cut off, even if the window has narrowed since the question was put."""
+        title, body = self.question.title, self.question.body
+        if self._has_spilt:
+            return [[("bold", fitted(title, width - 1))]]
+        lines: list[Line] = [[("bold", title)], *map(parsed, [*body, ""] if body else ())]
+        return [part for line in lines for part in folded(line, width - 1)]
 
     def _hint(self) -> str:
         if not self.has_keyboard:

@@ -21,7 +21,6 @@ from ama.terminal.inline.screen import Screen
 from ama.terminal.keys import Keymap
 
 _SECOND_PRESS_S = 2.0
-_ROWS_AROUND_BODY = 12
 
 
 class InlineFace:
@@ -93,10 +92,6 @@ class InlineFace:
         async with self._asking:
             if self._has_left:
                 return None
-            if len(question.body) > self._screen.app.output.get_size().rows - _ROWS_AROUND_BODY:
-                # None of it may be out of reach, so it goes where the user can scroll.
-                self.show(["", question.title, *question.body])
-                question = question._replace(body=())
             self._dialog = dialog = Dialog(question, self._type_instead)
             self._note_typing()
             self._give_keyboard(to_dialog=dialog.has_keyboard)
@@ -120,6 +115,8 @@ class InlineFace:
             self._controls.catch_up()
             frame = self._controls.frame()
         waits = [frame.stale_in_s, self._may_leave_until - now, self._wait_for_quiet(now)]
+        if self._dialog and (spilt := self._dialog.spill(width, rows)):
+            self.show(spilt)
         self._question.lines = self._dialog.lines(width, rows) if self._dialog else ()
         self._foot.lines = [[("dim", "─" * (width - 1))], *self._foot_lines(frame, width, now)]
         unread: list[Line] = [[("dim", f"  {fitted(t.text, width - 3)}")] for t in self._sent]

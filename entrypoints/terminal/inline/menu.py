@@ -21,6 +21,20 @@ def fitted(text: str, width: int) -> str:
     return f"{text}…"
 
 
+def folded(line: Line, width: int) -> list[Line]:
+    """All of it, on as many lines as that takes."""
+    lines: list[Line] = [[]]
+    room = width
+    for style, text, *_ in line:
+        for char in text:
+            if (cells := get_cwidth(char)) > room:
+                lines.append([])
+                room = width
+            lines[-1].append((style, char))
+            room -= cells
+    return lines
+
+
 def menu_lines(
     items: Sequence[tuple[str, str]], selected: int | None, *, width: int, height: int
 ) -> list[Line]:

@@ -62,6 +62,25 @@ def test_only_a_key_meant_for_a_question_answers_it(ama, relay, start):
     assert len(relay.requests) == 4
 
 
+def test_a_question_hides_nothing_in_a_narrow_window(ama, relay, start):
+    deep = ama.cwd / ("folder" * 12) / "real.txt"
+    (ama.cwd / "link.txt").symlink_to(deep)
+    write = Call("write", {"path": "link.txt", "content": "x", "command": "README.md"})
+    command = f"echo {'a' * 60}; touch last"
+    relay.script(Reply(calls=[Call("bash", {"command": command})]), Reply(calls=[write]))
+
+    def shows(text):
+        terminal.wait_until(lambda: re.sub(r"\s", "", text) in re.sub(r"\s", "", terminal.text))
+
+    terminal = start("go", ready="enter chooses")
+    terminal.resize(50)
+    terminal.see("\n" + "─" * 49 + "\n")
+    shows(f"$ {command}")
+    terminal.answer("Allow bash?", "n")
+    shows(f"Allow write {deep.relative_to(ama.cwd)}?")
+    shows(f"Rule: write({deep})")
+
+
 def test_a_run_is_steered_followed_up_and_interrupted(ama, relay, start):
     relay.script(
         Reply(calls=[WAIT_FOR_GO]),
@@ -83,7 +102,8 @@ def test_a_run_is_steered_followed_up_and_interrupted(ama, relay, start):
     assert "use spaces" not in steered
     assert "then test" not in steered
 
-    terminal.send("not yet sent", "steer: not yet sent")
+    terminal.send("!git status", "The agent is working", "› !git status")
+    terminal.send(ctrl("u") + "not yet sent", "steer: not yet sent")
     terminal.type(ESCAPE)
     terminal.see("Interrupted.", "› not yet sent")
     assert len(relay.requests) == 3

@@ -1,6 +1,8 @@
 import json
+import re
 
-from tests.support.relay import Relay
+from tests.support.chatgpt.user import approve, plan_of, visit
+from tests.support.relay import Call, Relay, Reply
 from tests.support.terminal import ENTER, ctrl
 
 QUESTION = "How do you want to reach a model?"
@@ -47,6 +49,29 @@ def test_the_first_run_stores_a_vendors_key(ama, start):
         terminal.see("(hidden)")
         terminal.send(vendor.key, "ctx ")
         terminal.send("hello", "\nok")
+
+
+def test_the_first_run_signs_in_to_a_plan_whose_use_and_quota_are_then_shown(ama, start):
+    with Relay(models=[]) as local, plan_of(ama, "codex") as plan:
+        nobody_home = {"baseUrl": f"{local.url}/v1"}
+        plan.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
+        plan.backend.quota_headers = {
+            "x-codex-primary-used-percent": "12",
+            "x-codex-primary-window-minutes": "300",
+        }
+        plan.backend.script(Reply(calls=[Call("task", {"description": "look", "prompt": "Look."})]))
+        terminal = start("hello", "--tools", "task", ready=QUESTION)
+        terminal.answer(QUESTION, "3")
+        terminal.see("[y/N]")
+        terminal.send("y", "Sign in at this address")
+        address = re.compile(rb"\n(http\S+)\r")
+        terminal.wait_until(lambda: address.search(terminal.output))
+        visit(approve(address.search(terminal.output)[1].decode()))
+        terminal.see("› hello", "● task look", "\nok", "subscription · 5h 12%")
+        terminal.send("/session", "Quota")
+        assert re.search(r"Sub-tasks +1\b", terminal.text)
+        assert re.search(r"Subscription +3 requests on chatgpt", terminal.text)
+        assert re.search(r"Quota +5h: 12% used", terminal.text)
 
 
 def test_a_projects_prompts_load_once_it_is_trusted(ama, relay, start):

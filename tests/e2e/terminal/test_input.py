@@ -40,6 +40,9 @@ def test_lines_pastes_files_images_and_the_editor_reach_the_model(ama, relay, st
     terminal.send("/model relay/blind", "The model is relay/blind")
     terminal.send("see '@my shot.png'", "✗", "› see '@my shot.png'")
     assert len(relay.requests) == 2
+    terminal.send(ctrl("a") + " ")
+    terminal.wait_until(lambda: len(relay.requests) == 3)
+    assert relay.requests[-1].last_user_text == " see '@my shot.png'"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It stands in for Wayland's programs.")

@@ -9,7 +9,7 @@ def test_a_script_runs_line_by_line_and_never_answers_a_question(ama, relay):
     relay.script(Reply(calls=[Call("bash", {"command": "touch x"})]), Reply("**No**\x1b[2J luck."))
     lines = ["!echo shown", "!!echo private", "try it", "y", "/export notes.md", "/session"]
     done = ama(stdin="\ufeff" + "\r\n".join(lines))
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (7, "")
     assert not (ama.cwd / "x").exists()
     assert "**No** luck." in done.stdout
     assert "\x1b" not in done.stdout
@@ -19,6 +19,11 @@ def test_a_script_runs_line_by_line_and_never_answers_a_question(ama, relay):
     assert "echo shown" in told
     assert "private" not in told
     assert "try it" in (ama.cwd / "notes.md").read_text()
+
+
+def test_a_script_that_hits_a_limit_exits_as_print_mode_does(ama, relay):
+    relay.script(Reply(calls=[Call("glob", {"pattern": "*"})]))
+    assert ama("--max-turns", "1", stdin="look\nagain\n").returncode == 8
 
 
 def test_every_command_answers_and_a_bad_one_names_its_mistake(ama, relay):

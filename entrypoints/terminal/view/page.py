@@ -36,6 +36,7 @@ class Page:
         self._colours = colours
         self._console = Console(force_terminal=True, color_system="standard", _environ={})
         self.ends_in_gap = self._ends_in_short_item = False
+        self.rows_shown = 0
 
     @property
     def width(self) -> int:
@@ -45,6 +46,7 @@ class Page:
     def show(self, rows: Sequence[str]) -> None:
         if rows:
             self.face.show(rows)
+            self.rows_shown += len(rows)
             self.ends_in_gap, self._ends_in_short_item = not rows[-1], False
 
     def gap(self) -> None:

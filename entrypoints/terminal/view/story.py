@@ -34,12 +34,14 @@ class Story:
         self._shortened: list[FinishedCall] = []
         """Since the last prompt."""
         self._stream: MarkdownStream | VerbatimStream | None = None
-        self._is_thinking = self._has_printed = False
+        self._is_thinking = False
+        self._text_ends_at_row: int | None = None
         self._deltas: list[str] = []
 
     def typed(self, text: str, images: int = 0) -> None:
+        """A reply may be streaming, and goes on below: ending it would forget an open fence."""
         page = self._page
-        self.end_text()
+        self.catch_up()
         shown = "\n".join(text[:_MAX_PROMPT_CHARS].split("\n")[:_MAX_PROMPT_LINES])
         line = safe(shown.strip("\n"), "bold")
         if rest := len(text.rstrip()) - len(shown):
@@ -49,6 +51,7 @@ class Story:
         page.block(page.wrapped(line, Text("› ", f"bold {ACCENT}")))
 
     def prompt(self, message: UserMessage) -> None:
+        self.end_text()
         self._shortened.clear()
         images = sum(isinstance(block, Image) for block in message.content)
         self.typed(as_typed(text_of(message.content)), images)
@@ -74,13 +77,13 @@ class Story:
 
     def tail(self) -> list[str]:
         rows = self._stream.tail() if self._stream else []
-        return rows if self._has_printed or self._page.ends_in_gap or not rows else ["", *rows]
+        return rows if self._ends_in_text or self._page.ends_in_gap or not rows else ["", *rows]
 
     def end_text(self) -> None:
         self.catch_up()
         if self._stream:
             self._print_text(self._stream.finish())
-        self._stream, self._has_printed = None, False
+        self._stream = self._text_ends_at_row = None
 
     def call(self, call: FinishedCall, *, expanded: bool = False) -> None:
         rows, has_more = call_rows(self._page, call, expanded=expanded or self._is_expanded)
@@ -132,7 +135,11 @@ class Story:
                 self.stream(block.text, thinking=False)
             self.end_text()
 
+    @property
+    def _ends_in_text(self) -> bool:
+        return self._text_ends_at_row == self._page.rows_shown
+
     def _print_text(self, rows: Sequence[str]) -> None:
         if rows:
-            (self._page.show if self._has_printed else self._page.block)(rows)
-            self._has_printed = True
+            (self._page.show if self._ends_in_text else self._page.block)(rows)
+            self._text_ends_at_row = self._page.rows_shown

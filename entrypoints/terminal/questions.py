@@ -26,8 +26,12 @@ async def approve(page: Page, request: PermissionRequest) -> Decision | None:
     """None if the question is dismissed."""
     is_dangerous = request.reason == "dangerous"
     arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
-    preview = request.preview or Preview("text", tuple(arguments.split("\n")))
+    as_given = Preview("text", tuple(arguments.split("\n")))
+    preview = request.preview or as_given
     body = preview_rows(page, preview)
+    if preview.kind == "text" and preview.severity == "warn":
+        # A warning, such as that it will fail, is no view of what a yes would let through.
+        body = preview_rows(page, as_given) + body
     if why := "This can do lasting damage." if is_dangerous else request.hook_reason:
         body += page.wrapped(safe(why, "red" if is_dangerous else "yellow"), "  ")
 

@@ -35,4 +35,6 @@ async def export(talk: Conversation, typed: str) -> None:
             file.write(text)
     except FileExistsError:
         raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
+    except OSError as error:
+        raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
     talk.page.notice(f"Saved this session as {name}.")

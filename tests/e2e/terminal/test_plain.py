@@ -33,6 +33,7 @@ def test_every_command_answers_and_a_bad_one_names_its_mistake(ama, relay):
         "/thinking hard": "'hard' is not a choice",
         "/cache cold": "Use /cache",
         "/export": "exists already",
+        "/export no/such.md": "no/such.md cannot be written: No such file",
     }
     good = [name for name in COMMANDS if name not in ("/exit", "/new")]
     script = ["hello", *good, *bad, "/cache warm off", "/new", "/exit", "never sent"]

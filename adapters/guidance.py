@@ -12,7 +12,7 @@ from ama.domain.errors import AmaError, UsageError
 _MAX_BYTES = 1024 * 1024
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class FileGuidance:
     cwd: str
     warn: Warn

@@ -45,7 +45,7 @@ class CallWatcher:
         await clock.sleep(delay_s)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CallModel:
     gateway: ModelGateway
     credentials: Credentials

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
@@ -15,6 +14,7 @@ from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import MakeTool
 from ama.domain.errors import UsageError
 from ama.domain.models.request import PayloadEditor
+from ama.domain.value import value
 
 HOST_API = 1
 EVERY_EVENT = "*"
@@ -25,7 +25,7 @@ R = TypeVar("R")
 Handler = Callable[[Any], object]
 
 
-@dataclass(frozen=True)
+@value
 class MarkedTool(Generic[P, R]):
     """A function with its options as a tool. It can still be called."""
 
@@ -84,7 +84,7 @@ def require_plain_function(given: object, method: str) -> None:
         raise UsageError(f"{method} cannot await its function. Write `def`, not `async def`.")
 
 
-@dataclass(frozen=True)
+@value
 class CacheHooks:
     _extensions: Extensions
 

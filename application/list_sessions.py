@@ -1,12 +1,11 @@
-from dataclasses import dataclass
-
 from ama.application.ports.notices import Warn
 from ama.application.ports.session_archive import SessionArchive, SessionSummary
 from ama.domain.errors import SessionError
 from ama.domain.text import well_formed
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class ListSessions:
     archive: SessionArchive
     warn: Warn

@@ -1,9 +1,9 @@
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.session_archive import SessionArchive, SessionTrash
 from ama.domain.errors import SessionError
+from ama.domain.value import value
 
 GRACE_DAYS = 7
 _DAY_MS = 86_400_000
@@ -16,7 +16,7 @@ class Pruned(NamedTuple):
     purged_images: int
 
 
-@dataclass(frozen=True)
+@value
 class PruneSessions:
     archive: SessionArchive
     trash: SessionTrash

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.ports.session_archive import SessionArchive
@@ -7,6 +6,7 @@ from ama.domain.conversation.entries import SessionHeader
 from ama.domain.report.bill import BilledRequest
 from ama.domain.report.stats import Stats, Tally
 from ama.domain.settings import CacheSettings
+from ama.domain.value import value
 
 
 class CacheReport(NamedTuple):
@@ -15,7 +15,7 @@ class CacheReport(NamedTuple):
     stats: Stats
 
 
-@dataclass(frozen=True)
+@value
 class ReportCache:
     archive: SessionArchive
     settings: CacheSettings

@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from datetime import tzinfo
 
 from ama.application.ports.clock import Clock, now_ms
@@ -7,9 +6,10 @@ from ama.domain.errors import SessionError
 from ama.domain.report.since import parse_since
 from ama.domain.report.stats import Grouping, Stats, Tally
 from ama.domain.settings import CacheSettings
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class ReportSpend:
     archive: SessionArchive
     settings: CacheSettings

@@ -6,7 +6,7 @@ from ama.application.ports.extras import ExtraFiles, TrustStore
 from ama.application.ports.notices import Warn
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ProjectTrust:
     """Whether the project's own hooks, skills and prompts may load. Unasked, they may not."""
 

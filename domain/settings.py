@@ -1,11 +1,12 @@
 """The user's choices, after every layer is merged. Names are config keys in snake case."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from ama.domain.cache.record import Retention
 from ama.domain.models.model import ThinkingLevel
+from ama.domain.value import value
 
 PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "full-auto"]
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
@@ -15,7 +16,7 @@ ProviderRows = Mapping[str, Mapping[str, Any]]
 Built-in providers are rows of the same shape, so one merge serves both."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class PermissionSettings:
     mode: PermissionMode = "default"
     allow: tuple[str, ...] = ()
@@ -23,13 +24,13 @@ class PermissionSettings:
     builtin_deny: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class PruneSettings:
     keep_results: int = 5
     clear_at_least: int | Literal["auto"] = "auto"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class CompactionSettings:
     enabled: bool = True
     reserve_tokens: int = 16384
@@ -38,7 +39,7 @@ class CompactionSettings:
     prune_exclude: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class RetrySettings:
     enabled: bool = True
     max_retries: int = 3
@@ -46,7 +47,7 @@ class RetrySettings:
     max_delay_ms: int = 60000
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class RequestSettings:
     """0 switches a limit off."""
 
@@ -55,7 +56,7 @@ class RequestSettings:
     """None: a default that is generous for a server on this machine."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ToolSettings:
     preset: Literal["default", "minimal"] = "default"
     default: tuple[str, ...] = ()
@@ -64,13 +65,13 @@ class ToolSettings:
     bash_timeout_ms: int = 120_000
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Limits:
     max_turns: int | None = None
     max_cost_usd: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class CacheSettings:
     warming: WarmingMode = "streaming"
     retention: Retention | None = None
@@ -80,7 +81,7 @@ class CacheSettings:
     warm_subagents: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ChatGptSettings:
     flavor: Literal["siwc", "codex"] = "siwc"
     client_id: str | None = None
@@ -90,7 +91,7 @@ class ChatGptSettings:
     client_version: str = "0.172.0"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Settings:
     default_model: str | None = None
     fallback_models: tuple[str, ...] = ()

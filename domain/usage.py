@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ama.domain.value import value
+
 MILLION = 1_000_000
 
 
@@ -71,7 +73,7 @@ class Rates:
         return Cost(*parts, total=sum(parts))
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Prices:
     base: Rates
     tiers: tuple[tuple[int, Rates], ...] = ()

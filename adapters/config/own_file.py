@@ -1,5 +1,4 @@
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +6,12 @@ from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.json_file import edited, value_of
 from ama.adapters.files import bytes_or_none, file_lock, make_private_folder, write_atomically
 from ama.application.ports.config_editor import ConfigEdit
+from ama.domain.value import value
 
 _NEW = b'{\n  "version": 1\n}\n'
 
 
-@dataclass(frozen=True)
+@value
 class OwnFile:
     """A small JSON file that ama writes and users may edit. A missing one is empty."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,12 +10,13 @@ from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
 from ama.domain.extras.hooks import Hook
 from ama.domain.extras.prompts import Skill, Template, split_front_matter
+from ama.domain.value import value
 
 T = TypeVar("T")
 _OWN_NAMES = ("hooks.json", "skills", "prompts")
 
 
-@dataclass(frozen=True)
+@value
 class ExtraFolders:
     config_dir: Path
     project_dir: Path

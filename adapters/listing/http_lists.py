@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
@@ -19,13 +18,14 @@ from ama.domain.models.model import Model
 from ama.domain.relays.listing import Offer
 from ama.domain.secrets import Secrets
 from ama.domain.urls import shown
+from ama.domain.value import value
 
 PAGE_SIZE = "1000"
 MAX_PAGES = 1000
 LM_STUDIO_OWNER = "organization_owner"
 
 
-@dataclass(frozen=True)
+@value
 class HttpModelLists:
     http: Http
     clock: Clock

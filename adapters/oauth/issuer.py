@@ -1,7 +1,5 @@
 """The issuer's endpoints over HTTP."""
 
-from dataclasses import dataclass
-
 from ama.adapters.oauth.token_reply import TOKEN_FIELDS, tokens_in
 from ama.adapters.wire.failures import page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
@@ -15,6 +13,7 @@ from ama.domain.login.login import Tokens
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.urls import shown
+from ama.domain.value import value
 
 MAX_REPLY_BYTES = 1 << 20
 USUAL_POLL_S = 5
@@ -31,7 +30,7 @@ _SPENT_FOR_GOOD = {
 _CHECK_CLIENT = "Check auth.chatgpt.clientId, or run `ama auth login chatgpt --new-account`."
 
 
-@dataclass(frozen=True)
+@value
 class HttpIssuer:
     http: Http
     clock: Clock

@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.chatgpt.quota import quota_in_usage
 from ama.adapters.wire.failures import classify
@@ -12,11 +10,12 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
 from ama.domain.secrets import Secrets
 from ama.domain.urls import shown
+from ama.domain.value import value
 
 TIMEOUT_S = 10
 
 
-@dataclass(frozen=True)
+@value
 class HttpQuotaSource:
     http: Http
     clock: Clock

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.secrets import Secrets
 from ama.domain.settings import RequestSettings
 from ama.domain.urls import shown
+from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.adapters.wire.log import WireLog
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 MAX_ERROR_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
+@value
 class HttpGateway:
     http: Http
     limits: RequestSettings

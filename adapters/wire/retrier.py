@@ -1,8 +1,6 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState
-
 from ama.domain.models.failure import CallFailed
 
 T = TypeVar("T")
@@ -15,6 +13,13 @@ class TenacityRetrier:
         delay_s: Callable[[int, CallFailed], float | None],
         wait: Callable[[int, CallFailed, float], Awaitable[None]],
     ) -> T:
+        # Most calls never fail, so tenacity loads with the first failure and takes it from there.
+        try:
+            return await attempt()
+        except CallFailed as failure:
+            first = [failure]
+        from tenacity import AsyncRetrying, RetryCallState
+
         planned: list[tuple[int, CallFailed, float]] = []
 
         def plan(state: RetryCallState) -> bool:
@@ -27,7 +32,8 @@ class TenacityRetrier:
             return delay is not None
 
         async def call() -> T:
-            # tenacity awaits only coroutine functions, and `attempt` may be a lambda.
+            if first:
+                raise first.pop()
             return await attempt()
 
         async def sleep(_: float) -> None:

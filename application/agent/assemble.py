@@ -45,6 +45,7 @@ from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings, WarmingMode
+from ama.domain.value import value
 
 _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
     "UserPromptSubmit": None,
@@ -57,7 +58,7 @@ class OpenWorkbench(Protocol):
     def __call__(self, *, session_id: str) -> Workbench: ...
 
 
-@dataclass(frozen=True)
+@value
 class Blueprint:
     """What sets one session apart from another."""
 
@@ -71,7 +72,7 @@ class Blueprint:
     options: SessionOptions
 
 
-@dataclass(frozen=True)
+@value
 class _Family:
     """What a session shares with its sub-tasks."""
 
@@ -82,7 +83,7 @@ class _Family:
     root_id: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AssembleSession:
     cwd: str
     settings: Settings

@@ -27,7 +27,7 @@ class Undone(NamedTuple):
     restored_paths: tuple[str, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Branches:
     transcript: Transcript
     summarize: Summarize

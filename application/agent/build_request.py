@@ -15,7 +15,7 @@ from ama.domain.models.request import ModelRequest, PayloadEditor
 _REMEDY_MARK = "ama.remedy"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Requests:
     transcript: Transcript
     choice: ModelChoice

@@ -24,7 +24,7 @@ def moves_on(failure: CallFailed) -> bool:
     return failure.retryable or failure.kind in ("out_of_credit", "overload", "rate_limit")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ModelChoice:
     model: Model
     wanted_thinking: ThinkingLevel

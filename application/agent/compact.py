@@ -27,7 +27,7 @@ from ama.domain.units import tokens
 _AFTER_COMPACTION = "Earlier tool output is gone: read a file again before you edit it."
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Compactor:
     transcript: Transcript
     choice: ModelChoice

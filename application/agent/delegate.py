@@ -33,7 +33,7 @@ _SPEC = ToolSpec(
 _BRIEF = "You are a sub-agent: do this yourself, without the task tool, and end with a report."
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TaskTool:
     """It only reads, as far as permissions go: each call of the sub-session is judged by itself."""
 

@@ -7,7 +7,7 @@ from ama.domain.conversation.system_prompt import CODING_AGENT, documents_sectio
 from ama.domain.extras.prompts import skills_section
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DescribeSession:
     """The sections of the system prompt as they should read now."""
 

@@ -17,7 +17,7 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.usage import MILLION
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CacheKeeper:
     ledger: Ledger
     warmer: Warmer

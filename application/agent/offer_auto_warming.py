@@ -11,7 +11,7 @@ from ama.domain.settings import WarmingMode
 _LONGEST_WARMED_PAUSE_MS = 3_600_000
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AutoWarmingOffer:
     session: Session
     config: ConfigEditor

@@ -17,7 +17,7 @@ from ama.domain.models.model import Model, ModelRef
 _MAX_ANCESTORS = 8
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class OpenSession:
     """Each method returns a session to subscribe to and `begin`, and in the end to `close`."""
 

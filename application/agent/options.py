@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from ama.domain.value import value
+
 # The terminal needs this module before its prompt appears, and these only after.
 if TYPE_CHECKING:
     from ama.application.events import Listener
@@ -19,7 +21,7 @@ WarmingAnswer = Literal["warm", "stop"] | None
 WarmingDecider = Callable[["WarmingOffer"], WarmingAnswer | Awaitable[WarmingAnswer]]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Extensions:
     """What a host or an SDK user adds. It may grow while sessions run."""
 
@@ -35,7 +37,7 @@ class Extensions:
             await finisher()
 
 
-@dataclass(frozen=True)
+@value
 class SessionOptions:
     model: str | ModelRef | None = None
     """None: the resumed session's, else the default."""

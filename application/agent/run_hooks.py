@@ -20,7 +20,7 @@ from ama.domain.secrets import Secrets
 _NO_ANSWER = HookAnswer()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Hooks:
     extras: Extras
     run: HookRunner

@@ -53,7 +53,7 @@ class _Accepted(NamedTuple):
     hook_context: str | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RunPrompt:
     transcript: Transcript
     run_turn: RunTurn

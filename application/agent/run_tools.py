@@ -43,7 +43,7 @@ def _failure(text: str) -> ToolOutput:
     return ToolOutput((Text(text),), is_error=True)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RunTools:
     toolbox: Toolbox
     permissions: Permissions

@@ -19,7 +19,7 @@ from ama.domain.models.model import Model, ModelRef
 from ama.domain.settings import RetrySettings
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RunTurn:
     call_model: CallModel
     transcript: Transcript

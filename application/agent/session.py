@@ -35,7 +35,7 @@ from ama.domain.models.model import Model
 T = TypeVar("T")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Session:
     transcript: Transcript
     bus: EventBus

@@ -35,7 +35,7 @@ _SHRINK_ATTEMPTS = 4
 _WINDOW_SHARE = 0.8
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Summarize(CallWatcher):
     call_model: CallModel
     requests: Requests

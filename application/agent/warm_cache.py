@@ -33,7 +33,7 @@ from ama.domain.settings import WarmingMode
 _FRUITLESS_IN_A_ROW = 2
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Warmer(CallWatcher):
     call_model: CallModel
     clock: Clock

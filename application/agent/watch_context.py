@@ -14,7 +14,7 @@ _TRUNCATED_SHARE = 0.55
 _TRUNCATED_TOKENS = 2000
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ContextWatch:
     transcript: Transcript
     choice: ModelChoice

@@ -32,7 +32,7 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.usage import Usage
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TurnWatcher(CallWatcher):
     request: ModelRequest
     max_retries: int

@@ -1,11 +1,11 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from ama.application.ports.auth_store import AuthEntry, AuthStore
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class StoredKey:
     """All that may be shown of an entry."""
 
@@ -23,7 +23,7 @@ def _described(name: str, entry: AuthEntry) -> StoredKey:
     return StoredKey(name, "command" if entry["apiKey"].startswith("!") else "key")
 
 
-@dataclass(frozen=True)
+@value
 class ListKeys:
     stores: Sequence[AuthStore]
 

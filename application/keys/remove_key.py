@@ -1,10 +1,9 @@
-from dataclasses import dataclass
-
 from ama.application.ports.auth_store import AuthStore
 from ama.domain.errors import ModelError, UsageError
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class RemoveKey:
     store: AuthStore
 

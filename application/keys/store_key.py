@@ -1,10 +1,10 @@
 import re
-from dataclasses import dataclass
 
 from ama.application.ports.auth_store import AuthStore
 from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.errors import UsageError
 from ama.domain.secrets import MASK
+from ama.domain.value import value
 
 
 def check_entry_name(name: str) -> None:
@@ -27,7 +27,7 @@ def usable_key(typed: str) -> str:
     return key
 
 
-@dataclass(frozen=True)
+@value
 class StoreKey:
     store: AuthStore
 

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.application.login.keep_fresh import KeepLoginFresh
 from ama.application.login.stored import find_login
@@ -10,9 +9,10 @@ from ama.domain.errors import AmaError
 from ama.domain.login.flavor import Flavor, Flavors
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class LoginStatus:
     """All that may be shown of a login."""
 
@@ -24,7 +24,7 @@ class LoginStatus:
     quota: Quota | None
 
 
-@dataclass(frozen=True)
+@value
 class DescribeLogin:
     stores: Sequence[AuthStore]
     flavors: Flavors

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from ama.application.login.stored import find_login, login_in
@@ -15,9 +15,10 @@ from ama.domain.login.errors import LoginExpired
 from ama.domain.login.flavor import PROVIDER, Flavors
 from ama.domain.login.login import Login
 from ama.domain.models.failure import CallFailed
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class KeepLoginFresh:
     stores: Sequence[AuthStore]
     flavors: Flavors

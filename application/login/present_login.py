@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ama.application.login.keep_fresh import KeepLoginFresh
@@ -7,9 +6,10 @@ from ama.domain.login.flavor import Flavors
 from ama.domain.login.login import Login, same_origin
 from ama.domain.models.credential import Credential
 from ama.domain.models.model import Model
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class PresentLogin:
     """The `Credentials` of a subscription. It never starts an interactive login."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ama.application.deadline import within
 from ama.application.login.stored import login_in
@@ -16,13 +15,14 @@ from ama.domain.login.flavor import PROVIDER, Flavor, Flavors
 from ama.domain.login.login import Login, Tokens
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
+from ama.domain.value import value
 
 WAIT_S = 15 * 60
 _ANY_PORT = 0
 _USUAL_PORT = 1455
 
 
-@dataclass(frozen=True)
+@value
 class SignIn:
     """An earlier login stays as it is until the new one has passed every check."""
 

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.application.login.stored import find_login, login_in
 from ama.application.ports.auth_store import AuthStore
@@ -7,9 +6,10 @@ from ama.application.ports.login import Issuer
 from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
 from ama.domain.login.flavor import PROVIDER, Flavors
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class SignOut:
     stores: Sequence[AuthStore]
     flavors: Flavors

@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from ama.application.models.registry import Registry
 from ama.application.ports.local_models import LocalModels
 from ama.application.ports.models import ModelResolver
@@ -8,9 +6,10 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class ChooseDefaultModel:
     """`defaultModel`, else the best model of the first provider that can be used."""
 

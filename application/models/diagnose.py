@@ -1,5 +1,4 @@
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from ama.application.models.list_providers import ListedProvider, ListProviders
@@ -11,9 +10,10 @@ from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
 from ama.domain.settings import Settings
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Finding:
     level: Literal["ok", "warning", "error"]
     topic: str
@@ -21,7 +21,7 @@ class Finding:
     """For a fault, also the way to mend it."""
 
 
-@dataclass(frozen=True)
+@value
 class Diagnose:
     """Checks a set-up whose files have loaded. It runs no key command and sends nothing billed."""
 

@@ -1,12 +1,11 @@
-from dataclasses import dataclass
-
 from ama.application.models.resolve_model import ResolveModel
 from ama.domain.models.keys import KeyOffer
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ListedModel:
     provider: str
     id: str
@@ -16,7 +15,7 @@ class ListedModel:
     """`source` and `description` say where the key is; no command has been run."""
 
 
-@dataclass(frozen=True)
+@value
 class ListModels:
     resolve_model: ResolveModel
 

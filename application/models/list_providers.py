@@ -1,12 +1,12 @@
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from ama.application.models.registry import Registry
 from ama.domain.models.keys import KeyLookup, KeyOffer
 from ama.domain.models.provider import Provider
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ListedProvider:
     provider: Provider
     keys: Mapping[str | None, KeyOffer]
@@ -14,7 +14,7 @@ class ListedProvider:
     model_count: int
 
 
-@dataclass(frozen=True)
+@value
 class ListProviders:
     registry: Registry
     keys: KeyLookup

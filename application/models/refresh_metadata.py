@@ -1,14 +1,14 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
 from ama.application.ports.metadata_source import MetadataSource
 from ama.domain.errors import UsageError
 from ama.domain.models.changes import Changes, changes_between
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class RefreshMetadata:
     catalog: Catalog
     source: MetadataSource

@@ -1,9 +1,10 @@
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from ama.domain.value import value
 
-@dataclass(frozen=True, slots=True)
+
+@value
 class ConfigEdit:
     action: Literal["set", "extend", "remove"]
     """`extend` adds the items of `value` to an array. Missing parents are created."""

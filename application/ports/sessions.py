@@ -1,11 +1,11 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 from ama.domain.conversation.entries import Entry, SessionHeader
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class StoredSession:
     header: SessionHeader
     entries: Sequence[Entry]

@@ -1,13 +1,13 @@
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ama.domain.conversation.messages import Content, ToolSpec
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ToolOutput:
     content: Content
     is_error: bool = False
@@ -17,7 +17,7 @@ class ToolOutput:
     """This result is the answer: the model is not called again."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ToolContext:
     model: Model
     judge: Callable[[Action], Verdict]
@@ -26,7 +26,7 @@ class ToolContext:
     """Shows the latest output of a call that is still running."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class PlannedCall:
     action: Action
     run: Callable[[ToolContext], Awaitable[ToolOutput]]

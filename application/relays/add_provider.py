@@ -1,6 +1,5 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.models.registry import Registry
@@ -25,6 +24,7 @@ from ama.domain.relays.channels import (
     derived_channels,
     parse_channels,
 )
+from ama.domain.value import value
 
 MAX_ID_CHARS = 64
 SurveyWith = Callable[[Registry, Mapping[str, AuthEntry]], SurveyModels]
@@ -42,7 +42,7 @@ class Server(NamedTuple):
     key_env: str | None = None
 
 
-@dataclass(frozen=True)
+@value
 class AddProvider:
     registry: Registry
     place_key: PlaceKey

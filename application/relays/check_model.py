@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.call_model import CallModel
@@ -6,6 +5,7 @@ from ama.application.ports.clock import Clock
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.model import Model
 from ama.domain.relays.probing import minimal_request
+from ama.domain.value import value
 
 
 class Checked(NamedTuple):
@@ -13,7 +13,7 @@ class Checked(NamedTuple):
     seconds: float
 
 
-@dataclass(frozen=True)
+@value
 class CheckModel:
     call_model: CallModel
     clock: Clock

@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.models.resolve_model import ResolveModel
@@ -9,6 +8,7 @@ from ama.domain.relays.addition import Addition
 from ama.domain.relays.channels import protocols_of
 from ama.domain.relays.findings import Survey, brief_entry
 from ama.domain.relays.probing import ProbeLimits
+from ama.domain.value import value
 
 
 class Discovery(NamedTuple):
@@ -17,7 +17,7 @@ class Discovery(NamedTuple):
     """The models that are fit to be written: after probing, only those that passed."""
 
 
-@dataclass(frozen=True)
+@value
 class DiscoverModels:
     resolve_model: ResolveModel
     survey_models: SurveyModels

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from ama.application.ports.relay_dialogue import RelayDialogue
@@ -12,6 +12,7 @@ from ama.domain.relays.addition import Addition
 from ama.domain.relays.channels import Channel, by_preference
 from ama.domain.relays.findings import Survey, full_entry
 from ama.domain.relays.probing import ProbeLimits
+from ama.domain.value import value
 
 
 class Wishes(NamedTuple):
@@ -35,7 +36,7 @@ class Extension(NamedTuple):
     """Models in the config that the server no longer lists."""
 
 
-@dataclass(frozen=True)
+@value
 class ExtendProvider:
     """Shows a survey and, with the user's consent, saves what it found that is new."""
 

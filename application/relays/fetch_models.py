@@ -1,13 +1,12 @@
-from dataclasses import dataclass
-
 from ama.application.ports.credentials import Credentials
 from ama.application.ports.model_lists import ModelLists
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.relays.listing import Listing, tidied
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class FetchModels:
     lists: ModelLists
     credentials: Credentials

@@ -1,10 +1,10 @@
 from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.models.resolve_model import ResolveModel
 from ama.domain.models.model import Api
 from ama.domain.relays.channels import LONE_CHANNEL
+from ama.domain.value import value
 
 
 class ListedChannel(NamedTuple):
@@ -16,7 +16,7 @@ class ListedChannel(NamedTuple):
     models: int
 
 
-@dataclass(frozen=True)
+@value
 class ListChannels:
     resolve_model: ResolveModel
 

@@ -1,5 +1,5 @@
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.ports.clock import Clock
@@ -14,11 +14,12 @@ from ama.domain.models.thinking import nearest_level
 from ama.domain.relays import gate
 from ama.domain.relays.gate import Item, Measurement
 from ama.domain.relays.probing import minimal_request
+from ama.domain.value import value
 
 _ROUND_TRIP = 2
 
 
-@dataclass(frozen=True)
+@value
 class MeasureChannel:
     call_model: CallModel
     clock: Clock

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ama.application.keys.store_key import usable_key
 from ama.application.ports.auth_store import AuthEntry
@@ -11,9 +11,10 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.provider import Provider, Row
 from ama.domain.relays.address import origin_of
 from ama.domain.relays.channels import Channel
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class KeyPlace:
     provider_fields: Row = field(default_factory=dict)
     channel_fields: Row = field(default_factory=dict)
@@ -22,7 +23,7 @@ class KeyPlace:
     """For auth.json."""
 
 
-@dataclass(frozen=True)
+@value
 class PlaceKey:
     """Decides which key a server gets and where it is kept, so that no other host gets it."""
 

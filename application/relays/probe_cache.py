@@ -1,14 +1,14 @@
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from ama.application.ports.clock import Clock
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.relays.cache_trial import CacheTrial, cache_request
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class ProbeCache:
     call_model: Callable[[ModelRequest], Awaitable[AssistantMessage]]
     clock: Clock

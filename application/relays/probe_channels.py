@@ -1,7 +1,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ama.application.ports.clock import Clock
@@ -15,6 +14,7 @@ from ama.domain.relays.probing import (
     ends_probing,
     is_rate_limit,
 )
+from ama.domain.value import value
 
 
 class Probing(NamedTuple):
@@ -54,7 +54,7 @@ class _Traffic:
             self._freed.set()
 
 
-@dataclass(frozen=True)
+@value
 class ProbeChannels:
     probe_model: Callable[[Model, float], Awaitable[None]]
     clock: Clock

@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import dataclass
 from typing import Any
 
 from ama.application.call_model import CallModel, CallWatcher
@@ -9,6 +8,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.relays.probing import GRACE_S, minimal_request
+from ama.domain.value import value
 
 
 class _Signs(CallWatcher):
@@ -29,7 +29,7 @@ class _Signs(CallWatcher):
             self.content.set_result(None)
 
 
-@dataclass(frozen=True)
+@value
 class ProbeModel:
     call_model: CallModel
     clock: Clock

@@ -1,5 +1,3 @@
-from dataclasses import dataclass
-
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.relay_dialogue import RelayDialogue
 from ama.application.relays.extend_provider import ExtendProvider, Extension, Wishes
@@ -7,9 +5,10 @@ from ama.application.relays.survey_models import SurveyModels
 from ama.domain.errors import UsageError
 from ama.domain.relays.addition import Addition
 from ama.domain.relays.channels import reachable_channels
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class RefreshProvider:
     """Appends the models that a server has gained, on the channels that the config has."""
 

@@ -1,11 +1,11 @@
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
 from ama.domain.errors import ModelError
+from ama.domain.value import value
 
 
 class Removal(NamedTuple):
@@ -15,7 +15,7 @@ class Removal(NamedTuple):
     """Unset along with the provider that served it."""
 
 
-@dataclass(frozen=True)
+@value
 class RemoveProvider:
     """Needs no registry, so it also removes a provider whose settings do not fit together."""
 

@@ -1,14 +1,14 @@
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ama.application.models.registry import Registry
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
 from ama.domain.relays.addition import Addition, changed_meanwhile
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class SaveAddition:
     """Saves the provider and its key, or neither."""
 

@@ -1,16 +1,16 @@
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
 from ama.domain.models.model import Model
 from ama.domain.relays.cache_trial import CacheTrial
+from ama.domain.value import value
 
 Facts = dict[str, dict[str, Any]]
 """Settings of a model, by the table that they stand in."""
 
 
-@dataclass(frozen=True)
+@value
 class SaveCacheFacts:
     editor: ConfigEditor
     initialize: Callable[[], None]

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from ama.application.models.registry import Registry
@@ -13,6 +13,7 @@ from ama.domain.relays.channels import Channel, listing_channel
 from ama.domain.relays.findings import Finding, Survey, mounted, route_to, worth_trying
 from ama.domain.relays.listing import Listing, Offer, facts_to_keep
 from ama.domain.relays.probing import ProbeLimits, within_cap
+from ama.domain.value import value
 
 
 class Scope(NamedTuple):
@@ -31,7 +32,7 @@ class Scope(NamedTuple):
     include_no_tools: bool = False
 
 
-@dataclass(frozen=True)
+@value
 class SurveyModels:
     """Works out, for each model that a server lists, what it is and where it answers."""
 

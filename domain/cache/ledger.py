@@ -1,6 +1,6 @@
 """One conversation's chain of requests, each judged against the one before."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.domain.cache.endpoint import EndpointCache, Endpoints
 from ama.domain.cache.miss import is_miss, rebilled_usd
@@ -8,11 +8,12 @@ from ama.domain.cache.prefix import Change, Prefix
 from ama.domain.cache.record import ASSUMED_TTL_S, CacheRecord, Miss, MissCause, Retention
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
+from ama.domain.value import value
 
 _SUBTASK_SHARE = 0.8
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Link:
     """The latest request."""
 

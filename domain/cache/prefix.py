@@ -3,16 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from ama.domain.conversation.messages import Message, ToolSpec
 from ama.domain.models.model import ModelRef
+from ama.domain.value import value
 
 Change = tuple[Literal["system", "tools", "history", "settings"], str]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Prefix:
     """It holds the immutable values themselves: those that did not change are the same objects,
     so comparing two prefixes reads none of their text."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ama.domain.usage import Rates
+from ama.domain.value import value
 
 Retention = Literal["none", "short", "long"]
 CacheState = Literal["unknown", "reported", "silent"]
@@ -13,7 +14,7 @@ ASSUMED_TTL_S = 600.0
 """For a cache whose vendor promises no lifetime."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Miss:
     missed_tokens: int
     reason: MissCause

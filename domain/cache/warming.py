@@ -1,11 +1,11 @@
 """When to renew a cached prefix, and whether that pays."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import WarmingMode
 from ama.domain.usage import MILLION, Rates
+from ama.domain.value import value
 
 Phase = Literal["streaming", "idle"]
 """Whether the gap is spent waiting for a tool or for the user."""
@@ -16,7 +16,7 @@ _LONGEST_GAP_S = {"streaming": 3600, "idle": 1800}
 _CHANCE_OF_RETURN = {"streaming": 1.0, "idle": 0.15}
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class WarmingOffer:
     """One warming, weighed. Costs are US dollars; None without prices."""
 

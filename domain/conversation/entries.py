@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from ama.domain.conversation.messages import Content, Message
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
+from ama.domain.value import value
 
 EditReason = Literal["prune", "abort", "retry", "overflow", "manual", "image_budget"]
 
@@ -14,7 +15,7 @@ TASK_MARK = "ama.task"
 """The `custom_type` of a sub-task session's first entry."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ModelChange:
     type: ClassVar[str] = "model_change"
     provider: str
@@ -22,13 +23,13 @@ class ModelChange:
     channel: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ThinkingLevelChange:
     type: ClassVar[str] = "thinking_level_change"
     thinking_level: ThinkingLevel
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Compaction:
     type: ClassVar[str] = "compaction"
     summary: str
@@ -38,7 +39,7 @@ class Compaction:
     details: Any = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class BranchSummary:
     type: ClassVar[str] = "branch_summary"
     from_id: str
@@ -47,7 +48,7 @@ class BranchSummary:
     details: Any = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ContextEdit:
     type: ClassVar[str] = "context_edit"
     target_id: str
@@ -56,7 +57,7 @@ class ContextEdit:
     reason: EditReason
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class SideUsage:
     """A billed request that left no message: `cache_warm`, or `summary` for one that failed."""
 
@@ -67,14 +68,14 @@ class SideUsage:
     usage: Usage
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Custom:
     type: ClassVar[str] = "custom"
     custom_type: str
     data: Any = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class CustomMessage:
     type: ClassVar[str] = "custom_message"
     custom_type: str
@@ -83,20 +84,20 @@ class CustomMessage:
     details: Any = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Label:
     type: ClassVar[str] = "label"
     target_id: str
     label: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class SessionInfo:
     type: ClassVar[str] = "session_info"
     name: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Unknown:
     """An entry of a later version: kept whole, in the tree and out of the context."""
 
@@ -128,7 +129,7 @@ class Entry:
     item: Item
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class SessionHeader:
     id: str
     timestamp: int

@@ -11,6 +11,7 @@ from ama.domain.cache.record import CacheRecord
 from ama.domain.cache.record import Retention as Retention
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
+from ama.domain.value import value
 
 StopReason = Literal["stop", "length", "toolUse", "aborted", "error", "refusal"]
 
@@ -22,7 +23,7 @@ class Text:
     text_signature: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Image:
     type: ClassVar[str] = "image"
     data: str
@@ -50,7 +51,7 @@ class ToolCall:
     namespace: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ToolSpec:
     name: str
     description: str
@@ -65,7 +66,7 @@ def text_of(blocks: Iterable[ReplyBlock | Image]) -> str:
     return "\n".join(block.text for block in blocks if isinstance(block, Text))
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True)
+@value
 class SystemMessage:
     """The first one is the whole prompt. A later one replaces sections by name; None deletes."""
 

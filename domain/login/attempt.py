@@ -3,13 +3,14 @@
 import base64
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Self
 from urllib.parse import parse_qsl, quote, urlencode
 
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
 from ama.domain.text import printable
+from ama.domain.value import value
 
 CALLBACK_HOST = "127.0.0.1"
 CALLBACK_PATH = "/auth/callback"
@@ -21,7 +22,7 @@ Callback = Mapping[str, str]
 """The query of the address to which the issuer sends the browser."""
 
 
-@dataclass(frozen=True)
+@value
 class Grant:
     """What buys the first tokens, once."""
 
@@ -31,7 +32,7 @@ class Grant:
     client_id: str
 
 
-@dataclass(frozen=True)
+@value
 class DeviceCode:
     id: str = field(repr=False)
     user_code: str
@@ -39,7 +40,7 @@ class DeviceCode:
     interval_s: float
 
 
-@dataclass(frozen=True)
+@value
 class Attempt:
     flavor: Flavor
     redirect_uri: str

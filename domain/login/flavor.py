@@ -1,12 +1,14 @@
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, Self
+
+from ama.domain.value import value
 
 FlavorName = Literal["siwc", "codex"]
 PROVIDER = "chatgpt"
 
 
-@dataclass(frozen=True)
+@value
 class Flavor:
     """One way to sign in, with the user's overrides applied."""
 

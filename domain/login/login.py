@@ -1,12 +1,13 @@
 """A login, and its entry in auth.json."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from ama.domain.login.flavor import Flavor, FlavorName, Flavors
 from ama.domain.models.credential import Credential
+from ama.domain.value import value
 
 REFRESH_MARGIN_MS = 5 * 60_000
 
@@ -21,7 +22,7 @@ _TEXT_KEYS = {
 _TIME_KEYS = {"last_refresh": "lastRefresh", "acknowledged_at": "acknowledgedAt"}
 
 
-@dataclass(frozen=True)
+@value
 class Tokens:
     """What an issuer answered. A refresh may leave out any part."""
 
@@ -35,7 +36,7 @@ class Tokens:
     email: str | None = None
 
 
-@dataclass(frozen=True)
+@value
 class Login:
     """Times are epoch milliseconds."""
 

@@ -1,10 +1,10 @@
 """What a newer copy of models.dev changes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ama.domain.models.provider import Row
+from ama.domain.value import value
 
 Vendors = Mapping[str, Mapping[str, Row]]
 """models.dev entries by vendor, then by id."""
@@ -12,7 +12,7 @@ Vendors = Mapping[str, Mapping[str, Row]]
 _WATCHED = ("contextWindow", "maxTokens", "cost", "status")
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Changes:
     added: list[str]
     removed: list[str]

@@ -1,11 +1,13 @@
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from ama.domain.value import value
 
 KeySource = Literal["cli", "auth-file", "config", "env", "oauth", "none"]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Credential:
     secret: str | None = field(default=None, repr=False)
     """None for a server that needs no key."""

@@ -1,9 +1,9 @@
 """Why a model call failed, and what may help."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ama.domain.errors import AmaError
+from ama.domain.value import value
 
 FailureKind = Literal[
     "auth",
@@ -19,7 +19,7 @@ FailureKind = Literal[
 _PASSING = frozenset({"rate_limit", "overload", "server", "network"})
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Remedy:
     """A change to the request that answers one refusal. Only encoders read `kind` and `subject`."""
 

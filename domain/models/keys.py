@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from urllib.parse import urlsplit
 
 from ama.domain.models.credential import KeySource
 from ama.domain.models.provider import Provider, Row
+from ama.domain.value import value
 
 _VARIABLE = r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class KeyOffer:
     source: KeySource
     description: str

@@ -1,12 +1,13 @@
 """A model as it is called: one id on one channel, with every setting decided."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal
 
 from ama.domain.urls import host_of
 from ama.domain.usage import Prices
+from ama.domain.value import value
 
 Api = Literal[
     "openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "fake"
@@ -16,7 +17,7 @@ ThinkingMap = Mapping[str, str | int | None]
 """What to send for a level. None: the model lacks that level."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ModelRef:
     provider: str
     id: str
@@ -26,13 +27,13 @@ class ModelRef:
         return f"{self.provider}/{self.id}" + (f"@{self.channel}" if self.channel else "")
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class AuthHeader:
     header: str
     prefix: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class PromptCache:
     """Lifetimes in seconds, where the vendor promises them."""
 
@@ -41,7 +42,7 @@ class PromptCache:
     min_tokens: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Compat:
     """How an endpoint departs from its protocol. The defaults are the cautious choices."""
 
@@ -85,7 +86,7 @@ class Compat:
     cache_reporting: Literal["auto", "silent", "reported"] = "auto"
 
 
-@dataclass(frozen=True)
+@value
 class Model:
     provider: str
     id: str

@@ -1,12 +1,13 @@
 """A provider: its built-in row, if it has one, under what the user wrote."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ama.domain.errors import ConfigError
 from ama.domain.models.model import Api
 from ama.domain.urls import host_of, is_url, shown
+from ama.domain.value import value
 
 Row = Mapping[str, Any]
 """A provider, channel or model in the spelling of config.json."""
@@ -15,7 +16,7 @@ DEFAULT_API: Api = "openai-completions"
 _MERGED_BY_KEY = ("headers", "compat", "promptCache", "samplingParams")
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Provider:
     id: str
     row: Row = field(repr=False)
@@ -60,9 +61,9 @@ def overlay(*rows: Row) -> dict[str, Any]:
     """Later rows win. Tables of independent settings merge; any other value is replaced."""
     merged: dict[str, Any] = {}
     for row in rows:
-        for key, value in row.items():
+        for key, given in row.items():
             by_key = key in _MERGED_BY_KEY and key in merged
-            merged[key] = {**merged[key], **value} if by_key else value
+            merged[key] = {**merged[key], **given} if by_key else given
     return merged
 
 

@@ -1,7 +1,7 @@
-from dataclasses import dataclass
+from ama.domain.value import value
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class QuotaWindow:
     used_percent: float
     resets_at: int | None = None
@@ -9,7 +9,7 @@ class QuotaWindow:
     window_minutes: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Quota:
     """How much of a subscription is spent."""
 

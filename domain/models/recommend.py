@@ -1,15 +1,15 @@
 """Which of a relay's models to start with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.domain.models.model import Model
 from ama.domain.units import tokens
+from ama.domain.value import value
 
 MIN_WINDOW_TOKENS = 64_000
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Choice:
     model: Model
     reason: str

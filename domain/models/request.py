@@ -1,11 +1,12 @@
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from ama.domain.conversation.messages import Message, Retention, SystemMessage, ToolSpec
 from ama.domain.conversation.size import message_tokens
 from ama.domain.models.failure import Remedy
 from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.value import value
 
 Purpose = Literal["turn", "warm", "summary", "probe"]
 PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]
@@ -16,7 +17,7 @@ _FRAMING_TOKENS = 512
 _LEAST_OUTPUT_TOKENS = 1024
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ModelRequest:
     model: Model
     messages: tuple[Message, ...]

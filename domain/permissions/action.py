@@ -1,12 +1,13 @@
 """What a tool call would do, as the rules see it."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from ama.domain.value import value
 
 Access = Literal["read", "write", "execute"]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Action:
     tool: str
     access: Access
@@ -15,7 +16,7 @@ class Action:
     command: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Verdict:
     decision: Literal["allow", "ask", "deny"]
     reason: str = ""
@@ -23,7 +24,7 @@ class Verdict:
     dangerous: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Preview:
     """What to show someone who is asked to approve a call."""
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ama.domain import globs
@@ -13,6 +13,7 @@ from ama.domain.permissions.rule import Rule, parse_rule
 from ama.domain.permissions.script import ParseShell, Script, Segment, is_literal, parse_plain
 from ama.domain.permissions.wrappers import SHELLS, unfold
 from ama.domain.settings import PermissionMode
+from ama.domain.value import value
 
 BUILTIN_DENIES = (
     "write(**/.git/**)",
@@ -31,7 +32,7 @@ _MAX_FOLDERS = 16
 _NOWHERE = Places()
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Policy:
     mode: PermissionMode
     cwd: str

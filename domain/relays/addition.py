@@ -1,16 +1,17 @@
 """What is to be added to a provider. Nothing that it has already is ever changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ama.domain.errors import AmaError
 from ama.domain.models.provider import DEFAULT_API, Row
 from ama.domain.relays.address import origin_of
 from ama.domain.relays.channels import LONE_CHANNEL
+from ama.domain.value import value
 
 
-@dataclass(frozen=True)
+@value
 class Addition:
     provider_id: str
     fields: Row = field(default_factory=dict)

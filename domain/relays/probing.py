@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ama.domain.conversation.messages import Text, UserMessage
@@ -12,6 +11,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.models.thinking import nearest_level
 from ama.domain.usage import Usage, cost_of
+from ama.domain.value import value
 
 PROMPT = "Reply with: ok"
 MIN_OUTPUT_TOKENS = 16
@@ -24,7 +24,7 @@ USUAL_ANSWER_S = 2.0
 Verdict = Literal["passed", "failed", "not probed"]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ProbeLimits:
     only: tuple[str, ...] = ()
     """Ids to probe, in place of the first `models` in alphabetical order."""

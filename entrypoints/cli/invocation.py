@@ -1,16 +1,17 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ama.application.agent.options import SessionOptions
 from ama.container.launch import Launch
 from ama.domain.errors import UsageError
+from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.application.agent.session import Session
     from ama.container.agent import AgentWiring
 
 
-@dataclass(frozen=True)
+@value
 class Invocation:
     """What the command line asked for, whichever face serves it."""
 

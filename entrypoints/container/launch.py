@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ama.application.ports.notices import Warn
+from ama.domain.value import value
 
 
 def _stay_quiet(message: str) -> None:
     """A library prints nothing."""
 
 
-@dataclass(frozen=True)
+@value
 class Launch:
     """How one face starts ama. The only place that reads the process's folder and environment."""
 

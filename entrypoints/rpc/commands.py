@@ -18,6 +18,7 @@ from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.thinking import supported_levels
 from ama.domain.settings import PermissionMode
+from ama.domain.value import value
 from ama.pictures import load_pictures
 from ama.rpc import replies as r
 from ama.rpc import views
@@ -34,14 +35,14 @@ NOT_IMPLEMENTED = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@value
 class Later(Generic[T]):
     """A result that does not hold up the next command."""
 
     deliver: Callable[[Callable[[T | BaseException], None]], None]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Commands:
     _link: Link
     _wiring: AgentWiring

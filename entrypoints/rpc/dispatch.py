@@ -19,7 +19,7 @@ from ama.rpc.views import tree_json
 _MAX_NAME_CHARS = 64
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Dispatcher:
     commands: Commands
     encode_line: Callable[[object], bytes]

@@ -11,7 +11,7 @@ from ama.rpc.approvals import Approvals
 from ama.rpc.no_model import NO_MODEL
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Link:
     session: Session
     options: SessionOptions

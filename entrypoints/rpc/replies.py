@@ -11,6 +11,7 @@ from ama.domain.models.credential import KeySource
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.permissions.action import Access
 from ama.domain.settings import PermissionMode
+from ama.domain.value import value
 from ama.domain.version import VERSION
 
 NULL = {"nullable": True}
@@ -97,7 +98,7 @@ class Messages(NamedTuple):
     messages: Sequence[ContextMessage]
 
 
-@dataclass(frozen=True)
+@value
 class LastText:
     text: str | None = field(metadata=NULL)
 
@@ -138,7 +139,7 @@ class RetryAborted(NamedTuple):
     aborted: bool
 
 
-@dataclass(frozen=True)
+@value
 class Switched:
     session_id: str
     session_file: str | None = field(metadata=NULL)
@@ -153,13 +154,13 @@ class ForkPoints(NamedTuple):
     messages: Sequence[ForkPoint]
 
 
-@dataclass(frozen=True)
+@value
 class Entries:
     entries: Sequence[Entry]
     leaf_id: str | None = field(metadata=NULL)
 
 
-@dataclass(frozen=True)
+@value
 class TreeNode:
     entry: Entry
     label: str | None

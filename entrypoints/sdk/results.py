@@ -1,18 +1,19 @@
 """How a call or a run ends: with a result, or with an error that holds what there is."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Generic, Self, TypeVar
 
 from ama.application.agent.run_tools import DeniedTool
 from ama.application.agent.stats import CacheStats, Tokens
 from ama.domain.conversation.messages import AssistantMessage, ToolCall
 from ama.domain.errors import AmaError
+from ama.domain.value import value
 
 T = TypeVar("T", covariant=True)
 
 
-@dataclass(frozen=True)
+@value
 class Reply:
     text: str
     usage: Tokens
@@ -34,7 +35,7 @@ class Reply:
         return cls(message.text, Tokens._make([*counts, sum(counts)]), cost, message, *more)
 
 
-@dataclass(frozen=True)
+@value
 class Result(Reply, Generic[T]):
     output: T
     """An instance of the `output_type`; without one, the text."""

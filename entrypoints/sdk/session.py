@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, overload
 from weakref import WeakSet
@@ -22,6 +22,7 @@ from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.settings import PermissionMode
+from ama.domain.value import value
 from ama.notices import notice_of
 from ama.pictures import load_pictures
 from ama.sdk.options import Picture, check, check_given
@@ -31,7 +32,7 @@ from ama.sdk.stream import Stream
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@value
 class Setup:
     """What a session was opened with, and its forks will be."""
 

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from ama.cli.confirm import confirm
 from ama.cli.key_input import read_key
@@ -16,6 +15,7 @@ from ama.domain.models.recommend import Choice
 from ama.domain.relays.findings import Survey
 from ama.domain.relays.probing import Estimate
 from ama.domain.units import dollars, duration
+from ama.domain.value import value
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -33,7 +33,7 @@ def _interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, held)
 
 
-@dataclass(frozen=True)
+@value
 class ConsoleDialogue:
     yes: bool
     tables: bool = True

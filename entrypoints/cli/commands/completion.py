@@ -10,7 +10,10 @@ Shell = Literal["bash", "zsh", "fish", "powershell"]
 
 
 def completion(
-    shell: Annotated[Shell | None, Argument(help="Left out: the one in $SHELL.")] = None,
+    shell: Annotated[
+        Shell | None,
+        Argument(metavar="[SHELL]", help="bash, zsh, fish or powershell. Default: $SHELL."),
+    ] = None,
     install: Annotated[bool, Option("--install", help="Load it in every new shell.")] = False,
 ) -> None:
     """Print or install completion of commands, flags and models."""

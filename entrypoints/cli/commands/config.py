@@ -15,7 +15,9 @@ Next:
 
 
 def init(
-    force: Annotated[bool, typer.Option("--force", help="An existing config still stays.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Changes nothing: config.json is never replaced.")
+    ] = False,
 ) -> None:
     """Create the config folder, a minimal config.json, and its schema for editors."""
     from ama.container.config import ConfigWiring

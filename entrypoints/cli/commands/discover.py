@@ -13,7 +13,9 @@ _USUAL = ProbeLimits()
 
 
 def discover(
-    provider: Annotated[str, typer.Argument(help="The provider whose server to ask.")],
+    provider: Annotated[
+        str, typer.Argument(metavar="PROVIDER", help="The provider whose server to ask.")
+    ],
     probe: Probe = False,
     write: Annotated[
         bool, typer.Option("--write", help="Add the new models to config.json.")

@@ -8,7 +8,9 @@ from ama.cli.wiring import run_online, wired
 
 
 def list_models(
-    provider: Annotated[str | None, typer.Argument(help="Only this provider's models.")] = None,
+    provider: Annotated[
+        str | None, typer.Argument(metavar="[PROVIDER]", help="Only this provider's models.")
+    ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also those with no key, no tools, or deprecated.")
     ] = False,

@@ -26,7 +26,8 @@ Reference = Annotated[
     typer.Argument(metavar="MODEL", help="provider/model[@channel]", autocompletion=complete_model),
 ]
 GapMs = Annotated[
-    int, typer.Option(min=0, max=86_400_000, metavar="MS", help="Between the two cache requests.")
+    int,
+    typer.Option(min=0, max=86_400_000, metavar="MS", help="The wait between the cache requests."),
 ]
 
 
@@ -54,7 +55,10 @@ def cache_probe(
     tokens: Annotated[
         int,
         typer.Option(
-            min=1, max=1_000_000, metavar="N", help="The prefix, raised to what the model caches."
+            min=1,
+            max=1_000_000,
+            metavar="N",
+            help="The prefix's size; raised to the least that the model caches.",
         ),
     ] = USUAL_PREFIX_TOKENS,
     gap_ms: GapMs = 3000,

@@ -35,7 +35,9 @@ def add(
         list[str] | None,
         typer.Option(metavar="NAME=API@URL", help="Use only these channels. Repeatable."),
     ] = None,
-    api: Annotated[str, typer.Option("--api", metavar="API", help="Use one protocol.")] = "auto",
+    api: Annotated[
+        str, typer.Option("--api", metavar="API", help="Only chat, responses, messages or gemini.")
+    ] = "auto",
     key_env: Annotated[
         str | None, typer.Option(metavar="VAR", help="The variable with the key. Else: stdin.")
     ] = None,

@@ -26,7 +26,7 @@ def reports(session_dir: str | None) -> "ReportsWiring":
 
 def list_sessions(
     everywhere: Annotated[
-        bool, typer.Option("--all", help="Of every folder, and sub-tasks too.")
+        bool, typer.Option("--all", help="Include other folders and sub-tasks.")
     ] = False,
     as_json: AsJson = False,
     session_dir: SessionDir = None,
@@ -48,7 +48,9 @@ def list_sessions(
 def show(
     session: Annotated[
         str | None,
-        typer.Argument(help="An id, its start, or a path. Without one, this folder's newest."),
+        typer.Argument(
+            metavar="[ID]", help="An id, its start, or a path. Without one, this folder's newest."
+        ),
     ] = None,
     cache: Annotated[
         bool, typer.Option("--cache", help="Draw what each request read from the cache.")
@@ -82,7 +84,7 @@ def show(
 
 def prune(
     older_than: Annotated[
-        int, typer.Option(min=0, metavar="DAYS", help="Since a session was last used.")
+        int, typer.Option(min=0, metavar="DAYS", help="Prune sessions unused for this long.")
     ] = 30,
     as_json: AsJson = False,
     session_dir: SessionDir = None,

@@ -31,11 +31,7 @@ class _Change(NamedTuple):
 
 def plan_change(tool: str, path: str, rewrite: Rewrite, workspace: Workspace) -> PlannedCall:
     def preview() -> Preview:
-        try:
-            return Preview("diff", tuple(_work_out(path, rewrite, workspace).diff.split("\n")))
-        except (ToolError, OSError) as error:
-            reason = error.message if isinstance(error, ToolError) else str(error)
-            return Preview("text", (f"This will fail: {reason}",), "warn")
+        return Preview("diff", tuple(_work_out(path, rewrite, workspace).diff.split("\n")))
 
     async def run(context: ToolContext) -> ToolOutput:
         change = await asyncio.to_thread(_work_out, path, rewrite, workspace)
@@ -75,6 +71,8 @@ def _work_out(path: str, rewrite: Rewrite, workspace: Workspace) -> _Change:
     bom, old = (BOM, old[1:]) if old.startswith(BOM) else ("", old)
     new = rewrite(None if before is None else old)
     after = (bom + new.removeprefix(bom)).encode(encoding, lossless_errors(encoding))
+    if before not in (None, after) and not os.access(path, os.W_OK):
+        raise ToolError(f"{workspace.shown(path)} is read-only.")
     shown = (workspace.secrets.mask(well_formed(text)) for text in (old, new))
     return _Change(before, after, diff_of(workspace.shown(path), *shown))
 
@@ -85,8 +83,6 @@ def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
         return ToolOutput((Text(f"{name} already holds that text; nothing changed."),))
     if change.before is not None:
         workspace.require_seen(path, os.stat(path))
-        if not os.access(path, os.W_OK):
-            raise ToolError(f"{name} is read-only.")
         backup = workspace.create_output(".before")
         backup.write_bytes(change.before)
     put(path, change.after)

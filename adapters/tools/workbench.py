@@ -49,7 +49,8 @@ class _BuiltInTool:
                     raise ToolError(f"{path} became a link after it was checked. Call again.")
                 return await planned.run(context)
 
-        return PlannedCall(planned.action, run, planned.preview)
+        preview = planned.preview and _as_tool_error()(planned.preview)
+        return PlannedCall(planned.action, run, preview)
 
 
 @contextmanager

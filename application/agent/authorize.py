@@ -18,8 +18,9 @@ from ama.application.ports.approvals import Approver, Grants
 from ama.application.ports.clock import Clock
 from ama.application.ports.tools import PlannedCall
 from ama.domain.conversation.messages import ToolCall
+from ama.domain.errors import ToolError
 from ama.domain.extras.hooks import HookAnswer
-from ama.domain.permissions.action import Action, Verdict
+from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.permissions.policy import Policy
 from ama.domain.settings import PermissionMode
 
@@ -39,17 +40,23 @@ class Permissions:
         self._bus = bus
         self._hooks = hooks
         self._asking = asyncio.Lock()
-        self.request_numbers = count(1)
+        self._request_numbers = count(1)
 
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)
         self._bus.emit(PermissionModeChanged(mode))
 
+    def take_after(self, earlier: "Permissions", *, with_approvals: bool) -> None:
+        policy = earlier.policy
+        self.policy = policy if with_approvals else replace(self.policy, mode=policy.mode)
+        # Ids go on counting, or an answer to an old question could approve a new one.
+        self._request_numbers = earlier._request_numbers
+
     def judge(self, action: Action) -> Verdict:
         return self.policy.judge(action)
 
     async def refusal(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> str | None:
-        """Why the call may not run; None if it may."""
+        """Why the call may not run; None if it may. Raises ToolError if it is bound to fail."""
         verdict = self._with_hook(planned.action, hook)
         if verdict.decision == "ask":
             async with self._asking:
@@ -68,20 +75,29 @@ class Permissions:
             return verdict if verdict.dangerous else Verdict("allow")
         return Verdict(hook.decision, hook.reason or "A hook stopped it.", verdict.dangerous)
 
+    def _preview(self, planned: PlannedCall) -> Preview | None:
+        try:
+            return planned.preview() if planned.preview else None
+        except ToolError as error:
+            # The cause tells of the file, so the model gets it unasked only if it may read that.
+            if self.judge(Action("read", "read", planned.action.path)).decision == "allow":
+                raise
+            return Preview("text", (f"This will fail: {error.message}",), "warn")
+
     async def _ask(
         self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
     ) -> str | None:
         if self.approver is None or self.policy.mode == "allowlist":
             return f"It needs approval, and nobody can be asked. {verdict.reason}".strip()
-        by_hook = hook.decision == "ask"
+        by_hook, preview = hook.decision == "ask", self._preview(planned)
         request = PermissionRequest(
-            request_id=f"approval-{next(self.request_numbers)}",
+            request_id=f"approval-{next(self._request_numbers)}",
             tool_name=call.name,
             input=call.arguments,
             reason="dangerous" if verdict.dangerous else "hook" if by_hook else "mode",
             hook_reason=hook.reason if by_hook else None,
             timeout_ms=self.timeout_ms,
-            preview=planned.preview() if planned.preview else None,
+            preview=preview,
             context=CallReference(call.id),
             rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
         )

@@ -32,6 +32,7 @@ class PlannedCall:
     run: Callable[[ToolContext], Awaitable[ToolOutput]]
     """Raises ToolError for what the model can mend. A cancel ends all that it started."""
     preview: Callable[[], Preview] | None = None
+    """Raises ToolError if the call is bound to fail."""
 
 
 class Tool(Protocol):

@@ -136,7 +136,8 @@ async def test_preview_and_details_show_a_masked_diff(bench, secret):
     assert planned.preview().lines == expected
     assert (await bench.run(planned)).details["diff"] == "\n".join(expected)
     assert file.read_text().endswith(f"{secret}\nnew\n")
-    assert planned.preview().severity == "warn"
+    with pytest.raises(ToolError, match="is not in the file"):
+        planned.preview()
 
 
 def test_a_diff_too_costly_to_work_out_is_still_true():

@@ -79,8 +79,8 @@ def test_a_question_hides_nothing_in_a_narrow_window(ama, relay, start):
     terminal.answer("Allow bash?", "n")
     shows(f"Allow write {deep.relative_to(ama.cwd)}?")
     shows(f"Rule: write({deep})")
-    relay.script(Reply(calls=[Call("write", {"path": "unread.txt", "content": "new words"})]))
-    (ama.cwd / "unread.txt").write_text("old words")
+    relay.script(Reply(calls=[Call("write", {"path": ".env", "content": "new words"})]))
+    (ama.cwd / ".env").write_text("old words")
     terminal.answer("Allow write folder", "n")
     terminal.see('"content": "new words"', "This will fail")
 

@@ -31,6 +31,13 @@ class Busy(UsageError):
     code = "busy"
 
 
+class WorkAborted(AmaError):
+    code = "aborted"
+
+    def __init__(self) -> None:
+        super().__init__("It was aborted.")
+
+
 class ConfigError(AmaError):
     code = "config_invalid"
 

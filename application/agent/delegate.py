@@ -7,7 +7,14 @@ from typing import Any
 from ama.application.agent.branch import tool_results
 from ama.application.agent.inbox import Prompt
 from ama.application.agent.session import Session
-from ama.application.events import Event, Notification, ToolExecutionStart
+from ama.application.events import (
+    AutoRetryStart,
+    Event,
+    ModelFallback,
+    Notification,
+    ToolExecutionStart,
+)
+from ama.application.notices import setback_text
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.entries import TASK_MARK, Custom
 from ama.domain.conversation.messages import SystemMessage, Text, ToolSpec
@@ -68,6 +75,9 @@ class TaskTool:
                 context.report_progress(f"{event.tool_name} {subject}"[:200])
             elif isinstance(event, Notification) and event.level == "warn":
                 parent.bus.emit(event)
+            elif isinstance(event, AutoRetryStart | ModelFallback):
+                # In words: as events, a host would take them for the parent's own.
+                parent.bus.warn(f"In a sub-task: {setback_text(event)}")
 
         child.bus.subscribe(relay, deltas=False)
         started_at = parent.cache.clock.now()

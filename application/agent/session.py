@@ -29,7 +29,7 @@ from ama.application.events import (
 )
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.errors import AmaError, Busy, HostError, UsageError
+from ama.domain.errors import Busy, HostError, UsageError, WorkAborted
 from ama.domain.models.model import Model
 
 T = TypeVar("T")
@@ -112,10 +112,15 @@ class Session:
         """Queue it while busy, returning None; otherwise start a run."""
         if not self.is_busy:
             return self.start(prompt)
-        self._check(prompt)
+        self.enqueue(prompt, queue)
         self._sent_meanwhile = True
-        self.inbox.put(queue, prompt)
         return None
+
+    def enqueue(self, prompt: Prompt, queue: Queue) -> None:
+        """For the run under way, or else the next one."""
+        self._require_open()
+        self._check(prompt)
+        self.inbox.put(queue, prompt)
 
     async def interrupt(self, prompt: Prompt) -> asyncio.Task[RunResult]:
         """Abort, then start again with the queued steers and this."""
@@ -177,9 +182,12 @@ class Session:
                 code="images_unsupported",
             )
 
-    def _require_idle(self) -> None:
+    def _require_open(self) -> None:
         if self._closed:
             raise UsageError("This session is closed. Open another.", code="session_closed")
+
+    def _require_idle(self) -> None:
+        self._require_open()
         if self._work:
             raise Busy("The agent is working. Queue the message, wait, or abort first.")
 
@@ -240,5 +248,5 @@ class Session:
                 await self._stop(work)
             raise
         if work.cancelled():
-            raise AmaError("It was aborted.", code="aborted")
+            raise WorkAborted
         return work.result()

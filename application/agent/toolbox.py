@@ -52,6 +52,9 @@ class Toolbox:
         self._require_known(wanted)
         self._off = set(self.known) - wanted
 
+    def take_after(self, earlier: "Toolbox") -> None:
+        self._off = set(earlier._off)
+
     def for_call(self, name: str) -> Tool:
         active = self.active
         if name in active:

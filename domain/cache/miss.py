@@ -32,6 +32,11 @@ def worth_announcing(miss: Miss) -> bool:
     return miss.missed_tokens >= LARGE_MISS_TOKENS or (miss.missed_cost or 0) >= COSTLY_MISS_USD
 
 
+def needs_consent(lost_tokens: int, usd: float | None) -> bool:
+    """Before a cache is given up on purpose. Without a price, the size decides."""
+    return usd >= COSTLY_MISS_USD if usd else lost_tokens >= LARGE_MISS_TOKENS
+
+
 def explain(miss: Miss) -> str:
     gap = duration(miss.idle_ms / 1000)
     cause = {

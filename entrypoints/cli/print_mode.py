@@ -10,6 +10,7 @@ from ama.application.agent.inbox import Prompt
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.application.events import Event
+from ama.application.notices import notice_of
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
@@ -17,7 +18,7 @@ from ama.cli.piped import piped_text
 from ama.cli.signals import run_until_signal
 from ama.container.agent import AgentWiring
 from ama.domain.errors import UsageError
-from ama.notices import notice_of
+from ama.pictures import load_pictures
 
 
 def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -> int:
@@ -34,7 +35,7 @@ async def _run(invocation: Invocation, text: str, output_format: str) -> int:
         cleanup.push_async_callback(invocation.options.extensions.finish)
         session = await invocation.open(wiring, await invocation.full_options(wiring))
         cleanup.push_async_callback(session.close)
-        images = tuple(wiring.images().load(path, session.model) for path in invocation.image_paths)
+        images = await load_pictures(wiring.images, invocation.image_paths, session.model)
         _show_notices(session, cache_notices=wiring.settings().cache.miss_notices)
         if output_format == "stream-json":
             return await _stream(session, Prompt(text, images), wiring, cleanup)

@@ -14,7 +14,7 @@ from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, SessionStart
 from ama.container.agent import AgentWiring
 from ama.domain.conversation.messages import UserMessage, text_of
-from ama.domain.errors import AmaError, ModelError
+from ama.domain.errors import AmaError, ModelError, WorkAborted
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.thinking import supported_levels
 from ama.domain.settings import PermissionMode
@@ -55,6 +55,7 @@ class Commands:
         interrupt: bool | None = None,
     ) -> r.Taken | Later[r.Taken]:
         require_model(session := self._session)
+        await self._link.after_abort()
         pictures = [image.data for image in images or ()]
         prompt = Prompt(message, await load_pictures(self._wiring.images, pictures, session.model))
         if interrupt and session.is_busy:
@@ -72,9 +73,9 @@ class Commands:
     async def follow_up(self, message: str, images: Images = None) -> r.Taken | Later[r.Taken]:
         return await self.prompt(message, images, "followUp")
 
-    async def abort(self) -> r.Nothing:
-        await self._session.abort()
-        return r.Nothing()
+    def abort(self) -> Later[r.Nothing]:
+        aborting = self._link.abort()
+        return Later(lambda reply: aborting.add_done_callback(lambda _: reply(r.Nothing())))
 
     def clear_queue(self) -> r.Queued:
         removed = self._session.inbox.clear()
@@ -123,8 +124,9 @@ class Commands:
     def get_available_thinking_levels(self) -> r.Levels:
         return r.Levels(supported_levels(self._session.model))
 
-    def compact(self, custom_instructions: str | None = None) -> Later[CompactionResult]:
+    async def compact(self, custom_instructions: str | None = None) -> Later[CompactionResult]:
         require_model(self._session)
+        await self._link.after_abort()
         work = asyncio.create_task(self._session.compact(custom_instructions))
         return Later(lambda reply: work.add_done_callback(lambda _: reply(_outcome(work))))
 
@@ -149,7 +151,7 @@ class Commands:
         session, opener = self._session, self._wiring.open_session()
         cwd = session.transcript.header.cwd
         if session.file and session.file == opener.saved.find(session_path, cwd):
-            self._link.require_idle()
+            await self._link.require_idle()
             session.bus.emit(SessionStart(session.id, session.file, cwd, "resume"))
         else:
             await self._link.switch(lambda: opener.resume(session_path, self._link.options))
@@ -260,5 +262,5 @@ def _once_begun(session: Session, run: asyncio.Task[RunResult]) -> Later[r.Taken
 
 def _outcome(work: asyncio.Task[T]) -> T | BaseException:
     if work.cancelled():
-        return AmaError("It was aborted.", code="aborted")
+        return WorkAborted()
     return work.exception() or work.result()

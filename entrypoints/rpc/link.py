@@ -1,8 +1,10 @@
 """The host's hold on one session at a time."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
+from ama.application.agent.carry_over import carry_over, on_same_model
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.session import Session
 from ama.application.events import Listener
@@ -19,6 +21,7 @@ class Link:
     timeout_ms: int
     approvals: Approvals = field(default_factory=Approvals)
     _host_approves: bool = False
+    _aborting: asyncio.Task[None] | None = None
 
     async def begin(self) -> None:
         self.session.permissions.timeout_ms = self.timeout_ms
@@ -33,27 +36,28 @@ class Link:
             self.approvals.deny_open()
 
     def options_on_same_model(self) -> SessionOptions:
-        choice = self.session.choice
-        model = None if choice.model is NO_MODEL else choice.model.ref
-        return replace(self.options, model=model, thinking=choice.wanted_thinking)
+        options = on_same_model(self.options, self.session)
+        return replace(options, model=None) if self.session.model is NO_MODEL else options
 
-    def require_idle(self) -> None:
+    def abort(self) -> asyncio.Task[None]:
+        self._aborting = asyncio.create_task(self.session.abort())
+        return self._aborting
+
+    async def after_abort(self) -> None:
+        """For a command that starts work: sent behind an abort, it must not find the agent busy."""
+        if self._aborting:
+            await self._aborting
+
+    async def require_idle(self) -> None:
+        await self.after_abort()
         if self.session.is_busy:
             raise Busy("The agent is working. Wait for agent_settled, or abort first.")
 
     async def switch(self, open_next: Callable[[], Awaitable[Session]]) -> None:
         """If the next one cannot be opened, this one goes on. What the host has set stays set."""
-        self.require_idle()
+        await self.require_idle()
         last, session = self.session, await open_next()
-        session.permissions.policy = replace(
-            session.permissions.policy, mode=last.permissions.policy.mode
-        )
-        # Ids go on counting, or an answer to an old question could approve a new one.
-        session.permissions.request_numbers = last.permissions.request_numbers
-        session.inbox.modes = last.inbox.modes
-        session.compactor.enabled = last.compactor.enabled
-        session.set_auto_retry(last.turn.retry.enabled)
-        session.toolbox.activate_only(last.toolbox.active)
+        carry_over(last, session)
         self.approvals.forget_early()
         self.session = session
         await last.close()

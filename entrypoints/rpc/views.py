@@ -80,17 +80,16 @@ def tree_of(tree: SessionTree) -> Tree:
     return Tree(roots)
 
 
-def tree_json(tree: Tree, encode_line: Callable[[object], bytes]) -> bytes:
+def tree_json(tree: Tree, encode_line: Callable[[object], bytes]) -> bytearray:
     """Without recursion: a conversation is a chain, as deep as it is long."""
     closing = b"]}"
-    pieces, levels = [b'{"tree":['], [iter(tree.tree)]
+    written, levels = bytearray(b'{"tree":['), [iter(tree.tree)]
     while levels:
         if node := next(levels[-1], None):
-            comma = b"," if pieces[-1] == closing else b""
-            childless = encode_line(TreeNode(node.entry, node.label, ()))
-            pieces.append(comma + childless.removesuffix(closing + b"\n"))
+            written += b"," if written.endswith(closing) else b""
+            written += encode_line(TreeNode(node.entry, node.label, ())).removesuffix(closing + b"\n")
             levels.append(iter(node.children))
         else:
-            pieces.append(closing)
+            written += closing
             levels.pop()
-    return b"".join(pieces)
+    return written

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 from weakref import WeakSet
 
 from ama.application.agent import session as core
+from ama.application.agent.carry_over import carry_over, on_same_model
 from ama.application.agent.collect_answer import ANSWER_TOOL, CollectAnswer
 from ama.application.agent.inbox import Prompt, Queue
 from ama.application.agent.open_session import OpenSession
@@ -16,14 +17,13 @@ from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
+from ama.application.notices import notice_of
 from ama.container.sdk import SdkWiring
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
-from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.settings import PermissionMode
 from ama.domain.value import value
-from ama.notices import notice_of
 from ama.pictures import load_pictures
 from ama.sdk.options import Picture, check, check_given
 from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
@@ -160,17 +160,13 @@ class Session:
     def fork(self, entry_id: str | None = None) -> AbstractAsyncContextManager["Session"]:
         """A copy up to and including that entry, or of everything, on the same cache."""
         source, options = self._core, self._setup.options
-        options = replace(
-            options,
-            model=source.model.ref,
-            thinking=source.choice.wanted_thinking,
-            extensions=replace(options.extensions, tools=dict(options.extensions.tools)),
-        )
+        extensions = replace(options.extensions, tools=dict(options.extensions.tools))
+        options = replace(on_same_model(options, source), extensions=extensions)
 
         async def copy() -> core.Session:
             await self._end_left_streams()
             fork = await self._setup.open_session.fork(source, entry_id, options)
-            fork.permissions.policy = source.permissions.policy
+            carry_over(source, fork, with_approvals=True)
             return fork
 
         return begun(copy, replace(self._setup, options=options))
@@ -185,9 +181,7 @@ class Session:
 
     def _queue(self, queue: Queue, text: str) -> None:
         check(prompt=text)
-        if not text.strip():
-            raise UsageError("The message is empty. Say what you want done.")
-        self._core.inbox.put(queue, Prompt(text))
+        self._core.enqueue(Prompt(text), queue)
 
     async def _run(
         self, text: str, output_type: Any, images: Sequence[Picture], emit: Listener | None

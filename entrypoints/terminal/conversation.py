@@ -4,9 +4,9 @@ import asyncio
 import os
 from collections.abc import Awaitable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, TypeVar
 
+from ama.application.agent.carry_over import carry_over, on_same_model
 from ama.application.agent.inbox import Prompt, Queue
 from ama.application.agent.offer_auto_warming import AutoWarmingOffer
 from ama.application.agent.options import SessionOptions
@@ -59,8 +59,7 @@ class Conversation:
     @property
     def options_now(self) -> SessionOptions:
         """For a session that goes on as this one is set."""
-        choice = self.session.choice
-        return replace(self.options, model=choice.model.ref, thinking=choice.wanted_thinking)
+        return on_same_model(self.options, self.session)
 
     async def begin(self) -> None:
         self.session.bus.subscribe(self.narrator)
@@ -72,7 +71,7 @@ class Conversation:
 
     async def switch_to(self, session: Session, announcement: str) -> None:
         left, self.session = self.session, session
-        session.permissions.set_mode(left.permissions.policy.mode)
+        carry_over(left, session)
         await left.close()
         self.page.notice(announcement)
         await self.begin()

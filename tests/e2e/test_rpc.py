@@ -387,3 +387,48 @@ def test_the_schema_is_valid_and_can_refuse(ama):
     assert not published.is_valid({"type": "fork", "entryId": 1})
     with pytest.raises(ValidationError):
         check_output({"type": "agent_end", "stopReason": "stop"})
+
+
+SLOW_TO_STOP = """
+import asyncio, os
+
+host_api = 1
+
+async def linger() -> None:
+    try:
+        await asyncio.sleep(600)
+    finally:
+        while not os.path.exists("let-go"):
+            await asyncio.sleep(0.01)
+
+def create(api):
+    api.add_tool(linger)
+"""
+
+
+def test_a_slow_abort_holds_up_only_the_commands_that_start_work(ama):
+    ama.configure()
+    ama.script(calls("linger"), {"text": "Next."})
+    (ama.cwd / "host.py").write_text(SLOW_TO_STOP)
+    with RpcHost(ama, "--host", "host.py", "--permission-mode", "full-auto") as host:
+        host.data("prompt", message="go")
+        host.until("tool_execution_start")
+        host.send("abort")
+        assert host.data("get_state")["isStreaming"]
+        host.send("prompt", message="next")
+        (ama.cwd / "let-go").touch()
+        assert host.finish() == 0
+    answers = [(line["command"], line["success"]) for line in host.seen("response")]
+    assert answers[1:] == [("get_state", True), ("abort", True), ("prompt", True)]
+
+
+def test_nobody_is_asked_to_approve_a_write_that_is_bound_to_fail(ama):
+    ama.configure()
+    ama.script(calls("write", path="unread", content="new"), {"text": "ok"})
+    (ama.cwd / "unread").write_text("old")
+    with RpcHost(ama, env={"AMA_APPROVAL_TIMEOUT_MS": "1"}) as host:
+        host.data("set_client_capabilities", capabilities=["approvals"])
+        host.run("go")
+    (ended,) = host.seen("tool_execution_end")
+    assert ended["result"]["content"][0]["text"] == "Read unread before changing it."
+    assert (host.seen("permission_request"), ended.get("denied")) == ([], None)

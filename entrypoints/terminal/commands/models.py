@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from ama.application.agent.price_switch import Rebill, price_switch
 from ama.application.ports.config_editor import ConfigEdit
-from ama.domain.cache.miss import COSTLY_MISS_USD, LARGE_MISS_TOKENS
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.thinking import supported_levels
@@ -74,18 +74,14 @@ def _about(model: Model, *, is_current: bool) -> str:
 
 async def _accepts_rebill(talk: Conversation, model: Model, change: str) -> bool:
     """A small loss is only mentioned; a costly one needs a yes."""
-    cache, page = talk.session.cache, talk.page
-    last, now = cache.ledger.last, cache.clock.now()
-    if last is None or (model.ref != talk.session.model.ref and cache.ledger.is_live(model, now)):
-        return True
-    if now > last.expires_at or last.record.state == "silent":
+    rebill, page = price_switch(talk.session, model), talk.page
+    if rebill == "cold":
         page.notice("No cache is known to be live, so the switch re-bills nothing extra.")
+    if not isinstance(rebill, Rebill):
         return True
-    size, cost = cache.reread(model)
-    price = "of your subscription" if model.subscription else f"({dollars(cost)})"
-    warning = f"Switching to {change} re-bills about {tokens(size)} tokens {price}."
-    is_costly = cost >= COSTLY_MISS_USD if cost else size >= LARGE_MISS_TOKENS
-    if not (is_costly and talk.face.is_attended):
+    price = "of your subscription" if model.subscription else f"({dollars(rebill.usd)})"
+    warning = f"Switching to {change} re-bills about {tokens(rebill.tokens)} tokens {price}."
+    if not (rebill.needs_consent and talk.face.is_attended):
         page.notice(warning)
         return True
     options = (Option("Switch", key="y"), Option("Stay", key="n"))

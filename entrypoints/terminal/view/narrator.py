@@ -8,10 +8,10 @@ from rich.text import Text
 
 from ama.application import events
 from ama.application.events import Event, QueueUpdate
+from ama.application.notices import notice_of
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
 from ama.domain.units import duration
-from ama.notices import notice_of
 from ama.terminal.view.page import ACCENT, Page, safe
 from ama.terminal.view.story import Story
 from ama.terminal.view.tools import FinishedCall, call_line, output_tail, subject_of

@@ -237,3 +237,11 @@ async def test_the_session_goes_on_right_after_a_break_but_not_during_a_stream(r
                     await session.prompt("too early")
                 break
         assert (await session.prompt("y")).text == "Next."
+
+
+@pytest.mark.parametrize("queue", ["steer", "follow_up"])
+async def test_a_closed_session_refuses_a_queued_message(queue):
+    async with FakeClient().session() as session:
+        pass
+    with pytest.raises(ama.UsageError, match="session_closed"):
+        getattr(session, queue)("too late")

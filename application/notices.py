@@ -1,4 +1,4 @@
-"""The events that people should hear of, in words. `-p` and the terminal say the same."""
+"""The events that people should hear of, in words. Every face says the same."""
 
 from ama.application.events import (
     AutoRetryStart,
@@ -19,12 +19,8 @@ def notice_of(event: Event, *, cache_notices: bool) -> Notification | None:
     match event:
         case Notification():
             return event
-        case AutoRetryStart(attempt, most, delay_ms, error):
-            wait = duration(delay_ms / 1000)
-            return Notification("warn", f"Retry {attempt} of {most} in {wait}. {error}")
-        case ModelFallback(left, to, reason, size, cost):
-            reread = f"it re-reads {tokens(size)} tokens ({dollars(cost)})"
-            return Notification("warn", f"Moving from {left} to {to}; {reread}. Why: {reason}")
+        case AutoRetryStart() | ModelFallback():
+            return Notification("warn", setback_text(event))
         case LimitReached("turns", _, limit):
             return Notification("warn", f"Stopped at the limit of {limit} turns.")
         case LimitReached("cost", spent, limit):
@@ -37,6 +33,14 @@ def notice_of(event: Event, *, cache_notices: bool) -> Notification | None:
         case CompactionEnd(error=error) if error:
             return Notification("warn", f"Compaction failed, and nothing was lost. {error}")
     return _cache_notice(event) if cache_notices else None
+
+
+def setback_text(event: AutoRetryStart | ModelFallback) -> str:
+    if isinstance(event, AutoRetryStart):
+        wait = duration(event.delay_ms / 1000)
+        return f"Retry {event.attempt} of {event.max_attempts} in {wait}. {event.error_message}"
+    reread = f"it re-reads {tokens(event.reread_tokens)} tokens ({dollars(event.reread_cost)})"
+    return f"Moving from {event.from_} to {event.to}; {reread}. Why: {event.reason}"
 
 
 def _cache_notice(event: Event) -> Notification | None:

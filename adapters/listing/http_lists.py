@@ -23,6 +23,7 @@ from ama.domain.value import value
 PAGE_SIZE = "1000"
 MAX_PAGES = 1000
 LM_STUDIO_OWNER = "organization_owner"
+_ADDRESS_ADVICE = "Give the address of the API, which often ends in /v1."
 
 
 @value
@@ -90,6 +91,13 @@ class HttpModelLists:
         except ValueError:
             payload = None
         page = {"data": payload} if isinstance(payload, list) else as_object(payload)
+        if reply.status in (404, 405):
+            raise CallFailed(
+                "bad_request",
+                f"{shown(url)} has no model list ({reply.status}). {_ADDRESS_ADVICE} "
+                "If the server lists no models, write them in with `ama config edit`.",
+                status=reply.status,
+            )
         if reply.status >= 300 or page.get("error"):
             raise classify(url, *reply, now=self.clock.now(), mask=mask)
         for field in ("data", "models"):
@@ -101,7 +109,7 @@ class HttpModelLists:
         raise CallFailed(
             "bad_reply",
             f"{shown(url)} sent no model list but {quoted(page_summary(reply.body), mask)}. "
-            "Give the address of the API, which often ends in /v1.",
+            + _ADDRESS_ADVICE,
         )
 
 

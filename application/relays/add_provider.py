@@ -23,6 +23,7 @@ from ama.domain.relays.channels import (
     channels_of,
     derived_channels,
     parse_channels,
+    readings_of,
 )
 from ama.domain.value import value
 
@@ -53,7 +54,8 @@ class AddProvider:
     async def __call__(self, server: Server, wishes: Wishes, user: RelayDialogue) -> Extension:
         current = self._current(server.provider_id)
         existing = channels_of(current) if current else []
-        guesses = [beside(existing, each, named=bool(server.channels)) for each in _guesses(server)]
+        named = bool(server.channels)
+        guesses = [beside(existing, each, named=named) for each in _guesses(server, existing)]
         row = current.written if current else {}
 
         def drafted(channels: Sequence[Channel], key: KeyPlace) -> tuple[Addition, Registry]:
@@ -103,14 +105,14 @@ class AddProvider:
         return provider
 
 
-def _guesses(server: Server) -> list[list[Channel]]:
+def _guesses(server: Server, existing: Sequence[Channel]) -> list[list[Channel]]:
     """The channels that the user may have meant, the likeliest first."""
     only = None if server.api == "auto" else api_named(server.api)
     if server.channels:
         named = [each for each in parse_channels(server.channels) if only in (None, each.api)]
         if not named:
             raise UsageError(f"No --channel speaks {only}. Leave out --api.")
-        return [named]
+        return readings_of(named, existing)
     if server.base_url is None:
         raise UsageError("Give the server's address with --base-url, or name each --channel.")
     apis = (only,) if only else RELAY_APIS

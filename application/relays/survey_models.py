@@ -108,6 +108,8 @@ def _chosen(
 ) -> list[Offer]:
     if missing := [model_id for model_id in limits.only if model_id not in findings]:
         raise UsageError(f"--probe-models: the server does not list '{missing[0]}'. Check its id.")
+    if toolless := [each for each in limits.only if findings[each].status == "no tools"]:
+        raise UsageError(f"--probe-models: {toolless[0]} calls no tools. Add --include-no-tools.")
     offers = {offer.id: offer for offer in listing.offers if worth_trying(offer, scope.channels)}
     if limits.only:
         return [offers[model_id] for model_id in dict.fromkeys(limits.only) if model_id in offers]

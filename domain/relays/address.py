@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
 
-_ENDPOINT = r"/((chat/)?completions|responses|messages|models)$"
+_ENDPOINT = r"/((chat/)?completions|responses|messages|models(/[^/]+:\w+Content)?)$"
 _VERSION = r"/v\d+\w*$"
 
 

@@ -9,7 +9,7 @@ from ama.domain.config import CHANNEL_NAME
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
 from ama.domain.models.provider import Provider, Row
-from ama.domain.relays.address import base_url_of
+from ama.domain.relays.address import base_url_of, spellings_of
 
 SHORT_NAMES: dict[Api, str] = {
     "openai-completions": "chat",
@@ -60,6 +60,19 @@ def parse_channels(texts: Sequence[str]) -> list[Channel]:
             raise UsageError(f"Two channels are named '{parts[1]}'. Rename one.")
         channels[parts[1]] = Channel(parts[1], api_named(parts[2]), base_url_of(parts[3]))
     return list(channels.values())
+
+
+def readings_of(named: list[Channel], existing: Sequence[Channel]) -> list[list[Channel]]:
+    """As typed, then with a version on the address that lists models; or as saved before."""
+    url = listing_channel(named).base_url
+    versioned = [
+        each._replace(base_url=spellings_of(url, each.api)[-1]) if each.base_url == url else each
+        for each in named
+    ]
+    typed, mended = (len({*existing} & {*reading}) for reading in (named, versioned))
+    if named == versioned or typed > mended:
+        return [named]
+    return [versioned] if mended > typed else [named, versioned]
 
 
 def derived_channels(base_url: str, apis: Sequence[Api]) -> list[Channel]:

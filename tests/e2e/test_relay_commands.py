@@ -94,6 +94,16 @@ def test_hints_limit_the_probes_and_a_url_without_v1_works(ama):
     assert mounts(ama) == {"kimi-k2.5": ["chat", "messages"], "grok-4.7": ["responses"]}
 
 
+def test_named_channels_without_v1_work_and_can_be_added_again(ama):
+    ama.env |= ENV
+    with Relay(models=["a"]) as relay:
+        named = [f"--channel={name}={name}@{relay.url}" for name in ALL]
+        args = ("providers", "add", "hub", *named, "--key-env", "HUB_KEY", "--probe", "--yes")
+        assert ama.here(*args).returncode == 0
+        assert "nothing new" in ama.here(*args).stdout
+    assert mounts(ama) == {"a": ALL}
+
+
 @pytest.mark.parametrize(("auth", "requests"), [("bearer", 3), ("x-api-key", 4)])
 def test_a_messages_list_is_paged_and_tried_with_either_header(ama, auth, requests):
     listing = Listing(style="anthropic", auth=auth, max_page=2)
@@ -124,6 +134,7 @@ def test_refresh_leaves_every_old_byte_in_place(ama):
     ("relay_options", "options", "key", "code", "words"),
     [
         ({"listing": Listing(fault=Fault.html())}, ["--yes"], KEY, 1, "a web page"),
+        ({"listing": Listing(fault=Fault(404))}, ["--yes"], KEY, 1, "has no model list"),
         ({"models": []}, ["--yes"], KEY, 1, "lists no model"),
         ({}, ["--yes"], "sk-wrong", 1, "Incorrect API key"),
         ({}, ["--yes"], "", 1, "wants a key"),

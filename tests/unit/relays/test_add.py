@@ -37,6 +37,25 @@ def test_a_pasted_address_loses_its_endpoint(tail):
     assert base_url_of(URL + tail) == URL
 
 
+@pytest.mark.parametrize("method", ["generateContent", "streamGenerateContent"])
+def test_a_pasted_gemini_address_loses_its_model(method):
+    assert base_url_of(f"{URL}beta/models/gemini-3:{method}") == f"{URL}beta"
+
+
+async def test_no_probe_is_spent_on_a_model_that_would_not_be_saved():
+    world = World("a", Offer("mute", calls_tools=False))
+    with pytest.raises(UsageError, match="--include-no-tools"):
+        await add(world, wishes=Wishes(ProbeLimits(only=("mute",))))
+    assert world.gateway.sent == []
+
+
+async def test_a_named_channel_that_needs_no_version_can_be_added_again():
+    world, channels = World("a"), ["c=chat@https://hub.example"]
+    for _ in range(2):
+        await add(world, None, channels=channels)
+    assert world.row()["channels"] == {"c": {"api": CHAT, "baseUrl": "https://hub.example"}}
+
+
 @pytest.mark.parametrize(
     "pasted",
     ["https://me:sk-9@h.example", "https://h.example?key=sk-9", "sk-9", "ftp://h", "http://h:x"],

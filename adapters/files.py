@@ -3,17 +3,17 @@
 import json
 import os
 import stat
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ama.domain.errors import AmaError, ConfigError
+from ama.domain.units import MB
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-MB = 1024 * 1024
 MAX_TEXT_BYTES = 8 * MB
 LOCK_WAIT_S = 15.0
 _LOCK_POLL_S = 0.02
@@ -57,7 +57,7 @@ def make_private_folder(path: Path) -> None:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int | None = None) -> None:
     """Replace the file, or the one that it links to, in one step. Its folder must exist.
 
     Without `mode`, a file keeps its permissions and a new one gets the usual ones.
@@ -70,7 +70,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
     born_as = 0o666 if mode is None else 0o600
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, born_as)) as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         if mode is not None:

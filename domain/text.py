@@ -2,10 +2,11 @@
 
 import re
 
+_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # with direction overrides
 _CONTROL = (
     r"\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # OSC, DCS and kin, with their payload
     r"|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # and text-direction overrides
+    f"|{_CHARACTER}"
 )
 
 
@@ -18,7 +19,12 @@ def well_formed(text: str) -> str:
 
 def printable(text: str) -> str:
     """Remove whatever a terminal would obey instead of showing."""
-    return text if text.isprintable() else re.sub(_CONTROL, "", text)
+    is_clean = text.isprintable() or not re.search(_CHARACTER, text)
+    return text if is_clean else re.sub(_CONTROL, "", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def camel_case(name: str) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ class FileSessionLog:
             path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(mode=0o700, exist_ok=True)
             held.enter_context(session_lock(self.path))
-            write_atomically(path, to_json_line(self._header) + self._lines(), mode=0o600)
+            write_atomically(path, chain([to_json_line(self._header)], self._lines()), mode=0o600)
             self.attach(held)
         self._unwritten.clear()
 
@@ -92,19 +93,19 @@ class FileSessionLog:
         self._unwritten[key] = record
         if self._file:
             with writing_to(self.path):
-                _append_whole(self._file, self._lines())
+                _append_whole(self._file, b"".join(self._lines()))
             self._unwritten.clear()
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
             raise SessionError(f"{self.path} is closed. Open it again.", code="session_closed")
 
-    def _lines(self) -> bytes:
+    def _lines(self) -> Iterator[bytes]:
         # Masked late, since a key may become known after the entry that quotes it was made.
         records = (to_json_value(record) for record in self._unwritten.values())
         if self._secrets.longest:
             records = (map_strings(record, self._secrets.mask) for record in records)
-        return b"".join(map(to_json_line, records))
+        return map(to_json_line, records)
 
     def _restore_skipped_fields(self) -> None:
         """A fork copies its parent's entries whole, with the fields of later versions."""

@@ -12,6 +12,7 @@ from typing import Any
 import httpcore
 
 _READ_BYTES = 32 * 1024
+_SLICE_BYTES = 1024 * 1024
 _PAUSE_ABOVE_BYTES = 256 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25
 
@@ -32,7 +33,8 @@ class AsyncioSockets(httpcore.AsyncNetworkBackend):
 
 
 class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
-    """Reads and writes have no time limit here: the caller's covers the whole exchange."""
+    """Reads and writes have no time limit here: the caller's covers the whole exchange.
+    HTTP/1.1 never does both at once, so one waiter serves them."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -41,7 +43,8 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
         self._unread = bytearray()
         self._ended = False
         self._fault: Exception | None = None
-        self._reader: asyncio.Future[None] | None = None
+        self._congested = False
+        self._waiter: asyncio.Future[None] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = transport
@@ -53,11 +56,18 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
         self._unread += self._landing[:nbytes]
         if len(self._unread) > _PAUSE_ABOVE_BYTES:
             self._transport.pause_reading()
-        self._wake_reader()
+        self._wake()
+
+    def pause_writing(self) -> None:
+        self._congested = True
+
+    def resume_writing(self) -> None:
+        self._congested = False
+        self._wake()
 
     def eof_received(self) -> None:
         self._ended = True
-        self._wake_reader()
+        self._wake()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._fault = exc
@@ -66,8 +76,7 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         while not (self._unread or self._ended):
             self._transport.resume_reading()
-            self._reader = self._loop.create_future()
-            await self._reader
+            await self._news()
         if self._fault and not self._unread:
             raise httpcore.ReadError(str(self._fault)) from self._fault
         data = bytes(self._unread[:max_bytes])
@@ -75,10 +84,13 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
         return data
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        if self._ended:
-            raise httpcore.WriteError("the server closed the connection")
-        # A request is whole in memory already, so there is nothing to gain by waiting here.
-        self._transport.write(buffer)
+        # In slices, or the transport would keep a copy of all that is not sent yet.
+        for start in range(0, len(buffer), _SLICE_BYTES):
+            while self._congested and not self._ended:
+                await self._news()
+            if self._ended:
+                raise httpcore.WriteError("the server closed the connection")
+            self._transport.write(buffer[start : start + _SLICE_BYTES])
 
     async def start_tls(
         self,
@@ -106,6 +118,10 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
             return self._ended or bool(self._unread)
         return self._transport.get_extra_info(info)
 
-    def _wake_reader(self) -> None:
-        if self._reader and not self._reader.done():
-            self._reader.set_result(None)
+    def _news(self) -> asyncio.Future[None]:
+        self._waiter = self._loop.create_future()
+        return self._waiter
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)

@@ -87,7 +87,9 @@ def tree_json(tree: Tree, encode_line: Callable[[object], bytes]) -> bytearray:
     while levels:
         if node := next(levels[-1], None):
             written += b"," if written.endswith(closing) else b""
-            written += encode_line(TreeNode(node.entry, node.label, ())).removesuffix(closing + b"\n")
+            written += encode_line(TreeNode(node.entry, node.label, ())).removesuffix(
+                closing + b"\n"
+            )
             levels.append(iter(node.children))
         else:
             written += closing

@@ -30,7 +30,8 @@ METER = """
 import os, subprocess, sys
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 _, status, used = os.wait4(child.pid, 0)
-print(status, used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+peak_mb = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+print(status, used.ru_utime + used.ru_stime, peak_mb)
 """
 SDK = "import sys, ama; ama.run('go', resume=sys.argv[1] or None, save=True)"
 PROMPT_LINE = '{"type": "prompt", "message": "go"}\n'
@@ -103,6 +104,7 @@ def asked(command):
 
 
 def listing(b):
+    shutil.rmtree(b.ama.data_dir / "sessions", ignore_errors=True)
     write_sessions(b.ama.data_dir / "sessions", range(200 * b.scale), 200)
     return b.command("sessions", "list", "--all")
 
@@ -163,19 +165,20 @@ JOBS = {
 
 
 def main(wanted=""):
-    print(
-        "| Work | CPU | Ten times the size | Growth | Peak memory at ten times |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Work | CPU | Ten times the size | Growth | Peak memory there |")
+    print("|---|--:|--:|--:|--:|")
     heaviest_mb = 0
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as ten:
-        with Relay(keep_content=False, cache="none") as relay:
-            benches = Bench(Path(one), relay, 1), Bench(Path(ten), relay, 10)
-            for label, job in JOBS.items():
-                if wanted in label:
-                    (usual_s, _), (large_s, peak_mb) = map(job, benches)
-                    figures = f"{usual_s:.2f} s | {large_s:.2f} s | {large_s / usual_s:.1f}× | {peak_mb:.0f} MB"
-                    print(f"| {label} | {figures} |", flush=True)
-                    heaviest_mb = max(heaviest_mb, peak_mb)
+    with (
+        tempfile.TemporaryDirectory() as one,
+        tempfile.TemporaryDirectory() as ten,
+        Relay(keep_content=False, cache="none") as relay,
+    ):
+        benches = Bench(Path(one), relay, 1), Bench(Path(ten), relay, 10)
+        for label in (label for label in JOBS if wanted in label):
+            (usual_s, _), (large_s, peak_mb) = map(JOBS[label], benches)
+            times = f"{usual_s:.2f} s | {large_s:.2f} s | {large_s / usual_s:.1f}×"
+            print(f"| {label} | {times} | {peak_mb:.0f} MB |", flush=True)
+            heaviest_mb = max(heaviest_mb, peak_mb)
     return heaviest_mb > MEMORY_LIMIT_MB
 
 

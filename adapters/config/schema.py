@@ -77,14 +77,14 @@ _REQUEST = record_of(
     {
         "idleTimeoutMs": "The longest silence inside a reply. 0 is no limit.",
         "firstOutputTimeoutMs": "The longest wait for a reply to begin. 0 is no limit. "
-        "If unset, a server on this machine gets longer than a remote one.",
+        "If unset, `idleTimeoutMs`, and six times that for a local server.",
     },
 )
 
 _TOOLS = record_of(
     settings.ToolSettings,
     {
-        "preset": "`minimal` leaves out `grep` and `glob`.",
+        "preset": "`minimal` leaves out `grep`, `glob` and `task`.",
         "default": "Changes to the preset: `+name` adds a tool and `-name` takes one away.",
         "disabled": "Tools that the model never gets.",
         "maxToolResultChars": "A longer result loses its middle.",

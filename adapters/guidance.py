@@ -8,8 +8,9 @@ from ama.adapters.files import read_user_text
 from ama.application.ports.notices import Warn
 from ama.domain.conversation.system_prompt import Document
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.units import MB
 
-_MAX_BYTES = 1024 * 1024
+_MAX_BYTES = MB
 
 
 @dataclass(eq=False, repr=False)

@@ -33,3 +33,8 @@ def matches(pattern: Sequence[str], path: Sequence[str]) -> bool:
 def is_within(path: str, folder: str) -> bool:
     inner, outer = os.path.normcase(path), os.path.normcase(folder).rstrip(os.sep)
     return inner == outer or inner.startswith(outer + os.sep)
+
+
+def with_home(path: str, home: str) -> str:
+    """`~` is the given home, never the process's, and `~name` is a plain name."""
+    return home + path[1:] if path == "~" or path.startswith("~/") else path

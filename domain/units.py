@@ -1,5 +1,7 @@
 """Figures as people read them. Unknown is `?`, never 0."""
 
+MB = 1024 * 1024
+
 
 def dollars(usd: float | None) -> str:
     if usd is None:
@@ -23,3 +25,8 @@ def duration(seconds: float) -> str:
     parts = [(days, "d"), (hours, "h"), (minutes, "m"), (rest, "s")]
     lead = next((i for i, (amount, _) in enumerate(parts) if amount), 3)
     return " ".join(f"{n}{unit}" for n, unit in parts[lead : lead + 2] if n) or "0s"
+
+
+def seconds_until(epoch_ms: int, now_s: float) -> float:
+    """0 once it has passed."""
+    return max(0.0, epoch_ms / 1000 - now_s)

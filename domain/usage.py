@@ -21,8 +21,13 @@ class Cost:
     def rescaled_to(self, total: float) -> "Cost":
         """The same shares of another total, such as the one that a relay reports."""
         factor = total / self.total if self.total else 0.0
-        parts = (self.input, self.output, self.cache_read, self.cache_write)
-        return Cost(*(part * factor for part in parts), total=total)  # type: ignore[misc]
+        return Cost(
+            self.input * factor,
+            self.output * factor,
+            self.cache_read * factor,
+            self.cache_write * factor,
+            total,
+        )
 
 
 @dataclass(frozen=True, slots=True)

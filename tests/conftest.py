@@ -13,3 +13,8 @@ settings.load_profile("long" if os.environ.get("AMA_TEST_LONG") else "quick")
 @pytest.fixture
 def ama(tmp_path):
     return Ama(tmp_path)
+
+
+@pytest.fixture
+def warnings():
+    return []

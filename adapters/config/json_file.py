@@ -7,9 +7,10 @@ from typing import Any
 
 from ama.adapters.config import jsonc
 from ama.adapters.config.splice import spliced
-from ama.adapters.files import MAX_TEXT_BYTES, MB, decode_user_text
+from ama.adapters.files import MAX_TEXT_BYTES, decode_user_text
 from ama.application.ports.config_editor import ConfigEdit
 from ama.domain.errors import ConfigError
+from ama.domain.units import MB
 
 
 def value_of(data: bytes, source: object) -> Any:

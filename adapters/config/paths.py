@@ -7,7 +7,7 @@ from pathlib import Path
 from ama.domain.config import Paths
 
 
-def _home(environ: Mapping[str, str], platform: str) -> Path:
+def find_home(environ: Mapping[str, str], platform: str = sys.platform) -> Path:
     return Path(environ.get("USERPROFILE" if platform == "win32" else "HOME") or Path.home())
 
 
@@ -22,7 +22,7 @@ def find_paths(
     def absolute(written: str) -> Path:
         path = Path(written)
         if path.parts[:1] == ("~",):
-            return _home(environ, platform).joinpath(*path.parts[1:])
+            return find_home(environ, platform).joinpath(*path.parts[1:])
         return cwd / path
 
     def folder(kind: str, windows_variable: str, under_home: str) -> Path:
@@ -33,7 +33,7 @@ def find_paths(
             return base / "ama"
         if platform == "win32" and environ.get(windows_variable):
             return Path(environ[windows_variable], "ama")
-        return _home(environ, platform) / under_home / "ama"
+        return find_home(environ, platform) / under_home / "ama"
 
     config_dir = folder("CONFIG", "APPDATA", ".config")
     data_dir = folder("DATA", "LOCALAPPDATA", ".local/share")

@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ama.application.ports.notices import Warn
 from ama.domain.settings import Settings
 from ama.domain.text import camel_case
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
 
 
 def _build(cls: type[T], written: Mapping[str, Any]) -> T:
     values = {}
-    for field in fields(cls):  # type: ignore[arg-type]
+    for field in fields(cls):
         if (value := written.get(camel_case(field.name))) is None:
             continue
         if isinstance(field.type, type) and is_dataclass(field.type):

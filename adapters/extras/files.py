@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from ama.adapters.files import MB, read_user_text
+from ama.adapters.files import read_user_text
 from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
 from ama.domain.extras.hooks import Hook
 from ama.domain.extras.prompts import Skill, Template, split_front_matter
+from ama.domain.units import MB
 from ama.domain.value import value
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from PIL import Image as Pillow
 
 from ama.domain.errors import UsageError
 from ama.domain.images.header import Header
-from ama.domain.images.limits import MB
+from ama.domain.units import MB
 
 MAX_MEMORY_MB = 160
 MAX_DECODED_PIXELS = 8_500_000

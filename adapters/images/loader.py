@@ -12,17 +12,18 @@ from PIL import ImageOps
 from ama.adapters.images.decoding import decoded, verify
 from ama.domain.conversation.messages import Image
 from ama.domain.errors import UsageError
+from ama.domain.globs import with_home
 from ama.domain.images.header import Header, image_header
 from ama.domain.images.limits import (
     MAX_FILE_MB,
     MAX_MEGAPIXELS,
     MAX_SIDE_PX,
-    MB,
     base64_bytes,
     max_image_bytes,
     require_image_input,
 )
 from ama.domain.models.model import Model
+from ama.domain.units import MB
 
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
 _JPEG_QUALITY = 85
@@ -37,7 +38,7 @@ class PillowImageLoader:
 
     def load(self, path: str, model: Model) -> Image:
         require_image_input(model)
-        file = Path(self._home, path[2:]) if path.startswith("~/") else Path(self._cwd, path)
+        file = Path(self._cwd, with_home(path, self._home))
         try:
             if not file.is_file():
                 raise UsageError("There is no such file. Check the path.")

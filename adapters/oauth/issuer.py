@@ -12,10 +12,11 @@ from ama.domain.login.flavor import Flavor
 from ama.domain.login.login import Tokens
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
+from ama.domain.units import MB
 from ama.domain.urls import shown
 from ama.domain.value import value
 
-MAX_REPLY_BYTES = 1 << 20
+MAX_REPLY_BYTES = MB
 USUAL_POLL_S = 5
 _DISCOVERY_PATH = "/.well-known/openid-configuration"
 _DEVICE_PATH = "/api/accounts/deviceauth"

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from ama.domain.units import MB
+
 DRAIN_S = 0.2
 GRACE_S = 1.0
-MAX_CAPTURE_BYTES = 8 * 1024 * 1024
+MAX_CAPTURE_BYTES = 8 * MB
 
 Sink = Callable[[bytes], bool | None]
 """Takes output as it comes. Returning True says that it has had enough, and ends the program."""

@@ -7,8 +7,9 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from ama.adapters.files import MB, make_private_folder
+from ama.adapters.files import make_private_folder
 from ama.domain.secrets import Secrets
+from ama.domain.units import MB
 
 MAX_ENTRY_CHARS = 20_000
 _READ_BYTES = MB

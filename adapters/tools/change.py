@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from ama.adapters.files import MB, write_atomically
+from ama.adapters.files import write_atomically
 from ama.adapters.tools.diff import diff_of
 from ama.adapters.tools.text_file import BOM, encoding_of, lossless_errors, open_regular
 from ama.adapters.tools.workspace import Workspace
@@ -16,6 +16,7 @@ from ama.domain.conversation.messages import Text
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview
 from ama.domain.text import well_formed
+from ama.domain.units import MB
 
 MAX_FILE_MB = 10
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
 from ama.domain.text import printable
+from ama.domain.units import MB
 
 MAX_SPILL_MB = 64
 
@@ -16,7 +17,7 @@ class Output:
         self._held = ""
         self._tail = ""
         self._is_cut = False
-        self._spill_room = MAX_SPILL_MB * 1024 * 1024
+        self._spill_room = MAX_SPILL_MB * MB
         self.spill_path: Path | None = None
 
     def feed(self, data: bytes) -> None:

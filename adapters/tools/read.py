@@ -17,11 +17,12 @@ from ama.domain.errors import ToolError, UsageError
 from ama.domain.images.header import image_header, mime_type_of
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Action
+from ama.domain.units import MB
 
 MAX_LINE_CHARS = 2000
 TIME_LIMIT_S = 10
 _CHUNK_CHARS = 128 * 1024
-_IMAGE_HEAD_BYTES = 1024 * 1024
+_IMAGE_HEAD_BYTES = MB
 
 
 class Arguments(ToolArguments):

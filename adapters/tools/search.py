@@ -19,8 +19,9 @@ from ama.application.ports.tools import ToolContext
 from ama.domain import globs
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action
+from ama.domain.units import MB
 
-MAX_FILE_BYTES = 2 * 1024 * 1024
+MAX_FILE_BYTES = 2 * MB
 TIME_LIMIT_S = 30.0
 _MAX_ALTERNATIVES = 64
 _RIPGREP_FLAGS = (

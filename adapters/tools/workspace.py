@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ama.adapters.files import make_private_folder
 from ama.application.ports.images import ImageLoader
 from ama.domain.errors import ToolError
-from ama.domain.globs import is_within
+from ama.domain.globs import is_within, with_home
 from ama.domain.secrets import Secrets
 from ama.domain.settings import ToolSettings
 
@@ -44,9 +45,7 @@ class Workspace:
     def resolve(self, path: str) -> str:
         if "\0" in path:
             raise ToolError("A path cannot hold a NUL character.")
-        if path == "~" or path.startswith("~/"):
-            path = self.home + path[1:]
-        return os.path.realpath(os.path.join(self.cwd, path))
+        return os.path.realpath(os.path.join(self.cwd, with_home(path, self.home)))
 
     def shown(self, path: str) -> str:
         if not is_within(path, self.cwd):
@@ -65,7 +64,7 @@ class Workspace:
     def create_output(self, suffix: str) -> Path:
         """A new, empty file that only the user can read."""
         for folder in (self.output_dir.parent.parent, self.output_dir.parent, self.output_dir):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(folder)
         path = self.output_dir / f"{os.urandom(6).hex()}{suffix}"
         path.touch(mode=0o600, exist_ok=False)
         return path

@@ -6,7 +6,7 @@ from typing import Any
 
 from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
 from ama.domain.models.failure import CallFailed, FailureKind
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 from ama.domain.units import duration
 from ama.domain.urls import shown
 
@@ -102,7 +102,7 @@ def classify(
 
 def quoted(text: str, mask: Callable[[str], str]) -> str:
     """A server's words, fit for one line of a message. Masked first, so no cut splits a key."""
-    line = printable(" ".join(mask(text)[:MAX_JUDGED_CHARS].split()))
+    line = printable(one_line(mask(text)[:MAX_JUDGED_CHARS]))
     return line if len(line) <= MAX_QUOTED_CHARS else line[:MAX_QUOTED_CHARS] + "…"
 
 

@@ -22,13 +22,14 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.request import ModelRequest
 from ama.domain.secrets import Secrets
 from ama.domain.settings import RequestSettings
+from ama.domain.units import MB
 from ama.domain.urls import shown
 from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.adapters.wire.log import WireLog
 
-MAX_ERROR_BYTES = 1 << 20
+MAX_ERROR_BYTES = MB
 
 
 @value

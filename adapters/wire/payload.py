@@ -7,9 +7,10 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from ama.domain.text import well_formed
+from ama.domain.units import MB
 
 Json = dict[str, Any]
-MAX_PAYLOAD_BYTES = 32 << 20
+MAX_PAYLOAD_BYTES = 32 * MB
 _MAX_COUNT = 10**12
 
 

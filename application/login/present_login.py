@@ -1,11 +1,10 @@
-from urllib.parse import urlsplit
-
 from ama.application.login.keep_fresh import KeepLoginFresh
 from ama.domain.errors import ModelError
 from ama.domain.login.flavor import Flavors
 from ama.domain.login.login import Login, same_origin
 from ama.domain.models.credential import Credential
 from ama.domain.models.model import Model
+from ama.domain.urls import host_of
 from ama.domain.value import value
 
 
@@ -33,7 +32,7 @@ class PresentLogin:
             )
         if not same_origin(model.base_url, flavor.backend_url):
             raise ModelError(
-                f"A ChatGPT token goes only to {urlsplit(flavor.backend_url).hostname}, and the "
+                f"A ChatGPT token goes only to {host_of(flavor.backend_url)}, and the "
                 f"config sends {model.ref} elsewhere. Remove that baseUrl from "
                 f"providers.{model.provider}; give a relay a provider of its own.",
                 code="chatgpt_host_refused",

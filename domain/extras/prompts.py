@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ama.domain.text import one_line
+
 _PLACEHOLDER = r"\$(?:([1-9]\d?|@)|\{([1-9]\d?|@)(?::-([^}]*))?\}|\{@:(\d{1,3})\})"
 _WORD = r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)"""
 
@@ -60,7 +62,7 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
         return {}, text.strip()
     values = {}
     for name, raw in re.findall(r"^([\w-]+):(.*(?:\n[ \t].*|\n(?=\n))*)", found[1], re.MULTILINE):
-        value = " ".join(re.sub(r"^\s*[|>][+-]?\s*\n", "", raw).split())
+        value = one_line(re.sub(r"^\s*[|>][+-]?\s*\n", "", raw))
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
         values[name] = value[1:-1] if quoted else value
     return values, text[found.end() :].strip()

@@ -2,8 +2,8 @@
 
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
+from ama.domain.units import MB
 
-MB = 1024 * 1024
 MAX_SIDE_PX = 8000
 MAX_FILE_MB = 100
 MAX_MEGAPIXELS = 200

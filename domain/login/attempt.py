@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 from ama.domain.value import value
 
 CALLBACK_HOST = "127.0.0.1"
@@ -136,7 +136,7 @@ def _refusal(error: str, description: str | None) -> LoginFailed:
             "`ama auth login chatgpt` again.",
             code="login_declined",
         )
-    said = " ".join(f"{error}: {description or ''}".split())[:_MAX_QUOTED_CHARS].rstrip(":.")
+    said = one_line(f"{error}: {description or ''}")[:_MAX_QUOTED_CHARS].rstrip(":.")
     return LoginFailed(f"The issuer refused the login ({said}). {SIGN_IN_AGAIN}")
 
 

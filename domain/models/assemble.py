@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ama.domain.errors import ModelError
 from ama.domain.models.compat import compat_from, inferred_switches
 from ama.domain.models.facts import DEFAULT_MAX_TOKENS, Layer, merge_layers, prices_from
-from ama.domain.models.model import AuthHeader, Model, PromptCache
+from ama.domain.models.model import AuthHeader, Model, ModelRef, PromptCache
 from ama.domain.models.provider import Provider, Row, overlay
 
 _AUTH_HEADERS = {
@@ -13,14 +13,6 @@ _AUTH_HEADERS = {
     "x-api-key": AuthHeader("x-api-key"),
     "x-goog-api-key": AuthHeader("x-goog-api-key"),
 }
-
-
-class ChannelNotMounted(ModelError):
-    code = "channel_not_mounted"
-
-    def __init__(self, model: str, asked: str, mounted: Sequence[str | None]) -> None:
-        choices = " or ".join(f"{model}@{name}" if name else model for name in mounted)
-        super().__init__(f"{model} has no channel '{asked}'. Use {choices}.")
 
 
 def mounted_channels(provider: Provider, facts: Row, *, in_catalog: bool) -> list[str | None]:
@@ -49,7 +41,12 @@ def assemble_model(
     if channel is None or (channel == "default" and mounted == [None]):
         channel = mounted[0]
     elif channel not in mounted:
-        raise ChannelNotMounted(f"{provider.id}/{model_id}", channel, mounted)
+        refs = (ModelRef(provider.id, model_id, each) for each in mounted)
+        raise ModelError(
+            f"{provider.id}/{model_id} has no channel '{channel}'. "
+            f"Use {' or '.join(map(str, refs))}.",
+            code="channel_not_mounted",
+        )
 
     written = overlay(*(row for origin, row in layers if origin == "config"))
     known = overlay(*(row for origin, row in layers if origin == "catalog"))

@@ -18,7 +18,7 @@ class Places(NamedTuple):
     """Follows links."""
 
     def expand(self, path: str) -> str:
-        return self.home + path[1:] if path == "~" or path.startswith("~/") else path
+        return globs.with_home(path, self.home)
 
     def holds_keys(self, path: str) -> bool:
         """True also for a key file's backups and temporary copies."""

@@ -4,7 +4,7 @@ from ama.application.login.describe_login import LoginStatus
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.login.login import Login
 from ama.domain.models.quota import Quota, QuotaWindow
-from ama.domain.units import duration
+from ama.domain.units import duration, seconds_until
 
 
 def welcome(login: Login, model_id: str) -> str:
@@ -55,7 +55,7 @@ def status_json(status: LoginStatus | None) -> dict[str, object]:
 def _lifetime(status: LoginStatus, now: float) -> str:
     if status.needs_login:
         return f"refused by the issuer. {SIGN_IN_AGAIN}"
-    left_s = status.expires_at / 1000 - now
+    left_s = seconds_until(status.expires_at, now)
     return f"valid for {duration(left_s)}" if left_s > 0 else "expired; the next request renews it"
 
 
@@ -69,5 +69,5 @@ def _window_text(window: QuotaWindow, now: float) -> str:
     if window.window_minutes:
         text += f" of the {duration(window.window_minutes * 60)} window"
     if window.resets_at:
-        text += f", resets in {duration(max(0, window.resets_at / 1000 - now))}"
+        text += f", resets in {duration(seconds_until(window.resets_at, now))}"
     return text

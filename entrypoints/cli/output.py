@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 
 
 def say(text: str = "") -> None:
@@ -28,7 +28,7 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Aligned columns, one line a row, so that `grep` and `less -S` work on them."""
     from rich.cells import cell_len
 
-    lines = [[" ".join(printable(str(cell)).split()) for cell in row] for row in (headings, *rows)]
+    lines = [[one_line(printable(str(cell))) for cell in row] for row in (headings, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     heading, *body = (
         "  ".join(

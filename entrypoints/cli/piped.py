@@ -4,8 +4,9 @@ import threading
 
 from ama.cli.output import note
 from ama.domain.errors import UsageError
+from ama.domain.units import MB
 
-_MAX_BYTES = 32 * 1024 * 1024
+_MAX_BYTES = 32 * MB
 _NOTICE_AFTER_S = 2.0
 
 

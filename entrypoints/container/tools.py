@@ -8,6 +8,7 @@ from dependency_injector import providers
 from ama.container.base import BaseWiring, Launch
 from ama.container.config import ConfigWiring
 from ama.domain.config import Paths, Profile
+from ama.domain.globs import with_home
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 
 
 def _home(launch: Launch) -> str:
-    return launch.environ.get("USERPROFILE" if os.name == "nt" else "HOME") or str(Path.home())
+    from ama.adapters.config.paths import find_home
+
+    return str(find_home(launch.environ))
 
 
 def _parse_shell(command: str) -> "Script":
@@ -48,7 +51,7 @@ def _policy(
     from ama.domain.permissions.policy import Policy
 
     def resolved(*places: str | Path) -> tuple[str, ...]:
-        return tuple(_real_path(os.path.join(cwd, Places(home).expand(str(p)))) for p in places)
+        return tuple(_real_path(os.path.join(cwd, with_home(str(p), home))) for p in places)
 
     places = Places(
         home=_real_path(home),

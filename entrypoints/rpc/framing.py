@@ -8,8 +8,9 @@ from pydantic_core import from_json
 
 from ama.domain.errors import UsageError
 from ama.domain.text import well_formed
+from ama.domain.units import MB
 
-MAX_LINE_BYTES = 64 << 20
+MAX_LINE_BYTES = 64 * MB
 MAX_NESTING = 200
 
 Line = bytes | UsageError

@@ -15,6 +15,7 @@ from ama.application.agent.session import Session
 from ama.cli import exit_codes
 from ama.container.terminal import TerminalWiring
 from ama.domain.errors import AmaError, Busy, UsageError
+from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
 from ama.pictures import load_pictures
 from ama.terminal.keys import Keymap
@@ -184,6 +185,4 @@ class Conversation:
         return os.path.isfile(self.path_of(path))
 
     def path_of(self, written: str) -> str:
-        if written.startswith("~/"):
-            return os.path.join(self.wiring.home(), written[2:])
-        return os.path.join(self.cwd, written)
+        return os.path.join(self.cwd, with_home(written, self.wiring.home()))

@@ -15,14 +15,11 @@ from PIL import Image
 
 from ama.rpc.commands import METHODS
 from tests.support.relay import Relay
+from tests.support.replies import calling
 from tests.support.rpc import RpcHost, check_output
 
 HANG = {"delayMs": 600_000}
 LONG = bool(os.environ.get("AMA_TEST_LONG"))
-
-
-def calls(name, **arguments):
-    return {"steps": [{"toolCall": {"name": name, "arguments": arguments}}]}
 
 
 def eventually(condition):
@@ -217,7 +214,7 @@ def test_the_tree_has_branches_and_labels_and_may_be_very_deep(ama):
 
 
 def test_approvals(ama):
-    writes = [calls("write", path=name, content="x") for name in "abccdef"]
+    writes = [calling("write", {"path": name, "content": "x"}) for name in "abccdef"]
     ama.script(*(step for write in writes[:5] for step in (write, {"text": "ok"})), *writes[5:])
     with RpcHost(ama) as host:
 
@@ -256,7 +253,7 @@ def test_an_unanswered_approval_times_out_and_a_killed_hook_has_a_null_code(ama)
     hook = {"type": "command", "command": "sleep 5", "timeoutMs": 20}
     hooks = {"version": 1, "hooks": {"Stop": [{"hooks": [hook]}]}}
     (ama.config_dir / "hooks.json").write_text(json.dumps(hooks))
-    ama.script(calls("write", path="a", content="x"))
+    ama.script(calling("write", {"path": "a", "content": "x"}))
     with RpcHost(ama, env={"AMA_APPROVAL_TIMEOUT_MS": "20"}) as host:
         host.data("set_client_capabilities", capabilities=["approvals"])
         host.run("go")
@@ -331,7 +328,7 @@ def test_a_host_that_stops_reading_holds_the_server_back_but_not_a_signal(ama, n
 
 @pytest.mark.parametrize("ending", ["host dies", "signal"])
 def test_no_child_outlives_the_server_and_the_session_resumes(ama, ending):
-    ama.script(calls("bash", command="echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600"))
+    ama.script(calling("bash", {"command": "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600"}))
     with RpcHost(ama, "--permission-mode", "full-auto") as host:
         host.data("prompt", message="go")
         eventually((ama.cwd / "pid").exists)
@@ -408,7 +405,7 @@ def create(api):
 
 def test_a_slow_abort_holds_up_only_the_commands_that_start_work(ama):
     ama.configure()
-    ama.script(calls("linger"), {"text": "Next."})
+    ama.script(calling("linger"), {"text": "Next."})
     (ama.cwd / "host.py").write_text(SLOW_TO_STOP)
     with RpcHost(ama, "--host", "host.py", "--permission-mode", "full-auto") as host:
         host.data("prompt", message="go")
@@ -424,7 +421,7 @@ def test_a_slow_abort_holds_up_only_the_commands_that_start_work(ama):
 
 def test_nobody_is_asked_to_approve_a_write_that_is_bound_to_fail(ama):
     ama.configure()
-    ama.script(calls("write", path="unread", content="new"), {"text": "ok"})
+    ama.script(calling("write", {"path": "unread", "content": "new"}), {"text": "ok"})
     (ama.cwd / "unread").write_text("old")
     with RpcHost(ama, env={"AMA_APPROVAL_TIMEOUT_MS": "1"}) as host:
         host.data("set_client_capabilities", capabilities=["approvals"])

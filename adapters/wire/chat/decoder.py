@@ -160,7 +160,7 @@ class ChatDecoder(Decoder):
             call.signature = as_text(signature) or call.signature
 
     def _identify(self, index: object, call_id: str, name: str, arguments: object) -> Part:
-        """A new index, or a new id with a name, opens a call; anything else continues one."""
+        """The call that this fragment belongs to. Servers reuse both indexes and ids."""
         call = self._latest_call if index is None else self._by_index.get(index)
         if call and call_id and self._given_ids[call] not in ("", call_id):
             call = self._by_id.get(call_id) or (None if name else call)

@@ -6,7 +6,7 @@ from datetime import datetime
 from rich.cells import cell_len, set_cell_size
 
 from ama.domain.report.spend import Loss, Spend
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 from ama.domain.units import dollars
 
 WIDTH = 80
@@ -20,7 +20,7 @@ def bar(value: float, largest: float, width: int) -> str:
 
 def cell(text: str, width: int, *, keep_end: bool = False) -> str:
     """On one line, and exactly this wide."""
-    text = " ".join(printable(text).split())
+    text = one_line(printable(text))
     if cell_len(text) > width:
         order = -1 if keep_end else 1
         text = f"{set_cell_size(text[::order], width - 1)}…"[::order]

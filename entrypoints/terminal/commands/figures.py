@@ -8,7 +8,7 @@ from ama.cli.reports.figures import counted, percent
 from ama.domain.cache.warming import REASONS
 from ama.domain.errors import UsageError
 from ama.domain.settings import WarmingMode
-from ama.domain.units import dollars, duration, tokens
+from ama.domain.units import dollars, duration, seconds_until, tokens
 from ama.terminal.commands.choosing import one_of
 from ama.terminal.conversation import Conversation
 from ama.terminal.view.status import cache_left_s, quota_windows
@@ -44,7 +44,7 @@ async def session(talk: Conversation, _: str) -> None:
     ]
     for span, window in quota_windows(talk.session.turn.quota):
         at = window.resets_at
-        resets = f", resets in {duration(max(0, at / 1000 - now))}" if at else ""
+        resets = f", resets in {duration(seconds_until(at, now))}" if at else ""
         rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
     talk.page.table(rows)
 
@@ -96,7 +96,7 @@ def _cache_rows(cache: CacheStats, now: float) -> Iterator[Row]:
 def _warming(warming: WarmingStats, now: float) -> str:
     parts: list[str] = [warming.mode]
     if warming.next_warm_at is not None:
-        parts.append(f"next in {duration(max(0, warming.next_warm_at / 1000 - now))}")
+        parts.append(f"next in {duration(seconds_until(warming.next_warm_at, now))}")
     elif warming.reason and warming.mode != "off":
         parts.append(f"not now: {REASONS[warming.reason]}")
     if warming.sent:

@@ -5,6 +5,7 @@ import asyncio
 from ama.cli.exit_codes import exit_code
 from ama.container.terminal import TerminalWiring
 from ama.domain.models.failure import CallFailed
+from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
@@ -41,7 +42,7 @@ async def pick_session(page: Page, wiring: TerminalWiring, besides: str = "") ->
 
 async def name(talk: Conversation, typed: str) -> None:
     if typed:
-        talk.session.rename(" ".join(typed.split()))
+        talk.session.rename(one_line(typed))
     called = talk.session.name
     talk.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
 

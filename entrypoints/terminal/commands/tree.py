@@ -7,6 +7,7 @@ from ama.domain.conversation.messages import AssistantMessage, UserMessage, text
 from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.extras.prompts import as_typed
+from ama.domain.text import one_line
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
 
@@ -46,7 +47,7 @@ def _label(item: Item) -> str | None:
 
 
 def _brief(text: str) -> str:
-    return " ".join(text[:_LABEL_CHARS].split())
+    return one_line(text[:_LABEL_CHARS])
 
 
 async def go_to(talk: Conversation, _: str) -> None:

@@ -11,6 +11,7 @@ from ama.application.events import Event, QueueUpdate
 from ama.application.notices import notice_of
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
+from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.view.page import ACCENT, Page, safe
 from ama.terminal.view.story import Story
@@ -88,7 +89,7 @@ class Narrator:
         page, (steers, follow_ups, _) = self._page, self._queue
         queued = [("steer", text) for text in steers] + [("then", text) for text in follow_ups]
         for kind, text in queued[:_MAX_QUEUED_SHOWN]:
-            words = safe(" ".join(text[:500].split()))
+            words = safe(one_line(text[:500]))
             yield page.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
         if queued:
             key = page.face.keymap.hint("app.message.dequeue", "edits")
@@ -106,7 +107,7 @@ class Narrator:
             return
         self._story.end_text()
         if isinstance(event, BlockStart):
-            preparing = f"Preparing {' '.join((event.name or 'a call').split())}"
+            preparing = f"Preparing {one_line(event.name or 'a call')}"
             doings = {"thinking_start": "Thinking", "toolcall_start": preparing}
             self._now_doing(doings.get(event.type, _WORKING))
 

@@ -9,7 +9,8 @@ from ama.application.agent.session import Session
 from ama.application.agent.stats import CacheStats, SessionStats
 from ama.application.events import QuotaUpdate
 from ama.domain.models.quota import QuotaWindow
-from ama.domain.units import dollars, duration
+from ama.domain.text import one_line
+from ama.domain.units import dollars, duration, seconds_until
 from ama.terminal.view.page import Page, safe
 
 _SEPARATOR = " · "
@@ -33,7 +34,7 @@ def cache_left_s(cache: CacheStats, now: float) -> float | None:
     """None where the cache's lifetime, or whether there is a cache, is unknown."""
     if cache.reporting != "reported" or cache.expires_at is None:
         return None
-    return max(0.0, cache.expires_at / 1000 - now)
+    return seconds_until(cache.expires_at, now)
 
 
 def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
@@ -42,7 +43,7 @@ def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
 
 
 def _choice(session: Session) -> Iterator[Text]:
-    yield safe(" ".join(str(session.model.ref).split()), "dim")
+    yield safe(one_line(str(session.model.ref)), "dim")
     if session.model.reasoning:
         yield Text(f"thinking {session.choice.thinking}", "dim")
     if (mode := session.permissions.policy.mode) != "default":

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from ama.domain.permissions.action import Preview
+from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.view.page import Page, exact, safe
 
@@ -41,7 +42,7 @@ def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
     subject: str = arguments[key].removeprefix(f"{cwd}/") if key == "path" else arguments[key]
     if key == "pattern" and arguments.get("path"):
         subject += f" in {arguments['path']}"
-    return " ".join(subject[:500].split())
+    return one_line(subject[:500])
 
 
 def elapsed(seconds: float) -> str:
@@ -50,7 +51,7 @@ def elapsed(seconds: float) -> str:
 
 def call_line(page: Page, mark: Text, name: str, subject: str, *notes: Text) -> str:
     """The subject gives way, so that the notes always fit."""
-    start = Text.assemble(mark, " ", safe(" ".join(name.split()), "bold"), " ")
+    start = Text.assemble(mark, " ", safe(one_line(name), "bold"), " ")
     end = Text.assemble(*(Text.assemble("  ", note) for note in notes if note))
     middle = exact(subject)
     middle.truncate(max(1, page.width - start.cell_len - end.cell_len), overflow="ellipsis")

@@ -13,11 +13,6 @@ from ama.domain.images.header import image_header
 from tests.support.bench import SEEING, Bench
 
 
-@pytest.fixture
-def bench(tmp_path):
-    return Bench(tmp_path)
-
-
 def picture(kind, size=(64, 48), mode="RGB", **options):
     noise = random.Random(0).randbytes(size[0] * size[1] * len(mode))
     buffer = io.BytesIO()

@@ -24,11 +24,6 @@ def codex(ama):
 
 
 @pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
 async def wire(ama, warnings):
     """Builds the login's container on the files as they are at that moment."""
     made = []

@@ -8,7 +8,8 @@ import pytest
 
 from ama.domain.errors import AmaError
 from ama.testing.clock import FakeClock
-from tests.support.chatgpt.user import approve, free_port, visit
+from tests.support.chatgpt.user import approve, visit
+from tests.support.ports import free_port
 
 
 async def pasting(wiring, name="siwc", **options):

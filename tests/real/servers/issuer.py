@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx
 
 from tests.real.servers.install import installed, run
-from tests.real.servers.process import free_port, serving
+from tests.real.servers.process import serving
+from tests.support.ports import free_port
 
 PACKAGE = "oidc-provider@9.16.1"
 DISCOVERY_PATH = "/.well-known/openid-configuration"

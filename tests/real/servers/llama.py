@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.real.servers.install import CACHE, installed, make_venv, run
-from tests.real.servers.process import HOST, free_port, serving
+from tests.real.servers.process import HOST, serving
+from tests.support.ports import free_port
 
 PACKAGE = "llama.cpp=9222=cpu*"
 WEIGHTS = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -8,7 +8,8 @@ from typing import Any
 import httpx
 
 from tests.real.servers.install import installed, make_venv
-from tests.real.servers.process import HOST, free_port, serving
+from tests.real.servers.process import HOST, serving
+from tests.support.ports import free_port
 
 PACKAGE = "llmock==0.2.2"
 _ROOTS = {"anthropic-messages": "/anthropic/v1", "google-generative-ai": "/gemini/v1beta"}

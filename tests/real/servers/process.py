@@ -1,6 +1,5 @@
 """A server process that lives as long as a `with` block."""
 
-import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -12,12 +11,6 @@ import httpx
 
 HOST = "127.0.0.1"
 START_TIMEOUT_S = 120
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager

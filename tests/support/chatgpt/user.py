@@ -1,7 +1,6 @@
 """Someone with a ChatGPT plan, who runs the real command and plays the browser."""
 
 import json
-import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
 
@@ -9,13 +8,9 @@ import httpx
 
 from tests.support.chatgpt.backend import Backend
 from tests.support.chatgpt.issuer import Issuer
+from tests.support.ports import free_port
 
 MODEL = "chatgpt/gpt-6.1-sol"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def visit(url):

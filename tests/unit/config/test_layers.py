@@ -13,11 +13,6 @@ KEY = "sk-0123456789abcdef"
 
 
 @pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
 def wire(ama, warnings):
     def wire(user=None, project=None, profile=None, **launch):
         if user is not None:

@@ -4,8 +4,8 @@ from base64 import b64encode
 from ama.domain.conversation.messages import Image, SystemMessage, Text, UserMessage
 from ama.domain.images.budget import over_budget
 from ama.domain.models.model import Model
+from ama.domain.units import MB
 
-MB = 1024 * 1024
 RELAY = Model("relay", "m", "openai-completions", "https://relay.test")
 ANTHROPIC = Model("anthropic", "m", "anthropic-messages", "https://api.anthropic.com")
 

@@ -9,10 +9,7 @@ from pydantic import BaseModel, field_validator
 
 import ama
 from ama.testing import FakeClient
-
-
-def calls(tool, **arguments):
-    return {"steps": [{"toolCall": {"name": tool, "arguments": arguments}}]}
+from tests.support.replies import calling
 
 
 async def later(value): ...
@@ -79,13 +76,13 @@ async def test_a_cancel_inside_a_tool_fails_the_call_and_not_the_run():
         (job := asyncio.get_running_loop().create_future()).cancel()
         await job
 
-    client = FakeClient(calls("fetch"), "Done.")
+    client = FakeClient(calling("fetch"), "Done.")
     assert (await client.run("x", tools=[fetch])).text == "Done."
     assert client.requests[-1].messages[-1].is_error
 
 
 async def test_an_approval_that_raises_denies_and_warns():
-    client = FakeClient(calls("pay"), "Done.")
+    client = FakeClient(calling("pay"), "Done.")
     pay = ama.tool(lambda: "paid", name="pay", needs_approval=True)
     result = await client.run("x", tools=[pay], approve=lambda request: 1 / 0)
     assert [denied.tool_name for denied in result.denied] == ["pay"]
@@ -101,6 +98,6 @@ async def test_whatever_a_validator_raises_is_the_reason_given():
         def in_stock(cls, item):
             return {}[item]
 
-    client = FakeClient(calls("final_answer", item="tea"))
+    client = FakeClient(calling("final_answer", {"item": "tea"}))
     with pytest.raises(ama.InvalidOutput, match="KeyError"):
         await client.run("x", output_type=Order, output_retries=0)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 import ama
 from ama.testing import FakeClient
+from tests.support.replies import calling
 
 ROOMY = {"compaction": {"enabled": False}}
 HANG = {"steps": [{"text": "so far"}, {"delayMs": 600_000}]}
@@ -16,10 +17,6 @@ HANG = {"steps": [{"text": "so far"}, {"delayMs": 600_000}]}
 class City(BaseModel):
     name: str
     people: int
-
-
-def calls(tool, arguments=None, **more):
-    return {"steps": [{"toolCall": {"name": tool, "arguments": arguments or {}}}], **more}
 
 
 def results_in(request):
@@ -47,7 +44,11 @@ async def test_functions_get_checked_arguments_and_their_faults_go_to_the_model(
     async def fail() -> str:
         raise ValueError("no luck")
 
-    script = calls("shift", {"json": "2026-12-31"}), calls("shift", {"json": "soon"}), calls("fail")
+    script = (
+        calling("shift", {"json": "2026-12-31"}),
+        calling("shift", {"json": "soon"}),
+        calling("fail"),
+    )
     client = FakeClient(*script, "Done.")
     assert (await client.run("x", tools=[shift, fail])).text == "Done."
     good, invalid, failed = results_in(client.requests[-1])
@@ -71,7 +72,7 @@ def runs_dry():
 
 @pytest.mark.parametrize("function", [exits, runs_dry])
 async def test_a_tool_cannot_take_the_event_loop_down(function):
-    client = FakeClient(calls(function.__name__), "Done.")
+    client = FakeClient(calling(function.__name__), "Done.")
     assert (await client.run("x", tools=[function])).text == "Done."
     assert [is_error for _, is_error in results_in(client.requests[1])] == [True]
 
@@ -98,7 +99,7 @@ async def test_a_marked_tool_runs_only_when_approved(options, paid):
             self.append(amount)
 
     till = Till()
-    await FakeClient(calls("pay", {"amount": 5}), "ok").run("x", tools=[till.pay], **options)
+    await FakeClient(calling("pay", {"amount": 5}), "ok").run("x", tools=[till.pay], **options)
     assert till == paid
 
 
@@ -106,7 +107,9 @@ async def test_a_marked_tool_runs_only_when_approved(options, paid):
     ("options", "requests"), [({"max_turns": 2}, 2), ({"max_cost": 0.5}, 1)], ids=["turns", "cost"]
 )
 async def test_a_hit_budget_is_no_success(options, requests):
-    client = FakeClient(*[calls("again", usage={"output": 500_000, "input": 0})] * 3, config=ROOMY)
+    client = FakeClient(
+        *[calling("again", usage={"output": 500_000, "input": 0})] * 3, config=ROOMY
+    )
     with pytest.raises(ama.BudgetExceeded) as raised:
         await client.run("x", **options)
     assert (raised.value.code, len(client.requests)) == ("limit_reached", requests)
@@ -115,11 +118,11 @@ async def test_a_hit_budget_is_no_success(options, requests):
 
 @pytest.mark.parametrize(
     "miss",
-    ["Paris.", calls("final_answer", {"name": "Paris"}), calls("final_answer", '{"name":')],
+    ["Paris.", calling("final_answer", {"name": "Paris"}), calling("final_answer", '{"name":')],
     ids=["text", "invalid", "broken"],
 )
 async def test_an_output_is_retried_a_bounded_number_of_times(miss):
-    hit = calls("final_answer", {"name": "Paris", "people": 2})
+    hit = calling("final_answer", {"name": "Paris", "people": 2})
     result = await FakeClient(miss, miss, hit).run("x", output_type=City)
     assert result.output == City(name="Paris", people=2)
 
@@ -137,7 +140,7 @@ async def test_a_reminder_that_the_budget_stopped_does_not_reach_the_next_prompt
 
 
 async def test_each_prompt_has_its_own_output_type():
-    client = FakeClient(calls("final_answer", {"value": [1]}), '{"name":"A","people":1}', "Plain")
+    client = FakeClient(calling("final_answer", {"value": [1]}), '{"name":"A","people":1}', "Plain")
     async with client.session() as session:
         assert (await session.prompt("x", output_type=list[int])).output == [1]
         assert (await session.prompt("x", output_type=City)).output.name == "A"

@@ -26,11 +26,6 @@ A, B, C = chain(user("a"), user("b 😀"), user("c"))
 
 
 @pytest.fixture
-def warnings():
-    return []
-
-
-@pytest.fixture
 def store(tmp_path, warnings):
     return FileSessionStore(tmp_path / "sessions", Secrets(), warnings.append)
 

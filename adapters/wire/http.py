@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
 from ama.domain.models.failure import CallFailed
+from ama.domain.units import MB
 from ama.domain.urls import shown
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Http:
             message = f"{shown(url)} did not answer within {timeout_s:g} s. Try again."
             raise CallFailed("network", message) from None
         if len(received) > max_bytes:
-            limit = f"{max_bytes / (1 << 20):g} MB"
+            limit = f"{max_bytes / MB:g} MB"
             message = f"The reply of {shown(url)} is past the limit of {limit}. Check the address."
             raise CallFailed("bad_reply", message)
         return HttpReply(response.status, response.headers, received)

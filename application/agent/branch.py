@@ -41,12 +41,17 @@ class Branches:
         target = tree.get(entry_id)
         prompt = text_of(target.item.content) if isinstance(target.item, UserMessage) else None
         new_leaf = target.id if prompt is None else target.parent_id
-        staying = {entry.id for entry in tree.path_to(new_leaf)}
-        left = [entry for entry in tree.branch() if entry.id not in staying]
-        has_replies = any(isinstance(entry.item, AssistantMessage) for entry in left)
-        summary = await self._summary_of(left) if summarize and has_replies else None
+        left = self.summarizable(new_leaf) if summarize else ()
+        summary = await self._summary_of(left) if left else None
         await self._move(new_leaf, summary)
         return prompt
+
+    def summarizable(self, new_leaf: str | None) -> Sequence[Entry]:
+        """What a move there would leave behind; nothing, unless the model spoke in it."""
+        tree = self.transcript.tree
+        staying = {entry.id for entry in tree.path_to(new_leaf)}
+        left = [entry for entry in tree.branch() if entry.id not in staying]
+        return left if any(isinstance(entry.item, AssistantMessage) for entry in left) else ()
 
     async def undo(self) -> Undone:
         """Files come back first: if one cannot, nothing is undone."""

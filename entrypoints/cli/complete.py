@@ -7,7 +7,7 @@ from ama.domain.errors import AmaError
 
 def complete_model(incomplete: str) -> list[str]:
     """Model references that start so. A broken config gives none, and prints nothing."""
-    from ama.container.base import Launch
+    from ama.container.launch import Launch
     from ama.container.models import ModelsWiring
 
     with suppress(AmaError, OSError):

@@ -21,7 +21,7 @@ def wired(
     warn: Callable[[str], None] = output.warn,
 ) -> W:
     """A container for a subcommand, on this process's folder and environment."""
-    from ama.container.base import Launch
+    from ama.container.launch import Launch
 
     launch = Launch(warn=warn, profile=profile, auth_file=auth_file, session_dir=session_dir)
     return wiring(launch=launch)

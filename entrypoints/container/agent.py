@@ -7,10 +7,11 @@ from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
 from ama.application.ports.approvals import Grants
 from ama.application.ports.guidance import Guidance
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.calls import CallsWiring
 from ama.container.config import ConfigWiring
 from ama.container.extras import ExtrasWiring
+from ama.container.launch import Launch
 from ama.container.sessions import SessionsWiring
 from ama.container.tools import ToolsWiring
 from ama.domain.cache.endpoint import Endpoints

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from dependency_injector import providers
 
 from ama.application.ports.auth_store import AuthStore
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
+from ama.container.launch import Launch
 from ama.domain.config import EffectiveSetting, Paths, Profile
 from ama.domain.errors import AmaError
 from ama.domain.secrets import Secrets

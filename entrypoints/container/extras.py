@@ -6,8 +6,9 @@ from dependency_injector import providers
 
 from ama.application.ports.extras import ExtraFiles, HookRunner, TrustStore
 from ama.application.trust_project import ProjectTrust
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.domain.config import Paths, Profile
 from ama.domain.extras.hooks import Hook, HookExit
 from ama.domain.settings import Settings

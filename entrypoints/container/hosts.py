@@ -7,7 +7,8 @@ from dependency_injector import providers
 from ama.application.host import Host
 from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import AnswerType
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
+from ama.container.launch import Launch
 
 
 def _function_tool(

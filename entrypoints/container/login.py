@@ -10,8 +10,9 @@ from ama.application.login.sign_in import SignIn
 from ama.application.login.sign_out import SignOut
 from ama.application.ports.clock import Clock
 from ama.application.ports.login import Installation, Listen, QuotaSource
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.container.models import ModelsWiring
 from ama.container.wire import WireWiring
 from ama.domain.config import Paths

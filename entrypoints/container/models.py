@@ -11,8 +11,9 @@ from ama.application.ports.auth_store import AuthEntry, AuthStore
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.container.wire import WireWiring
 from ama.domain.config import Paths
 from ama.domain.models.keys import KeyLookup

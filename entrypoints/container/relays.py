@@ -27,9 +27,10 @@ from ama.application.relays.remove_provider import RemoveProvider
 from ama.application.relays.save_addition import SaveAddition
 from ama.application.relays.save_cache_facts import SaveCacheFacts
 from ama.application.relays.survey_models import SurveyModels
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.calls import CallsWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.container.models import ModelsWiring
 from ama.container.wire import WireWiring
 from ama.domain.models.keys import KeyLookup

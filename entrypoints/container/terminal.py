@@ -5,7 +5,7 @@ from dependency_injector import providers
 
 from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
 from ama.container.agent import AgentWiring
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.reports import ReportsWiring
 from ama.domain.config import Paths
 from ama.domain.secrets import Secrets

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from dependency_injector import providers
 
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.domain.config import Paths, Profile
 from ama.domain.globs import with_home
 from ama.domain.secrets import Secrets

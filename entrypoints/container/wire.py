@@ -7,8 +7,9 @@ from dependency_injector import providers
 from ama.application.ports.clock import Clock
 from ama.application.ports.gateway import ModelGateway
 from ama.application.ports.retrier import Retrier
-from ama.container.base import BaseWiring, Launch
+from ama.container.base import BaseWiring
 from ama.container.config import ConfigWiring
+from ama.container.launch import Launch
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ama.application.agent.build_request import edited_payload
 from ama.application.agent.options import Extensions
@@ -36,11 +35,11 @@ _CUT_OFF = {
 class _Watcher(CallWatcher):
     def __init__(self, emit: Emit | None) -> None:
         self.tally = Tally()
-        self._emit: Any = emit
+        self._emit = emit
         self._delivered = False
 
     def attempt_started(self, request: ModelRequest) -> StreamListener | None:
-        return self._forward if self._emit else None
+        return partial(self._forward, self._emit) if self._emit else None
 
     def attempt_lost(self, reply: AssistantMessage) -> None:
         self.tally.add(reply)
@@ -49,10 +48,10 @@ class _Watcher(CallWatcher):
         """What the caller has read cannot be taken back."""
         return not self._delivered
 
-    def _forward(self, event: StreamEvent) -> None:
+    def _forward(self, emit: Emit, event: StreamEvent) -> None:
         if type(event) is Delta or isinstance(event, BlockEvent):
             self._delivered = True
-            self._emit(event)
+            emit(event)
 
 
 async def call(
@@ -80,11 +79,7 @@ async def call(
 
 async def _request(wiring: SdkWiring, prompt: Conversation, options: CallOptions) -> ModelRequest:
     reference, settings = options.get("model"), wiring.settings()
-    model = (
-        wiring.resolve_model()(reference)
-        if reference
-        else (await wiring.choose_default_model()()).model
-    )
+    model = wiring.resolve_model()(reference) if reference else await wiring.default_model()()
     system, messages = _split(prompt, model)
     if images := await load_pictures(wiring.images, options.get("images") or (), model):
         asked = messages.pop() if messages and messages[-1].role == "user" else None

@@ -13,7 +13,7 @@ from ama.application.agent.options import Extensions, SessionOptions
 from ama.application.events import Decision, PermissionRequest
 from ama.application.host import Host, as_tools
 from ama.application.ports.approvals import Approver
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.sdk import SdkWiring
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.settings import Limits

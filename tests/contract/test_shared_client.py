@@ -1,6 +1,6 @@
 import httpx
 
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.models import ModelsWiring
 from tests.support.models_dev import api_json, upstream_model
 

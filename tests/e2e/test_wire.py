@@ -14,7 +14,7 @@ from itertools import count, permutations
 import httpx
 import pytest
 
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.wire import WireWiring
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.credential import Credential

@@ -3,7 +3,7 @@
 import os
 
 from ama.application.ports.tools import ToolContext
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.tools import ToolsWiring
 from ama.domain.conversation.messages import ToolResultMessage, text_of
 from ama.domain.models.model import Model

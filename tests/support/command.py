@@ -78,7 +78,7 @@ class Ama:
 
     def launch(self, **fields):
         """For building a container in this process, on the same scratch folders."""
-        from ama.container.base import Launch
+        from ama.container.launch import Launch
 
         return Launch(cwd=str(self.cwd), environ=self.env, **fields)
 

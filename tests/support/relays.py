@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.relays import RelaysWiring
 from ama.domain.errors import AmaError
 from ama.domain.relays.listing import Offer

@@ -77,21 +77,8 @@ def _named(call_id: str, name: str) -> Json:
 def _part(block: Text | Image) -> Json:
     if isinstance(block, Text):
         return {"text": block.text}
-    if block.mime_type == "image/gif":
-        return _part(_first_frame(block))
+    if block.mime_type == "image/gif":  # Gemini takes none.
+        from ama.adapters.images.first_frame import first_frame
+
+        return _part(first_frame(block) or Text("[image omitted: the GIF cannot be read]"))
     return {"inlineData": {"mimeType": block.mime_type, "data": block.data}}
-
-
-def _first_frame(gif: Image) -> Text | Image:
-    """Gemini takes no GIF."""
-    import base64
-    import io
-
-    import PIL.Image
-
-    png = io.BytesIO()
-    try:
-        PIL.Image.open(io.BytesIO(base64.b64decode(gif.data)), formats=["GIF"]).save(png, "PNG")
-    except (OSError, ValueError, PIL.Image.DecompressionBombError):
-        return Text("[image omitted: the GIF cannot be read]")
-    return Image(base64.b64encode(png.getvalue()).decode(), "image/png")

@@ -63,10 +63,8 @@ async def go_to(talk: Conversation, _: str) -> None:
     if answer is None:
         return
     target = points[answer.position][0]
-    staying = {entry.id for entry in tree.path_to(target.id)}
-    left = (entry for entry in tree.branch() if entry.id not in staying)
     summarize = False
-    if any(isinstance(entry.item, AssistantMessage) for entry in left):
+    if session.branches.summarizable(target.id):
         wish = await face.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
         if wish is None:
             return

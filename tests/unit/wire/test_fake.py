@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ama.adapters.wire.retrier import TenacityRetrier
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.wire import WireWiring
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.errors import ConfigError

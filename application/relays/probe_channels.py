@@ -29,6 +29,7 @@ class _Traffic:
 
     def __init__(self, limit: int) -> None:
         self.stopped_by = ""
+        self.one_retry_at_a_time = asyncio.Lock()
         self._limit = limit
         self._in_flight = 0
         self._queue = asyncio.Lock()
@@ -72,7 +73,8 @@ class ProbeChannels:
             nonlocal done
             probes: list[Probe] = []
             for model in job:
-                probes.append(await self._probe(model, limits.timeout_ms / 1000, traffic))
+                async with traffic.slot():
+                    probes.append(await self._probe(model, limits.timeout_ms / 1000, traffic))
                 if probes[-1].verdict == "passed":
                     break
             done += 1
@@ -86,23 +88,24 @@ class ProbeChannels:
     async def _probe(
         self, model: Model, timeout_s: float, traffic: _Traffic, *, is_retry: bool = False
     ) -> Probe:
-        async with traffic.slot():
-            if traffic.stopped_by:
-                return Probe(model, "not probed")
-            try:
-                await self.probe_model(model, timeout_s)
-                return Probe(model, "passed")
-            except ModelError as keyless:
-                return Probe(model, "not probed", keyless.message)
-            except CallFailed as failure:
-                if not is_rate_limit(failure):
-                    if ends_probing(failure):
-                        traffic.stop(failure)
-                    return Probe(model, "failed", failure.message)
-                if is_retry:
+        if traffic.stopped_by:
+            return Probe(model, "not probed")
+        try:
+            await self.probe_model(model, timeout_s)
+            return Probe(model, "passed")
+        except ModelError as keyless:
+            return Probe(model, "not probed", keyless.message)
+        except CallFailed as failure:
+            if not is_rate_limit(failure):
+                if ends_probing(failure):
                     traffic.stop(failure)
-                    # A rate limit says nothing against the model.
-                    return Probe(model, "not probed", failure.message)
-                traffic.halve()
+                return Probe(model, "failed", failure.message)
+            if is_retry:
+                traffic.stop(failure)
+                # A rate limit says nothing against the model.
+                return Probe(model, "not probed", failure.message)
+            traffic.halve()
+        # It waits in its slot, or all the other probes would run into the limit first.
         await self.clock.sleep(RATE_LIMIT_WAIT_S)
-        return await self._probe(model, timeout_s, traffic, is_retry=True)
+        async with traffic.one_retry_at_a_time:
+            return await self._probe(model, timeout_s, traffic, is_retry=True)

@@ -82,7 +82,15 @@ async def test_a_rate_limit_halves_the_slots_and_is_retried_after_two_seconds():
     user = await probe(world, concurrency=4)
     assert set(user.statuses.values()) == {"passed"}
     assert max(world.gateway.load[4:]) == 2
-    assert [at for at, model in world.gateway.sent if model.id == "m00"] == [0, 3]
+    assert [at for at, model in world.gateway.sent if model.id == "m00"] == [0, 2.5]
+
+
+async def test_a_server_that_limits_every_request_is_not_sent_the_whole_list():
+    world = numbered(30)
+    world.gateway.steps = lambda model: [0.1, BUSY]
+    with pytest.raises(AmaError, match="Probing stopped"):
+        await probe(world, concurrency=6)
+    assert [at for at, _ in world.gateway.sent] == [0] * 6 + [2.1]
 
 
 async def test_a_second_rate_limit_stops_without_blaming_the_model():

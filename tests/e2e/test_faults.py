@@ -7,6 +7,8 @@ import random
 import resource
 import time
 import tracemalloc
+from itertools import pairwise
+from statistics import median_low
 
 import pytest
 
@@ -142,7 +144,8 @@ async def test_a_flaky_relay_causes_no_wrong_result_no_second_run_and_no_leak(am
     ran = [said for step, _, said in live.tool.log if step == "start"]
     assert len(ran) == len(set(ran)) >= jobs - failed
     assert failed < model.faults / 2
-    (early_bytes, early_files), (late_bytes, late_files) = marks[0], marks[-1]
-    assert late_files <= early_files + 2
+    held_bytes, files = zip(*marks, strict=True)
+    assert files[-1] <= files[0] + 2
     # The session's own entries are kept, and come to a few kilobytes a job.
-    assert (late_bytes - early_bytes) / (jobs - 20) < 15_000
+    # A leak shows in every stretch; one of Python's own tables may be resized in any one.
+    assert median_low(b - a for a, b in pairwise(held_bytes)) / 20 < 15_000

@@ -1,1 +1,1 @@
-"""Rules and values. Standard library only: no I/O and no clock."""
+"""Pure code on the standard library. The time, and whatever was read, are passed in."""

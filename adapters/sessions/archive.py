@@ -21,7 +21,7 @@ from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.report.bill import REPLY, SUMMARY, BilledRequest, SessionBill
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 from ama.domain.usage import Usage
 
 PROMPT_CHARS = 200
@@ -63,7 +63,7 @@ def _first_prompt(lines: SessionLines) -> str:
     for data in lines.records(holding=b'"user"'):
         message = decode_entry(data).item if data.get("type") == "message" else None
         if isinstance(message, UserMessage):
-            return " ".join(printable(text_of(message.content).lstrip()[:PROMPT_CHARS]).split())
+            return one_line(printable(text_of(message.content).lstrip()[:PROMPT_CHARS]))
     return ""
 
 

@@ -22,7 +22,7 @@ class Miss:
     missed_cost: float | None = None
     detail: Literal["system", "tools", "history", "settings"] | None = None
     where: str | None = None
-    """The section, tool, message or setting that changed first."""
+    """The first difference, such as `tool grep` or `system section cwd`."""
     advice: str | None = None
 
 

@@ -99,7 +99,7 @@ class SessionInfo:
 
 @value
 class Unknown:
-    """An entry of a later version: kept whole, in the tree and out of the context."""
+    """An entry of a later version: kept whole, and never shown to a model."""
 
     fields: Mapping[str, Any]
 

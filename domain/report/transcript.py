@@ -22,7 +22,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from ama.domain.text import printable
+from ama.domain.text import one_line, printable
 from ama.domain.units import tokens
 
 _ENDINGS = {
@@ -114,7 +114,7 @@ def _closed(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    text = " ".join(printable(text).split())
+    text = one_line(printable(text))
     ticks, pad = _ticks(text, 1), " " * ("`" in text)
     return f"{ticks}{pad}{text}{pad}{ticks}"
 

@@ -1,7 +1,7 @@
 from dependency_injector import containers, providers
 
 from ama.application.ports.clock import Clock
-from ama.container.launch import Launch as Launch
+from ama.container.launch import Launch
 from ama.domain.secrets import Secrets
 
 

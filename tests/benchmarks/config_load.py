@@ -11,7 +11,7 @@ from tests.support.command import Ama
 RUNS = 9
 TIMED = """
 import asyncio, time, pydantic, pydantic_core
-from ama.container.base import Launch
+from ama.container.launch import Launch
 {preload}
 started = time.process_time()
 from ama.container.config import ConfigWiring

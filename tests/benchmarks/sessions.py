@@ -21,7 +21,7 @@ from tests.support.sessions import NOON_MS, chain, header, reply, user
 
 OPEN = """
 import sys
-from ama.container.base import Launch
+from ama.container.launch import Launch
 from ama.container.sessions import SessionsWiring
 SessionsWiring(launch=Launch()).session_store().open(sys.argv[1])[0].close()
 """

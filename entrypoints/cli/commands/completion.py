@@ -20,7 +20,7 @@ def completion(
     from typer import completion as typer_completion
 
     from ama.cli.app import COMPLETE_VARIABLE
-    from ama.container.base import Launch
+    from ama.container.launch import Launch
 
     name = shell or PurePath(Launch().environ.get("SHELL", "")).stem
     if name not in get_args(Shell):

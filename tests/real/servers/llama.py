@@ -23,7 +23,7 @@ class Llama:
     model = "smol"
     window_tokens = 8192
     # The model is small: it needs this wording, and may repeat the call after its result.
-    tool_prompt = "Call the read tool with path a.txt. Reply only with <tool_call>."
+    tool_prompt = "Use the read tool on path a.txt. Answer with a <tool_call> only."
 
 
 @contextmanager

@@ -115,8 +115,10 @@ def searching(tool, **arguments):
             place = b.ama.cwd / "tree" / str(folder)
             if not place.exists():
                 place.mkdir(parents=True)
+                # Fewer matches than the tool's limit, so that it has to search every file.
+                marked = 7 if folder % (2 * b.scale) == 0 else None
                 for n in range(100):
-                    (place / f"{n}.py").write_text("total = 0\n" * 40 + "needle\n" * (n == 7))
+                    (place / f"{n}.py").write_text("total = 0\n" * 40 + "needle\n" * (n == marked))
         return b.tool(tool, **arguments)
 
     return search

@@ -93,7 +93,9 @@ def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
         usage = from_json_value(Usage, source["usage"], "usage")
         # A summary names no model: it is written by the one in use.
         model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
-        if not usage.total_tokens and not (usage.cost and usage.cost.total):
+        # A finished reply without counts was billed all the same, at a price that is unknown.
+        finished = source.get("stopReason") not in (None, "error", "aborted")
+        if not (usage.total_tokens or finished or (usage.cost and usage.cost.total)):
             continue
         kind = REPLY if entry_type == "message" else str(data.get("kind", SUMMARY))
         sent_at = source.get("timestamp")

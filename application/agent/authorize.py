@@ -88,7 +88,7 @@ class Permissions:
         self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
     ) -> str | None:
         if self.approver is None or self.policy.mode == "allowlist":
-            return f"It needs approval, and nobody can be asked. {verdict.reason}".strip()
+            return f"{verdict.reason} Nobody can be asked here.".strip()
         by_hook, preview = hook.decision == "ask", self._preview(planned)
         request = PermissionRequest(
             request_id=f"approval-{next(self._request_numbers)}",

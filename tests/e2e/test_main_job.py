@@ -164,3 +164,11 @@ def test_a_closed_stdout_ends_quietly(ama, relay, output):
         process.stdout.close()
         assert process.stderr.read() == b""
         assert process.wait() != 0
+
+
+def test_a_reply_without_usage_is_reported_as_unpriced_not_as_free(ama, relay):
+    chunk = b'data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}\n\n'
+    relay.script(Fault(200, chunks=[chunk], ending="end"))
+    assert ama("-p", "hi", "--model", f"relay/{SONNET}@chat").stdout == "hi\n"
+    assert "$? on 1 request" in ama("stats").stdout
+    assert "$? on 1 request" in ama("sessions", "show", "--cache").stdout

@@ -11,7 +11,7 @@ from ama.domain.relays.probing import ProbeLimits
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ama.application.relays.extend_provider import Extension
+    from ama.application.relays.extend_provider import Extension, Wishes
 
 _USUAL = ProbeLimits()
 
@@ -53,13 +53,13 @@ def add(
 ) -> None:
     """Connect a relay or local server: find its models and channels, and save them."""
     from ama.application.relays.add_provider import Server
-    from ama.application.relays.extend_provider import Wishes
     from ama.cli.relays.dialogue import ConsoleDialogue
     from ama.container.relays import RelaysWiring
 
-    only = comma_separated(probe_models)
-    limits = ProbeLimits(only, limit, max_requests, concurrency, probe_timeout)
-    wishes = Wishes(limits if probe or only else None, comma_separated(prefer), include_no_tools)
+    limits = ProbeLimits(
+        comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
+    )
+    wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     server = Server(provider_id, base_url, channel or (), api, key_env)
     wiring = wired(RelaysWiring)
     result = run_online(wiring, wiring.add_provider()(server, wishes, ConsoleDialogue(yes)))
@@ -79,13 +79,13 @@ def refresh(
     yes: Yes = False,
 ) -> None:
     """Add the models that a provider has gained. Existing entries stay as they are."""
-    from ama.application.relays.extend_provider import Wishes
     from ama.cli.relays.dialogue import ConsoleDialogue
     from ama.container.relays import RelaysWiring
 
-    only = comma_separated(probe_models)
-    limits = ProbeLimits(only, limit, max_requests, concurrency, probe_timeout)
-    wishes = Wishes(limits if probe or only else None, comma_separated(prefer), include_no_tools)
+    limits = ProbeLimits(
+        comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
+    )
+    wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     wiring = wired(RelaysWiring)
     work = wiring.refresh_provider()(provider_id, wishes, ConsoleDialogue(yes))
     _say_result(provider_id, run_online(wiring, work), wiring.paths().config_file)
@@ -152,3 +152,11 @@ def _say_result(provider_id: str, result: "Extension", config_file: "Path") -> N
         say("Its key is in auth.json.")
     elif "requiresApiKey" in result.saved.fields:
         say(f"It has no key; `ama auth set {provider_id}` stores one.")
+
+
+def _wishes(limits: ProbeLimits, prefer: str, *, probe: bool, include_no_tools: bool) -> "Wishes":
+    from ama.application.relays.extend_provider import Wishes
+
+    # Naming models to probe asks for probing.
+    probing = limits if probe or limits.only else None
+    return Wishes(probing, comma_separated(prefer), include_no_tools)

@@ -23,13 +23,13 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
+from ama.domain.conversation.repair import UNSEEN_IMAGE
 from ama.domain.models.request import ModelRequest
 
 NO_OUTPUT = "(no output)"
 NO_TEXT = "(empty message)"
 SEE_IMAGE = "(see the attached image)"
 IMAGES_LEAD = "Images from the tool results above:"
-IMAGE_OMITTED = "[image omitted: this model takes no images]"
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 """What Gemini takes as the signature of a call that it did not make."""
 
@@ -92,7 +92,7 @@ class Dialect(ABC):
 
     def _sendable(self, content: Content, placeholder: str) -> Content:
         kept = tuple(
-            block if isinstance(block, Text) or self.model.accepts_images else Text(IMAGE_OMITTED)
+            block if isinstance(block, Text) or self.model.accepts_images else UNSEEN_IMAGE
             for block in content
             if isinstance(block, Image) or block.text.strip()
         )

@@ -17,7 +17,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.models.model import Model
 
 _INTERRUPTED = (Text("The call was interrupted and left no result."),)
-_UNSEEN_IMAGE = Text("[image omitted: this model takes no images]")
+UNSEEN_IMAGE = Text("[image omitted: this model takes no images]")
 
 
 class RepairedHistory:
@@ -83,7 +83,7 @@ class RepairedHistory:
     def _visible(self, message: UserMessage | ToolResultMessage) -> Message:
         if self.model.accepts_images or not any(isinstance(b, Image) for b in message.content):
             return message
-        content = tuple(_UNSEEN_IMAGE if isinstance(b, Image) else b for b in message.content)
+        content = tuple(UNSEEN_IMAGE if isinstance(b, Image) else b for b in message.content)
         return replace(message, content=content)
 
 

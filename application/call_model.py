@@ -108,8 +108,7 @@ class CallModel:
                     else:
                         raise
         except CallFailed as failure:
-            failure.message = self.secrets.mask(failure.message)
-            failure.args = (failure.message,)
+            self.secrets.mask_error(failure)
             wait_s = failure.retry_after_s
             lost = replace(
                 self._settled(draft, request, sent_at),

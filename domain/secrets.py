@@ -1,5 +1,8 @@
 from typing import Any
 
+from ama.domain.errors import AmaError
+from ama.domain.text import map_strings
+
 MASK = "[ama:secret]"
 MIN_SECRET_CHARS = 12
 
@@ -32,12 +35,12 @@ class Secrets:
         return earliest
 
     def mask_data(self, data: Any) -> Any:
-        """A copy of JSON-like data with every value masked."""
-        if isinstance(data, dict):
-            return {key: self.mask_data(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.mask_data(value) for value in data]
-        return self.mask(data) if isinstance(data, str) else data
+        return map_strings(data, self.mask)
+
+    def mask_error(self, error: AmaError) -> None:
+        """In place, so that it keeps its type and details. Its `repr` shows `args`."""
+        error.message = self.mask(error.message)
+        error.args = (error.message,)
 
     def mask(self, text: str) -> str:
         for secret in self._known:

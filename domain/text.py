@@ -1,6 +1,8 @@
 """Making outside text safe to store, send and show."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 _CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # with direction overrides
 _CONTROL = (
@@ -40,3 +42,17 @@ def clip_middle(text: str, max_chars: int) -> str:
     head = max_chars * 7 // 10
     tail = text[len(text) - (max_chars - head) :]
     return f"{text[:head]}\n[… {len(text) - max_chars} characters left out …]\n{tail}"
+
+
+def map_strings(data: Any, change: Callable[[str], str]) -> Any:
+    """A copy of JSON-like data with every string changed, keys included."""
+    if isinstance(data, str):
+        return change(data)
+    if isinstance(data, dict):
+        return {
+            change(key) if isinstance(key, str) else key: map_strings(item, change)
+            for key, item in data.items()
+        }
+    if isinstance(data, list | tuple):
+        return [map_strings(item, change) for item in data]
+    return data

@@ -53,17 +53,6 @@ def iso_time(epoch_ms: int) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def map_strings(data: Any, change: Callable[[str], str]) -> Any:
-    """A copy of JSON data with every string changed, keys included."""
-    if isinstance(data, str):
-        return change(data)
-    if isinstance(data, dict):
-        return {change(key): map_strings(value, change) for key, value in data.items()}
-    if isinstance(data, list):
-        return [map_strings(item, change) for item in data]
-    return data
-
-
 @cache
 def _encoder(kind: type) -> _Encoder:
     if kind in _SPECIAL:

@@ -7,11 +7,11 @@ from typing import Any, TypeVar, cast, get_args
 
 from pydantic_core import ValidationError, from_json
 
-from ama.adapters.sessions.codec import EPOCH, FORMAT_VERSION, map_strings
+from ama.adapters.sessions.codec import EPOCH, FORMAT_VERSION
 from ama.adapters.sessions.schema import validator
 from ama.domain.conversation.entries import Entry, Item, SessionHeader, Unknown
 from ama.domain.conversation.messages import Message
-from ama.domain.text import well_formed
+from ama.domain.text import map_strings, well_formed
 
 MAX_NESTING = 210
 """Room for an entry's own levels around data that is nested 200 deep."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ama.adapters.files import file_lock, write_atomically
-from ama.adapters.sessions.codec import iso_time, map_strings, to_json_line, to_json_value
+from ama.adapters.sessions.codec import iso_time, to_json_line, to_json_value
 from ama.adapters.sessions.layout import id_of
 from ama.adapters.sessions.reading import original_lines
 from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
@@ -104,7 +104,7 @@ class FileSessionLog:
         # Masked late, since a key may become known after the entry that quotes it was made.
         records = (to_json_value(record) for record in self._unwritten.values())
         if self._secrets.longest:
-            records = (map_strings(record, self._secrets.mask) for record in records)
+            records = (self._secrets.mask_data(record) for record in records)
         return map(to_json_line, records)
 
     def _restore_skipped_fields(self) -> None:

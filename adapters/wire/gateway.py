@@ -59,8 +59,7 @@ class HttpGateway:
                 answer(failure, request, encoded.body)
             if isinstance(failure, Refusal):
                 decoder.refused(failure, request, encoded.body, self.clock.now())
-            failure.message = self.secrets.mask(failure.message)
-            failure.args = (failure.message,)
+            self.secrets.mask_error(failure)
             if self.log:
                 self.log.failure(call, str(failure))
             raise

@@ -15,6 +15,7 @@ def find_paths(
     environ: Mapping[str, str],
     cwd: str,
     *,
+    project: str | None = None,
     auth_file: str | None = None,
     session_dir: str | None = None,
     platform: str = sys.platform,
@@ -43,5 +44,5 @@ def find_paths(
         data_dir=data_dir,
         sessions_dir=absolute(session_dir) if session_dir else data_dir / "sessions",
         auth_files=tuple(dict.fromkeys([*auth_files, config_dir / "auth.json"])),
-        project_config_file=Path(cwd, ".ama", "config.json"),
+        project_config_file=Path(project or cwd, ".ama", "config.json"),
     )

@@ -99,11 +99,13 @@ class AssembleSession:
     run_hook: HookRunner
     clock: Clock
     secrets: Secrets
+    mask_held_keys: Callable[[], None]
 
     def new_header(self, session_id: str | None = None, parent: str | None = None) -> SessionHeader:
         return SessionHeader(session_id or str(uuid.uuid4()), now_ms(self.clock), self.cwd, parent)
 
     def __call__(self, plan: Blueprint) -> Session:
+        self.mask_held_keys()
         bus, session_id = EventBus(), plan.stored.header.id
         for listener in plan.options.extensions.listeners:
             bus.subscribe(listener)

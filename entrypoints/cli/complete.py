@@ -7,10 +7,10 @@ from ama.domain.errors import AmaError
 
 def complete_model(incomplete: str) -> list[str]:
     """Model references that start so. A broken config gives none, and prints nothing."""
-    from ama.container.launch import Launch
-    from ama.container.models import ModelsWiring
+    from ama.container import Container
+    from ama.container.startup import StartupOptions
 
     with suppress(AmaError, OSError):
-        wiring = ModelsWiring(launch=Launch())
-        return wiring.list_models().references(incomplete)
+        container = Container(StartupOptions())
+        return container.models.list_models().references(incomplete)
     return []

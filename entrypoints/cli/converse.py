@@ -75,7 +75,7 @@ def converse(
     from ama.application.agent.options import SessionOptions
     from ama.cli.invocation import Invocation
     from ama.cli.output import warn
-    from ama.container.launch import Launch
+    from ama.container.startup import StartupOptions
 
     if provider and model and not model.startswith(f"{provider}/"):
         model = f"{provider}/{model}"
@@ -85,7 +85,7 @@ def converse(
         "tools": _given(preset=tools_preset),
     }
     invocation = Invocation(
-        launch=Launch(
+        launch=StartupOptions(
             warn=warn,
             profile=profile,
             auth_file=auth_file,

@@ -2,20 +2,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ama.application.agent.options import SessionOptions
-from ama.container.launch import Launch
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.application.agent.session import Session
-    from ama.container.agent import AgentWiring
 
 
 @value
 class Invocation:
     """What the command line asked for, whichever face serves it."""
 
-    launch: Launch
+    launch: StartupOptions
     options: SessionOptions
     prompt: str = ""
     image_paths: tuple[str, ...] = ()
@@ -26,31 +26,34 @@ class Invocation:
     session_id: str | None = None
     fork: str | None = None
 
-    def wire(self) -> "AgentWiring":
-        from ama.container.agent import AgentWiring
+    def wire(self) -> Container:
+        container = Container(self.launch)
+        container.config.initialize()
+        named = container.config.paths().auth_files[0]
+        if self.launch.auth_file and not named.exists():
+            self.launch.warn(
+                f"{named} does not exist, so your usual keys apply. Check --auth-file."
+            )
+        return container
 
-        wiring = AgentWiring(launch=self.launch)
-        wiring.initialize()
-        return wiring
-
-    async def full_options(self, wiring: "AgentWiring") -> SessionOptions:
+    async def full_options(self, container: Container) -> SessionOptions:
         """With what the profile, the named files and the host module add. Call it once."""
-        options, profile = self.options, wiring.profile()
+        options, profile = self.options, container.config.profile()
         if (own := options.system_prompt) and own.startswith("@"):
-            options = replace(options, system_prompt=wiring.guidance().document(own[1:]).text)
+            options = replace(
+                options, system_prompt=container.agent.guidance().document(own[1:]).text
+            )
         if profile:
             options = replace(options, instructions=(*profile.instructions, *options.instructions))
         for path in options.instructions:
-            wiring.guidance().document(path)
+            container.agent.guidance().document(path)
         if host := self.launch.host or (profile and profile.host):
-            from ama.container.hosts import HostsWiring
-
-            hosts = HostsWiring(launch=self.launch)
+            hosts = container.hosts
             await hosts.load_host()(host, hosts.host(options.extensions))
         return options
 
-    async def open(self, wiring: "AgentWiring", options: SessionOptions) -> "Session":
-        open_session = wiring.open_session()
+    async def open(self, container: Container, options: SessionOptions) -> "Session":
+        open_session = container.agent.open_session()
         if self.pick:
             raise UsageError("-r needs a session id here. See `ama sessions list`, or use -c.")
         if self.latest:

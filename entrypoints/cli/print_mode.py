@@ -16,7 +16,7 @@ from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
 from ama.cli.piped import piped_text
 from ama.cli.signals import run_until_signal
-from ama.container.agent import AgentWiring
+from ama.container import Container
 from ama.domain.errors import UsageError
 from ama.pictures import load_pictures
 
@@ -29,22 +29,22 @@ def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -
 
 
 async def _run(invocation: Invocation, text: str, output_format: str) -> int:
-    wiring = invocation.wire()
+    container = invocation.wire()
     async with AsyncExitStack() as cleanup:
-        cleanup.push_async_callback(wiring.http().aclose)
+        cleanup.push_async_callback(container.shared.http().aclose)
         cleanup.push_async_callback(invocation.options.extensions.finish)
-        session = await invocation.open(wiring, await invocation.full_options(wiring))
+        session = await invocation.open(container, await invocation.full_options(container))
         cleanup.push_async_callback(session.close)
-        images = await load_pictures(wiring.images, invocation.image_paths, session.model)
-        _show_notices(session, cache_notices=wiring.settings().cache.miss_notices)
+        images = await load_pictures(container.agent.images, invocation.image_paths, session.model)
+        _show_notices(session, cache_notices=container.config.settings().cache.miss_notices)
         if output_format == "stream-json":
-            return await _stream(session, Prompt(text, images), wiring, cleanup)
+            return await _stream(session, Prompt(text, images), container, cleanup)
         entries_before = len(session.transcript.tree.by_id)
         await session.begin()
         result = await session.prompt(Prompt(text, images))
         if output_format == "json":
             summary = _summary(session, result, entries_before)
-            sys.stdout.buffer.write(wiring.encode_line()(summary))
+            sys.stdout.buffer.write(container.agent.encode_line()(summary))
             sys.stdout.buffer.flush()
         elif result.text:
             say(result.text)
@@ -52,12 +52,12 @@ async def _run(invocation: Invocation, text: str, output_format: str) -> int:
 
 
 async def _stream(
-    session: Session, prompt: Prompt, wiring: AgentWiring, cleanup: AsyncExitStack
+    session: Session, prompt: Prompt, container: Container, cleanup: AsyncExitStack
 ) -> int:
     from ama.cli.json_lines import JsonLines
 
     # Nobody is reading any more, so nothing more should be paid for.
-    lines = JsonLines(wiring.encode_line(), lambda: asyncio.create_task(session.abort()))
+    lines = JsonLines(container.agent.encode_line(), lambda: asyncio.create_task(session.abort()))
     cleanup.callback(lines.flush)
     session.bus.subscribe(lines.event)
     await session.begin()

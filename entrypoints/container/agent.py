@@ -1,85 +1,214 @@
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
-from dependency_injector import providers
+from dependency_injector import containers, providers
+from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
+from ama.adapters.extras.files import ExtraFolders
+from ama.adapters.grants import FileGrants
+from ama.adapters.guidance import FileGuidance
+from ama.adapters.sessions.codec import to_json_line
+from ama.adapters.sessions.layout import OUTPUTS
+from ama.adapters.sessions.store import FileSessionStore
+from ama.adapters.sessions.unsaved import UnsavedSessionStore
+from ama.adapters.tools.workbench import LocalWorkbench
+from ama.adapters.tools.workspace import Workspace
 from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
-from ama.application.ports.approvals import Grants
-from ama.application.ports.guidance import Guidance
-from ama.container.base import BaseWiring
-from ama.container.calls import CallsWiring
-from ama.container.config import ConfigWiring
-from ama.container.extras import ExtrasWiring
-from ama.container.launch import Launch
-from ama.container.sessions import SessionsWiring
-from ama.container.tools import ToolsWiring
-from ama.domain.cache.endpoint import Endpoints
-from ama.domain.config import Paths
+from ama.application.models.choose_default_model import ChooseDefaultModel
+from ama.application.ports.extras import ExtraFiles, HookRunner, TrustStore
+from ama.application.ports.images import ImageLoader
+from ama.application.ports.workbench import Workbench
+from ama.application.trust_project import ProjectTrust
+from ama.container.startup import StartupOptions
+from ama.domain.config import Paths, Profile
+from ama.domain.extras.hooks import Hook, HookExit
+from ama.domain.globs import with_home
 from ama.domain.models.model import Model
-
-if TYPE_CHECKING:
-    from ama.application.models.choose_default_model import ChooseDefaultModel
-
-
-def _grants(paths: Paths) -> Grants:
-    from ama.adapters.grants import FileGrants
-
-    return FileGrants(paths.config_dir / "permissions.json")
+from ama.domain.permissions.places import Places
+from ama.domain.permissions.policy import Policy
+from ama.domain.permissions.script import Script
+from ama.domain.settings import Settings
 
 
-def _guidance(launch: Launch) -> Guidance:
-    from ama.adapters.guidance import FileGuidance
+def _extra_files(
+    startup: StartupOptions, folder: str, paths: Paths, profile: Profile | None, settings: Settings
+) -> ExtraFiles:
+    def under(base: str, names: Iterable[str | None]) -> list[Path]:
+        return [Path(base, Path(name).expanduser()) for name in names if name]
 
-    return FileGuidance(launch.cwd, launch.warn)
+    profile = profile or Profile()
+    return ExtraFolders(
+        config_dir=paths.config_dir,
+        project_dir=paths.project_config_file.parent,
+        skill_dirs=under(folder, (*settings.skill_dirs, *profile.skill_dirs))
+        + under(startup.cwd, startup.skill_dirs),
+        prompt_dirs=under(folder, profile.prompt_dirs),
+        hooks_files=under(folder, [profile.hooks_file]),
+        hook_timeout_ms=settings.hook_timeout_ms,
+        warn=startup.warn,
+    )
 
 
-def _encode_line() -> Callable[[object], bytes]:
-    from ama.adapters.sessions.codec import to_json_line
+def _trust_store(paths: Paths) -> TrustStore:
+    from ama.adapters.extras.trust import FileTrustStore
 
-    return to_json_line
+    return FileTrustStore(paths.config_dir / "trust.json")
 
 
-def _default_model(chooser: Callable[[], "ChooseDefaultModel"]) -> Callable[[], Awaitable[Model]]:
+def _given_trust(startup: StartupOptions, profile: Profile | None) -> bool | None:
+    return profile.trust_project if profile and startup.trust is None else startup.trust
+
+
+def _hook_runner(folder: str, environ: Mapping[str, str]) -> HookRunner:
+    async def run(hook: Hook, payload: Mapping[str, Any]) -> HookExit:
+        from ama.adapters.extras.hook_runner import run_hook
+
+        return await run_hook(hook, payload, folder, environ)
+
+    return run
+
+
+def _parse_shell(command: str) -> Script:
+    from ama.adapters.shell.parser import parse_bash
+
+    return parse_bash(command)
+
+
+def _real_path(path: str) -> str:
+    return os.path.realpath(path.replace("\0", ""))
+
+
+def _policy(
+    settings: Settings,
+    paths: Paths,
+    profile: Profile | None,
+    home: str,
+    cwd: str,
+    readable_dirs: Iterable[str],
+) -> Policy:
+    def resolved(*places: str | Path) -> tuple[str, ...]:
+        return tuple(_real_path(os.path.join(cwd, with_home(str(p), home))) for p in places)
+
+    places = Places(
+        home=_real_path(home),
+        readable=resolved(
+            paths.sessions_dir / OUTPUTS,
+            paths.data_dir / "clipboard",
+            paths.config_dir / "skills",
+            *settings.skill_dirs,
+            *(profile or Profile()).skill_dirs,
+            *readable_dirs,
+        ),
+        own=resolved(paths.config_dir, paths.data_dir, ".ama"),
+        key_files=resolved(*paths.auth_files),
+        resolve=_real_path,
+    )
+    rules = settings.permission
+    return Policy(
+        rules.mode,
+        _real_path(cwd),
+        rules.allow,
+        rules.deny,
+        rules.builtin_deny,
+        places,
+        _parse_shell,
+    )
+
+
+def _images(folder: str, settings: Settings, home: str) -> ImageLoader:
+    from ama.adapters.images.loader import PillowImageLoader
+
+    return PillowImageLoader(folder, home, may_resize=settings.resize_images)
+
+
+def _workbench(workspace: Callable[..., Workspace], paths: Paths, *, session_id: str) -> Workbench:
+    return LocalWorkbench(workspace(output_dir=paths.sessions_dir / OUTPUTS / session_id))
+
+
+def _default_model(chooser: Callable[[], ChooseDefaultModel]) -> Callable[[], Awaitable[Model]]:
     async def default_model() -> Model:
         return (await chooser()()).model
 
     return default_model
 
 
-class AgentWiring(CallsWiring, ExtrasWiring, SessionsWiring, ToolsWiring):
-    cwd = providers.Callable(str, BaseWiring.launch.provided.cwd)
-    encode_line = providers.Singleton(_encode_line)
-    endpoints = providers.Singleton(Endpoints)
-    grants = providers.Singleton(_grants, ConfigWiring.paths)
-    guidance = providers.Singleton(_guidance, BaseWiring.launch)
-    project_policy = providers.Factory(
-        ToolsWiring.policy, cwd=cwd, readable_dirs=BaseWiring.launch.provided.skill_dirs
+class Agent(containers.DeclarativeContainer):
+    """The sessions of one folder, with their instructions, permissions and tools."""
+
+    shared = DependenciesContainer()
+    config = DependenciesContainer()
+    models = DependenciesContainer()
+
+    guidance = Singleton(FileGuidance, shared.startup.provided.cwd, shared.warn)
+    extra_files = Singleton(
+        _extra_files, shared.startup, config.folder, config.paths, config.profile, config.settings
     )
-    project_workbench = providers.Factory(ToolsWiring.workbench, cwd=cwd)
-    assemble = providers.Factory(
+    project_trust = Singleton(
+        ProjectTrust,
+        cwd=config.folder,
+        given=providers.Callable(_given_trust, shared.startup, config.profile),
+        store=Singleton(_trust_store, config.paths).provider,
+        files=extra_files,
+        clock=shared.clock,
+        warn=shared.warn,
+    )
+
+    grants = Singleton(
+        FileGrants, Factory(Path, config.paths.provided.config_dir, "permissions.json")
+    )
+    policy = Factory(
+        _policy,
+        config.settings,
+        config.paths,
+        config.profile,
+        config.home,
+        config.folder,
+        shared.startup.provided.skill_dirs,
+    )
+
+    images = Singleton(_images, config.folder, config.settings, config.home)
+    workspace = Factory(
+        Workspace,
+        cwd=config.folder,
+        home=config.home,
+        environ=shared.environ,
+        settings=config.settings.provided.tools,
+        secrets=shared.secrets,
+        images=images.provider,
+    )
+    workbench = Factory(_workbench, workspace.provider, config.paths)
+
+    encode_line = Object(to_json_line)
+    session_store = Singleton(
+        FileSessionStore, config.paths.provided.sessions_dir, shared.secrets, shared.warn
+    )
+    assemble = Factory(
         AssembleSession,
-        cwd=cwd,
-        settings=ConfigWiring.settings,
-        resolve=CallsWiring.resolve_model,
-        call_model=CallsWiring.call_model,
-        endpoints=endpoints,
-        policy=project_policy,
+        cwd=config.folder,
+        settings=config.settings,
+        resolve=models.resolve_model,
+        call_model=models.call_model,
+        endpoints=shared.endpoints,
+        policy=policy,
         grants=grants,
         guidance=guidance,
-        open_workbench=project_workbench.provider,
-        extra_files=ExtrasWiring.extra_files,
-        is_trusted=ExtrasWiring.project_trust,
-        run_hook=ExtrasWiring.hook_runner,
-        clock=BaseWiring.clock,
-        secrets=BaseWiring.secrets,
+        open_workbench=workbench.provider,
+        extra_files=extra_files,
+        is_trusted=project_trust,
+        run_hook=Singleton(_hook_runner, config.folder, shared.environ),
+        clock=shared.clock,
+        secrets=shared.secrets,
+        mask_held_keys=models.mask_held_keys,
     )
-    default_model = providers.Factory(_default_model, CallsWiring.choose_default_model.provider)
-    open_session = providers.Factory(
+    default_model = Factory(_default_model, models.choose_default_model.provider)
+    open_session = Factory(
         OpenSession,
         assemble=assemble,
-        saved=SessionsWiring.session_store,
-        unsaved=SessionsWiring.unsaved_session_store,
+        saved=session_store,
+        unsaved=Singleton(UnsavedSessionStore),
         default_model=default_model,
-        warn=BaseWiring.launch.provided.warn,
+        warn=shared.warn,
     )

@@ -2,13 +2,14 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from dependency_injector import providers
+from dependency_injector import containers
+from dependency_injector.providers import DependenciesContainer, Factory, Object
 
+from ama.adapters.hosts.module import load_host
+from ama.adapters.hosts.threads import call_aside
 from ama.application.host import Host
 from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import AnswerType
-from ama.container.base import BaseWiring
-from ama.container.launch import Launch
 
 
 def _function_tool(
@@ -25,23 +26,17 @@ def _answer_type(kind: Any) -> AnswerType:
     return PydanticAnswerType(kind)
 
 
-def _call_aside() -> Callable[..., Awaitable[Any]]:
-    from ama.adapters.hosts.threads import call_aside
-
-    return call_aside
+def _host_loader(cwd: str) -> Callable[[str, Host], Awaitable[None]]:
+    return lambda path, api: load_host(Path(cwd, path), api)
 
 
-def _load_host(launch: Launch) -> Callable[[str, Host], Awaitable[None]]:
-    from ama.adapters.hosts.module import load_host
+class Hosts(containers.DeclarativeContainer):
+    """The functions and types that a host module or an SDK user brings."""
 
-    return lambda path, api: load_host(Path(launch.cwd, path), api)
+    shared = DependenciesContainer()
 
-
-class HostsWiring(BaseWiring):
-    function_tool = providers.Factory(_function_tool)
-    answer_type = providers.Factory(_answer_type)
-    call_aside = providers.Singleton(_call_aside)
-    load_host = providers.Singleton(_load_host, BaseWiring.launch)
-    host = providers.Factory(
-        Host, make_tool=function_tool.provider, warn=BaseWiring.launch.provided.warn
-    )
+    function_tool = Factory(_function_tool)
+    answer_type = Factory(_answer_type)
+    call_aside = Object(call_aside)
+    load_host = Factory(_host_loader, shared.startup.provided.cwd)
+    host = Factory(Host, make_tool=function_tool.provider, warn=shared.warn)

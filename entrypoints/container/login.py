@@ -1,81 +1,65 @@
 import os
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
-from dependency_injector import providers
+from dependency_injector import containers
+from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
+from ama.adapters.oauth.browser import open_browser
+from ama.adapters.oauth.flavors import load_flavors
+from ama.adapters.oauth.installation import FileInstallation
+from ama.adapters.oauth.issuer import HttpIssuer
+from ama.adapters.oauth.usage import HttpQuotaSource
 from ama.application.login.describe_login import DescribeLogin
+from ama.application.login.keep_fresh import KeepLoginFresh
+from ama.application.login.present_login import PresentLogin
 from ama.application.login.sign_in import SignIn
 from ama.application.login.sign_out import SignOut
-from ama.application.ports.clock import Clock
-from ama.application.ports.login import Installation, Listen, QuotaSource
-from ama.container.base import BaseWiring
-from ama.container.config import ConfigWiring
-from ama.container.launch import Launch
-from ama.container.models import ModelsWiring
-from ama.container.wire import WireWiring
-from ama.domain.config import Paths
-from ama.domain.secrets import Secrets
-
-if TYPE_CHECKING:
-    from ama.adapters.wire.http import Http
+from ama.application.ports.login import Listen
+from ama.application.ports.notices import Warn
+from ama.domain.login.flavor import PROVIDER
 
 
-def _installation(paths: Paths) -> Installation:
-    from ama.adapters.oauth.installation import FileInstallation
-
-    return FileInstallation(paths.data_dir)
-
-
-def _listen(launch: Launch) -> Listen:
+def _listen(warn: Warn) -> Listen:
     from ama.adapters.oauth.callback import listen
 
-    return partial(listen, warn=launch.warn)
+    return partial(listen, warn=warn)
 
 
-def _quota_source(http: "Http", clock: Clock, secrets: Secrets) -> QuotaSource:
-    from ama.adapters.oauth.usage import HttpQuotaSource
+class Login(containers.DeclarativeContainer):
+    """Signing in with ChatGPT, and using that login."""
 
-    return HttpQuotaSource(http, clock, secrets)
+    shared = DependenciesContainer()
+    config = DependenciesContainer()
+    models = DependenciesContainer()
 
-
-def _browser(launch: Launch) -> Callable[[str], None]:
-    from ama.adapters.oauth.browser import open_browser
-
-    return partial(open_browser, environ=launch.environ)
-
-
-class LoginWiring(ModelsWiring):
-    installation = providers.Singleton(_installation, ConfigWiring.paths)
-    listen = providers.Singleton(_listen, BaseWiring.launch)
-    browser = providers.Singleton(_browser, BaseWiring.launch)
-    quota_source = providers.Singleton(
-        _quota_source, WireWiring.http, BaseWiring.clock, BaseWiring.secrets
+    flavors = Singleton(
+        load_flavors,
+        config.settings.provided.chatgpt,
+        models.catalog.provided.providers.call()[PROVIDER],
+        config.key_environ,
     )
-    sign_in = providers.Factory(
+    issuer = Singleton(HttpIssuer, shared.http, shared.clock, shared.secrets)
+    keep_login_fresh = Singleton(KeepLoginFresh, config.auth_stores, flavors, issuer, shared.clock)
+    credentials = Singleton(PresentLogin, keep_login_fresh, flavors)
+
+    browser = Factory(partial, open_browser, environ=shared.environ)
+    sign_in = Factory(
         SignIn,
-        ConfigWiring.auth_store,
-        ModelsWiring.flavors,
-        ModelsWiring.issuer,
-        installation,
-        listen,
-        BaseWiring.clock,
-        BaseWiring.secrets,
+        config.auth_store,
+        flavors,
+        issuer,
+        Singleton(FileInstallation, config.paths.provided.data_dir),
+        Factory(_listen, shared.warn),
+        shared.clock,
+        shared.secrets,
         os.urandom,
     )
-    sign_out = providers.Factory(
-        SignOut,
-        ConfigWiring.auth_stores,
-        ModelsWiring.flavors,
-        ModelsWiring.issuer,
-        BaseWiring.launch.provided.warn,
-    )
-    describe_login = providers.Factory(
+    sign_out = Factory(SignOut, config.auth_stores, flavors, issuer, shared.warn)
+    describe_login = Factory(
         DescribeLogin,
-        ConfigWiring.auth_stores,
-        ModelsWiring.flavors,
-        ModelsWiring.keep_login_fresh,
-        quota_source,
-        BaseWiring.launch.provided.warn,
+        config.auth_stores,
+        flavors,
+        keep_login_fresh,
+        Singleton(HttpQuotaSource, shared.http, shared.clock, shared.secrets),
+        shared.warn,
     )

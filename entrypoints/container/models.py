@@ -1,69 +1,55 @@
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from dependency_injector import providers
+from dependency_injector import containers, providers
+from dependency_injector.providers import (
+    DependenciesContainer,
+    Dependency,
+    Factory,
+    Provider,
+    Singleton,
+)
 
+from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
+from ama.adapters.catalog.local import local_model_ids
+from ama.adapters.config.layers import Layer
+from ama.adapters.config.literal_keys import literal_keys
+from ama.adapters.wire.http import Http
+from ama.adapters.wire.retrier import TenacityRetrier
+from ama.adapters.wire.router import RoutingGateway
+from ama.application.call_model import CallModel
+from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.models.find_key import FindKey
+from ama.application.models.list_models import ListModels
+from ama.application.models.mask_held_keys import MaskHeldKeys
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.models.route_credentials import RouteCredentials
-from ama.application.ports.auth_store import AuthEntry, AuthStore
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
-from ama.container.base import BaseWiring
-from ama.container.config import ConfigWiring
-from ama.container.launch import Launch
-from ama.container.wire import WireWiring
+from ama.application.ports.gateway import ModelGateway
+from ama.container.startup import StartupOptions
 from ama.domain.config import Paths
 from ama.domain.models.keys import KeyLookup
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 
-if TYPE_CHECKING:
-    from ama.adapters.wire.http import Http
-    from ama.application.login.keep_fresh import KeepLoginFresh
-    from ama.application.models.choose_default_model import ChooseDefaultModel
-    from ama.application.models.diagnose import Diagnose
-    from ama.application.models.list_models import ListModels
-    from ama.application.models.list_providers import ListProviders
-    from ama.application.models.refresh_metadata import RefreshMetadata
-    from ama.application.ports.local_models import LocalModels
-    from ama.application.ports.login import Issuer
-    from ama.domain.login.flavor import Flavors
+
+def _catalog(startup: StartupOptions, paths: Paths) -> Catalog:
+    return BundledCatalog(paths.data_dir / REFRESH_FILE, startup.warn)
 
 
-def _catalog(launch: Launch, paths: Paths) -> Catalog:
-    from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
-
-    return BundledCatalog(paths.data_dir / REFRESH_FILE, launch.warn)
-
-
-def _stored(stores: Sequence[AuthStore]) -> Mapping[str, AuthEntry]:
-    return {name: entry for store in reversed(stores) for name, entry in store.entries().items()}
+def _written_keys(startup: StartupOptions, layers: Sequence[Layer]) -> list[str]:
+    in_config = (key for each in layers for key in literal_keys(each.values.get("providers", {})))
+    return [*in_config, startup.api_key or ""]
 
 
-def _keys(launch: Launch, stored: Mapping[str, AuthEntry], environ: Mapping[str, str]) -> KeyLookup:
-    return KeyLookup(stored, launch.environ, environ)
-
-
-def _registry(
-    launch: Launch,
-    paths: Paths,
-    catalog: Catalog,
-    settings: Settings,
-    stored: Mapping[str, AuthEntry],
-    environ: Mapping[str, str],
-    secrets: Secrets,
-) -> Registry:
-    if launch.auth_file and not (named := paths.auth_files[0]).exists():
-        launch.warn(f"{named} does not exist, so your usual keys apply. Check --auth-file.")
-    # Every run resolves a model before it starts a tool that could print one of these.
-    keys = _keys(launch, stored, environ)
-    for key in (*keys.secrets(catalog.providers()), *keys.secrets(settings.providers)):
-        secrets.add(key)
-    secrets.add((launch.api_key or "").strip())
-    return Registry(catalog, settings.providers, stored, environ)
+def _given_keys(startup: StartupOptions, resolve: ResolveModel) -> Mapping[str, str]:
+    key, model = startup.api_key, startup.model
+    return {resolve(model).provider: key} if key and model else {}
 
 
 async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
@@ -72,141 +58,92 @@ async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
     return await run_key_command(command, environ)
 
 
-def _given_keys(launch: Launch, resolve: ResolveModel) -> Mapping[str, str]:
-    key, model = launch.api_key, launch.model
-    return {resolve(model).provider: key} if key and model else {}
+def _named_file(startup: StartupOptions, variable: str) -> Path | None:
+    name = startup.environ.get(variable)
+    return Path(startup.cwd, name) if name else None
 
 
-def _flavors(settings: Settings, catalog: Catalog, environ: Mapping[str, str]) -> "Flavors":
-    from ama.adapters.oauth.flavors import load_flavors
-    from ama.domain.login.flavor import PROVIDER
+def _http_gateway(
+    startup: StartupOptions, http: Http, settings: Settings, clock: Clock, secrets: Secrets
+) -> ModelGateway:
+    from ama.adapters.wire.gateway import HttpGateway
 
-    return load_flavors(settings.chatgpt, catalog.providers()[PROVIDER], environ)
+    log = None
+    if path := _named_file(startup, "AMA_WIRE_LOG"):
+        from ama.adapters.wire.log import WireLog
 
-
-def _issuer(http: "Http", clock: Clock, secrets: Secrets) -> "Issuer":
-    from ama.adapters.oauth.issuer import HttpIssuer
-
-    return HttpIssuer(http, clock, secrets)
-
-
-def _keep_login_fresh(
-    stores: Sequence[AuthStore], flavors: "Flavors", issuer: "Issuer", clock: Clock
-) -> "KeepLoginFresh":
-    from ama.application.login.keep_fresh import KeepLoginFresh
-
-    return KeepLoginFresh(stores, flavors, issuer, clock)
+        log = WireLog(path, secrets, clock, startup.warn)
+    return HttpGateway(http, settings.request, clock, secrets, log)
 
 
-def _logins(keep_fresh: "KeepLoginFresh", flavors: "Flavors") -> Credentials:
-    from ama.application.login.present_login import PresentLogin
+def _fake_gateway(startup: StartupOptions, clock: Clock) -> ModelGateway:
+    from ama.adapters.wire.fake.gateway import FakeGateway, record_to
 
-    return PresentLogin(keep_fresh, flavors)
+    script = None
+    if path := _named_file(startup, "AMA_FAKE_SCRIPT"):
+        from ama.adapters.wire.fake.script import load_script
 
-
-def _local_models(http: "Http") -> "LocalModels":
-    async def ask(base_url: str) -> Sequence[str]:
-        from ama.adapters.catalog.local import local_model_ids
-
-        return await local_model_ids(http, base_url)
-
-    return ask
+        script = load_script(path)
+    record = _named_file(startup, "AMA_FAKE_RECORD")
+    return FakeGateway(clock, script, record_to(record) if record else None)
 
 
-def _choose_default_model(
-    settings: Settings, resolve: ResolveModel, local_models: "LocalModels"
-) -> "ChooseDefaultModel":
-    from ama.application.models.choose_default_model import ChooseDefaultModel
+class Models(containers.DeclarativeContainer):
+    """Finding a model and its key, and calling it."""
 
-    return ChooseDefaultModel(
-        settings.default_model, resolve, resolve.registry, resolve.keys, local_models
-    )
+    shared = DependenciesContainer()
+    config = DependenciesContainer()
+    logins: Dependency[Any] = Dependency()
+    """Returns the login area's credentials. A user with only keys never loads that area."""
 
-
-def _list_models(resolve: ResolveModel) -> "ListModels":
-    from ama.application.models.list_models import ListModels
-
-    return ListModels(resolve)
-
-
-def _list_providers(registry: Registry, keys: KeyLookup) -> "ListProviders":
-    from ama.application.models.list_providers import ListProviders
-
-    return ListProviders(registry, keys)
-
-
-def _diagnose(
-    settings: Settings,
-    resolve: ResolveModel,
-    listing: "ListProviders",
-    choose: "ChooseDefaultModel",
-    http: "Http",
-) -> "Diagnose":
-    from ama.application.models.diagnose import Diagnose
-
-    return Diagnose(settings, resolve, listing, choose, http.check_route)
-
-
-def _refresh_metadata(
-    launch: Launch, paths: Paths, http: "Http", clock: Clock
-) -> "RefreshMetadata":
-    from ama.adapters.catalog.bundled import REFRESH_FILE
-    from ama.adapters.catalog.refresh import ModelsDev
-    from ama.application.models.refresh_metadata import RefreshMetadata
-
-    url = launch.environ.get("AMA_MODELS_DEV_URL")
-    source = ModelsDev(http, url, paths.data_dir / REFRESH_FILE)
-    return RefreshMetadata(_catalog(launch, paths), source, clock)
-
-
-class ModelsWiring(WireWiring):
-    catalog = providers.Singleton(_catalog, BaseWiring.launch, ConfigWiring.paths)
-    stored_keys = providers.Callable(_stored, ConfigWiring.auth_stores)
-    keys = providers.Callable(_keys, BaseWiring.launch, stored_keys, ConfigWiring.environ)
-    registry = providers.Singleton(
-        _registry,
-        BaseWiring.launch,
-        ConfigWiring.paths,
+    catalog = Singleton(_catalog, shared.startup, config.paths)
+    registry = Singleton(
+        Registry,
         catalog,
-        ConfigWiring.settings,
-        stored_keys,
-        ConfigWiring.environ,
-        BaseWiring.secrets,
+        config.settings.provided.providers,
+        config.stored_keys,
+        config.key_environ,
     )
-    resolve_model = providers.Singleton(ResolveModel, registry, keys)
+    keys = Factory(KeyLookup, config.stored_keys, shared.environ, config.key_environ)
+    resolve_model = Singleton(ResolveModel, registry, keys)
+    # With the keys of this moment: the user may have stored one, or signed in, since the start.
+    list_models = Factory(ListModels, Factory(ResolveModel, registry, keys))
+    choose_default_model = Singleton(
+        ChooseDefaultModel,
+        config.settings.provided.default_model,
+        resolve_model,
+        registry,
+        resolve_model.provided.keys,
+        Factory(partial, local_model_ids, shared.http),
+    )
+
+    mask_held_keys = Factory(
+        MaskHeldKeys,
+        shared.secrets,
+        catalog,
+        config.settings,
+        keys.provider,
+        providers.Callable(_written_keys, shared.startup, config.layers),
+    )
     # Called with another `registry` and `given`, it serves a provider that is not saved yet.
-    find_key = providers.Factory(
+    find_key = Factory(
         FindKey,
         registry=registry,
         read_keys=keys.provider,
         run=_run_key_command,
-        secrets=BaseWiring.secrets,
+        secrets=shared.secrets,
     )
-    given_keys = providers.Callable(_given_keys, BaseWiring.launch, resolve_model)
-    flavors = providers.Singleton(_flavors, ConfigWiring.settings, catalog, ConfigWiring.environ)
-    issuer = providers.Singleton(_issuer, WireWiring.http, BaseWiring.clock, BaseWiring.secrets)
-    keep_login_fresh = providers.Singleton(
-        _keep_login_fresh, ConfigWiring.auth_stores, flavors, issuer, BaseWiring.clock
+    credentials: Provider[Credentials] = Singleton(
+        RouteCredentials,
+        Factory(find_key, given=providers.Callable(_given_keys, shared.startup, resolve_model)),
+        logins,
     )
-    logins = providers.Singleton(_logins, keep_login_fresh, flavors)
-    credentials: providers.Provider[Credentials] = providers.Singleton(
-        RouteCredentials, providers.Factory(find_key, given=given_keys), logins.provider
+
+    http_gateway = Singleton(
+        _http_gateway, shared.startup, shared.http, config.settings, shared.clock, shared.secrets
     )
-    local_models = providers.Singleton(_local_models, WireWiring.http)
-    choose_default_model = providers.Singleton(
-        _choose_default_model, ConfigWiring.settings, resolve_model, local_models
-    )
-    # With the keys of this moment: the user may have stored one, or signed in, since the start.
-    list_models = providers.Factory(_list_models, providers.Factory(ResolveModel, registry, keys))
-    list_providers = providers.Factory(_list_providers, registry, keys)
-    diagnose = providers.Factory(
-        _diagnose,
-        ConfigWiring.settings,
-        resolve_model,
-        list_providers,
-        choose_default_model,
-        WireWiring.http,
-    )
-    refresh_metadata = providers.Factory(
-        _refresh_metadata, BaseWiring.launch, ConfigWiring.paths, WireWiring.http, BaseWiring.clock
+    fake_gateway = Singleton(_fake_gateway, shared.startup, shared.clock)
+    gateway = Singleton(RoutingGateway, http_gateway.provider, fake_gateway.provider)
+    call_model = Singleton(
+        CallModel, gateway, credentials, Singleton(TenacityRetrier), shared.clock, shared.secrets
     )

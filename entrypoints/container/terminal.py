@@ -1,68 +1,40 @@
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from dependency_injector import providers
+from dependency_injector import containers
+from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
-from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
-from ama.container.agent import AgentWiring
-from ama.container.launch import Launch
-from ama.container.reports import ReportsWiring
-from ama.domain.config import Paths
-from ama.domain.secrets import Secrets
-from ama.domain.settings import Settings
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from ama.application.ports.images import ImageLoader
+from ama.adapters.terminal.history import FileHistory
+from ama.adapters.terminal.keybindings import read_keybindings
+from ama.adapters.terminal.project_files import list_project_files
+from ama.application.ports.clipboard import Clipboard
+from ama.application.ports.clock import Clock
 
 
-def _history(launch: Launch, paths: Paths, secrets: Secrets) -> PromptHistory:
-    from ama.adapters.terminal.history import FileHistory
+def _clipboard(data_dir: Path, environ: Mapping[str, str], clock: Clock) -> Clipboard:
+    from ama.adapters.images.clipboard import SystemClipboard
 
-    return FileHistory(paths.data_dir / "history", launch.cwd, secrets)
-
-
-def _read_keybindings(paths: Paths) -> ReadKeybindings:
-    from ama.adapters.terminal.keybindings import read_keybindings
-
-    return partial(read_keybindings, paths.config_dir / "keybindings.json")
+    return SystemClipboard(data_dir / "clipboard", environ, clock)
 
 
-def _list_project_files(
-    launch: Launch,
-    settings: Settings,
-    paths: Paths,
-    home: str,
-    secrets: Secrets,
-    images: "Callable[[], ImageLoader]",
-) -> ListProjectFiles:
-    from ama.adapters.terminal.project_files import list_project_files
-    from ama.adapters.tools.workspace import Workspace
+class Terminal(containers.DeclarativeContainer):
+    """What only the terminal uses."""
 
-    workspace = Workspace(
-        cwd=launch.cwd,
-        home=home,
-        output_dir=paths.data_dir,
-        environ=launch.environ,
-        settings=settings.tools,
-        secrets=secrets,
-        images=images,
+    shared = DependenciesContainer()
+    config = DependenciesContainer()
+    agent = DependenciesContainer()
+
+    _config_dir = config.paths.provided.config_dir
+    _data_dir = config.paths.provided.data_dir
+
+    history = Singleton(
+        FileHistory, Factory(Path, _data_dir, "history"), config.folder, shared.secrets
     )
-    return partial(list_project_files, workspace)
-
-
-class TerminalWiring(AgentWiring, ReportsWiring):
-    history = providers.Singleton(
-        _history, AgentWiring.launch, AgentWiring.paths, AgentWiring.secrets
+    clipboard = Singleton(_clipboard, _data_dir, shared.environ, shared.clock)
+    read_keybindings = Factory(
+        partial, read_keybindings, Factory(Path, _config_dir, "keybindings.json")
     )
-    read_keybindings = providers.Singleton(_read_keybindings, AgentWiring.paths)
-    list_project_files = providers.Singleton(
-        _list_project_files,
-        AgentWiring.launch,
-        AgentWiring.settings,
-        AgentWiring.paths,
-        AgentWiring.home,
-        AgentWiring.secrets,
-        AgentWiring.images.provider,
+    list_project_files = Factory(
+        partial, list_project_files, Factory(agent.workspace, output_dir=_data_dir)
     )

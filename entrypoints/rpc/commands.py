@@ -12,7 +12,7 @@ from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, SessionStart
-from ama.container.agent import AgentWiring
+from ama.container import Container
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import AmaError, ModelError, WorkAborted
 from ama.domain.models.model import ModelRef, ThinkingLevel
@@ -45,7 +45,7 @@ class Later(Generic[T]):
 @dataclass(eq=False, repr=False)
 class Commands:
     _link: Link
-    _wiring: AgentWiring
+    _wiring: Container
 
     async def prompt(
         self,
@@ -57,7 +57,9 @@ class Commands:
         require_model(session := self._session)
         await self._link.after_abort()
         pictures = [image.data for image in images or ()]
-        prompt = Prompt(message, await load_pictures(self._wiring.images, pictures, session.model))
+        prompt = Prompt(
+            message, await load_pictures(self._wiring.agent.images, pictures, session.model)
+        )
         if interrupt and session.is_busy:
             return _once_begun(session, await session.interrupt(prompt))
         if streaming_behavior is None:
@@ -109,11 +111,13 @@ class Commands:
         return r.ModelSet(self._session.model.ref)
 
     def get_available_models(self) -> r.Models:
-        listing, current = self._wiring.list_models(), self._session.model
+        listing, current = self._wiring.models.list_models(), self._session.model
         models = listing(all=True)
         if current is not NO_MODEL and all(each.provider != current.provider for each in models):
             models += listing(current.provider)
-        providers = map(self._wiring.resolve_model().provider, {each.provider for each in models})
+        providers = map(
+            self._wiring.models.resolve_model().provider, {each.provider for each in models}
+        )
         keyed = {provider.id for provider in providers if provider.requires_key}
         return r.Models([views.row_of(each, needs_key=each.provider in keyed) for each in models])
 
@@ -144,11 +148,13 @@ class Commands:
     async def new_session(self, parent_session: str | None = None) -> r.Switched:
         """Hosts may send `parentSession`; it has no effect."""
         options = self._link.options_on_same_model()
-        await self._link.switch(lambda: self._wiring.open_session().new(options, reason="new"))
+        await self._link.switch(
+            lambda: self._wiring.agent.open_session().new(options, reason="new")
+        )
         return self._switched()
 
     async def switch_session(self, session_path: str) -> r.Switched:
-        session, opener = self._session, self._wiring.open_session()
+        session, opener = self._session, self._wiring.agent.open_session()
         cwd = session.transcript.header.cwd
         if session.file and session.file == opener.saved.find(session_path, cwd):
             await self._link.require_idle()
@@ -158,7 +164,7 @@ class Commands:
         return self._switched()
 
     async def fork(self, entry_id: str) -> r.Switched:
-        opener, options = self._wiring.open_session(), self._link.options_on_same_model()
+        opener, options = self._wiring.agent.open_session(), self._link.options_on_same_model()
         await self._link.switch(lambda: opener.fork(self._session, entry_id, options))
         return self._switched()
 

@@ -6,7 +6,8 @@ from pydantic.alias_generators import to_pascal
 from pydantic.json_schema import models_json_schema
 
 from ama.application.events import Event
-from ama.container.rpc import RpcSchemaWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Later
 from ama.rpc.parameters import parameters_model
 from ama.rpc.replies import Failure, Hello
@@ -16,7 +17,7 @@ _ID = {"id": {"type": "string"}}
 
 
 def protocol_schema() -> Schema:
-    shapes = RpcSchemaWiring().json_shapes()
+    shapes = Container(StartupOptions()).reports.json_shapes()
     responses = {
         f"{to_pascal(name)}Response": _success(name, shapes.of(_result_type(name)))
         for name in METHODS

@@ -8,7 +8,7 @@ from ama.application.agent.build_request import edited_payload
 from ama.application.agent.options import Extensions
 from ama.application.call_model import CallWatcher
 from ama.application.host import as_tools
-from ama.container.sdk import SdkWiring
+from ama.container import Container
 from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
 from ama.domain.conversation.repair import repair
 from ama.domain.conversation.stream import BlockEvent, Delta, StreamEvent, StreamListener
@@ -55,7 +55,7 @@ class _Watcher(CallWatcher):
 
 
 async def call(
-    wiring: SdkWiring,
+    wiring: Container,
     extensions: Extensions,
     prompt: Conversation,
     options: CallOptions,
@@ -66,10 +66,10 @@ async def call(
         check(messages=prompt)
     request = await _request(wiring, prompt, options)
     if editors := extensions.payload_editors:
-        edit = partial(edited_payload, editors, wiring.launch().warn)
+        edit = partial(edited_payload, editors, wiring.startup.warn)
         request = replace(request, edit_payload=edit)
     watcher = _Watcher(emit)
-    message = await wiring.call_model()(request, watcher, wiring.settings().retry)
+    message = await wiring.models.call_model()(request, watcher, wiring.config.settings().retry)
     watcher.tally.add(message)
     reply = Reply.of(message, watcher.tally.own)
     if problem := _CUT_OFF.get(message.stop_reason):
@@ -77,17 +77,21 @@ async def call(
     return reply
 
 
-async def _request(wiring: SdkWiring, prompt: Conversation, options: CallOptions) -> ModelRequest:
-    reference, settings = options.get("model"), wiring.settings()
-    model = wiring.resolve_model()(reference) if reference else await wiring.default_model()()
+async def _request(wiring: Container, prompt: Conversation, options: CallOptions) -> ModelRequest:
+    reference, settings = options.get("model"), wiring.config.settings()
+    model = (
+        wiring.models.resolve_model()(reference)
+        if reference
+        else await wiring.agent.default_model()()
+    )
     system, messages = _split(prompt, model)
-    if images := await load_pictures(wiring.images, options.get("images") or (), model):
+    if images := await load_pictures(wiring.agent.images, options.get("images") or (), model):
         asked = messages.pop() if messages and messages[-1].role == "user" else None
         words = asked.content if isinstance(asked, UserMessage) else ()
         messages.append(UserMessage(words + images))
     if not (history := repair(messages, model)):
         raise UsageError("The prompt is empty. Give some text, or a list of messages.")
-    tools = as_tools(options.get("tools") or (), wiring.function_tool)
+    tools = as_tools(options.get("tools") or (), wiring.hosts.function_tool)
     return ModelRequest(
         model=model,
         messages=history,

@@ -13,8 +13,8 @@ from ama.application.agent.options import Extensions, SessionOptions
 from ama.application.events import Decision, PermissionRequest
 from ama.application.host import Host, as_tools
 from ama.application.ports.approvals import Approver
-from ama.container.launch import Launch
-from ama.container.sdk import SdkWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.settings import Limits
 from ama.sdk.call import Emit, call
@@ -54,23 +54,23 @@ class Client(Host):
         profile: Path | None = None,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
-        on_warning: Callable[[str], None] = Launch.warn,
+        on_warning: Callable[[str], None] = StartupOptions.warn,
     ) -> None:
         check_given(http_client=http_client, profile=profile, cwd=cwd, on_warning=on_warning)
-        launch = Launch(warn=on_warning, config=config)
+        launch = StartupOptions(warn=on_warning, config=config)
         launch = replace(
             launch,
             profile=os.fspath(profile) if profile else None,
             cwd=os.path.abspath(cwd or launch.cwd),
             environ=launch.environ if env is None else dict(env),
         )
-        self._wiring = SdkWiring(launch=launch)
-        self._wiring.http_client.override(http_client)
+        self._wiring = Container(launch)
+        self._wiring.shared.http_client.override(http_client)
         self._host_loading: asyncio.Future[None] | None = None
-        super().__init__(Extensions(), self._wiring.function_tool, on_warning)
+        super().__init__(Extensions(), self._wiring.hosts.function_tool, on_warning)
 
     async def __aenter__(self) -> Self:
-        self._wiring.settings()  # A bad config is reported here, not by the first call.
+        self._wiring.config.settings()  # A bad config is reported here, not by the first call.
         await self._load_host()
         return self
 
@@ -81,7 +81,7 @@ class Client(Host):
         try:
             await self._extensions.finish()
         finally:
-            await self._wiring.http().aclose()
+            await self._wiring.shared.http().aclose()
 
     async def complete(self, prompt: Conversation, **options: Unpack[CallOptions]) -> Reply:
         """One call to a model, with no agent around it."""
@@ -124,7 +124,7 @@ class Client(Host):
         check_options(options, RunOptions)
         await self._load_host()
         chosen = self._session_options(options)
-        opener = self._wiring.open_session(assemble=self._assemble(options))
+        opener = self._wiring.agent.open_session(assemble=self._assemble(options))
         saved = os.fspath(options.get("resume") or "")
         opening = partial(opener.resume, saved, chosen) if saved else partial(opener.new, chosen)
         retries = options.get("output_retries")
@@ -137,16 +137,16 @@ class Client(Host):
         return await call(self._wiring, self._extensions, prompt, options, emit)
 
     async def _load_host(self) -> None:
-        if (profile := self._wiring.profile()) and profile.host:
+        if (profile := self._wiring.config.profile()) and profile.host:
             if self._host_loading is None:
-                loading = self._wiring.load_host()(profile.host, self)
+                loading = self._wiring.hosts.load_host()(profile.host, self)
                 self._host_loading = asyncio.ensure_future(loading)
             await asyncio.shield(self._host_loading)
 
     def _session_options(self, options: RunOptions) -> SessionOptions:
         tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
-        approve, profile = options.get("approve"), self._wiring.profile()
+        approve, profile = options.get("approve"), self._wiring.config.profile()
         return SessionOptions(
             model=options.get("model"),
             thinking=options.get("thinking"),
@@ -161,7 +161,7 @@ class Client(Host):
         )
 
     def _assemble(self, options: RunOptions) -> AssembleSession:
-        settings, launch = self._wiring.settings(), self._wiring.launch()
+        settings, launch = self._wiring.config.settings(), self._wiring.startup
         limits = Limits(
             options.get("max_turns") or settings.limits.max_turns,
             options.get("max_cost") or settings.limits.max_cost_usd,
@@ -169,14 +169,14 @@ class Client(Host):
         mode = settings.permission.mode
         if mode in ("auto-edit", "full-auto") and launch.config is None and not launch.profile:
             mode = "default"  # What the user lets their terminal do, they did not let this program.
-        assemble = self._wiring.assemble(settings=replace(settings, limits=limits))
+        assemble = self._wiring.agent.assemble(settings=replace(settings, limits=limits))
         assemble.policy = replace(assemble.policy, mode=options.get("permission_mode") or mode)
         return assemble
 
     def _approver(self, approve: Approve) -> Approver:
         async def ask(request: PermissionRequest) -> Decision:
             try:
-                answer: Decision | bool = await self._wiring.call_aside()(approve, request)
+                answer: Decision | bool = await self._wiring.hosts.call_aside()(approve, request)
             except Exception as error:
                 self._warn(f"approve failed, so {request.tool_name} is denied: {error!r}")
                 return "deny"

@@ -18,7 +18,7 @@ from ama.application.agent.stats import SessionStats
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
 from ama.application.notices import notice_of
-from ama.container.sdk import SdkWiring
+from ama.container import Container
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.models.model import ThinkingLevel
@@ -36,7 +36,7 @@ T = TypeVar("T")
 class Setup:
     """What a session was opened with, and its forks will be."""
 
-    wiring: SdkWiring
+    wiring: Container
     open_session: OpenSession
     options: SessionOptions
     output_retries: int
@@ -48,7 +48,7 @@ async def begun(
 ) -> AsyncIterator["Session"]:
     def pass_on_warning(event: Event) -> None:
         if (notice := notice_of(event, cache_notices=False)) and notice.level == "warn":
-            setup.wiring.launch().warn(notice.message)
+            setup.wiring.startup.warn(notice.message)
 
     session = await opening()
     try:
@@ -190,7 +190,7 @@ class Session:
         check(prompt=text)
         check_given(images=images)
         await self._end_left_streams()
-        prompt = Prompt(text, await load_pictures(wiring.images, images, session.model))
+        prompt = Prompt(text, await load_pictures(wiring.agent.images, images, session.model))
         answer = None if output_type is None else self._answer_of(output_type)
         replies: list[AssistantMessage] = []
 
@@ -214,7 +214,7 @@ class Session:
         return _finished(ran, result, answer)
 
     def _answer_of(self, output_type: Any) -> CollectAnswer:
-        kind = self._setup.wiring.answer_type(output_type)
+        kind = self._setup.wiring.hosts.answer_type(output_type)
         return CollectAnswer(kind, self._core.run_prompt, self._setup.output_retries)
 
     def _offer(self, answer: CollectAnswer | None) -> None:

@@ -13,7 +13,7 @@ from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.cli import exit_codes
-from ama.container.terminal import TerminalWiring
+from ama.container import Container
 from ama.domain.errors import AmaError, Busy, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
@@ -35,16 +35,16 @@ class Interrupted(AmaError):
 
 class Conversation:
     def __init__(
-        self, page: Page, wiring: TerminalWiring, options: SessionOptions, session: Session
+        self, page: Page, wiring: Container, options: SessionOptions, session: Session
     ) -> None:
         self.page = page
         self.face = page.face
         self.wiring = wiring
         self.options = options
         self.session = session
-        self.cwd = wiring.launch().cwd
+        self.cwd = wiring.startup.cwd
         self.story = Story(page, self.cwd)
-        cache_notices = wiring.settings().cache.miss_notices
+        cache_notices = wiring.config.settings().cache.miss_notices
         self.narrator = Narrator(page, self.story, self.cwd, cache_notices=cache_notices)
         self.shows_status = True
         self.is_over = False
@@ -64,7 +64,7 @@ class Conversation:
 
     async def begin(self) -> None:
         self.session.bus.subscribe(self.narrator)
-        self._warming_offer = AutoWarmingOffer(self.session, self.wiring.config_editor())
+        self._warming_offer = AutoWarmingOffer(self.session, self.wiring.config.config_editor())
         if self.face.is_attended:
             self.session.bus.subscribe(self._warming_offer.watch, deltas=False)
             self.story.replay(self.session.transcript.tree.branch())
@@ -89,7 +89,7 @@ class Conversation:
         named = () if text.startswith(" ") else image_mentions(text, self._is_file)
         paths = list(dict.fromkeys((*image_paths, *named)))
         try:
-            images = await load_pictures(self.wiring.images, paths, self.session.model)
+            images = await load_pictures(self.wiring.agent.images, paths, self.session.model)
         except UsageError as error:
             way_out = " To send only the name, start with a space." * bool(named)
             raise UsageError(error.message + way_out) from error
@@ -134,12 +134,14 @@ class Conversation:
     def load_keymap(self) -> None:
         """If the file is broken, the keys stay as they were."""
         with self.reporting():
-            self.face.keymap = Keymap(self.wiring.read_keybindings()())
+            self.face.keymap = Keymap(self.wiring.terminal.read_keybindings()())
 
     def show_status(self) -> None:
         """For a face that has no status bar."""
         if self.shows_status and not self.face.is_inline:
-            self.page.block(status_rows(self.page, self.session, self.wiring.clock().now())[0])
+            self.page.block(
+                status_rows(self.page, self.session, self.wiring.shared.clock().now())[0]
+            )
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -185,4 +187,4 @@ class Conversation:
         return os.path.isfile(self.path_of(path))
 
     def path_of(self, written: str) -> str:
-        return os.path.join(self.cwd, with_home(written, self.wiring.home()))
+        return os.path.join(self.cwd, with_home(written, self.wiring.config.home()))

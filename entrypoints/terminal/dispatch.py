@@ -30,7 +30,7 @@ class Dispatcher:
         if talk.face.is_inline:
             talk.load_keymap()
             with talk.reporting():
-                history = talk.wiring.history().recent()
+                history = talk.wiring.terminal.history().recent()
         talk.face.attach(self, history)
         await talk.begin()
         if first_prompt or image_paths:
@@ -51,7 +51,9 @@ class Dispatcher:
         status: Sequence[str] = ()
         stale_in_s = None
         if talk.shows_status and talk.face.is_inline:
-            status, stale_in_s = status_rows(talk.page, talk.session, talk.wiring.clock().now())
+            status, stale_in_s = status_rows(
+                talk.page, talk.session, talk.wiring.shared.clock().now()
+            )
         narrator = talk.narrator
         return Frame(narrator.live_rows(), status, SPIN_S if narrator.is_spinning else stale_in_s)
 
@@ -100,7 +102,7 @@ class Dispatcher:
         if self._keeps_history and not typed.by_shortcut:
             # A read-only home is no reason to lose the message, or to complain of each one.
             with suppress(OSError):
-                self._talk.wiring.history().add(typed.text)
+                self._talk.wiring.terminal.history().add(typed.text)
 
     def _cycle_mode(self) -> None:
         permissions = self._talk.session.permissions

@@ -6,7 +6,7 @@ from functools import partial
 import typer
 
 from ama.cli.output import note, say
-from ama.container.terminal import TerminalWiring
+from ama.container import Container
 from ama.domain.errors import AmaError
 from ama.terminal.face import Option, Question
 from ama.terminal.view.page import Page, safe
@@ -22,7 +22,7 @@ _WAYS = (
 )
 
 
-async def choose_step(page: Page, wiring: TerminalWiring, problem: str) -> Step | None:
+async def choose_step(page: Page, wiring: Container, problem: str) -> Step | None:
     """None if the user would rather leave."""
     # The lines after the first list the same ways as commands.
     summary = problem.partition("\n")[0].removesuffix(" Do one of these:")
@@ -30,22 +30,22 @@ async def choose_step(page: Page, wiring: TerminalWiring, problem: str) -> Step 
     question = Question("How do you want to reach a model?", _WAYS, body, uninvited=True)
     while answer := await page.face.choose(question):
         question = question._replace(uninvited=False)
-        steps = (None, _add_relay, partial(_log_in, wiring.launch().auth_file), _add_local_server)
+        steps = (None, _add_relay, partial(_log_in, wiring.startup.auth_file), _add_local_server)
         if step := steps[answer.position] or await _key_step(page, wiring):
             return partial(_attempt, step)
     return None
 
 
-async def _key_step(page: Page, wiring: TerminalWiring) -> Step | None:
+async def _key_step(page: Page, wiring: Container) -> Step | None:
     from ama.cli.commands.auth import set_key
 
-    known = wiring.registry().visible_providers()
+    known = wiring.models.registry().visible_providers()
     vendors = [p for p in known if p.requires_key and not p.subscription]
     options = [Option(p.id, ", ".join(p.row.get("envKeys", ()))) for p in vendors]
     answer = await page.face.choose(Question("Whose key?", options, searchable=True))
     if answer is None:
         return None
-    return partial(set_key, vendors[answer.position].id, auth_file=wiring.launch().auth_file)
+    return partial(set_key, vendors[answer.position].id, auth_file=wiring.startup.auth_file)
 
 
 def _add_relay() -> None:

@@ -11,7 +11,6 @@ from ama.application.agent.session import Session
 from ama.application.events import Decision, PermissionRequest
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
-from ama.container.terminal import TerminalWiring
 from ama.domain.errors import ModelError
 from ama.domain.version import VERSION
 from ama.terminal.commands.sessions import pick_session
@@ -31,16 +30,17 @@ class Launcher:
         self._invocation = replace(invocation, options=options)
         self._page = Page(face, colours=not invocation.launch.environ.get("NO_COLOR"))
         self._loop = asyncio.get_running_loop()
-        self._wiring = TerminalWiring(launch=replace(invocation.launch, warn=self._warn))
+        self._wiring = replace(
+            invocation, launch=replace(invocation.launch, warn=self._warn)
+        ).wire()
         self._talk: Conversation | None = None
 
     async def run(self) -> Step | None:
         """Until the user leaves, or chooses a step that should give ama a model."""
         page, wiring, invocation = self._page, self._wiring, self._invocation
         is_attended = page.face.is_attended
-        wiring.initialize()
-        if is_attended and wiring.project_trust().needs_answer:
-            await ask_trust(page, wiring.project_trust())
+        if is_attended and wiring.agent.project_trust().needs_answer:
+            await ask_trust(page, wiring.agent.project_trust())
         approver = self._approve if is_attended else None
         options = replace(await invocation.full_options(wiring), approver=approver)
         try:
@@ -65,7 +65,7 @@ class Launcher:
             return
         await talk.close()
         await self._invocation.options.extensions.finish()
-        await self._wiring.http().aclose()
+        await self._wiring.shared.http().aclose()
         if self._page.face.is_attended and talk.is_saved:
             self._page.block(self._resume_rows(talk.session))
 
@@ -84,7 +84,7 @@ class Launcher:
         return decision or "deny"
 
     def _greet(self) -> None:
-        cwd, home = self._invocation.launch.cwd, self._wiring.home()
+        cwd, home = self._invocation.launch.cwd, self._wiring.config.home()
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd
         about = safe(f" {VERSION} · {folder} · /help", "dim")
         self._page.show(self._page.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))

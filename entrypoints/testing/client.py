@@ -50,7 +50,7 @@ class FakeClient(Client):
         self.sessions = InMemorySessionStore()
         gateway = ScriptedGateway({"responses": script, "whenExhausted": "error"}, self.clock)
         self.requests = gateway.requests
-        self._wiring.clock.override(self.clock)
-        self._wiring.gateway.override(gateway)
-        self._wiring.credentials.override(_NoKeyNeeded())
-        self._wiring.session_store.override(self.sessions)
+        self._wiring.shared.clock.override(self.clock)
+        self._wiring.models.gateway.override(gateway)
+        self._wiring.models.credentials.override(_NoKeyNeeded())
+        self._wiring.agent.session_store.override(self.sessions)

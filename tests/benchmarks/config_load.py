@@ -11,20 +11,20 @@ from tests.support.command import Ama
 RUNS = 9
 TIMED = """
 import asyncio, time, pydantic, pydantic_core
-from ama.container.launch import Launch
+from ama.container.startup import StartupOptions
 {preload}
 started = time.process_time()
-from ama.container.config import ConfigWiring
-wiring = ConfigWiring(launch=Launch())
+from ama.container import Container
+wiring = Container(StartupOptions())
 {work}
 print((time.process_time() - started) * 1000)
 """
-LOAD = "wiring.initialize(); wiring.settings(); wiring.auth_store().entries()"
+LOAD = "wiring.config.initialize(); wiring.config.settings(); wiring.config.auth_store().entries()"
 EXTEND = """
 from ama.application.ports.config_editor import ConfigEdit
 models = [{"id": f"new-{number}", "channels": ["chat"]} for number in range(5000)]
 edit = ConfigEdit("extend", ("providers", "relay", "models"), models)
-wiring.config_editor().update(lambda _: [edit])
+wiring.config.config_editor().update(lambda _: [edit])
 """
 
 

@@ -21,9 +21,9 @@ from tests.support.sessions import NOON_MS, chain, header, reply, user
 
 OPEN = """
 import sys
-from ama.container.launch import Launch
-from ama.container.sessions import SessionsWiring
-SessionsWiring(launch=Launch()).session_store().open(sys.argv[1])[0].close()
+from ama.container.startup import StartupOptions
+from ama.container import Container
+Container(StartupOptions()).agent.session_store().open(sys.argv[1])[0].close()
 """
 
 

@@ -61,7 +61,7 @@ JOBS = {
 
 async def measure(name, scale, root):
     bench = Bench(root, path="" if name.endswith("no rg") else None)
-    bench.wiring.secrets().add("sk-0123456789abcdefghijklmnop")
+    bench.wiring.shared.secrets().add("sk-0123456789abcdefghijklmnop")
     await bench.call("ls", path="tree/0")
     started = time.perf_counter()
     await JOBS[name](bench, scale)

@@ -11,5 +11,5 @@ def bench(tmp_path):
 @pytest.fixture
 def secret(bench):
     value = "sk-live-0123456789abcdefghij"
-    bench.wiring.secrets().add(value)
+    bench.wiring.shared.secrets().add(value)
     return value

@@ -89,20 +89,20 @@ def test_a_projects_own_hooks_and_skills_need_trust(ama, relay, flags, saved, lo
 
 
 def test_answers_given_for_good_are_kept_with_the_users_files(ama):
-    from ama.container.agent import AgentWiring
+    from ama.container import Container
 
     put(ama.cwd / ".ama/prompts/x.md", "x")
-    first = AgentWiring(launch=ama.launch())
-    assert first.project_trust().needs_answer
-    first.project_trust().answer(False)
-    first.project_trust().answer(True)
+    first = Container(ama.launch())
+    assert first.agent.project_trust().needs_answer
+    first.agent.project_trust().answer(False)
+    first.agent.project_trust().answer(True)
     for rules in (["bash(make)"], ["bash(make)", "write"]):
-        first.grants().add(str(ama.cwd), rules)
+        first.agent.grants().add(str(ama.cwd), rules)
 
-    later = AgentWiring(launch=ama.launch())
-    assert later.project_trust()() is True
-    assert later.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
-    assert later.grants().rules(str(ama.home)) == ()
+    later = Container(ama.launch())
+    assert later.agent.project_trust()() is True
+    assert later.agent.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
+    assert later.agent.grants().rules(str(ama.home)) == ()
     assert [path.name for path in (ama.cwd / ".ama").iterdir()] == ["prompts"]
 
 

@@ -12,7 +12,7 @@ from statistics import median_low
 
 import pytest
 
-from ama.container.agent import AgentWiring
+from ama.container import Container
 from tests.support.live import CHANNELS, SONNET, Live, relay_config
 from tests.support.relay import Call, Fault, Relay, Reply
 
@@ -27,7 +27,7 @@ def endless_work(request):
 
 
 def saved_ids(ama):
-    stored = AgentWiring(launch=ama.launch()).session_store().read(str(ama.sessions()[-1]))
+    stored = Container(ama.launch()).agent.session_store().read(str(ama.sessions()[-1]))
     return {entry.id for entry in stored.entries}
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ama.adapters.auth.key_command import run_key_command
-from ama.container.models import ModelsWiring
+from ama.container import Container
 from ama.domain.errors import AmaError
 from ama.domain.secrets import MASK
 
@@ -31,10 +31,11 @@ async def test_a_failing_command_is_stopped_and_never_quoted(command, cause):
 async def test_the_flag_serves_one_provider_and_every_held_key_is_masked(ama):
     ama.configure(providers={"hub": {"baseUrl": "https://relay.example", "apiKey": "$HUB"}})
     ama.env |= {"HUB": "hub-key-0123456789", "GROQ_API_KEY": "groq-key-0123456789\n"}
-    wiring = ModelsWiring(launch=ama.launch(model="grok-4.7", api_key="flag-key-0123456789"))
-    resolve, credentials = wiring.resolve_model(), wiring.credentials()
+    wiring = Container(ama.launch(model="grok-4.7", api_key="flag-key-0123456789"))
+    resolve, credentials = wiring.models.resolve_model(), wiring.models.credentials()
 
     held = ["hub-key-0123456789", "groq-key-0123456789", "flag-key-0123456789"]
-    assert [wiring.secrets().mask(key) for key in held] == [MASK] * 3
+    wiring.models.mask_held_keys()()
+    assert [wiring.shared.secrets().mask(key) for key in held] == [MASK] * 3
     assert (await credentials.for_model(resolve("xai/grok-4.5"))).source == "cli"
     assert (await credentials.for_model(resolve("hub/m"))).secret == held[0]

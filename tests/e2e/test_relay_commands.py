@@ -11,8 +11,8 @@ import pytest
 
 from ama.application.relays.add_provider import Server
 from ama.application.relays.extend_provider import Wishes
-from ama.cli.wiring import run_online
-from ama.container.relays import RelaysWiring
+from ama.cli.startup import run_online
+from ama.container import Container
 from tests.support.relay import CHAT, GEMINI, KEY, MESSAGES, RESPONSES, Fault, Listing, Relay, Reply
 from tests.support.relays import User
 
@@ -219,8 +219,10 @@ def test_twenty_adds_at_once_lose_nothing(ama):
     all_about_to_save = threading.Barrier(len(names), timeout=60)
 
     def connect(name):
-        wiring, user = RelaysWiring(launch=ama.launch()), User(KEY, (), all_about_to_save.wait)
-        run_online(wiring, wiring.add_provider()(Server(name, relay.base_url()), Wishes(), user))
+        wiring, user = Container(ama.launch()), User(KEY, (), all_about_to_save.wait)
+        run_online(
+            wiring, wiring.setup.add_provider()(Server(name, relay.base_url()), Wishes(), user)
+        )
 
     with Relay() as relay, ThreadPoolExecutor(len(names)) as threads:
         list(threads.map(connect, names))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ama.container.sessions import SessionsWiring
+from ama.container import Container
 from ama.domain.cache.record import Miss
 from ama.domain.conversation.entries import TASK_MARK, Compaction, Custom, SessionInfo
 from tests.support.sessions import NOON_MS, chain, priced, reply, saved, user, warming
@@ -25,7 +25,7 @@ TASK = chain(
 
 @pytest.fixture
 def store(ama):
-    return SessionsWiring(launch=ama.launch()).session_store()
+    return Container(ama.launch()).agent.session_store()
 
 
 def aged(path, days):

@@ -14,8 +14,8 @@ from itertools import count, permutations
 import httpx
 import pytest
 
-from ama.container.launch import Launch
-from ama.container.wire import WireWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
@@ -40,17 +40,17 @@ HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n"
 class Wire:
     def __init__(self, folder):
         self.environ, self._times = {}, count(1)
-        self.wiring = WireWiring(launch=Launch(cwd=str(folder), environ=self.environ))
+        self.wiring = Container(StartupOptions(cwd=str(folder), environ=self.environ))
         self.limit()
 
     def limit(self, **limits):
-        self.wiring.settings.override(Settings(request=RequestSettings(**limits)))
+        self.wiring.config.settings.override(Settings(request=RequestSettings(**limits)))
 
     async def ask(self, request, key=KEY, reply=None):
         """The message, or the failure."""
         reply = reply or ReplyDraft()
         try:
-            await self.wiring.gateway().send(request, Credential(key), reply)
+            await self.wiring.models.gateway().send(request, Credential(key), reply)
         except CallFailed as failure:
             return failure
         return reply.message(request, next(self._times))
@@ -60,7 +60,7 @@ class Wire:
 async def wire(tmp_path):
     wire = Wire(tmp_path)
     yield wire
-    await wire.wiring.http().aclose()
+    await wire.wiring.shared.http().aclose()
 
 
 @pytest.fixture
@@ -352,7 +352,7 @@ async def test_only_a_kept_connection_that_closes_on_a_request_gets_it_again(wir
 
     async with serving(hang_up_on_the_next) as url:
         replies = [await wire.ask(a_request(a_model(CHAT, url))) for _ in range(2)]
-        await wire.wiring.http().aclose()
+        await wire.wiring.shared.http().aclose()
     assert [isinstance(reply, CallFailed) for reply in replies] == [not answers] * 2
     assert len(connections) == 2
 
@@ -373,9 +373,9 @@ async def test_a_callers_own_client_is_used_and_left_open(wire):
     client = httpx.AsyncClient(
         transport=httpx.MockTransport(lambda _: httpx.Response(200, content=TEXT + END))
     )
-    wire.wiring.http_client.override(client)
+    wire.wiring.shared.http_client.override(client)
     assert (await wire.ask(a_request(a_model(CHAT)))).text == "Hi"
-    await wire.wiring.http().aclose()
+    await wire.wiring.shared.http().aclose()
     assert not client.is_closed
 
 
@@ -403,7 +403,7 @@ async def test_a_plain_request_is_unpacked_and_held_to_its_limits(wire, relay):
     async def silent(head, reader, writer):
         await reader.read()
 
-    http, sent = wire.wiring.http(), {"a": [{"b": "Hi"}]}
+    http, sent = wire.wiring.shared.http(), {"a": [{"b": "Hi"}]}
     async with serving(packed) as url:
         reply = await http.request("POST", url, json=sent)
         assert (reply.status, reply.json()) == (404, [1, 2])

@@ -121,6 +121,7 @@ class World:
             run_hook=self._run_hook,
             clock=self.clock,
             secrets=self.secrets,
+            mask_held_keys=lambda: None,
         )
         opener = OpenSession(assemble, self.store, self.store, self._default, self.warnings.append)
         self.session = await getattr(opener, how)(*names, SessionOptions(**options))

@@ -3,8 +3,8 @@
 import os
 
 from ama.application.ports.tools import ToolContext
-from ama.container.launch import Launch
-from ama.container.tools import ToolsWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.conversation.messages import ToolResultMessage, text_of
 from ama.domain.models.model import Model
 
@@ -17,10 +17,10 @@ class Bench:
         self.cwd = self.home / "project"
         self.cwd.mkdir(parents=True, exist_ok=True)
         environ = {"HOME": str(self.home), "PATH": os.environ["PATH"] if path is None else path}
-        launch = Launch(cwd=str(self.cwd), environ=environ, config=config or {})
-        self.wiring = ToolsWiring(launch=launch)
-        self.policy = self.wiring.policy(cwd=str(self.cwd))
-        self.workbench = self.wiring.workbench(cwd=str(self.cwd), session_id="session")
+        launch = StartupOptions(cwd=str(self.cwd), environ=environ, config=config or {})
+        self.wiring = Container(launch)
+        self.policy = self.wiring.agent.policy()
+        self.workbench = self.wiring.agent.workbench(session_id="session")
         self.model = SEEING
         self.progress = []
 

@@ -78,9 +78,9 @@ class Ama:
 
     def launch(self, **fields):
         """For building a container in this process, on the same scratch folders."""
-        from ama.container.launch import Launch
+        from ama.container.startup import StartupOptions
 
-        return Launch(cwd=str(self.cwd), environ=self.env, **fields)
+        return StartupOptions(cwd=str(self.cwd), environ=self.env, **fields)
 
     def sessions(self):
         return sorted((self.data_dir / "sessions").glob("*/*.jsonl"))

@@ -4,7 +4,7 @@ import asyncio
 
 from ama.application.agent.inbox import Prompt
 from ama.application.agent.options import Extensions, SessionOptions
-from ama.container.agent import AgentWiring
+from ama.container import Container
 from ama.testing.clock import FakeClock
 from tests.support.agent import FakeTool
 from tests.support.relay import CHAT, GEMINI, MESSAGES, RESPONSES, Call, Relay, Reply
@@ -53,12 +53,12 @@ class Live:
         """As a new process would: nothing is carried over but the files."""
         await self.close()
         self.config = {**relay_config(self.relay), **(config or {})}
-        self.wiring = AgentWiring(launch=self.ama.launch(config=self.config))
-        self.wiring.clock.override(self.clock)
-        self._gateway = self.wiring.gateway()
-        self.wiring.gateway.override(self)
+        self.wiring = Container(self.ama.launch(config=self.config))
+        self.wiring.shared.clock.override(self.clock)
+        self._gateway = self.wiring.models.gateway()
+        self.wiring.models.gateway.override(self)
         options = SessionOptions(extensions=Extensions(tools={"work": self.tool}), **options)
-        self.session = await getattr(self.wiring.open_session(), how)(*names, options)
+        self.session = await getattr(self.wiring.agent.open_session(), how)(*names, options)
         self.session.bus.subscribe(self.events.append, deltas=False)
         await self.session.begin()
         return self.session
@@ -66,7 +66,7 @@ class Live:
     async def close(self):
         if self.session:
             await self.session.close()
-            await self.wiring.http().aclose()
+            await self.wiring.shared.http().aclose()
             self.session = None
 
     async def prompt(self, text="go", step_s=5):

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from ama.container.launch import Launch
-from ama.container.relays import RelaysWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.errors import AmaError
 from ama.domain.relays.listing import Offer
 from ama.testing.clock import FakeClock
@@ -88,14 +88,16 @@ class World:
     def wiring(self):
         """As a new process would see the files."""
         environ = {"HOME": "/nowhere", "AMA_NO_INIT": "1", **self.env}
-        launch = Launch("/nowhere", environ, self.warnings.append, config=self.editor.read())
-        wiring = RelaysWiring(launch=launch)
-        wiring.catalog.override(CATALOG)
-        wiring.config_editor.override(self.editor)
-        wiring.auth_stores.override((self.store,))
-        wiring.clock.override(self.clock)
-        wiring.gateway.override(self.gateway)
-        wiring.model_lists.override(self._list)
+        launch = StartupOptions(
+            "/nowhere", environ, self.warnings.append, config=self.editor.read()
+        )
+        wiring = Container(launch)
+        wiring.models.catalog.override(CATALOG)
+        wiring.config.config_editor.override(self.editor)
+        wiring.config.auth_stores.override((self.store,))
+        wiring.shared.clock.override(self.clock)
+        wiring.models.gateway.override(self.gateway)
+        wiring.setup.model_lists.override(self._list)
         return wiring
 
     async def finish(self, work):

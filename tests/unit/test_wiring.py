@@ -1,53 +1,44 @@
-import importlib
-import pkgutil
+from functools import cached_property
 
 import pytest
 
-import ama.container
 from ama.application.agent.options import Extensions
-from ama.container.base import BaseWiring
+from ama.container import Container
 
-for module in pkgutil.iter_modules(ama.container.__path__):
-    importlib.import_module(f"ama.container.{module.name}")
+AREAS = [name for name, member in vars(Container).items() if isinstance(member, cached_property)]
 
-
-def heirs(wiring):
-    return {wiring}.union(*map(heirs, wiring.__subclasses__()))
-
-
-WIRINGS = sorted(
-    (each for each in heirs(BaseWiring) if each.__module__.startswith("ama.container.")),
-    key=lambda each: each.__name__,
-)
-
-
-def arguments_by_provider(cwd):
-    """What each provider leaves to its caller."""
-    return {
-        "policy": {"cwd": cwd},
-        "workbench": {"cwd": cwd, "session_id": "s"},
-        "project_workbench": {"session_id": "s"},
-        "find_key": {"given": {}},
-        "answer_type": {"kind": int},
-        "host": {"extensions": Extensions()},
-    }
-
+# What a provider leaves to its caller.
+ARGUMENTS = {
+    "workspace": {"output_dir": "outputs"},
+    "workbench": {"session_id": "s"},
+    "find_key": {"given": {}},
+    "answer_type": {"kind": int},
+    "host": {"extensions": Extensions()},
+}
 
 # These do the work when they are called, and are tested with it.
-ACTIONS = ("open_in_editor", "read_json", "function_tool")
+ACTIONS = ("open_in_editor", "read_json", "function_tool", "initialize")
 
 
-@pytest.mark.parametrize("kind", WIRINGS)
-def test_every_provider_resolves(kind, ama):
-    launch = ama.launch()
-    arguments = arguments_by_provider(launch.cwd)
+@pytest.mark.parametrize("area", AREAS)
+def test_every_provider_resolves(area, ama):
+    providers = getattr(Container(ama.launch()), area).providers
     built = {
-        name: provider(**arguments.get(name, {}))
-        for name, provider in kind(launch=launch).providers.items()
-        if name not in ACTIONS
+        name: provider(**ARGUMENTS.get(name, {}))
+        for name, provider in providers.items()
+        if name not in (*ACTIONS, *AREAS)
     }
-    assert {name for name, made in built.items() if made is None} <= {
-        "profile",
-        "http_client",
-        "initialize",
-    }
+    assert {name for name, made in built.items() if made is None} <= {"profile", "http_client"}
+
+
+async def test_two_folders_have_their_own_settings_and_one_connection_pool(ama, tmp_path):
+    other = tmp_path / "other"
+    (other / ".ama").mkdir(parents=True)
+    (other / ".ama/config.json").write_text('{"permission": {"mode": "plan"}}')
+    here = Container(ama.launch(session_dir="saved"))
+    there = here.for_folder(str(other))
+
+    assert [each.config.settings().permission.mode for each in (here, there)] == ["default", "plan"]
+    assert here.shared.http() is there.shared.http()
+    assert there.config.paths().sessions_dir == ama.cwd / "saved"
+    assert there.agent.policy().cwd == str(other)

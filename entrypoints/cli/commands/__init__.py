@@ -1,1 +1,1 @@
-"""Subcommands. Each imports its wiring inside the function, so that help stays quick."""
+"""Subcommands. Each imports what it needs inside its function, so that help stays quick."""

@@ -5,7 +5,7 @@ import typer
 
 from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import say, say_json, say_table, warn
-from ama.cli.wiring import wired
+from ama.cli.startup import open_container
 from ama.domain.errors import ConfigError, UsageError
 
 if TYPE_CHECKING:
@@ -15,11 +15,10 @@ Name = Annotated[str, typer.Argument(metavar="PROVIDER", help="An id, or provide
 
 
 def _warn_if_unknown(name: str, profile: str | None) -> None:
-    from ama.container.models import ModelsWiring
 
     # A fault in config.json is for other commands to report: the key is stored either way.
     with suppress(ConfigError):
-        known = wired(ModelsWiring, profile=profile, warn=lambda _: None).registry().provider_ids
+        known = open_container(profile=profile, warn=lambda _: None).models.registry().provider_ids
         if (provider := name.partition("@")[0]) not in known:
             warn(f"There is no provider '{provider}' yet. Known ones: {', '.join(known)}.")
 
@@ -35,14 +34,13 @@ def set_key(
 
     from ama.application.keys.store_key import check_entry_name
     from ama.cli.key_input import read_key
-    from ama.container.config import ConfigWiring
 
     if stray:  # the parser's own complaint would repeat the key
         raise UsageError("Leave the key off the command line. Type it at the prompt or pipe it in.")
     check_entry_name(name)
-    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
-    asyncio.run(wiring.store_key()(name, read_key(name)))
-    say(f"Stored the key for {name} in {wiring.paths().auth_files[0]}.")
+    container = open_container(profile=profile, auth_file=auth_file)
+    asyncio.run(container.setup.store_key()(name, read_key(name)))
+    say(f"Stored the key for {name} in {container.config.paths().auth_files[0]}.")
     _warn_if_unknown(name, profile)
 
 
@@ -57,10 +55,9 @@ def list_keys(
     as_json: AsJson = False,
 ) -> None:
     """List the stored keys and logins, without their values."""
-    from ama.container.config import ConfigWiring
 
-    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
-    by_file = zip(wiring.paths().auth_files, wiring.list_keys()(), strict=True)
+    container = open_container(profile=profile, auth_file=auth_file)
+    by_file = zip(container.config.paths().auth_files, container.setup.list_keys()(), strict=True)
     rows = [(key, str(file)) for file, keys in by_file for key in keys]
     if as_json:
         say_json(
@@ -86,8 +83,6 @@ def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = No
     """Delete a stored key."""
     import asyncio
 
-    from ama.container.config import ConfigWiring
-
-    wiring = wired(ConfigWiring, profile=profile, auth_file=auth_file)
-    asyncio.run(wiring.remove_key()(name))
-    say(f"Removed the key for {name} from {wiring.paths().auth_files[0]}.")
+    container = open_container(profile=profile, auth_file=auth_file)
+    asyncio.run(container.setup.remove_key()(name))
+    say(f"Removed the key for {name} from {container.config.paths().auth_files[0]}.")

@@ -20,9 +20,9 @@ def completion(
     from typer import completion as typer_completion
 
     from ama.cli.app import COMPLETE_VARIABLE
-    from ama.container.launch import Launch
+    from ama.container.startup import StartupOptions
 
-    name = shell or PurePath(Launch().environ.get("SHELL", "")).stem
+    name = shell or PurePath(StartupOptions().environ.get("SHELL", "")).stem
     if name not in get_args(Shell):
         raise UsageError(f"Name your shell: ama completion {'|'.join(get_args(Shell))}.")
     names = {"prog_name": "ama", "complete_var": COMPLETE_VARIABLE, "shell": name}

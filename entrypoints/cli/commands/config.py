@@ -5,7 +5,7 @@ import typer
 
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import note, say, say_json, say_table
-from ama.cli.wiring import wired
+from ama.cli.startup import open_container
 
 _NEXT_STEPS = """
 Next:
@@ -20,9 +20,8 @@ def init(
     ] = False,
 ) -> None:
     """Create the config folder, a minimal config.json, and its schema for editors."""
-    from ama.container.config import ConfigWiring
 
-    for file, outcome in wired(ConfigWiring).create_config_folder().items():
+    for file, outcome in open_container().setup.create_config_folder().items():
         say(f"{file}: {outcome}")
     say(_NEXT_STEPS)
 
@@ -32,9 +31,8 @@ def path(
     as_json: AsJson = False,
 ) -> None:
     """Print ama's folders and files, and whether each exists."""
-    from ama.container.config import ConfigWiring
 
-    paths = wired(ConfigWiring, profile=profile).paths()
+    paths = open_container(profile=profile).config.paths()
     places = {
         "configDir": paths.config_dir,
         "config": paths.config_file,
@@ -57,14 +55,13 @@ def path(
 
 def edit() -> None:
     """Open config.json in $VISUAL or $EDITOR, then check it."""
-    from ama.container.config import ConfigWiring
 
-    wiring = wired(ConfigWiring)
-    file = wiring.paths().config_file
+    container = open_container()
+    file = container.config.paths().config_file
     if not file.exists():
-        wiring.create_config_folder()
-    if wiring.open_in_editor(file):
-        wiring.settings()
+        container.setup.create_config_folder()
+    if container.setup.open_in_editor(file):
+        container.config.settings()
     else:
         note("Neither VISUAL nor EDITOR names an installed editor. Open this file yourself:")
         say(str(file))

@@ -2,7 +2,7 @@ import json
 
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json, say_table
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.errors import ModelError
 
 
@@ -13,14 +13,15 @@ def show(
     """Show the settings in effect, the providers and the default model, with their sources."""
 
     from ama.cli.model_views import model_json, provider_json, say_origins, say_providers
-    from ama.container.models import ModelsWiring
 
-    wiring = wired(ModelsWiring, profile=profile)
+    container = open_container(profile=profile)
     # Providers have a section of their own, which leaves out whatever may be secret.
-    settings = {name: each for name, each in wiring.loaded_config().items() if name != "providers"}
-    providers = wiring.list_providers()()
+    settings = {
+        name: each for name, each in container.setup.loaded_config().items() if name != "providers"
+    }
+    providers = container.setup.list_providers()()
     try:
-        choice = run_online(wiring, wiring.choose_default_model()())
+        choice = run_online(container, container.models.choose_default_model()())
         model, reason = choice.model, choice.reason
     except ModelError as error:
         model, reason = None, error.message

@@ -5,7 +5,7 @@ import typer
 from ama.cli.options import AsJson
 from ama.cli.output import note, say_json
 from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError
 from ama.domain.relays.probing import ProbeLimits
 
@@ -29,13 +29,12 @@ def discover(
     """Ask a provider's server which models it has."""
     from ama.cli.relays.dialogue import ConsoleDialogue
     from ama.cli.relays.survey_view import counted, finding_json
-    from ama.container.relays import RelaysWiring
     from ama.domain.relays.channels import SHORT_NAMES
 
     limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
-    wiring, user = wired(RelaysWiring), ConsoleDialogue(yes, tables=not as_json)
-    work = wiring.discover_models()(provider, limits if probe else None, user, write=write)
-    survey, addition = run_online(wiring, work)
+    container, user = open_container(), ConsoleDialogue(yes, tables=not as_json)
+    work = container.setup.discover_models()(provider, limits if probe else None, user, write=write)
+    survey, addition = run_online(container, work)
     if as_json:
         say_json([finding_json(finding) for finding in survey.findings])
     if survey.nothing_answered:
@@ -44,6 +43,6 @@ def discover(
     if not survey.findings:
         note(f"{provider} lists no model. Check that one is loaded, or open to this key.")
     elif write:
-        note(f"Added {new} to {wiring.paths().config_file}.")
+        note(f"Added {new} to {container.config.paths().config_file}.")
     elif addition.models:
         note(f"--write adds {new} to config.json.")

@@ -5,7 +5,7 @@ import typer
 from ama.cli import exit_codes
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError
 
 if TYPE_CHECKING:
@@ -34,18 +34,21 @@ def doctor(
 
 def _examine(profile: str | None) -> list["Finding"]:
     from ama.application.models.diagnose import Finding
-    from ama.container.agent import AgentWiring
 
     findings: list[Finding] = []
 
     def warn(message: str) -> None:
         findings.append(Finding("warning", "Files", message))
 
-    wiring = wired(AgentWiring, profile=profile, warn=warn)
+    container = open_container(profile=profile, warn=warn)
     # Both files are read even if the first is broken, so that one run shows every fault.
     for topic, load, advice in (
-        ("Config", wiring.settings, "`ama config edit` opens the config."),
-        ("Keys", wiring.stored_keys, "Mend the file, or move it away and run `ama auth set`."),
+        ("Config", container.config.settings, "`ama config edit` opens the config."),
+        (
+            "Keys",
+            container.config.stored_keys,
+            "Mend the file, or move it away and run `ama auth set`.",
+        ),
     ):
         try:
             load()
@@ -53,17 +56,17 @@ def _examine(profile: str | None) -> list["Finding"]:
             findings.append(Finding("error", topic, f"{error} {advice}"))
     if any(finding.level == "error" for finding in findings):
         return findings
-    path = wiring.paths().config_file
+    path = container.config.paths().config_file
     state = "" if path.exists() else " does not exist; `ama init` creates it, if you want one"
     findings.insert(0, Finding("ok", "Config", f"{path}{state}"))
-    extras = wiring.extra_files()
+    extras = container.agent.extra_files()
     for topic, read in (("Hooks", extras.hooks), ("Skills", extras.skills)):
         try:
             read(trusted=False)
         except (AmaError, OSError) as error:
             findings.append(Finding("error", topic, str(error)))
     try:
-        findings += run_online(wiring, wiring.diagnose()())
+        findings += run_online(container, container.setup.diagnose()())
     except AmaError as error:
         findings.append(Finding("error", "Config", error.message))
     return findings

@@ -5,23 +5,16 @@ import typer
 
 from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import note, say, say_json
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.errors import UsageError
 
 if TYPE_CHECKING:
-    from ama.container.login import LoginWiring
     from ama.domain.login.attempt import DeviceCode
 
 Provider = Annotated[
     Literal["chatgpt"], typer.Argument(metavar="[chatgpt]", help="Only chatgpt has a login.")
 ]
 _MAX_PASTE_BYTES = 64 * 1024
-
-
-def _wiring(profile: str | None, auth_file: str | None) -> "LoginWiring":
-    from ama.container.login import LoginWiring
-
-    return wired(LoginWiring, profile=profile, auth_file=auth_file)
 
 
 def _read_paste() -> str:
@@ -65,9 +58,11 @@ def login(
         )
     if paste and device:
         raise UsageError("Choose one of --paste and --device.")
-    wiring = _wiring(None, auth_file)
-    sign_in = wiring.sign_in()
-    way = sign_in.flavor(flavor or wiring.settings().chatgpt.flavor, new_account=new_account)
+    container = open_container(auth_file=auth_file)
+    sign_in = container.login.sign_in()
+    way = sign_in.flavor(
+        flavor or container.config.settings().chatgpt.flavor, new_account=new_account
+    )
     if caution := sign_in.caution(way):
         note(caution)
         confirm("Sign in this way?", yes=yes)
@@ -76,7 +71,7 @@ def login(
         note(
             f"Sign in at this address. Without a browser here, start over with --paste.\n\n{url}\n"
         )
-        wiring.browser()(url)
+        container.login.browser()(url)
 
     if device:
         work = sign_in.by_device(way, _show_device_code)
@@ -87,7 +82,12 @@ def login(
         work = sign_in.finish_paste(attempt, _read_paste())
     else:
         work = sign_in.in_browser(way, open_page)
-    say(welcome(run_online(wiring, work), wiring.catalog().providers()[provider]["suggestedModel"]))
+    say(
+        welcome(
+            run_online(container, work),
+            container.models.catalog().providers()[provider]["suggestedModel"],
+        )
+    )
 
 
 def status(
@@ -99,18 +99,18 @@ def status(
     """Show the ChatGPT login: its flavor, plan, token lifetime and quota."""
     from ama.cli.login_views import status_json, status_text
 
-    wiring = _wiring(profile, auth_file)
-    found = run_online(wiring, wiring.describe_login()())
+    container = open_container(profile=profile, auth_file=auth_file)
+    found = run_online(container, container.login.describe_login()())
     if as_json:
         say_json({"provider": provider, **status_json(found)})
     else:
-        say(status_text(found, wiring.clock().now()))
+        say(status_text(found, container.shared.clock().now()))
 
 
 def logout(
     provider: Provider = "chatgpt", auth_file: AuthFile = None, profile: ProfileFile = None
 ) -> None:
     """Revoke the ChatGPT login and delete it."""
-    wiring = _wiring(profile, auth_file)
-    had_login = run_online(wiring, wiring.sign_out()())
+    container = open_container(profile=profile, auth_file=auth_file)
+    had_login = run_online(container, container.login.sign_out()())
     say(f"Signed out of {provider}." if had_login else f"You were not signed in to {provider}.")

@@ -4,7 +4,7 @@ import typer
 
 from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 
 
 def list_models(
@@ -18,9 +18,8 @@ def list_models(
 ) -> None:
     """List the models that you can use, with their limits and prices."""
     from ama.cli.model_views import model_json, say_models
-    from ama.container.models import ModelsWiring
 
-    listing = wired(ModelsWiring).list_models()(provider, all=everything)
+    listing = open_container().models.list_models()(provider, all=everything)
     if as_json:
         say_json([{**model_json(each.model), "keySource": each.key.source} for each in listing])
     elif listing:
@@ -43,11 +42,9 @@ def refresh(
     """Fetch the latest limits and prices from models.dev."""
     from dataclasses import asdict
 
-    from ama.container.models import ModelsWiring
-
     names = provider.replace(",", " ").split()
-    wiring = wired(ModelsWiring)
-    changes = run_online(wiring, wiring.refresh_metadata()(names))
+    container = open_container()
+    changes = run_online(container, container.setup.refresh_metadata()(names))
     if as_json:
         say_json(asdict(changes))
         return

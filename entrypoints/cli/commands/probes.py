@@ -7,13 +7,13 @@ from ama.cli.confirm import confirm
 from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
 from ama.cli.relays.options import Yes, comma_separated
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import dollars
 
 if TYPE_CHECKING:
     from ama.application.relays.save_cache_facts import Facts
-    from ama.container.relays import RelaysWiring
+    from ama.container import Container
     from ama.domain.models.model import Model
     from ama.domain.relays.gate import Measurement
 
@@ -34,11 +34,10 @@ GapMs = Annotated[
 def check(reference: Reference, as_json: AsJson = False) -> None:
     """Send a model one minimal request, to see that it answers."""
     from ama.cli.relays.cache_view import usage_json, usd_of
-    from ama.container.relays import RelaysWiring
 
-    wiring = wired(RelaysWiring)
-    model = wiring.resolve_model()(reference)
-    reply, seconds = run_online(wiring, wiring.check_model()(model))
+    container = open_container()
+    model = container.models.resolve_model()(reference)
+    reply, seconds = run_online(container, container.setup.check_model()(model))
     usage = reply.usage
     if as_json:
         said = {"text": reply.text, "stopReason": reply.stop_reason, "usage": usage_json(usage)}
@@ -71,25 +70,24 @@ def cache_probe(
 ) -> None:
     """Send one prefix twice, to see whether the endpoint reports cache use."""
     from ama.cli.relays.cache_view import say_trial, trial_json
-    from ama.container.relays import RelaysWiring
     from ama.domain.relays.cache_trial import prefix_tokens, worst_usage
     from ama.domain.relays.probing import price_of
 
     if ttl is not None and not (write and 0 < ttl <= MAX_TTL_S):
         raise UsageError(f"--ttl goes with --write, and is in seconds: above 0, up to {MAX_TTL_S}.")
-    wiring = wired(RelaysWiring)
-    model = wiring.resolve_model()(reference)
+    container = open_container()
+    model = container.models.resolve_model()(reference)
     size = prefix_tokens(model, tokens)
     usd = price_of((model, usage) for usage in worst_usage(size))
     note(f"Estimate: 2 requests of about {size} tokens to {model.ref}, {dollars(usd)}.")
     confirm(_BILLED, yes=yes)
-    trial = run_online(wiring, wiring.probe_cache()(model, size, gap_ms / 1000))
+    trial = run_online(container, container.setup.probe_cache()(model, size, gap_ms / 1000))
     if as_json:
         say_json(trial_json(trial))
     else:
         say_trial(trial)
     if write:
-        _note_saved(model, wiring.save_cache_facts()(trial, ttl))
+        _note_saved(model, container.setup.save_cache_facts()(trial, ttl))
 
 
 def channel_probe(
@@ -111,19 +109,18 @@ def channel_probe(
 ) -> None:
     """Measure tool calls, thinking and caching on channels, and recommend one."""
     from ama.cli.relays.gate_view import gate_json, measurements_in, say_gate
-    from ama.container.relays import RelaysWiring
     from ama.domain.relays.gate import recommended
 
-    wiring, names = wired(RelaysWiring), comma_separated(references)
+    container, names = open_container(), comma_separated(references)
     if bool(names) == (render is not None):
         raise UsageError(
             "Name the models to measure, as in packy/glm-5@chat,packy/glm-5@messages, "
             "or give only --render FILE to show saved results."
         )
     if render is None:
-        measurements = _measure(wiring, names, gap_ms / 1000, yes=yes)
+        measurements = _measure(container, names, gap_ms / 1000, yes=yes)
     else:
-        measurements = measurements_in(wiring.read_json(render), render)
+        measurements = measurements_in(container.setup.read_json(render), render)
     if as_json:
         say_json(gate_json(measurements))
     else:
@@ -134,13 +131,13 @@ def channel_probe(
 
 
 def _measure(
-    wiring: "RelaysWiring", names: tuple[str, ...], gap_s: float, *, yes: bool
+    container: "Container", names: tuple[str, ...], gap_s: float, *, yes: bool
 ) -> list["Measurement"]:
     from ama.domain.relays.gate import MAX_REQUESTS, likely_usage
     from ama.domain.relays.probing import price_of
 
-    measure = wiring.measure_channel()
-    models = {model.ref: model for model in map(wiring.resolve_model(), names)}.values()
+    measure = container.setup.measure_channel()
+    models = {model.ref: model for model in map(container.models.resolve_model(), names)}.values()
 
     async def with_a_key() -> list["Model"]:
         return [model for model in models if await measure.has_key(model)]
@@ -153,11 +150,11 @@ def _measure(
             results.append(await measure(model, gap_s))
         return results
 
-    if keyed := run_online(wiring, with_a_key()):
+    if keyed := run_online(container, with_a_key()):
         usd = price_of((model, usage) for model in keyed for usage in likely_usage(model))
         note(f"Estimate: up to {len(keyed) * MAX_REQUESTS} requests, about {dollars(usd)}.")
         confirm(_BILLED, yes=yes)
-    return run_online(wiring, measure_each())
+    return run_online(container, measure_each())
 
 
 def _note_saved(model: "Model", facts: "Facts") -> None:

@@ -5,7 +5,7 @@ import typer
 from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
-from ama.cli.wiring import run_online, wired
+from ama.cli.startup import open_container, run_online
 from ama.domain.relays.probing import ProbeLimits
 
 if TYPE_CHECKING:
@@ -54,16 +54,17 @@ def add(
     """Connect a relay or local server: find its models and channels, and save them."""
     from ama.application.relays.add_provider import Server
     from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.container.relays import RelaysWiring
 
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
     )
     wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     server = Server(provider_id, base_url, channel or (), api, key_env)
-    wiring = wired(RelaysWiring)
-    result = run_online(wiring, wiring.add_provider()(server, wishes, ConsoleDialogue(yes)))
-    _say_result(provider_id, result, wiring.paths().config_file)
+    container = open_container()
+    result = run_online(
+        container, container.setup.add_provider()(server, wishes, ConsoleDialogue(yes))
+    )
+    _say_result(provider_id, result, container.config.paths().config_file)
 
 
 def refresh(
@@ -80,23 +81,21 @@ def refresh(
 ) -> None:
     """Add the models that a provider has gained. Existing entries stay as they are."""
     from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.container.relays import RelaysWiring
 
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
     )
     wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
-    wiring = wired(RelaysWiring)
-    work = wiring.refresh_provider()(provider_id, wishes, ConsoleDialogue(yes))
-    _say_result(provider_id, run_online(wiring, work), wiring.paths().config_file)
+    container = open_container()
+    work = container.setup.refresh_provider()(provider_id, wishes, ConsoleDialogue(yes))
+    _say_result(provider_id, run_online(container, work), container.config.paths().config_file)
 
 
 def list_providers(as_json: AsJson = False) -> None:
     """List the providers that are set up, with their channels and where each key is."""
     from ama.cli.model_views import provider_json
-    from ama.container.models import ModelsWiring
 
-    listing = [provider_json(each) for each in wired(ModelsWiring).list_providers()()]
+    listing = [provider_json(each) for each in open_container().setup.list_providers()()]
     if as_json:
         say_json(listing)
     elif listing:
@@ -112,11 +111,10 @@ def list_providers(as_json: AsJson = False) -> None:
 
 def channels(provider_id: ProviderId, as_json: AsJson = False) -> None:
     """Show a provider's channels, the default first, and how many models each serves."""
-    from ama.container.relays import RelaysWiring
 
     listing = [
         {"name": c.name, "api": c.api, "baseUrl": c.shown_url, "key": c.key, "models": c.models}
-        for c in wired(RelaysWiring).list_channels()(provider_id)
+        for c in open_container().setup.list_channels()(provider_id)
     ]
     if as_json:
         say_json(listing)
@@ -129,12 +127,11 @@ def remove(provider_id: ProviderId) -> None:
     """Delete a provider from config.json, and its keys from auth.json."""
     import asyncio
 
-    from ama.container.relays import RelaysWiring
-
-    wiring = wired(RelaysWiring)
-    removal = asyncio.run(wiring.remove_provider()(provider_id))
+    container = open_container()
+    removal = asyncio.run(container.setup.remove_provider()(provider_id))
     if removal.from_config:
-        say(f"Removed {provider_id}. The previous config is {wiring.paths().config_file}.bak.")
+        config_file = container.config.paths().config_file
+        say(f"Removed {provider_id}. The previous config is {config_file}.bak.")
     if removal.keys:
         say(f"Removed the stored key of {', '.join(removal.keys)}.")
     if removal.default_model:

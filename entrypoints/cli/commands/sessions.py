@@ -1,27 +1,18 @@
 """`ama sessions`."""
 
 import shutil
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json
-from ama.cli.wiring import wired
+from ama.cli.startup import open_container
 from ama.domain.errors import SessionError
-
-if TYPE_CHECKING:
-    from ama.container.reports import ReportsWiring
 
 SessionDir = Annotated[
     str | None, typer.Option("--session-dir", metavar="DIR", help="Where sessions are saved.")
 ]
-
-
-def reports(session_dir: str | None) -> "ReportsWiring":
-    from ama.container.reports import ReportsWiring
-
-    return wired(ReportsWiring, session_dir=session_dir)
 
 
 def list_sessions(
@@ -34,10 +25,10 @@ def list_sessions(
     """List this folder's sessions, last used first."""
     from ama.cli.reports.sessions import session_lines
 
-    wiring = reports(session_dir)
-    sessions = wiring.list_sessions()(None if everywhere else wiring.launch().cwd)
+    container = open_container(session_dir=session_dir)
+    sessions = container.reports.list_sessions()(None if everywhere else container.startup.cwd)
     if as_json:
-        say_json(wiring.to_json_value()(sessions))
+        say_json(container.reports.to_json_value()(sessions))
     elif sessions:
         width = shutil.get_terminal_size((120, 24)).columns
         say("\n".join(session_lines(sessions, width, folders=everywhere)))
@@ -64,18 +55,18 @@ def show(
     from ama.domain.conversation.tree import SessionTree
     from ama.domain.report.transcript import markdown
 
-    wiring = reports(session_dir)
-    store, cwd = wiring.session_store(), wiring.launch().cwd
+    container = open_container(session_dir=session_dir)
+    store, cwd = container.reports.session_store(), container.startup.cwd
     path = store.latest(cwd) if session is None else store.find(session, cwd)
     if path is None:
         which = "for this folder" if session is None else f"'{session}'"
         raise SessionError(f"There is no session {which}. Try `ama sessions list --all`.")
     if cache and as_json:
-        say_json(wiring.to_json_value()(wiring.report_cache()(path)))
+        say_json(container.reports.to_json_value()(container.reports.report_cache()(path)))
     elif cache:
-        say("\n".join(cache_lines(wiring.report_cache()(path))))
+        say("\n".join(cache_lines(container.reports.report_cache()(path))))
     elif as_json:
-        for line in json_lines(path, store.read(path), wiring.to_json_value()):
+        for line in json_lines(path, store.read(path), container.reports.to_json_value()):
             say(line)
     else:
         stored = store.read(path)
@@ -93,13 +84,13 @@ def prune(
     from ama.application.prune_sessions import GRACE_DAYS
     from ama.cli.reports.figures import counted
 
-    wiring = reports(session_dir)
-    pruned = wiring.prune_sessions()(older_than)
+    container = open_container(session_dir=session_dir)
+    pruned = container.reports.prune_sessions()(older_than)
     if as_json:
-        say_json(wiring.to_json_value()(pruned))
+        say_json(container.reports.to_json_value()(pruned))
         return
     if pruned.trashed:
-        trash = wiring.paths().sessions_dir / ".trash"
+        trash = container.config.paths().sessions_dir / ".trash"
         say(f"Moved {counted(len(pruned.trashed), 'session')} to {trash} for {GRACE_DAYS} days.")
     elif not pruned.in_use:
         say(f"No session has gone unused for {counted(older_than, 'day')}.")

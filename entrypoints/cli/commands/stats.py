@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ama.cli.commands.sessions import SessionDir, reports
+from ama.cli.commands.sessions import SessionDir
 from ama.cli.options import AsJson
 from ama.cli.output import say, say_json, warn
+from ama.cli.startup import open_container
 
 
 def stats(
@@ -21,12 +22,12 @@ def stats(
     """Show what was spent, what misses lost, and which cache settings would cost least."""
     from ama.cli.reports.stats import stats_lines
 
-    wiring = reports(session_dir)
-    result = wiring.report_spend()(by, since)
+    container = open_container(session_dir=session_dir)
+    result = container.reports.report_spend()(by, since)
     for reason in result.skipped:
         warn(f"Skipped {reason}")
     if as_json:
-        say_json(wiring.to_json_value()(result))
+        say_json(container.reports.to_json_value()(result))
     elif result.total.requests:
         say("\n".join(stats_lines(result)))
     else:

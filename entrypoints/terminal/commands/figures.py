@@ -33,7 +33,7 @@ def cache_choices(talk: Conversation, typed: str) -> Iterable[str]:
 
 
 async def session(talk: Conversation, _: str) -> None:
-    stats, now = talk.session.stats(), talk.wiring.clock().now()
+    stats, now = talk.session.stats(), talk.wiring.shared.clock().now()
     rows = [
         ("Session", " · ".join(filter(None, (talk.session.name, stats.session_id)))),
         ("File", stats.session_file or "not saved"),

@@ -15,7 +15,7 @@ from ama.terminal.view.page import safe
 
 
 def references(talk: Conversation, typed: str) -> Iterable[str]:
-    return talk.wiring.list_models().references(typed)
+    return talk.wiring.models.list_models().references(typed)
 
 
 def levels(talk: Conversation, typed: str) -> Iterable[str]:
@@ -26,7 +26,7 @@ async def model(talk: Conversation, typed: str) -> None:
     words = typed.split()
     saves = "--save" in words
     if reference := " ".join(word for word in words if word != "--save"):
-        chosen = talk.wiring.resolve_model()(reference)
+        chosen = talk.wiring.models.resolve_model()(reference)
     elif picked := await _pick(talk):
         chosen, saves = picked[0], saves or picked[1]
     else:
@@ -38,7 +38,7 @@ async def model(talk: Conversation, typed: str) -> None:
     choice.set_model(chosen.ref)
     if saves:
         edit = ConfigEdit("set", ("defaultModel",), str(chosen.ref))
-        talk.wiring.config_editor().update(lambda _: [edit])
+        talk.wiring.config.config_editor().update(lambda _: [edit])
     talk.page.notice(f"The model is {chosen.ref}{', now your default' * saves}.")
 
 
@@ -57,7 +57,7 @@ async def thinking(talk: Conversation, typed: str) -> None:
 
 async def _pick(talk: Conversation) -> tuple[Model, bool] | None:
     current = talk.session.model
-    listed = (each.model for each in talk.wiring.list_models()())
+    listed = (each.model for each in talk.wiring.models.list_models()())
     models = [current, *(each for each in listed if each.ref != current.ref)]
     options = [Option(str(each.ref), _about(each, is_current=each is current)) for each in models]
     question = Question("Model", options, searchable=True, alternative="makes it default")

@@ -3,7 +3,7 @@
 import asyncio
 
 from ama.cli.exit_codes import exit_code
-from ama.container.terminal import TerminalWiring
+from ama.container import Container
 from ama.domain.models.failure import CallFailed
 from ama.domain.text import one_line
 from ama.domain.units import duration
@@ -13,24 +13,24 @@ from ama.terminal.view.page import Page
 
 
 async def new(talk: Conversation, _: str) -> None:
-    session = await talk.wiring.open_session().new(talk.options_now, reason="new")
+    session = await talk.wiring.agent.open_session().new(talk.options_now, reason="new")
     await talk.switch_to(session, "This is a new session.")
 
 
 async def resume(talk: Conversation, typed: str) -> None:
     if chosen := typed or await pick_session(talk.page, talk.wiring, besides=talk.session.id):
-        session = await talk.wiring.open_session().resume(chosen, talk.options)
+        session = await talk.wiring.agent.open_session().resume(chosen, talk.options)
         await talk.switch_to(session, f"Resumed {session.name or session.id}.")
 
 
-async def pick_session(page: Page, wiring: TerminalWiring, besides: str = "") -> str | None:
+async def pick_session(page: Page, wiring: Container, besides: str = "") -> str | None:
     """The path of one of this folder's sessions."""
-    listed = await asyncio.to_thread(wiring.list_sessions(), wiring.launch().cwd)
+    listed = await asyncio.to_thread(wiring.reports.list_sessions(), wiring.startup.cwd)
     saved = [each for each in listed if each.id != besides]
     if not saved:
         page.notice("This folder has no other saved session.")
         return None
-    now = wiring.clock().now()
+    now = wiring.shared.clock().now()
     ages = (duration(max(0, now - each.modified_at / 1000)).split()[0] for each in saved)
     options = [
         Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")

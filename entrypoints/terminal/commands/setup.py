@@ -54,7 +54,9 @@ async def hooks(talk: Conversation, _: str) -> None:
             for hook in loaded
         )
     else:
-        talk.page.notice(f"No hooks are loaded. See {talk.wiring.paths().config_dir}/hooks.json.")
+        talk.page.notice(
+            f"No hooks are loaded. See {talk.wiring.config.paths().config_dir}/hooks.json."
+        )
 
 
 async def reload(talk: Conversation, _: str) -> None:

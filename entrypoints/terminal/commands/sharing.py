@@ -12,7 +12,7 @@ from ama.terminal.conversation import Conversation
 
 async def paste(talk: Conversation, _: str) -> None:
     require_image_input(talk.session.model)
-    path = await asyncio.to_thread(talk.wiring.clipboard().save_image)
+    path = await asyncio.to_thread(talk.wiring.terminal.clipboard().save_image)
     if path is None:
         raise UsageError("The clipboard holds no image. Paste text with your terminal's own key.")
     talk.face.offer(f"@{path} ")
@@ -21,7 +21,7 @@ async def paste(talk: Conversation, _: str) -> None:
 async def copy(talk: Conversation, _: str) -> None:
     if not (reply := talk.session.last_reply_text):
         raise UsageError("There is no reply to copy yet.")
-    await asyncio.to_thread(talk.wiring.clipboard().copy_text, printable(reply))
+    await asyncio.to_thread(talk.wiring.terminal.clipboard().copy_text, printable(reply))
     talk.page.notice("Copied the last reply.")
 
 

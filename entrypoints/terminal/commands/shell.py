@@ -14,7 +14,7 @@ async def run_shell(talk: Conversation, typed: str) -> None:
     if not (command := typed.removeprefix(mark).strip()):
         raise UsageError(f"Put a command after {mark}, such as {mark}git status.")
     talk.require_idle()
-    session, narrate, mask = talk.session, talk.narrator, talk.wiring.secrets().mask
+    session, narrate, mask = talk.session, talk.narrator, talk.wiring.shared.secrets().mask
     planned = session.toolbox.known["bash"].plan({"command": command, "timeoutMs": _TIMEOUT_MS})
 
     def report(partial: str) -> None:

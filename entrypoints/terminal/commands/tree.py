@@ -94,7 +94,7 @@ async def fork(talk: Conversation, _: str) -> None:
             return
         position = answer.position
     point = points[position]
-    copy = await talk.wiring.open_session().fork(source, point, talk.options_now)
+    copy = await talk.wiring.agent.open_session().fork(source, point, talk.options_now)
     await talk.switch_to(copy, f"This is a copy. /resume {source.id[:8]} leads back.")
     if point:
         talk.face.offer(prompts[point])

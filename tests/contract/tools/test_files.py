@@ -158,7 +158,7 @@ async def changes(bench):
 
 async def test_revert_works_after_a_resume(bench, tmp_path):
     results = await changes(bench)
-    backups = (bench.wiring.paths().sessions_dir / "outputs" / "session").iterdir()
+    backups = (bench.wiring.config.paths().sessions_dir / "outputs" / "session").iterdir()
     assert {backup.stat().st_mode & 0o777 for backup in backups} == {0o600}
     restored = Bench(tmp_path).workbench.revert(results)
     assert restored == (str(bench.cwd / "a"), str(bench.cwd / "deep/b"))

@@ -1,6 +1,6 @@
 import pytest
 
-from ama.container.login import LoginWiring
+from ama.container import Container
 from tests.support.chatgpt.user import plan_of
 from tests.support.live import Live
 
@@ -29,12 +29,12 @@ async def wire(ama, warnings):
     made = []
 
     def build(**launch):
-        made.append(LoginWiring(launch=ama.launch(warn=warnings.append, **launch)))
+        made.append(Container(ama.launch(warn=warnings.append, **launch)))
         return made[-1]
 
     yield build
     for wiring in made:
-        await wiring.http().aclose()
+        await wiring.shared.http().aclose()
 
 
 @pytest.fixture

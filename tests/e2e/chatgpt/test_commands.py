@@ -74,7 +74,7 @@ def test_discovered_models_keep_the_plans_window(siwc, ama, wire):
     siwc.signed_in(expires_in_s=-1)
     found = ama.here("models", "discover", "chatgpt", "--write", "--json", "--yes")
     assert [model["id"] for model in json.loads(found.stdout)] == ["gpt-6.1-sol"]
-    assert wire().resolve_model()(MODEL).context_window == 272_000
+    assert wire().models.resolve_model()(MODEL).context_window == 272_000
 
 
 def test_the_browser_is_given_the_address_as_one_argument(siwc, ama):

@@ -60,12 +60,12 @@ async def test_a_kill_during_a_refresh_leaves_a_whole_file_and_a_free_lock(codex
         assert left == old or issuer.is_current(left["refreshToken"])
         assert issuer.access_tokens[left["accessToken"]]
         if issuer.is_current(left["refreshToken"]):
-            assert issuer.is_current((await wire().keep_login_fresh()()).refresh_token)
+            assert issuer.is_current((await wire().login.keep_login_fresh()()).refresh_token)
             outcomes["old login" if left == old else "new login"] += 1
         else:  # The new tokens died with the process, which no client can prevent.
             assert not early
             with pytest.raises(CallFailed, match="auth_expired"):
-                await wire().keep_login_fresh()()
+                await wire().login.keep_login_fresh()()
             outcomes["asks for a login"] += 1
     print(dict(outcomes))
 
@@ -97,7 +97,7 @@ async def test_only_a_permanent_failure_asks_for_a_login(siwc, wire, status, bod
     old = siwc.signed_in(expires_in_s=-1)
     siwc.issuer.refresh_faults.append((status, body))
     with pytest.raises(CallFailed) as failure:
-        await wire().keep_login_fresh()()
+        await wire().login.keep_login_fresh()()
     assert (failure.value.code, failure.value.retryable) == (code, code == "server")
     assert siwc.entry == old | ({"needsLogin": True} if code == "auth_expired" else {})
 
@@ -106,7 +106,7 @@ async def test_a_refresh_keeps_what_the_reply_leaves_out(codex, wire):
     old = codex.signed_in(expires_in_s=60) | {"note": "mine", "idToken": "old-id"}
     codex.auth_file.write_text(json.dumps({"providers": {"chatgpt": old}}))
     codex.issuer.reply = {"refresh_token": None, "id_token": None}
-    await wire().keep_login_fresh()()
+    await wire().login.keep_login_fresh()()
     changed = {key for key, value in codex.entry.items() if old.get(key) != value}
     assert changed == {"accessToken", "expiresAt", "lastRefresh"}
     assert codex.entry.keys() > old.keys()
@@ -115,13 +115,13 @@ async def test_a_refresh_keeps_what_the_reply_leaves_out(codex, wire):
 
 async def test_a_refresh_is_saved_in_the_file_that_holds_the_login(siwc, ama, wire):
     siwc.signed_in(expires_in_s=-1)
-    login = await wire(auth_file=str(ama.home / "host.json")).keep_login_fresh()()
+    login = await wire(auth_file=str(ama.home / "host.json")).login.keep_login_fresh()()
     assert siwc.entry["refreshToken"] == login.refresh_token
     assert not (ama.home / "host.json").exists()
 
 
 async def test_a_token_is_not_spent_when_its_successor_could_not_be_saved(siwc, wire):
-    old, keep_fresh = siwc.signed_in(expires_in_s=-1), wire().keep_login_fresh()
+    old, keep_fresh = siwc.signed_in(expires_in_s=-1), wire().login.keep_login_fresh()
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (64, usual[1]))  # as a full disk does
     try:

@@ -13,13 +13,13 @@ from tests.support.ports import free_port
 
 
 async def pasting(wiring, name="siwc", **options):
-    sign_in = wiring.sign_in()
+    sign_in = wiring.login.sign_in()
     attempt = sign_in.start_paste(sign_in.flavor(name, **options))
     return await sign_in.finish_paste(attempt, approve(attempt.url))
 
 
 async def browsing(wiring, name, browse=lambda url: visit(approve(url))):
-    sign_in, visits = wiring.sign_in(), []
+    sign_in, visits = wiring.login.sign_in(), []
 
     def show(url):
         visits.append(asyncio.create_task(asyncio.to_thread(browse, url)))
@@ -62,7 +62,7 @@ async def test_a_faulty_login_says_why_and_keeps_the_old_one(siwc, wire, part, c
 
 async def test_the_client_and_host_id_outlast_a_logout_and_a_new_signing_key(siwc, wire):
     await pasting(wire())
-    assert await wire().sign_out()()
+    assert await wire().login.sign_out()()
     siwc.issuer.key_id = "second"
     assert (await pasting(wire())).client_id == "oaiapp_1"
     assert (await pasting(wire(), new_account=True)).client_id == "oaiapp_2"
@@ -127,7 +127,7 @@ async def test_codex_takes_its_second_port_and_no_other(codex, wire):
 
 async def test_an_abandoned_login_times_out_and_frees_its_port(codex, wire):
     wiring = wire()
-    wiring.clock.override(FakeClock(skip_s=900))
+    wiring.shared.clock.override(FakeClock(skip_s=900))
     for _ in range(2):
         with pytest.raises(AmaError, match="login_timeout"):
             await browsing(wiring, "codex", lambda url: None)
@@ -135,8 +135,8 @@ async def test_an_abandoned_login_times_out_and_frees_its_port(codex, wire):
 
 async def test_a_device_code_can_be_unavailable_or_never_entered(codex, wire):
     wiring = wire()
-    wiring.clock.override(FakeClock(skip_s=900))
-    sign_in = wiring.sign_in()
+    wiring.shared.clock.override(FakeClock(skip_s=900))
+    sign_in = wiring.login.sign_in()
     with pytest.raises(AmaError, match="siwc has no device code"):
         await sign_in.by_device(sign_in.flavor("siwc"), print)
 
@@ -152,10 +152,10 @@ async def test_a_device_code_can_be_unavailable_or_never_entered(codex, wire):
 async def test_logout_deletes_the_login_even_if_it_cannot_be_revoked(plan, wire, warnings):
     plan.signed_in(other={"apiKey": "kept"})
     plan.issuer.revoke_status = 503
-    assert await wire().sign_out()()
+    assert await wire().login.sign_out()()
     assert plan.entries == {"other": {"apiKey": "kept"}}
     assert "not revoked" in warnings[0]
-    assert not await wire().sign_out()()
+    assert not await wire().login.sign_out()()
 
 
 async def test_the_defaults_are_openais_and_the_config_overrides_them(siwc, ama, wire):
@@ -163,6 +163,6 @@ async def test_the_defaults_are_openais_and_the_config_overrides_them(siwc, ama,
     assert (flavors["siwc"].ports, flavors["codex"].ports) == ((1455,), (1455, 1457))
     ama.env["AMA_CHATGPT_CLIENT_ID"] = "own-client"
     siwc.configure(chatgpt={"originator": "own"})
-    sign_in = wire().sign_in()
+    sign_in = wire().login.sign_in()
     query = httpx.URL(sign_in.start_paste(sign_in.flavor("codex")).url).params
     assert (query["client_id"], query["originator"]) == ("own-client", "own")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ama.adapters.config.paths import find_paths
-from ama.container.config import ConfigWiring
+from ama.container import Container
 from ama.domain.errors import ConfigError
 from ama.domain.settings import Settings
 
@@ -23,7 +23,7 @@ def wire(ama, warnings):
         if profile is not None:
             (ama.cwd / "profile.json").write_text(json.dumps(profile))
             launch["profile"] = "profile.json"
-        return ConfigWiring(launch=ama.launch(warn=warnings.append, **launch))
+        return Container(ama.launch(warn=warnings.append, **launch))
 
     return wire
 
@@ -33,7 +33,7 @@ def relay(**row):
 
 
 def test_no_file_gives_the_defaults_and_creates_nothing(wire, ama):
-    assert wire().settings() == Settings()
+    assert wire().config.settings() == Settings()
     assert not ama.config_dir.exists()
 
 
@@ -56,7 +56,7 @@ def test_every_setting_can_be_reached_from_the_file(wire):
             "images": {"resize": "off"},
             **relay(),
         }
-    ).settings()
+    ).config.settings()
     default = Settings()
     assert not [f for f in fields(default) if getattr(settings, f.name) == getattr(default, f.name)]
     assert (settings.fallback_models, settings.resize_images) == (("c/d",), False)
@@ -70,7 +70,7 @@ def test_rows_hold_only_what_was_written_and_tidied(wire, ama, codec):
         '{"baseUrl": " https://r.example/v1/ ", // x\r\n"apiKey": "k\\n", "models": [{"id": "m"},]}'
     )
     (ama.config_dir / "config.json").write_bytes(f'{{"providers": {{"r": {row}}}}}'.encode(codec))
-    assert wire().settings().providers == {
+    assert wire().config.settings().providers == {
         "r": {"baseUrl": "https://r.example/v1", "apiKey": "k", "models": [{"id": "m"}]}
     }
 
@@ -89,12 +89,12 @@ def test_higher_layers_win_and_some_arrays_accumulate(wire, ama):
         project={"permission": {"deny": ["b", "a"], "mode": "plan"}},
         overrides={"permission": {"deny": ["c"], "mode": "full-auto"}},
     )
-    got = wiring.settings()
+    got = wiring.config.settings()
     assert (got.default_model, got.tools.default) == ("p/p", ("+b",))
     assert (got.permission.deny, got.permission.mode) == (("a", "b", "c"), "full-auto")
     assert (got.cache.warming, got.cache.miss_notices) == ("idle", False)
     assert got.request.idle_timeout_ms == 0
-    shown = wiring.loaded_config()
+    shown = wiring.setup.loaded_config()
     assert shown["defaultModel"][:2] == ("p/p", "profile")
     assert shown["thinkingLevel"][:2] == ("medium", "default")
     assert shown["permission"].source == "user+project+flags"
@@ -103,7 +103,7 @@ def test_higher_layers_win_and_some_arrays_accumulate(wire, ama):
 
 def test_a_config_object_replaces_both_files(wire):
     wiring = wire({"defaultModel": "u/u"}, {"tools": {"disabled": ["bash"]}}, config={})
-    assert wiring.settings() == Settings()
+    assert wiring.config.settings() == Settings()
 
 
 def test_a_project_cannot_widen_or_redirect(wire, warnings):
@@ -113,8 +113,8 @@ def test_a_project_cannot_widen_or_redirect(wire, warnings):
         "permission": {"allow": ["bash"], "builtinDeny": False, "mode": "auto-edit"},
         "tools": {"preset": "default", "default": ["+task"]},
     }
-    settings = wire({"tools": {"preset": "minimal"}}, project).settings()
-    assert settings == wire(config={"tools": {"preset": "minimal"}}).settings()
+    settings = wire({"tools": {"preset": "minimal"}}, project).config.settings()
+    assert settings == wire(config={"tools": {"preset": "minimal"}}).config.settings()
     [warning] = warnings
     assert "providers, cache, permission.mode, permission.allow" in warning
 
@@ -131,11 +131,11 @@ def test_a_project_cannot_widen_or_redirect(wire, warnings):
 )
 def test_a_project_may_only_tighten_the_mode(wire, user, project, outcome):
     wiring = wire({"permission": {"mode": user}}, {"permission": {"mode": project}})
-    assert wiring.settings().permission.mode == outcome
+    assert wiring.config.settings().permission.mode == outcome
 
 
 def test_auto_falls_back_with_a_warning(wire, warnings):
-    assert wire({"permission": {"mode": "auto"}}).settings().permission.mode == "auto-edit"
+    assert wire({"permission": {"mode": "auto"}}).config.settings().permission.mode == "auto-edit"
     assert "'auto-edit'" in warnings[0]
 
 
@@ -162,7 +162,7 @@ def test_auto_falls_back_with_a_warning(wire, warnings):
 )
 def test_a_fault_gives_its_path_and_never_its_value(wire, config, message):
     with pytest.raises(ConfigError) as caught:
-        wire(config).settings()
+        wire(config).config.settings()
     assert message in caught.value.message
     assert KEY not in caught.value.message
 
@@ -170,13 +170,13 @@ def test_a_fault_gives_its_path_and_never_its_value(wire, config, message):
 def test_a_bad_variable_is_named(wire, ama):
     ama.env["AMA_IDLE_TIMEOUT_MS"] = "5s"
     with pytest.raises(ConfigError, match="AMA_IDLE_TIMEOUT_MS"):
-        wire().settings()
+        wire().config.settings()
 
 
 def test_other_unknown_keys_get_one_warning(wire, warnings):
     foreign = ["codemode", "checkpoints", "sandbox", "plan", "agents", "memory", "models"]
     config = dict.fromkeys(foreign, 1) | {"ui": {"x": 1}} | relay(_apiKey="off", name="R")
-    assert wire(config).settings().providers == {"r": {"name": "R"}}
+    assert wire(config).config.settings().providers == {"r": {"name": "R"}}
     [warning] = warnings
     assert all(name in warning for name in [*foreign, "providers.r._apiKey"])
 
@@ -184,11 +184,12 @@ def test_other_unknown_keys_get_one_warning(wire, warnings):
 def test_written_keys_are_masked_and_never_shown(wire):
     channels = {"c": {"apiKey": "tiny"}, "d": {"apiKey": "${A_LONG_VARIABLE}"}}
     wiring = wire(relay(apiKey=KEY, channels=channels, headers={"X-Token": "t" * 12}))
-    shown = str(wiring.loaded_config())
+    shown = str(wiring.setup.loaded_config())
     assert not [secret for secret in (KEY, "tiny", "t" * 12) if secret in shown]
     assert "${A_LONG_VARIABLE}" in shown
-    assert wiring.secrets().mask(f"{KEY} {'t' * 12}") == "[ama:secret] [ama:secret]"
-    assert wiring.settings().providers["r"]["apiKey"] == KEY
+    wiring.models.mask_held_keys()()
+    assert wiring.shared.secrets().mask(f"{KEY} {'t' * 12}") == "[ama:secret] [ama:secret]"
+    assert wiring.config.settings().providers["r"]["apiKey"] == KEY
 
 
 def test_a_profile_moves_files_and_hides_key_variables(wire, ama):
@@ -197,14 +198,17 @@ def test_a_profile_moves_files_and_hides_key_variables(wire, ama):
     ama.env |= dict.fromkeys(hidden, "x")
     profile = {"authEnv": False, "authFile": "/a.json", "sessionDir": "/s", "skillDirs": ["/k"]}
     wiring = wire(relay(envKeys=["MINE"]), profile=profile)
-    assert wiring.environ() == visible
-    assert wiring.paths().auth_files == (Path("/a.json"), ama.config_dir / "auth.json")
-    assert (wiring.paths().sessions_dir, wiring.profile().skill_dirs) == (Path("/s"), ("/k",))
+    assert wiring.config.key_environ() == visible
+    assert wiring.config.paths().auth_files == (Path("/a.json"), ama.config_dir / "auth.json")
+    assert (wiring.config.paths().sessions_dir, wiring.config.profile().skill_dirs) == (
+        Path("/s"),
+        ("/k",),
+    )
 
 
 def test_a_profile_needs_absolute_paths(wire):
     with pytest.raises(ConfigError, match=r"instructions\[0\] should be an absolute path"):
-        wire(profile={"instructions": ["notes.md"]}).profile()
+        wire(profile={"instructions": ["notes.md"]}).config.profile()
 
 
 @pytest.mark.parametrize(
@@ -232,17 +236,17 @@ def test_folders_follow_the_system(platform, environ, config_dir, data_dir):
 
 
 def test_a_first_run_initializes_only_a_missing_folder(wire, ama):
-    wire().initialize()
+    wire().config.initialize()
     assert ama.config_dir.stat().st_mode & 0o777 == 0o700
-    assert wire().config_editor().read()["providers"] == {}
+    assert wire().config.config_editor().read()["providers"] == {}
     (ama.config_dir / "config.json").unlink()
-    wire().initialize()
+    wire().config.initialize()
     assert not (ama.config_dir / "config.json").exists()
 
 
 def test_a_first_run_can_be_told_not_to_initialize(wire, ama):
     ama.env["AMA_NO_INIT"] = "1"
-    wire().initialize()
+    wire().config.initialize()
     assert not ama.config_dir.exists()
 
 
@@ -250,5 +254,9 @@ def test_a_folder_that_cannot_be_made_stops_nothing(wire, ama, warnings):
     (ama.home / "file").touch()
     ama.env["AMA_CONFIG_DIR"] = str(ama.home / "file/ama")
     wiring = wire()
-    wiring.initialize()
-    assert (wiring.settings(), wiring.auth_store().entries(), warnings) == (Settings(), {}, [])
+    wiring.config.initialize()
+    assert (wiring.config.settings(), wiring.config.auth_store().entries(), warnings) == (
+        Settings(),
+        {},
+        [],
+    )

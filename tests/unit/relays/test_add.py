@@ -21,7 +21,9 @@ def hinted(model_id, *apis):
 
 async def add(world, url=URL, user=None, wishes=None, name="hub", **server):
     user = user or User()
-    work = world.wiring().add_provider()(Server(name, url, **server), wishes or Wishes(), user)
+    work = world.wiring().setup.add_provider()(
+        Server(name, url, **server), wishes or Wishes(), user
+    )
     await world.finish(work)
     return user
 
@@ -101,7 +103,7 @@ async def test_repeated_ids_pool_their_hints_and_untypable_ones_are_left_out():
     user = await add(world)
     assert mounts(world) == {"a": ["chat", "messages"], odd: ["chat"]}
     assert (user.survey.listing.repeats, len(user.survey.listing.unusable)) == (1, 4)
-    assert world.wiring().resolve_model()(f"hub/{odd}").id == odd
+    assert world.wiring().models.resolve_model()(f"hub/{odd}").id == odd
 
 
 @pytest.mark.parametrize("included", [False, True])
@@ -212,7 +214,7 @@ async def test_a_provider_without_channels_keeps_its_models_where_they_were():
     row = {"baseUrl": URL, "apiKey": "k", "models": [{"id": "old"}]}
     world = World("old", hinted("new", RESPONSES), config={"providers": {"hub": row}})
     await add(world)
-    resolve = world.wiring().resolve_model()
+    resolve = world.wiring().models.resolve_model()
     assert [(m.api, m.base_url) for m in map(resolve, ("hub/old", "hub/new"))] == [
         (CHAT, URL),
         (RESPONSES, URL),
@@ -222,7 +224,7 @@ async def test_a_provider_without_channels_keeps_its_models_where_they_were():
 async def test_refresh_appends_and_only_reports_what_is_gone():
     row = {"baseUrl": URL, "apiKey": "k", "models": [{"id": "gone"}, {"id": "a", "maxTokens": 9}]}
     world = World("a", "b", config={"providers": {"hub": row}})
-    result = await world.wiring().refresh_provider()("hub", Wishes(), User())
+    result = await world.wiring().setup.refresh_provider()("hub", Wishes(), User())
     assert result.unlisted == ["gone"]
     assert world.row() == row | {"models": [*row["models"], {"id": "b", "api": CHAT}]}
     assert "defaultModel" not in world.editor.read()
@@ -251,11 +253,11 @@ async def test_remove_takes_the_keys_and_the_default_model_along():
     config = {"defaultModel": "hub/a", "providers": {"hub": {}, "hub2": {"baseUrl": URL}}}
     stored = {name: {"apiKey": "k"} for name in ("hub", "hub@chat", "hub2")}
     world = World(config=config, stored=stored)
-    await world.wiring().remove_provider()("hub")
+    await world.wiring().setup.remove_provider()("hub")
     assert world.editor.read() == {"providers": {"hub2": {"baseUrl": URL}}}
     assert list(world.store.entries()) == ["hub2"]
     with pytest.raises(ModelError):
-        await world.wiring().remove_provider()("hub")
+        await world.wiring().setup.remove_provider()("hub")
 
 
 async def test_a_refused_listing_is_tried_once_more_with_a_renewed_credential():
@@ -269,7 +271,7 @@ async def test_a_refused_listing_is_tried_once_more_with_a_renewed_credential():
         raise CallFailed("auth", "Expired.", status=401)
 
     wiring = world.wiring()
-    wiring.model_lists.override(refuse)
+    wiring.setup.model_lists.override(refuse)
     with pytest.raises(CallFailed):
-        await wiring.discover_models()("hub", None, User(), write=False)
+        await wiring.setup.discover_models()("hub", None, User(), write=False)
     assert seen == ["stale", "fresh-1"]

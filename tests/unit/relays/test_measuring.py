@@ -40,14 +40,14 @@ def test_the_prefix_exceeds_the_minimum_and_fits_the_window():
 async def test_the_same_request_goes_out_twice_a_gap_apart():
     world = World(config={"providers": {"hub": relay("a", apiKey="k")}})
     wiring = world.wiring()
-    await world.finish(wiring.probe_cache()(wiring.resolve_model()("hub/a"), 100, 8))
+    await world.finish(wiring.setup.probe_cache()(wiring.models.resolve_model()("hub/a"), 100, 8))
     assert [at for at, _ in world.gateway.sent] == [0, 8]
 
 
 def test_a_verdict_joins_the_models_own_entry_and_an_unclear_one_is_not_saved():
     entry = {"id": "a", "compat": {"supportsStore": True}}
     world = World(config={"providers": {"hub": relay("z", entry)}})
-    save = world.wiring().save_cache_facts()
+    save = world.wiring().setup.save_cache_facts()
     assert save(CacheTrial(a_model(), Usage(cache_write=9), Usage(input=9)), None) == {}
     save(CacheTrial(a_model(), Usage(), HIT), 300.0)
     assert world.row()["models"][1] == {
@@ -59,10 +59,10 @@ def test_a_verdict_joins_the_models_own_entry_and_an_unclear_one_is_not_saved():
 
 def test_a_built_in_model_gets_an_override_and_keeps_its_catalog_facts():
     world, reference = World(), "anthropic/claude-sonnet-5-5"
-    before = world.wiring().resolve_model()(reference)
+    before = world.wiring().models.resolve_model()(reference)
     for ttl_s in (100, 12.5):
-        world.wiring().save_cache_facts()(CacheTrial(before, Usage(), HIT), ttl_s)
-    after = world.wiring().resolve_model()(reference)
+        world.wiring().setup.save_cache_facts()(CacheTrial(before, Usage(), HIT), ttl_s)
+    after = world.wiring().models.resolve_model()(reference)
     assert [len(entries) for entries in world.row("anthropic").values()] == [1]
     assert (after.prompt_cache.short, after.compat.cache_reporting) == (12.5, "reported")
     assert (after.prompt_cache.long, after.prices) == (before.prompt_cache.long, before.prices)
@@ -72,7 +72,9 @@ async def measured(script, **row):
     world = World(config={"providers": {"hub": relay("a", **row)}})
     world.gateway = ScriptedGateway(script, world.clock)
     wiring = world.wiring()
-    result = await world.finish(wiring.measure_channel()(wiring.resolve_model()("hub/a"), 3))
+    result = await world.finish(
+        wiring.setup.measure_channel()(wiring.models.resolve_model()("hub/a"), 3)
+    )
     assert result.requests == len(world.gateway.requests)
     return result
 

@@ -17,7 +17,9 @@ def numbered(count):
 
 async def probe(world, api="chat", user=None, **limits):
     user, server = user or User(), Server("hub", "https://hub.example/v1", api=api)
-    await world.finish(world.wiring().add_provider()(server, Wishes(ProbeLimits(**limits)), user))
+    await world.finish(
+        world.wiring().setup.add_provider()(server, Wishes(ProbeLimits(**limits)), user)
+    )
     return user
 
 
@@ -130,7 +132,7 @@ async def test_discover_tries_protocols_in_turn_and_writes_only_what_passed():
     row = {"baseUrl": "https://hub.example/v1", "api": "openai-responses", "apiKey": "k"}
     world = World(*serves, "d", config={"providers": {"hub": row}})
     world.gateway.steps = lambda model: ["start" if serves[model.id] == model.api else DOWN]
-    discover = world.wiring().discover_models()
+    discover = world.wiring().setup.discover_models()
     await world.finish(discover("hub", ProbeLimits(models=3), User(), write=True))
     assert sorted(model.id for _, model in world.gateway.sent) == [*"abbbccc"]
     assert world.row() == row | {"models": [{"id": "a"}, {"id": "b", "api": serves["b"]}]}

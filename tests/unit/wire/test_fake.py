@@ -4,8 +4,8 @@ import json
 import pytest
 
 from ama.adapters.wire.retrier import TenacityRetrier
-from ama.container.launch import Launch
-from ama.container.wire import WireWiring
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.errors import ConfigError
 from ama.domain.models.credential import Credential
@@ -65,7 +65,7 @@ async def test_the_retrier_waits_as_told_and_gives_up_when_told():
 
 def wired(folder):
     environ = {"AMA_FAKE_SCRIPT": "script.json", "AMA_FAKE_RECORD": "record.jsonl"}
-    return WireWiring(launch=Launch(cwd=str(folder), environ=environ)).gateway()
+    return Container(StartupOptions(cwd=str(folder), environ=environ)).models.gateway()
 
 
 async def test_the_environment_names_a_script_and_a_record(tmp_path):

@@ -1,4 +1,4 @@
-"""Apart from the wiring, so that the terminal can draw its prompt before that loads."""
+"""What a face passes to the container: flags, or the arguments of an SDK client."""
 
 import os
 from collections.abc import Mapping
@@ -14,10 +14,11 @@ def _stay_quiet(message: str) -> None:
 
 
 @value
-class Launch:
-    """How one face starts ama. The only place that reads the process's folder and environment."""
+class StartupOptions:
+    """How ama was started. Only this class reads the process's folder and environment."""
 
     cwd: str = field(default_factory=os.getcwd)
+    """Relative paths in these options start here."""
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
     warn: Warn = _stay_quiet
     profile: str | None = None

@@ -1,6 +1,6 @@
 """The user's choices, after every layer is merged. Names are config keys in snake case."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Any, Literal
 
@@ -9,11 +9,20 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.value import value
 
 PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "full-auto"]
+RequestedMode = Literal[PermissionMode, "auto"]
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
 
 ProviderRows = Mapping[str, Mapping[str, Any]]
 """The `providers` section: validated, in the file's own spelling, holding only what was written.
 Built-in providers are rows of the same shape, so one merge serves both."""
+
+
+def available_mode(mode: RequestedMode, warn: Callable[[str], None]) -> PermissionMode:
+    """The mode that ama uses when this one is asked for."""
+    if mode == "auto":
+        warn("The permission mode 'auto' is not available. Using 'auto-edit'.")
+        return "auto-edit"
+    return mode
 
 
 @value

@@ -20,6 +20,7 @@ from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt
+from ama.application.agent.run_shell import RunShell
 from ama.application.agent.run_tools import DeniedTool, RunTools
 from ama.application.agent.run_turn import RunTurn
 from ama.application.agent.session import Session
@@ -110,9 +111,12 @@ class AssembleSession:
         for listener in plan.options.extensions.listeners:
             bus.subscribe(listener)
         extras = Extras(self.extra_files if plan.options.reads_project else None, self.is_trusted)
-        hooks = Hooks(extras, self.run_hook, self.policy, session_id, self.clock, self.secrets, bus)
-        permissions = Permissions(self.policy, self.grants, self.cwd, self.clock, bus, hooks)
+        policy = replace(self.policy, mode=plan.options.starting_mode(self.policy.mode))
+        hooks = Hooks(extras, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
+        permissions = Permissions(policy, self.grants, self.cwd, self.clock, bus, hooks)
         permissions.approver = plan.options.approver
+        permissions.timeout_ms = plan.options.approval_timeout_ms
+        permissions.request_numbers = plan.options.approval_numbers
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
         describe = DescribeSession(self.guidance, extras, plan.options, self.cwd)
         task = TaskTool(lambda: session, lambda model: self._child(session, plan, family, model))
@@ -205,6 +209,14 @@ class AssembleSession:
             turn=turn,
             run_prompt=run_prompt,
             branches=Branches(transcript, turn.compactor.summarize, cache, workbench, hooks),
+            shell=RunShell(
+                toolbox,
+                family.permissions,
+                transcript,
+                bus,
+                self.secrets,
+                run_tools.max_result_chars,
+            ),
             hooks=hooks,
             start_reason=plan.reason,
         )

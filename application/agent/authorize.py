@@ -1,6 +1,7 @@
 """Whether a tool call may run: the rules first, then a hook's word, then a person."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -40,17 +41,11 @@ class Permissions:
         self._bus = bus
         self._hooks = hooks
         self._asking = asyncio.Lock()
-        self._request_numbers = count(1)
+        self.request_numbers: Iterator[int] = count(1)
 
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)
         self._bus.emit(PermissionModeChanged(mode))
-
-    def take_after(self, earlier: "Permissions", *, with_approvals: bool) -> None:
-        policy = earlier.policy
-        self.policy = policy if with_approvals else replace(self.policy, mode=policy.mode)
-        # Ids go on counting, or an answer to an old question could approve a new one.
-        self._request_numbers = earlier._request_numbers
 
     def judge(self, action: Action) -> Verdict:
         return self.policy.judge(action)
@@ -91,7 +86,7 @@ class Permissions:
             return f"{verdict.reason} Nobody can be asked here.".strip()
         by_hook, preview = hook.decision == "ask", self._preview(planned)
         request = PermissionRequest(
-            request_id=f"approval-{next(self._request_numbers)}",
+            request_id=f"approval-{next(self.request_numbers)}",
             tool_name=call.name,
             input=call.arguments,
             reason="dangerous" if verdict.dangerous else "hook" if by_hook else "mode",

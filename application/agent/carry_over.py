@@ -12,8 +12,5 @@ def on_same_model(options: SessionOptions, source: Session) -> SessionOptions:
 
 def carry_over(source: Session, successor: Session, *, with_approvals: bool = False) -> None:
     """Call it before the successor begins. Approvals "for this session" stay behind by default."""
-    successor.permissions.take_after(source.permissions, with_approvals=with_approvals)
-    successor.toolbox.take_after(source.toolbox)
-    successor.inbox.modes = dict(source.inbox.modes)
-    successor.compactor.enabled = source.compactor.enabled
-    successor.set_auto_retry(source.turn.retry.enabled)
+    preferences = source.state().preferences
+    successor.adopt(preferences if with_approvals else replace(preferences, allow_rules=()))

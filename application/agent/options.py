@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import TYPE_CHECKING, Literal
 
 from ama.domain.value import value
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ama.domain.cache.warming import WarmingOffer
     from ama.domain.models.model import ModelRef, ThinkingLevel
     from ama.domain.models.request import PayloadEditor
+    from ama.domain.settings import PermissionMode
 
 WarmingAnswer = Literal["warm", "stop"] | None
 WarmingDecider = Callable[["WarmingOffer"], WarmingAnswer | Awaitable[WarmingAnswer]]
@@ -31,6 +33,10 @@ class Extensions:
     payload_editors: list[PayloadEditor] = field(default_factory=list)
     finishers: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
+    def copy(self) -> Extensions:
+        """The same, with a set of tools that can change by itself."""
+        return replace(self, tools=dict(self.tools))
+
     async def finish(self) -> None:
         """A face calls it last, so that what its listeners began is not cut off."""
         for finisher in self.finishers:
@@ -38,9 +44,20 @@ class Extensions:
 
 
 @value
+class SessionTarget:
+    """A saved session to start from."""
+
+    how: Literal["latest", "resume", "named", "fork"]
+    """`named` creates the session if no session has that id."""
+    name: str = ""
+
+
+@value
 class SessionOptions:
     model: str | ModelRef | None = None
     """None: the resumed session's, else the default."""
+    may_lack_model: bool = False
+    """Open even if no provider has a key. Prompts then fail until a model is set."""
     thinking: ThinkingLevel | None = None
     tools: tuple[str, ...] | None = None
     """Built-in tools by name. None: those of the config."""
@@ -54,4 +71,19 @@ class SessionOptions:
     save: bool = True
     approver: Approver | None = None
     """None: whatever needs approval is denied."""
+    approval_timeout_ms: int = 0
+    """0: wait for ever."""
+    approval_numbers: Iterator[int] = field(default_factory=lambda: count(1))
+    """Counts on across sessions, or an answer to an old question could approve a new one."""
+    permission_mode: PermissionMode | None = None
+    """None: that of the config."""
+    inherits_autonomy: bool = True
+    """False for a program that borrows the user's config: what the user lets their terminal do
+    unasked, they have not let that program."""
     extensions: Extensions = field(default_factory=Extensions)
+
+    def starting_mode(self, configured: PermissionMode) -> PermissionMode:
+        if self.permission_mode:
+            return self.permission_mode
+        is_autonomous = configured in ("auto-edit", "full-auto")
+        return "default" if is_autonomous and not self.inherits_autonomy else configured

@@ -26,7 +26,7 @@ from ama.domain.conversation.messages import AssistantMessage, StopReason, UserM
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
-from ama.domain.text import clip_middle, well_formed
+from ama.domain.text import well_formed
 
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
@@ -91,13 +91,6 @@ class RunPrompt:
             self.bus.emit(Notification("error", str(result.error)))
         self.bus.emit(Milestone("agent_before_settle"))
         return result._replace(denied=tuple(self.run_tools.denied[denials_before:]))
-
-    def tell_of_shell(self, command: str, output: str, exit_code: int | None) -> None:
-        ending = "was stopped" if exit_code is None else f"exited with {exit_code}"
-        text = self.secrets.mask(
-            well_formed(f"The user ran `{command}`, which {ending}:\n{output}")
-        )
-        self.transcript.tell_model("ama.shell", clip_middle(text, self.run_tools.max_result_chars))
 
     async def _run_all(self, prompts: Sequence[Prompt]) -> RunResult:
         self.cache.after_pause = True

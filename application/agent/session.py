@@ -1,7 +1,7 @@
-"""What every face holds. It runs one piece of work at a time, and leaves the work to its parts."""
+"""One session: the verbs that a face may use, and `state()` for what it may read."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,31 +12,42 @@ from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
 from ama.application.agent.extras import Extras
-from ama.application.agent.inbox import Inbox, Prompt, Queue
+from ama.application.agent.inbox import Inbox, Prompt, Queue, QueueMode
 from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt, RunResult
+from ama.application.agent.run_shell import RunShell, ShellResult
 from ama.application.agent.run_turn import RunTurn
+from ama.application.agent.state import SessionPreferences, SessionState, ToolState
 from ama.application.agent.stats import SessionStats, session_stats
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
 from ama.application.events import (
     AgentSettled,
     CompactionResult,
+    Listener,
+    QueueUpdate,
     SessionChanged,
     SessionStart,
     StartReason,
 )
+from ama.application.ports.approvals import Approver
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.errors import Busy, HostError, UsageError, WorkAborted
-from ama.domain.models.model import Model
+from ama.domain.errors import Busy, HostError, ModelError, UsageError, WorkAborted
+from ama.domain.models.model import Model, ModelRef, ThinkingLevel
+from ama.domain.settings import RequestedMode, WarmingMode, available_mode
 
 T = TypeVar("T")
+
+NO_MODEL = Model("", "", "fake", "", subscription=True)
+"""Holds the model's place until one is set. It is never called, so no cost limit refuses it."""
 
 
 @dataclass(eq=False, repr=False)
 class Session:
+    """It runs one prompt or operation at a time, and leaves the work to its parts."""
+
     transcript: Transcript
     bus: EventBus
     choice: ModelChoice
@@ -49,6 +60,7 @@ class Session:
     turn: RunTurn
     run_prompt: RunPrompt
     branches: Branches
+    shell: RunShell
     hooks: Hooks
     start_reason: StartReason
     _work: asyncio.Task[Any] | None = None
@@ -86,14 +98,58 @@ class Session:
         replies = (m for m in messages if isinstance(m, AssistantMessage) and not m.failed)
         return next((reply.text for reply in replies if reply.text), None)
 
+    @property
+    def cache_key(self) -> str:
+        return self.turn.requests.cache_key
+
+    def state(self) -> SessionState:
+        policy, active = self.permissions.policy, self.toolbox.active
+        return SessionState(
+            name=self.transcript.name,
+            cwd=self.transcript.header.cwd,
+            model=None if self.model is NO_MODEL else self.model,
+            thinking=self.choice.thinking,
+            wanted_thinking=self.choice.wanted_thinking,
+            preferences=SessionPreferences(
+                permission_mode=policy.mode,
+                allow_rules=tuple(policy.allow),
+                tools_off=frozenset(self.toolbox.switched_off),
+                steering_mode=self.inbox.modes["steer"],
+                follow_up_mode=self.inbox.modes["followUp"],
+                auto_compaction=self.compactor.enabled,
+                auto_retry=self.turn.retry.enabled,
+                warming=self.cache.warmer.mode,
+            ),
+            policy=policy,
+            is_compacting=self.compactor.running,
+            is_retrying=self.turn.is_retrying,
+            queued=self.inbox.waiting,
+            quota=self.turn.quota,
+            tools=[ToolState(t.spec, t.access, n in active) for n, t in self.toolbox.known.items()],
+            resources=self.hooks.extras,
+            history=self.transcript.tree,
+            context=self.transcript.context.visible,
+        )
+
+    def export(self) -> str:
+        """The current branch as Markdown."""
+        from ama.domain.report.transcript import markdown
+
+        return markdown(self.transcript.header, self.transcript.tree.branch())
+
+    def subscribe(self, listener: Listener, *, deltas: bool = True) -> Callable[[], None]:
+        """Hear this session's events. Returns how to unsubscribe."""
+        return self.bus.subscribe(listener, deltas=deltas)
+
+    def announce(self, reason: StartReason) -> None:
+        self.bus.emit(SessionStart(self.id, self.file, self.transcript.header.cwd, reason))
+
     def stats(self) -> SessionStats:
         return session_stats(self.transcript, self.cache, self.turn.context_watch)
 
     async def begin(self) -> None:
         """Call it once, after subscribing."""
-        self.bus.emit(
-            SessionStart(self.id, self.file, self.transcript.header.cwd, self.start_reason)
-        )
+        self.announce(self.start_reason)
         answer = await self.hooks("SessionStart", {"source": self.start_reason})
         if answer.decision == "deny":
             raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
@@ -126,7 +182,7 @@ class Session:
         """Abort, then start again with the queued steers and this."""
         self._check(prompt)
         await self.abort()
-        self._require_idle()
+        self.require_idle()
         steers = self.inbox.take("steer", everything=True)
         return self._start_run([*steers, prompt._replace(origin="interrupt")])
 
@@ -135,23 +191,42 @@ class Session:
         if self._work:
             await self._stop(self._work)
 
+    def abort_retry(self) -> bool:
+        """Give up a failed call that waits to be retried. False if none does."""
+        return self.turn.abort_retry()
+
+    def clear_queue(self) -> QueueUpdate:
+        """Returns what was removed."""
+        return self.inbox.clear()
+
     async def idle(self) -> None:
         while self._work:
             await asyncio.wait([self._work])
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
-        return await self._errand(lambda: self.compactor.compact("manual", focus))
+        self.require_model()
+        return await self._run_exclusive(lambda: self.compactor.compact("manual", focus))
 
     async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
-        return await self._errand(lambda: self.branches.go_to(entry_id, summarize=summarize))
+        return await self._run_exclusive(lambda: self.branches.go_to(entry_id, summarize=summarize))
+
+    def can_summarize(self, entry_id: str) -> bool:
+        """Whether going to that entry would leave replies behind."""
+        return bool(self.branches.summarizable(entry_id))
 
     async def undo(self) -> Undone:
-        return await self._errand(self.branches.undo)
+        return await self._run_exclusive(self.branches.undo)
 
-    def record_shell(self, command: str, output: str, exit_code: int | None) -> None:
-        """Show the model a command that the user ran. Call it while idle."""
-        self._require_idle()
-        self.run_prompt.tell_of_shell(command, output, exit_code)
+    async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
+        """Run the user's own command, unasked, and by default show the model its output."""
+        return await self._run_exclusive(
+            lambda: self.shell(command, self.model, tell_model=tell_model)
+        )
+
+    def reload(self) -> None:
+        """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
+        self.require_idle()
+        self.hooks.extras.reload()
 
     def rename(self, name: str) -> None:
         self.transcript.append(SessionInfo(name or None))
@@ -159,6 +234,48 @@ class Session:
 
     def set_auto_retry(self, enabled: bool) -> None:
         self.turn.retry = replace(self.turn.retry, enabled=enabled)
+
+    def set_auto_compaction(self, enabled: bool) -> None:
+        self.compactor.enabled = enabled
+
+    def set_queue_mode(self, queue: Queue, mode: QueueMode) -> None:
+        self.inbox.modes[queue] = mode
+
+    def set_warming(self, mode: WarmingMode) -> None:
+        self.cache.warmer.set_mode(mode)
+
+    def set_active_tools(self, names: Iterable[str]) -> None:
+        self.toolbox.activate_only(names)
+
+    def set_approver(self, approver: Approver | None) -> None:
+        self.permissions.approver = approver
+
+    def set_permission_mode(self, mode: RequestedMode) -> None:
+        self.permissions.set_mode(available_mode(mode, self.bus.warn))
+
+    def set_model(self, reference: str | ModelRef) -> None:
+        """Raises ModelError, and stays on its model, if the new one is unknown or has no key."""
+        self.choice.set_model(self.usable_model(reference).ref)
+
+    def set_thinking(self, level: ThinkingLevel) -> None:
+        self.choice.set_thinking(level)
+
+    def usable_model(self, reference: str | ModelRef) -> Model:
+        """The model that `set_model` would choose. Raises as that does."""
+        model = self.choice.resolve(reference)
+        self.choice.credentials.require(model)
+        return model
+
+    def adopt(self, preferences: SessionPreferences) -> None:
+        """Start with another session's preferences. Call it before `begin`."""
+        policy = self.permissions.policy.allowing(preferences.allow_rules)
+        self.permissions.policy = replace(policy, mode=preferences.permission_mode)
+        self.toolbox.switched_off = set(preferences.tools_off)
+        self.set_queue_mode("steer", preferences.steering_mode)
+        self.set_queue_mode("followUp", preferences.follow_up_mode)
+        self.set_auto_compaction(preferences.auto_compaction)
+        self.set_auto_retry(preferences.auto_retry)
+        self.set_warming(preferences.warming)
 
     async def close(self) -> None:
         if self._closed:
@@ -173,6 +290,7 @@ class Session:
             self.transcript.log.close()
 
     def _check(self, prompt: Prompt) -> None:
+        self.require_model()
         if not prompt.text.strip() and not prompt.images:
             raise UsageError("The prompt is empty. Say what you want done.")
         if prompt.images and not self.model.accepts_images:
@@ -182,14 +300,22 @@ class Session:
                 code="images_unsupported",
             )
 
+    def require_model(self) -> None:
+        if self.model is NO_MODEL:
+            raise ModelError(
+                "No model is chosen, as no provider had a key at the start. Store one with "
+                "`ama auth set PROVIDER` or `ama auth login chatgpt`, then set the model.",
+                code="no_model",
+            )
+
     def _require_open(self) -> None:
         if self._closed:
             raise UsageError("This session is closed. Open another.", code="session_closed")
 
-    def _require_idle(self) -> None:
+    def require_idle(self) -> None:
         self._require_open()
         if self._work:
-            raise Busy("The agent is working. Queue the message, wait, or abort first.")
+            raise Busy("The agent is working. Wait for it, or interrupt it first.")
 
     def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
         async def run() -> RunResult:
@@ -208,10 +334,10 @@ class Session:
 
         return self._occupy(run)
 
-    async def _errand(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Work that is no run. What is sent meanwhile starts one afterwards."""
+    async def _run_exclusive(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Run one operation, such as compaction. A prompt sent meanwhile runs after it."""
 
-        async def errand() -> T:
+        async def operation() -> T:
             try:
                 return await work()
             finally:
@@ -219,10 +345,10 @@ class Session:
                 if self._sent_meanwhile and self.inbox and not stopped:
                     self._start_run(())
 
-        return await self._follow(self._occupy(errand))
+        return await self._follow(self._occupy(operation))
 
     def _occupy(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
-        self._require_idle()
+        self.require_idle()
         self._sent_meanwhile = False
         self._work = task = asyncio.create_task(work())
         task.add_done_callback(self._vacate)

@@ -32,7 +32,7 @@ class Toolbox:
         self._require_known((*(options.tools or ()), *options.exclude_tools))
         wanted = _configured(settings) if options.tools is None else set(options.tools)
         # Kept as what is off, so that a tool which a host adds later is on.
-        self._off = (set(built_in) - wanted - set(self._added)) | set(options.exclude_tools)
+        self.switched_off = (set(built_in) - wanted - set(self._added)) | set(options.exclude_tools)
 
     @property
     def known(self) -> dict[str, Tool]:
@@ -40,7 +40,7 @@ class Toolbox:
 
     @property
     def active(self) -> dict[str, Tool]:
-        off = self._off | self._disabled
+        off = self.switched_off | self._disabled
         return {name: tool for name, tool in self.known.items() if name not in off}
 
     @property
@@ -50,10 +50,7 @@ class Toolbox:
     def activate_only(self, names: Iterable[str]) -> None:
         wanted = set(names)
         self._require_known(wanted)
-        self._off = set(self.known) - wanted
-
-    def take_after(self, earlier: "Toolbox") -> None:
-        self._off = set(earlier._off)
+        self.switched_off = set(self.known) - wanted
 
     def for_call(self, name: str) -> Tool:
         active = self.active

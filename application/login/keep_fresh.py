@@ -43,6 +43,11 @@ class KeepLoginFresh:
                 raise
             return seen  # It has minutes left, and the next request tries again.
 
+    def stored(self) -> Login:
+        """The login as it is saved, fresh or not. Raises if the user must sign in."""
+        found = find_login(self.stores)
+        return self._usable(found[1] if found else None)
+
     async def _replace(self, store: AuthStore, seen: Login) -> Login:
         try:
             async with store.locked():

@@ -18,6 +18,9 @@ class PresentLogin:
     async def for_model(self, model: Model) -> Credential:
         return self._credential(await self.keep_fresh(), model)
 
+    def require(self, model: Model) -> None:
+        self._credential(self.keep_fresh.stored(), model)
+
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
         return self._credential(await self.keep_fresh(refused.secret), model)
 

@@ -36,6 +36,13 @@ class FindKey:
                 self._found[endpoint] = await self._find(model)
             return self._found[endpoint]
 
+    def require(self, model: Model) -> None:
+        provider = self._registry.provider(model.provider)
+        if provider.requires_key and not self._given.get(provider.id):
+            offers = self._read_keys().offers(provider, model.channel, model.base_url)
+            if not any(offer.present for offer in offers):
+                raise _missing(model, how_to_give_key(provider, model.channel, offers))
+
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
         """Look again: the user may have stored another key, or a command may print a newer one."""
         endpoint = (model.provider, model.channel, model.base_url)
@@ -65,8 +72,7 @@ class FindKey:
                 return Credential(key, offer.source)
         if not provider.requires_key:
             return Credential()
-        advice = how_to_give_key(provider, model.channel, offers)
-        raise ModelError(f"There is no key for {model.ref}. {failures}{advice}", code="key_missing")
+        raise _missing(model, failures + how_to_give_key(provider, model.channel, offers))
 
     async def _output(self, provider_id: str, offer: KeyOffer) -> str | AmaError:
         """A failure is not remembered: the user may unlock their vault and try again."""
@@ -77,6 +83,10 @@ class FindKey:
             except AmaError as failure:
                 return failure
         return self._outputs[job] or AmaError("The key command printed nothing.")
+
+
+def _missing(model: Model, advice: str) -> ModelError:
+    return ModelError(f"There is no key for {model.ref}. {advice}", code="key_missing")
 
 
 def _check_fits_a_header(key: str, provider_id: str, offer: KeyOffer) -> None:

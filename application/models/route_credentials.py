@@ -15,6 +15,9 @@ class RouteCredentials:
     async def for_model(self, model: Model) -> Credential:
         return await self._source(model).for_model(model)
 
+    def require(self, model: Model) -> None:
+        self._source(model).require(model)
+
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
         return await self._source(model).renew(model, refused)
 

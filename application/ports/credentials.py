@@ -11,5 +11,8 @@ class Credentials(Protocol):
         Raises ModelError (`key_missing`) when there is none, CallFailed for an expired login.
         """
 
+    def require(self, model: Model) -> None:
+        """Raise as `for_model` would if no key or login is set. It runs and sends nothing."""
+
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
         """Another credential after a 401, or None if there can be no other."""

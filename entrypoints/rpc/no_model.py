@@ -2,12 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
+from ama.application.agent.session import NO_MODEL as NO_MODEL
 from ama.application.agent.session import Session
 from ama.domain.errors import ModelError
 from ama.domain.models.model import Model
-
-NO_MODEL = Model("", "", "fake", "", subscription=True)
-"""Holds a session's place until `set_model`. It is never called, so no cost limit refuses it."""
 
 
 async def default_or_none(default_model: Callable[[], Awaitable[Model]]) -> Model:

@@ -18,6 +18,9 @@ class _NoKeyNeeded:
     async def for_model(self, model: Model) -> Credential:
         return Credential()
 
+    def require(self, model: Model) -> None:
+        pass
+
     async def renew(self, model: Model, refused: Credential) -> None:
         return None
 

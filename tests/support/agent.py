@@ -10,6 +10,7 @@ from ama.application.agent.open_session import OpenSession
 from ama.application.agent.options import SessionOptions
 from ama.application.call_model import CallModel
 from ama.application.ports.tools import PlannedCall, ToolOutput
+from ama.application.runtime import Runtime
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.messages import Text, ToolSpec, text_of
 from ama.domain.conversation.system_prompt import Document
@@ -102,7 +103,7 @@ class World:
         self.keyless = set()
         self.loaded_hooks, self.hook_exits, self.hook_calls = [], {}, []
 
-    async def open(self, how="new", *names, **options):
+    def opener(self):
         call_model = CallModel(
             self.gateway, self, TenacityRetrier(), self.clock, self.secrets, jitter=lambda: 0
         )
@@ -123,9 +124,17 @@ class World:
             secrets=self.secrets,
             mask_held_keys=lambda: None,
         )
-        opener = OpenSession(assemble, self.store, self.store, self._default, self.warnings.append)
-        self.session = await getattr(opener, how)(*names, SessionOptions(**options))
-        self.session.bus.subscribe(self.events.append)
+        return OpenSession(assemble, self.store, self.store, self._default, self.warnings.append)
+
+    async def runtime(self, **options):
+        runtime = await Runtime.open(self.opener(), None, SessionOptions(**options))
+        runtime.subscribe(self.events.append)
+        await runtime.begin()
+        return runtime
+
+    async def open(self, how="new", *names, **options):
+        self.session = await getattr(self.opener(), how)(*names, SessionOptions(**options))
+        self.session.subscribe(self.events.append)
         await self.session.begin()
         return self.session
 
@@ -167,9 +176,12 @@ class World:
         exits = self.hook_exits[hook.command]
         return exits.pop(0) if len(exits) > 1 else exits[0]
 
-    async def for_model(self, model):
+    def require(self, model):
         if model.id in self.keyless:
             raise ModelError("No key.", code="key_missing")
+
+    async def for_model(self, model):
+        self.require(model)
         return Credential()
 
     async def renew(self, model, refused):

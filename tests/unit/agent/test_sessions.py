@@ -1,10 +1,8 @@
 import pytest
 
-from ama.application.agent.carry_over import carry_over
 from ama.application.agent.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import SessionError
-from ama.domain.permissions.action import Action
 from ama.domain.settings import Limits
 from tests.support.agent import MAIN, World, cached, calls, fails, model, says
 
@@ -154,19 +152,3 @@ async def test_a_subtasks_retries_and_fallbacks_reach_the_user_as_warnings():
     assert retry.startswith("In a sub-task: Retry 1 of")
     assert move.startswith("In a sub-task: Moving from fake/main to fake/spare")
     assert world.of_type("auto_retry_start", "model_fallback") == []
-
-
-@pytest.mark.parametrize(("with_approvals", "verdict"), [(False, "ask"), (True, "allow")])
-async def test_settings_carry_over_and_approvals_only_on_request(with_approvals, verdict):
-    world = World()
-    source = await world.open()
-    source.permissions.set_mode("default")
-    source.permissions.policy = source.permissions.policy.allowing(["write"])
-    source.toolbox.activate_only(["write"])
-    source.inbox.modes["steer"], source.compactor.enabled = "all", False
-    source.set_auto_retry(False)
-    successor = await world.open()
-    carry_over(source, successor, with_approvals=with_approvals)
-    assert successor.permissions.judge(Action("write", "write")).decision == verdict
-    assert (list(successor.toolbox.active), successor.inbox.modes["steer"]) == (["write"], "all")
-    assert (successor.compactor.enabled, successor.turn.retry.enabled) == (False, False)

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ama.application.agent.budget import Budget
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.credentials import Credentials
 from ama.application.ports.gateway import ModelGateway
@@ -14,12 +15,13 @@ from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import StreamListener
 from ama.domain.models.backoff import retry_delay_s
+from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.model import ModelRef
 from ama.domain.models.request import ModelRequest
 from ama.domain.secrets import Secrets
-from ama.domain.settings import RetrySettings
-from ama.domain.usage import Cost, cost_of
+from ama.domain.settings import Limits, RetrySettings
+from ama.domain.usage import Usage
 
 NO_RETRY = RetrySettings(enabled=False)
 _MAX_REMEDIES = 6
@@ -32,7 +34,7 @@ class CallWatcher:
         return None
 
     def attempt_lost(self, reply: AssistantMessage) -> None:
-        """It failed or was cancelled. What had arrived may still have been billed."""
+        """It failed or was cancelled. Record its usage if that `is_billed`."""
 
     def remedy_adopted(self, remedy: Remedy) -> None: ...
 
@@ -47,13 +49,22 @@ class CallWatcher:
 
 @dataclass(eq=False, repr=False)
 class CallModel:
+    """Sends a request until it is answered, and prices and charges every attempt."""
+
     gateway: ModelGateway
     credentials: Credentials
     retrier: Retrier
     clock: Clock
     secrets: Secrets
     jitter: Callable[[], float] = random.random
-    _remedies: dict[ModelRef, frozenset[Remedy]] = field(default_factory=dict, init=False)
+    _budget: Budget = field(default_factory=lambda: Budget(Limits()))
+    _remedies: dict[ModelRef, frozenset[Remedy]] = field(default_factory=dict)
+    _last_usage: dict[ModelRef, Usage] = field(default_factory=dict)
+    """What each endpoint last reported; empty for one that replies without usage."""
+
+    def charging(self, budget: Budget) -> "CallModel":
+        """A CallModel that spends from this budget, and shares all that is known of endpoints."""
+        return replace(self, _budget=budget)
 
     async def __call__(
         self,
@@ -61,7 +72,7 @@ class CallModel:
         watcher: CallWatcher | None = None,
         retry: RetrySettings = NO_RETRY,
     ) -> AssistantMessage:
-        """A complete, priced reply, or CallFailed."""
+        """A complete, priced reply. Raises CallFailed or CostLimitReached."""
         watch, request = watcher or CallWatcher(), request.within_window()
         adopted: set[Remedy] = set()
 
@@ -69,20 +80,24 @@ class CallModel:
             delay = retry_delay_s(retry, failures, failure, self.jitter())
             return delay if watch.wants_retry(failure) else None
 
-        return await self.retrier(
-            lambda: self._attempt(request, watch, adopted),
-            delay_s,
-            lambda failures, failure, delay: watch.wait_to_retry(
-                self.clock, failures, failure, delay
-            ),
-        )
+        async def attempt() -> AssistantMessage:
+            async with self._budget.reserve(
+                lambda: most_it_may_cost(request, self._last_usage.get(request.model.ref))
+            ):
+                return await self._attempt(request, watch, adopted)
+
+        async def wait(failures: int, failure: CallFailed, delay: float) -> None:
+            self._budget.require_money_left()
+            await watch.wait_to_retry(self.clock, failures, failure, delay)
+
+        return await self.retrier(attempt, delay_s, wait)
 
     async def _attempt(
         self, request: ModelRequest, watcher: CallWatcher, adopted: set[Remedy]
     ) -> AssistantMessage:
         """A renewed login or a remedy resends within one attempt: neither is worth showing."""
         model = request.model
-        renewed = False
+        renewed = in_flight = False
         listener = watcher.attempt_started(request)
         draft, sent_at = ReplyDraft(), now_ms(self.clock)
         try:
@@ -92,9 +107,11 @@ class CallModel:
                 # Only now are the keys known that must be masked.
                 draft, sent_at = ReplyDraft(masking(listener, self.secrets)), now_ms(self.clock)
                 try:
+                    in_flight = True
                     await self.gateway.send(replace(request, remedies=remedies), credential, draft)
-                    return self._settled(draft, request, sent_at)
+                    return self._settle(draft, request, sent_at, billed=True)
                 except CallFailed as failure:
+                    in_flight = False
                     remedy = failure.remedy
                     if remedy and remedy not in remedies and len(adopted) < _MAX_REMEDIES:
                         adopted.add(remedy)
@@ -111,7 +128,7 @@ class CallModel:
             self.secrets.mask_error(failure)
             wait_s = failure.retry_after_s
             lost = replace(
-                self._settled(draft, request, sent_at),
+                self._settle(draft, request, sent_at, billed=failure.may_be_billed),
                 stop_reason="error",
                 error_message=str(failure),
                 retry_after_ms=None if wait_s is None else round(wait_s * 1000),
@@ -119,7 +136,7 @@ class CallModel:
             watcher.attempt_lost(lost)
             raise
         except asyncio.CancelledError:
-            partial = self._settled(draft, request, sent_at)
+            partial = self._settle(draft, request, sent_at, billed=in_flight)
             watcher.attempt_lost(replace(partial, stop_reason="aborted"))
             raise
 
@@ -127,12 +144,19 @@ class CallModel:
         if not remedy.per_session:
             self._remedies[endpoint] = self._remedies.get(endpoint, frozenset()) | {remedy}
 
-    def _settled(self, draft: ReplyDraft, request: ModelRequest, sent_at: int) -> AssistantMessage:
-        reply = draft.message(request, sent_at)
-        usage = reply.usage
-        if request.model.subscription:
-            usage = replace(usage, cost=Cost(), billing="subscription")
-        elif usage.total_tokens or reply.failed:  # A reply without counts has no known cost.
-            usage = replace(usage, cost=cost_of(usage, request.model.prices))
+    def _settle(
+        self, draft: ReplyDraft, request: ModelRequest, sent_at: int, *, billed: bool
+    ) -> AssistantMessage:
+        """Price the attempt and charge it. One that brought content was billed in any case."""
+        reply, model = draft.message(request, sent_at), request.model
+        usage, last = reply.usage, self._last_usage.get(model.ref)
+        if billed or draft.progress:
+            usage = replace(usage, estimated=unreported_tokens(request, draft, last))
+        usage = priced(usage, model, last)
+        self._budget.spent_usd += usage.cost.total if usage.cost else 0.0
+        if usage.prompt_tokens:
+            self._last_usage[model.ref] = usage
+        elif not reply.failed:
+            self._last_usage.setdefault(model.ref, Usage())
         content = tuple(masked_block(block, self.secrets) for block in reply.content)
         return replace(reply, usage=usage, content=content)

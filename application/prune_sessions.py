@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import NamedTuple
 
 from ama.application.ports.clock import Clock, now_ms
@@ -29,7 +30,7 @@ class PruneSessions:
         trashed, in_use = [], []
         for path in self.archive.paths():
             try:
-                if self.archive.modified_at(path) <= now - older_than_days * _DAY_MS:
+                if self._last_used(path) <= now - older_than_days * _DAY_MS:
                     self.trash.put(path, now)
                     trashed.append(path)
             except SessionError as error:
@@ -38,3 +39,11 @@ class PruneSessions:
                 elif error.code != "session_not_found":
                     raise
         return Pruned(trashed, in_use, purged, self.trash.purge_pasted_images(grace_end))
+
+    def _last_used(self, path: str) -> int:
+        """A sub-task stays as long as its session, whose cost it is part of."""
+        used_at = self.archive.modified_at(path)
+        with suppress(SessionError):
+            if parent := self.archive.parent_of(path):
+                return max(used_at, self.archive.modified_at(parent))
+        return used_at

@@ -75,6 +75,11 @@ class ToolSettings:
 
 
 @value
+class TaskSettings:
+    models: tuple[str, ...] = ()
+
+
+@value
 class Limits:
     max_turns: int | None = None
     max_cost_usd: float | None = None
@@ -111,6 +116,7 @@ class Settings:
     retry: RetrySettings = field(default_factory=RetrySettings)
     request: RequestSettings = field(default_factory=RequestSettings)
     tools: ToolSettings = field(default_factory=ToolSettings)
+    task: TaskSettings = field(default_factory=TaskSettings)
     limits: Limits = field(default_factory=Limits)
     cache: CacheSettings = field(default_factory=CacheSettings)
     chatgpt: ChatGptSettings = field(default_factory=ChatGptSettings)

@@ -3,10 +3,11 @@
 MB = 1024 * 1024
 
 
-def dollars(usd: float | None) -> str:
+def dollars(usd: float | None, *, estimated: bool = False) -> str:
     if usd is None:
         return "$?"
-    return f"${usd:,.2f}" if usd == 0 or abs(usd) >= 0.1 else f"${usd:.4f}"
+    amount = f"${usd:,.2f}" if usd == 0 or abs(usd) >= 0.1 else f"${usd:.4f}"
+    return f"~{amount}" if estimated and usd else amount
 
 
 def tokens(count: int | None) -> str:

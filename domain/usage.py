@@ -1,6 +1,6 @@
 """Tokens, and what they cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ama.domain.value import value
@@ -31,8 +31,20 @@ class Cost:
 
 
 @dataclass(frozen=True, slots=True)
+class EstimatedTokens:
+    """Tokens that were probably billed, but that the server did not report."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
-    """Four disjoint counts. `cache_write_1h` is part of `cache_write`, `reasoning` of `output`."""
+    """What one request used. The counts are the server's own, and the first four are disjoint.
+
+    `cache_write_1h` is part of `cache_write`, and `reasoning` is part of `output`.
+    """
 
     input: int = 0
     output: int = 0
@@ -46,6 +58,8 @@ class Usage:
     """None is unknown, never free. A decoder sets only `total`, when the server reports one."""
     cache_reported: bool | None = None
     billing: Literal["subscription"] | None = None
+    estimated: EstimatedTokens | None = None
+    """Set if `cost` rests on an estimate. These tokens come on top of the counts."""
 
     @property
     def prompt_tokens(self) -> int:
@@ -54,6 +68,22 @@ class Usage:
     @property
     def total_tokens(self) -> int:
         return self.prompt_tokens + self.output
+
+    @property
+    def is_billed(self) -> bool:
+        return bool(self.total_tokens or self.estimated or (self.cost and self.cost.total))
+
+    def with_estimate(self) -> "Usage":
+        """The same usage with the estimated tokens moved into the counts, as totals need it."""
+        if (more := self.estimated) is None:
+            return self
+        return replace(
+            self,
+            input=self.input + more.input,
+            output=self.output + more.output,
+            cache_read=self.cache_read + more.cache_read,
+            estimated=EstimatedTokens(),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,3 +125,8 @@ def cost_of(usage: Usage, prices: Prices | None) -> Cost | None:
         return usage.cost
     listed = prices.at(usage.prompt_tokens).cost(usage)
     return listed if usage.cost is None else listed.rescaled_to(usage.cost.total)
+
+
+def hit_rate(prompt_tokens: int, cache_read: int, cache_write: int) -> float | None:
+    """The share of all prompt tokens that was read from a cache; None if none was reported."""
+    return cache_read / prompt_tokens if prompt_tokens and (cache_read or cache_write) else None

@@ -94,6 +94,11 @@ _TOOLS = record_of(
     bashTimeoutMs=POSITIVE_COUNT,
 )
 
+_TASK = record_of(
+    settings.TaskSettings,
+    {"models": "Models that a sub-task may use without asking, besides the session's own."},
+)
+
 _LIMITS = record_of(
     settings.Limits,
     {
@@ -169,6 +174,7 @@ CONFIG = FileFormat(
         retry=key(_RETRY, "Trying a failed request again."),
         request=key(_REQUEST, "Time limits of a request."),
         tools=key(_TOOLS, "The model's tools."),
+        task=key(_TASK, "Sub-tasks."),
         limits=key(_LIMITS, "Budgets."),
         cache=key(_CACHE, "The prompt cache."),
         auth=key(record(chatgpt=key(_CHATGPT, "The ChatGPT login.")), "Logins."),

@@ -20,6 +20,7 @@ from ama.application.ports.session_archive import SessionSummary
 from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import UserMessage, text_of
+from ama.domain.errors import SessionError
 from ama.domain.report.bill import REPLY, SUMMARY, BilledRequest, SessionBill
 from ama.domain.text import one_line, printable
 from ama.domain.usage import Usage
@@ -58,6 +59,14 @@ class FileSessionArchive:
         is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
         return SessionBill(header, requests, is_subtask)
 
+    def parent_of(self, path: str) -> str | None:
+        with suppress(SessionError):
+            header, is_subtask = read_opening(path)
+            if is_subtask and header.parent_session:
+                # They lie side by side, also after the folder of all sessions has been moved.
+                return os.path.join(os.path.dirname(path), os.path.basename(header.parent_session))
+        return None
+
 
 def _first_prompt(lines: SessionLines) -> str:
     for data in lines.records(holding=b'"user"'):
@@ -85,17 +94,19 @@ def _last_name(file: BinaryIO) -> str | None:
 def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
     model, usual_raw = "unknown", None
     usual: CacheRecord | None = None
-    for data in lines.records(holding=b'"usage"'):
+    for data in lines.records(holding=b'"usage"', starts=(b'{"type":"model_change"',)):
         entry_type = data.get("type")
+        if entry_type == "model_change":
+            model = f"{data.get('provider')}/{data.get('modelId')}"
         source = data.get("message") if entry_type == "message" else data
         if entry_type not in _BILLED_TYPES or type(source) is not dict or not source.get("usage"):
             continue
-        usage = from_json_value(Usage, source["usage"], "usage")
+        usage = from_json_value(Usage, source["usage"], "usage").with_estimate()
         # A summary names no model: it is written by the one in use.
         model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
         # A finished reply without counts was billed all the same, at a price that is unknown.
         finished = source.get("stopReason") not in (None, "error", "aborted")
-        if not (usage.total_tokens or finished or (usage.cost and usage.cost.total)):
+        if not (usage.is_billed or finished):
             continue
         kind = REPLY if entry_type == "message" else str(data.get("kind", SUMMARY))
         sent_at = source.get("timestamp")

@@ -31,10 +31,12 @@ class SessionLines:
     def header(self) -> SessionHeader:
         return decode_header(parse_line(self._first))
 
-    def records(self, holding: bytes = b"") -> Iterator[dict[str, Any]]:
-        """The lines that hold these bytes or look damaged, parsed. Passes over a torn last one."""
+    def records(
+        self, holding: bytes = b"", starts: tuple[bytes, ...] = ()
+    ) -> Iterator[dict[str, Any]]:
+        """Parse the lines that hold or start with these bytes, or look damaged. Skip a torn end."""
         for self.number, line in enumerate(self.file, self.number + 1):  # noqa: B020
-            if holding in line or not line.endswith(_WHOLE_ENDS):
+            if holding in line or line.startswith(starts) or not line.endswith(_WHOLE_ENDS):
                 if line.isspace():
                     continue
                 try:

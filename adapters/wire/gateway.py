@@ -87,7 +87,8 @@ class HttpGateway:
                         reader = ReplyReader(decoder, url, headers, self.clock.now, mask)
                         await _pump(chunks, reader, decoder, watchdog)
         except TimeoutError:
-            cut = None if decoder.ended else CallFailed("network", _stalled(url, watchdog))
+            stalled = CallFailed("network", _stalled(url, watchdog), may_be_billed=True)
+            cut = None if decoder.ended else stalled
         except CallFailed as failure:
             if failure.kind != "network" or isinstance(failure, Refusal):
                 raise

@@ -115,13 +115,13 @@ class ReplyReader:
         what = f"{page_summary(body)} ({self._content_type})"
         if not body or (body.lstrip().startswith(b"{") and not _is_json(body)):
             message = f"{self._url} sent no complete reply: {quoted(what, self._mask)}. Try again."
-            return CallFailed("network", message)
+            return CallFailed("network", message, may_be_billed=True)
         advice = "`baseUrl` may be wrong; it often ends in /v1"
         return CallFailed("bad_reply", f"{advice}. It sent {what}")
 
     def _early_end(self) -> CallFailed:
         message = f"The reply of {self._url} ended before it was complete. Try again."
-        return CallFailed("network", message)
+        return CallFailed("network", message, may_be_billed=True)
 
     def _unusable(self, reason: str) -> CallFailed:
         return CallFailed(

@@ -221,4 +221,5 @@ def _failure(url: str, error: Exception) -> CallFailed:
             f"Cannot connect to {shown(url)}: {reason}. "
             "Check the address, that the server is running, and any proxy variables.",
         )
-    return CallFailed("network", f"The connection to {shown(url)} broke: {reason}. Try again.")
+    message = f"The connection to {shown(url)} broke: {reason}. Try again."
+    return CallFailed("network", message, may_be_billed=True)

@@ -119,28 +119,30 @@ class AssembleSession:
         permissions.request_numbers = plan.options.approval_numbers
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
         describe = DescribeSession(self.guidance, extras, plan.options, self.cwd)
-        task = TaskTool(lambda: session, lambda model: self._child(session, plan, family, model))
+        task = TaskTool(
+            lambda: session,
+            lambda model: self._child(session, plan, family, model),
+            self.settings.task.models,
+        )
         session: Session = self._build(
             plan, family, bus, task, describe, self.settings.cache.warming
         )
         return session
 
-    def _child(
-        self, parent: Session, plan: Blueprint, family: _Family, reference: str | None
-    ) -> Session:
+    def _child(self, parent: Session, plan: Blueprint, family: _Family, model: Model) -> Session:
         header = self.new_header(parent=parent.file)
         child_plan = replace(
             plan,
             log=plan.store.create(header),
             stored=StoredSession(header, (), None),
-            model=self.resolve(reference) if reference else parent.model,
+            model=model,
             thinking=parent.choice.wanted_thinking,
         )
         return self._build(
             child_plan,
             replace(family, hooks=replace(family.hooks, renamed=_SUBTASK_EVENTS)),
             EventBus(),
-            TaskTool(lambda: parent, None),
+            TaskTool(lambda: parent, None, self.settings.task.models),
             lambda: parent.transcript.context.instructions.current,
             parent.cache.warmer.mode if self.settings.cache.warm_subagents else "off",
         )
@@ -156,7 +158,9 @@ class AssembleSession:
     ) -> Session:
         settings, budget, hooks = self.settings, family.budget, family.hooks
         budget.require_meterable(plan.model)
-        transcript = Transcript(plan.log, plan.stored, self.clock, bus, budget)
+        transcript = Transcript(
+            plan.log, plan.stored, self.clock, bus, is_new_fork=plan.reason == "fork"
+        )
         cache = self._cache(plan, transcript, bus, budget, warming)
         choice = ModelChoice(
             model=plan.model,
@@ -231,7 +235,7 @@ class AssembleSession:
     ) -> CacheKeeper:
         ledger = resumed_ledger(transcript.tree.branch(), plan.model, self.endpoints)
         warmer = Warmer(
-            call_model=self.call_model,
+            call_model=self.call_model.charging(budget),
             clock=self.clock,
             ledger=ledger,
             transcript=transcript,
@@ -255,9 +259,10 @@ class AssembleSession:
         retry, compaction = self.settings.retry, self.settings.compaction
         editors = plan.options.extensions.payload_editors
         requests = Requests(transcript, choice, cache, bus, plan.cache_key, editors)
-        summarize = Summarize(self.call_model, requests, transcript, bus, retry)
+        call_model = self.call_model.charging(choice.budget)
+        summarize = Summarize(call_model, requests, transcript, bus, retry)
         return RunTurn(
-            call_model=self.call_model,
+            call_model=call_model,
             transcript=transcript,
             requests=requests,
             choice=choice,

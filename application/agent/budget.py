@@ -1,19 +1,34 @@
+"""The limits on turns and on money."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
 from ama.application.events import LimitReached
-from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.conversation.size import message_tokens
-from ama.domain.errors import UsageError
+from ama.domain.errors import AmaError, UsageError
 from ama.domain.models.model import Model
-from ama.domain.models.request import ModelRequest
 from ama.domain.settings import Limits
-from ama.domain.usage import Usage, cost_of
+from ama.domain.units import dollars
+
+
+class CostLimitReached(AmaError):
+    """A request was not sent, because the budget is spent."""
+
+    code = "limit_reached"
 
 
 class Budget:
-    """What may be spent since the session was opened. Its sub-tasks share it."""
+    """What may be spent since the session was opened. Its sub-tasks share it.
+
+    A request is sent only if the limit would still hold after every request in flight had cost
+    the most that it can. So only the last one sent can pass the limit.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.spent_usd = 0.0
+        self._reserved_usd: list[float] = []
+        self._request_ended = asyncio.Event()
 
     def can_meter(self, model: Model) -> bool:
         return self.limits.max_cost_usd is None or model.subscription or model.prices is not None
@@ -26,11 +41,27 @@ class Budget:
                 code="model_unpriced",
             )
 
-    def charge_estimate(self, request: ModelRequest, reply: AssistantMessage) -> None:
-        """For a server that sent no usage: the limit must hold there too."""
-        guess = Usage(request.prompt_tokens or 0, message_tokens(reply))
-        if reply.usage.cost is None and (cost := cost_of(guess, request.model.prices)):
-            self.spent_usd += cost.total
+    def require_money_left(self) -> None:
+        if (limit := self.reached()) and limit.kind == "cost":
+            raise CostLimitReached(
+                f"The cost limit of {dollars(limit.limit)} is reached. Raise it to go on."
+            )
+
+    @asynccontextmanager
+    async def reserve(self, most_usd: Callable[[], float]) -> AsyncIterator[None]:
+        """Wait until one more request fits, and hold the most that it may cost until it ends."""
+        while (max_usd := self.limits.max_cost_usd) is not None:
+            self.require_money_left()
+            if self.spent_usd + sum(self._reserved_usd) < max_usd:
+                break
+            await self._request_ended.wait()
+        self._reserved_usd.append(held := 0.0 if max_usd is None else most_usd())
+        try:
+            yield
+        finally:
+            self._reserved_usd.remove(held)
+            self._request_ended.set()
+            self._request_ended = asyncio.Event()
 
     def reached(self, turns: int = 0) -> LimitReached | None:
         max_turns, max_usd = self.limits.max_turns, self.limits.max_cost_usd

@@ -17,15 +17,18 @@ from ama.domain.models.model import Model, ModelRef, ThinkingLevel
 from ama.domain.models.thinking import nearest_level
 
 _FALLBACK_MARK = "ama.fallback"
+_SUBSCRIPTION_RETRY_S = 600
 
 
-def moves_on(failure: CallFailed) -> bool:
-    """Another model may do better, unless the fault is in the request or the key."""
+def should_fail_over(failure: CallFailed) -> bool:
+    """Whether another model may do better. It will not if the request or the key is at fault."""
     return failure.retryable or failure.kind in ("out_of_credit", "overload", "rate_limit")
 
 
 @dataclass(eq=False, repr=False)
 class ModelChoice:
+    """The model in use, and the moves to a fallback and back."""
+
     model: Model
     wanted_thinking: ThinkingLevel
     fallbacks: Sequence[str]
@@ -37,6 +40,8 @@ class ModelChoice:
     bus: EventBus
     _left: dict[str, int | None] = field(default_factory=dict)
     """Models that gave out, most preferred first, with the epoch ms at which each is back."""
+    _retried: ModelRef | None = None
+    """The subscription that the current prompt went back to. If it refuses again, it rests."""
 
     @property
     def thinking(self) -> ThinkingLevel:
@@ -70,11 +75,14 @@ class ModelChoice:
             self._left = {ref: at if isinstance(at, int) else None for ref, at in left.items()}
 
     def go_back_if_due(self) -> None:
-        now_ms = self.transcript.now_ms()
+        """Return to a model that is back. A subscription is free to try without a reset time."""
+        now_ms, self._retried = self.transcript.now_ms(), None
         left = list(self._left.items())
         for position, (reference, back_at) in enumerate(left):
-            if back_at is not None and back_at <= now_ms and (model := self._usable(reference)):
-                self._move(model, "its limit has reset", dict(left[:position]))
+            model = self._usable(reference) if (back_at or 0) <= now_ms else None
+            if model and (back_at is not None or model.subscription):
+                self._retried = model.ref if model.subscription else None
+                self._move(model, "it may be available again", dict(left[:position]))
                 return
 
     def has_fallback(self) -> bool:
@@ -89,6 +97,8 @@ class ModelChoice:
                 self.bus.warn(f"Skipping the fallback {model.ref}: {error}")
                 continue
             wait_s = failure.retry_after_s
+            if wait_s is None and self.model.ref == self._retried:
+                wait_s = _SUBSCRIPTION_RETRY_S
             back_at = None if wait_s is None else self.transcript.now_ms() + round(wait_s * 1000)
             left = {**self._left, str(self.model.ref): back_at}
             left.pop(str(model.ref), None)

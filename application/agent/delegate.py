@@ -1,7 +1,9 @@
 """The `task` tool: a sub-session that works on its own and reports back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from ama.application.agent.branch import tool_results
@@ -19,50 +21,80 @@ from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.entries import TASK_MARK, Custom
 from ama.domain.conversation.messages import SystemMessage, Text, ToolSpec
 from ama.domain.conversation.tally import TASK_REPORT
-from ama.domain.errors import ToolError
-from ama.domain.permissions.action import Access, Action
+from ama.domain.errors import ModelError, ToolError
+from ama.domain.models.model import Model
+from ama.domain.permissions.action import Access, Action, Preview
 
-_SPEC = ToolSpec(
-    "task",
-    "Hand a self-contained job to a sub-agent that has your tools and a fresh context, and get "
-    "its report. Good for wide searches and independent work; several calls run at once.",
-    {
-        "type": "object",
-        "properties": {
-            "description": {"type": "string", "description": "The job in a few words"},
-            "prompt": {"type": "string", "description": "All that the sub-agent needs to know"},
-            "model": {"type": "string", "description": "provider/model; omit to use yours"},
-        },
-        "required": ["description", "prompt"],
-    },
-)
+MAX_AT_ONCE = 4
 # It goes in the prompt, not the system prompt, so that the parent's cached prefix is read.
 _BRIEF = "You are a sub-agent: do this yourself, without the task tool, and end with a report."
 
 
+def task_spec(models: Sequence[str]) -> ToolSpec:
+    choices = f", or one of: {', '.join(models)}" if models else ""
+    model = f"Omit to use yours{choices}. Any other needs the user's approval"
+    return ToolSpec(
+        "task",
+        "Hand a self-contained job to a sub-agent that has your tools and a fresh context, and get "
+        "its report. Good for wide searches and independent work; several calls run at once.",
+        {
+            "type": "object",
+            "properties": {
+                "description": {"type": "string", "description": "The job in a few words"},
+                "prompt": {"type": "string", "description": "All that the sub-agent needs to know"},
+                "model": {"type": "string", "description": model},
+            },
+            "required": ["description", "prompt"],
+        },
+    )
+
+
 @dataclass(eq=False, repr=False)
 class TaskTool:
-    """It only reads, as far as permissions go: each call of the sub-session is judged by itself."""
+    """Runs sub-tasks. It counts as reading, since each of their own calls is judged by itself."""
 
     parent: Callable[[], Session]
-    open_child: Callable[[str | None], Session] | None
+    open_child: Callable[[Model], Session] | None
     """None inside a sub-task, where the tool is listed but refused."""
-    spec: ToolSpec = _SPEC
+    models: Sequence[str]
+    """Those that run without approval, besides the session's own."""
+    spec: ToolSpec = field(init=False)
     access: Access = "read"
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
+
+    def __post_init__(self) -> None:
+        self.spec = task_spec(self.models)
 
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
         open_child = self.open_child
         if open_child is None:
             raise ToolError("A sub-task cannot start another. Do the work yourself.")
-        prompt, model = arguments.get("prompt"), arguments.get("model") or None
-        if not (isinstance(prompt, str) and prompt.strip() and isinstance(model, str | None)):
+        if unknown := sorted(arguments.keys() - self.spec.parameters["properties"]):
+            raise ToolError(f"task takes `description`, `prompt` and `model`, not `{unknown[0]}`.")
+        prompt, name = arguments.get("prompt"), arguments.get("model") or None
+        if not (isinstance(prompt, str) and prompt.strip() and isinstance(name, str | None)):
             raise ToolError("`prompt` must be text, and `model` a model reference if given.")
-        description = str(arguments.get("description") or "")
+        description, choice = str(arguments.get("description") or ""), self.parent().choice
+        model = choice.resolve(name) if name else None
 
         async def run(context: ToolContext) -> ToolOutput:
-            return await self._run(open_child(model), description, prompt, context)
+            async with self._slots:
+                child = open_child(model or choice.model)
+                return await self._run(child, description, prompt, context)
 
-        return PlannedCall(Action("task", "read"), run)
+        if model is None or self._is_chosen(model):
+            return PlannedCall(Action("task", "read"), run)
+        risk = f"The sub-task would send your files to {model.ref}, which you have not chosen."
+        action = Action("task", "read", must_ask=f"{risk} Approve it, or list it in task.models.")
+        return PlannedCall(action, run, lambda: Preview("text", (risk, prompt), "warn"))
+
+    def _is_chosen(self, model: Model) -> bool:
+        choice = self.parent().choice
+        chosen = [choice.model]
+        for name in self.models:
+            with suppress(ModelError):  # A call that names such an entry gets the error.
+                chosen.append(choice.resolve(name))
+        return any((each.provider, each.id) == (model.provider, model.id) for each in chosen)
 
     async def _run(
         self, child: Session, description: str, prompt: str, context: ToolContext

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ama.application.agent.budget import Budget
+from ama.application.agent.budget import Budget, CostLimitReached
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.inbox import Inbox, Prompt, Queue
@@ -121,7 +121,10 @@ class RunPrompt:
         result = RunResult("stop")
         cut_off = stop_hook_rounds = 0
         while not (limit := self.budget.reached(self._turns)):
-            reply = await self._turn(accepted)
+            try:
+                reply = await self._turn(accepted)
+            except CostLimitReached:
+                continue  # The loop's condition now ends the run.
             result = _result_of(reply)
             cut_off = cut_off + 1 if reply.stop_reason == "length" else 0
             hopeless = reply.stop_reason == "refusal" or cut_off >= _MAX_CUT_OFF_IN_A_ROW

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ama.application.agent.build_request import Requests
 from ama.application.agent.bus import EventBus
-from ama.application.agent.choose_model import ModelChoice, moves_on
+from ama.application.agent.choose_model import ModelChoice, should_fail_over
 from ama.application.agent.compact import Compactor
 from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
@@ -14,6 +14,7 @@ from ama.application.agent.watch_turn import TurnWatcher
 from ama.application.call_model import CallModel
 from ama.application.events import QuotaUpdate, TurnEnd
 from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.settings import RetrySettings
@@ -62,7 +63,7 @@ class RunTurn:
                     watcher.hide_attempt("overflow")
                     if not await self.compactor.recover():
                         raise
-                elif moves_on(failure) and await self.choice.fall_back(failure, tried):
+                elif should_fail_over(failure) and await self.choice.fall_back(failure, tried):
                     watcher.hide_attempt("retry")
                     await self.compactor.make_room()
                 else:
@@ -97,13 +98,11 @@ class RunTurn:
         estimate = self.transcript.context.estimated_tokens
         try:
             reply = watcher.save(await self.call_model(request, watcher, self.retry))
-        except (CallFailed, asyncio.CancelledError) as error:
+        except (AmaError, asyncio.CancelledError) as error:
             watcher.end_retries(str(error) or "aborted")
             raise
         watcher.end_retries(None)
         self.context_watch.after_reply(reply, estimate)
-        if not reply.usage.total_tokens:
-            self.choice.budget.charge_estimate(request, reply)
         if (request.model.ref, request.thinking) != (self.choice.model.ref, self.choice.thinking):
             self.cache.warmer.release("stale")
         elif self.requests.payload_replaced:

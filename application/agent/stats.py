@@ -9,7 +9,7 @@ from ama.application.agent.warm_cache import Warmer
 from ama.application.agent.watch_context import ContextWatch
 from ama.domain.cache.record import CacheState
 from ama.domain.cache.warming import Phase
-from ama.domain.conversation.tally import Tally, hit_rate
+from ama.domain.conversation.tally import Tally, hit_rate_of
 from ama.domain.settings import WarmingMode
 
 
@@ -66,7 +66,7 @@ class CacheStats(NamedTuple):
 
 
 class SessionStats(NamedTuple):
-    """Tokens and cost cover warming, summaries and sub-tasks."""
+    """A session's totals, with its warmings, summaries and sub-tasks. A fork starts from zero."""
 
     session_id: str
     session_file: str | None
@@ -76,6 +76,8 @@ class SessionStats(NamedTuple):
     tool_results: int
     tokens: Tokens
     cost: float | None
+    estimated_requests: int
+    """How many requests are counted by estimate, because the server did not report them."""
     context_tokens: int
     context_window: int | None
     context_percent: float | None
@@ -99,6 +101,7 @@ def session_stats(transcript: Transcript, cache: CacheKeeper, watch: ContextWatc
         tool_results=tally.messages["toolResult"],
         tokens=Tokens(fresh, output, read, written, prompt + output),
         cost=tally.cost_usd,
+        estimated_requests=tally.total("estimated"),
         context_tokens=transcript.context.tokens,
         context_window=watch.choice.model.context_window,
         context_percent=watch.percent,
@@ -115,9 +118,9 @@ def _cache_stats(tally: Tally, cache: CacheKeeper, watch: ContextWatch) -> Cache
     return CacheStats(
         reporting=endpoint.state,
         last_hit_rate=tally.last_hit_rate if endpoint.state == "reported" else None,
-        hit_rate=hit_rate(tally.own),
-        re_billed_tokens=tally.own["reBilledTokens"],
-        re_billed_usd=None if tally.own["unpricedMisses"] else float(tally.own["reBilledUsd"]),
+        hit_rate=hit_rate_of(tally.own + tally.subtasks),
+        re_billed_tokens=tally.total("reBilledTokens"),
+        re_billed_usd=None if tally.total("unpricedMisses") else float(tally.total("reBilledUsd")),
         misses=Misses(tally.misses.total(), dict(tally.misses)),
         granularity=endpoint.granularity,
         expires_at=round(timed.expires_at * 1000) if timed else None,
@@ -131,7 +134,7 @@ def _cache_stats(tally: Tally, cache: CacheKeeper, watch: ContextWatch) -> Cache
 def _subtask_stats(tally: Tally) -> SubtaskStats | None:
     counts = tally.subtasks
     cost = None if counts["unpriced"] else float(counts["usd"])
-    stats = SubtaskStats(counts["count"], hit_rate(counts), counts["reBilledTokens"], cost)
+    stats = SubtaskStats(counts["count"], hit_rate_of(counts), counts["reBilledTokens"], cost)
     return stats if counts["count"] else None
 
 
@@ -143,7 +146,7 @@ def _warming_stats(tally: Tally, warmer: Warmer) -> WarmingStats:
         phase=None if due is None else warmer.phase,
         next_warm_at=None if due is None else round(due * 1000),
         reason="off" if warmer.mode == "off" else warmer.reason,
-        sent=tally.own["warmings"],
-        cost_usd=float(tally.own["warmingUsd"]),
+        sent=tally.total("warmings"),
+        cost_usd=float(tally.total("warmingUsd")),
         expected_savings_usd=warmer.offer.expected_savings_usd if warmer.offer else None,
     )

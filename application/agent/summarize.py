@@ -108,7 +108,7 @@ class Summarize(CallWatcher):
         return reply
 
     def attempt_lost(self, reply: AssistantMessage) -> None:
-        if reply.usage.total_tokens:
+        if reply.usage.is_billed:
             self.transcript.append(SideUsage("summary", reply.provider, reply.model, reply.usage))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any, TypeVar
 
-from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.events import EntryAppended, MessageEnd, MessageStart
 from ama.application.ports.clock import Clock, now_ms
@@ -13,7 +12,7 @@ from ama.application.ports.sessions import SessionLog, StoredSession
 from ama.domain.conversation.context import Context, needs_new_context
 from ama.domain.conversation.entries import Custom, CustomMessage, Entry, Item, SessionInfo
 from ama.domain.conversation.messages import Message, Text
-from ama.domain.conversation.tally import Tally, spent_usd
+from ama.domain.conversation.tally import Tally, predates_fork
 from ama.domain.conversation.tree import SessionTree
 
 T = TypeVar("T")
@@ -21,7 +20,13 @@ T = TypeVar("T")
 
 class Transcript:
     def __init__(
-        self, log: SessionLog, stored: StoredSession, clock: Clock, bus: EventBus, budget: Budget
+        self,
+        log: SessionLog,
+        stored: StoredSession,
+        clock: Clock,
+        bus: EventBus,
+        *,
+        is_new_fork: bool,
     ) -> None:
         self.log = log
         self.header = stored.header
@@ -29,10 +34,9 @@ class Transcript:
         self.tally = Tally()
         self.name: str | None = None
         for entry in stored.entries:
-            self._count(entry.item)
+            self._count(entry.item, inherited=is_new_fork or predates_fork(entry, self.header))
         self._clock = clock
         self._bus = bus
-        self._budget = budget
         self._context: Context | None = None
         self._latest = self._latest_by_kind()
 
@@ -91,15 +95,14 @@ class Transcript:
         self.tree.add(entry)
         self._count(item)
         self._latest[type(item)] = item
-        self._budget.spent_usd += spent_usd(item)
         if needs_new_context(item):
             self._context = None
         elif self._context:
             self._context.add(entry)
         return entry
 
-    def _count(self, item: Item) -> None:
-        self.tally.add(item)
+    def _count(self, item: Item, *, inherited: bool = False) -> None:
+        self.tally.add(item, inherited=inherited)
         if isinstance(item, SessionInfo):
             self.name = item.name
 

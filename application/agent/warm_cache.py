@@ -194,7 +194,7 @@ class Warmer(CallWatcher):
         return reply
 
     def attempt_lost(self, reply: AssistantMessage) -> None:
-        if reply.usage.total_tokens:
+        if reply.usage.is_billed:
             self._save(reply)
 
     def _save(self, reply: AssistantMessage) -> None:

@@ -27,6 +27,9 @@ class SessionArchive(Protocol):
 
     def bill(self, path: str) -> SessionBill: ...
 
+    def parent_of(self, path: str) -> str | None:
+        """The session that ran this sub-task. None if it is no sub-task, or does not say."""
+
 
 class SessionTrash(Protocol):
     def put(self, path: str, at_ms: int) -> None:

@@ -22,7 +22,7 @@ def rebilled_usd(missed_tokens: int, usage: Usage, rates: Rates | None) -> float
     """What those tokens cost in this request, less what reading them would have."""
     if rates is None:
         return None
-    listed = rates.cost(usage)
+    listed = rates.cost(usage.with_estimate())
     paid_rate = (listed.input + listed.cache_write) / (usage.input + usage.cache_write)
     relay_factor = usage.cost.total / listed.total if usage.cost and listed.total else 1.0
     return max(0.0, missed_tokens * (paid_rate - rates.cache_read / MILLION) * relay_factor)

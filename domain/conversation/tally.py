@@ -8,12 +8,14 @@ from ama.domain.conversation.entries import (
     BranchSummary,
     Compaction,
     Custom,
+    Entry,
     Item,
     ModelChange,
+    SessionHeader,
     SideUsage,
 )
 from ama.domain.conversation.messages import AssistantMessage, ToolResultMessage, UserMessage
-from ama.domain.usage import Usage
+from ama.domain.usage import Usage, hit_rate
 
 TASK_REPORT = "ama.task-report"
 """The `custom_type` under which a session keeps the totals of a finished sub-task."""
@@ -21,7 +23,7 @@ _GROWTH_TURNS = 5
 
 
 class Tally:
-    """Counters, by the names that a sub-task's report is saved under."""
+    """A session's counters. Their names are those of a sub-task's saved report."""
 
     def __init__(self) -> None:
         self.messages: Counter[str] = Counter()
@@ -34,20 +36,24 @@ class Tally:
         """The one in use, which writes the summaries."""
         self._prompt_sizes: deque[int] = deque(maxlen=_GROWTH_TURNS + 1)
 
-    def add(self, item: Item) -> None:
+    def add(self, item: Item, *, inherited: bool = False) -> None:
+        """An item that a fork inherited is part of its history, but its parent paid for it."""
+        if isinstance(item, AssistantMessage | ModelChange):
+            self._provider = item.provider
         if isinstance(item, AssistantMessage):
             self.messages.update(assistant=1, toolCall=len(item.tool_calls))
-            self._provider = item.provider
-            self._add_usage(item.usage, item.provider, completed=not item.failed)
-            self._add_cache(item)
-        elif isinstance(item, ModelChange):
-            self._provider = item.provider
         elif isinstance(item, UserMessage | ToolResultMessage):
             self.messages[item.role] += 1
+        if inherited:
+            return
+        if isinstance(item, AssistantMessage):
+            self._add_usage(item.usage, item.provider, completed=not item.failed)
+            self._add_cache(item)
         elif isinstance(item, SideUsage):
             self._add_usage(item.usage, item.provider)
             if item.kind == "cache_warm":
-                _count(self.own, {"warmings": 1, "warmingUsd": spent_usd(item)})
+                cost = item.usage.cost
+                _count(self.own, {"warmings": 1, "warmingUsd": cost and cost.total})
         elif isinstance(item, Compaction | BranchSummary) and item.usage:
             self._add_usage(item.usage, self._provider)
         elif isinstance(item, Custom) and item.custom_type == TASK_REPORT:
@@ -56,7 +62,7 @@ class Tally:
     def report(self) -> dict[str, Any]:
         """What a sub-task tells its parent."""
         plans = {provider: dict(counts) for provider, counts in self.subscriptions.items()}
-        return {"totals": dict(self.own), "subscriptions": plans}
+        return {"totals": dict(self.own), "subscriptions": plans, "misses": dict(self.misses)}
 
     def total(self, name: str) -> int:
         return self.own[name] + self.subtasks[name]
@@ -73,12 +79,16 @@ class Tally:
 
     def _add_subtask(self, report: Mapping[str, Any]) -> None:
         _count(self.subtasks, {**_object(report.get("totals")), "count": 1})
+        _count(self.misses, _object(report.get("misses")))
         for provider, counts in _object(report.get("subscriptions")).items():
             _count(self.subscriptions.setdefault(provider, Counter()), _object(counts))
 
     def _add_usage(self, usage: Usage, provider: str, *, completed: bool = False) -> None:
-        if not (completed or usage.total_tokens or (usage.cost and usage.cost.total)):
+        if not (completed or usage.is_billed):
             return
+        usage = usage.with_estimate()
+        if usage.estimated:
+            self.own["estimated"] += 1
         counts = {"input": usage.input, "output": usage.output, "cacheRead": usage.cache_read}
         money = {"usd": usage.cost.total} if usage.cost else {"unpriced": 1}
         _count(self.own, {**counts, "cacheWrite": usage.cache_write, **money})
@@ -95,13 +105,18 @@ class Tally:
         self.last_hit_rate = None
         if record.state == "reported":
             self.last_hit_rate = usage.cache_read / usage.prompt_tokens
-            self.own.update(reportedTokens=usage.prompt_tokens, reportedReads=usage.cache_read)
         if miss := record.miss:
             self.misses[miss.reason] += 1
             unpriced = miss.missed_cost is None and usage.billing != "subscription"
             lost = {"unpricedMisses": 1} if unpriced else {}
             _count(self.own, {"reBilledTokens": miss.missed_tokens, **lost})
             _count(self.own, {"reBilledUsd": miss.missed_cost})
+
+
+def predates_fork(entry: Entry, header: SessionHeader) -> bool:
+    """Whether a saved fork copied this entry from its parent."""
+    sent_at = entry.item.timestamp if isinstance(entry.item, AssistantMessage) else None
+    return bool(header.parent_session) and (sent_at or entry.timestamp) < header.timestamp
 
 
 def _object(data: object) -> Mapping[str, Any]:
@@ -116,13 +131,6 @@ def _is_amount(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value < 2**63
 
 
-def hit_rate(counts: Counter[str]) -> float | None:
-    """Over the requests of endpoints that report their cache."""
-    return counts["reportedReads"] / counts["reportedTokens"] if counts["reportedTokens"] else None
-
-
-def spent_usd(item: Item) -> float:
-    """The known cost of the request behind an entry."""
-    billed = isinstance(item, AssistantMessage | SideUsage | Compaction | BranchSummary)
-    usage: Usage | None = getattr(item, "usage", None) if billed else None
-    return usage.cost.total if usage and usage.cost else 0.0
+def hit_rate_of(counts: Counter[str]) -> float | None:
+    read, written = counts["cacheRead"], counts["cacheWrite"]
+    return hit_rate(counts["input"] + read + written, read, written)

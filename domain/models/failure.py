@@ -42,6 +42,7 @@ class CallFailed(AmaError):
         retry_after_s: float | None = None,
         retryable: bool | None = None,
         remedy: Remedy | None = None,
+        may_be_billed: bool = False,
     ) -> None:
         super().__init__(message, code=code or kind)
         self.kind = kind
@@ -50,3 +51,5 @@ class CallFailed(AmaError):
         """The server's wait; for a spent quota, the time until it resets."""
         self.retryable = kind in _PASSING if retryable is None else retryable
         self.remedy = remedy
+        self.may_be_billed = may_be_billed
+        """The request went out and was not refused, so the server may have worked on it."""

@@ -42,15 +42,17 @@ class ModelRequest:
     edit_payload: PayloadEditor | None = None
     """A host's last look at the body; it returns another, or None to keep it."""
 
+    def estimated_prompt_tokens(self) -> int:
+        if self.prompt_tokens is not None:
+            return self.prompt_tokens
+        head = SystemMessage({"": self.system}, self.tools)
+        return sum(map(message_tokens, (head, *self.messages)))
+
     def within_window(self) -> "ModelRequest":
         """Servers refuse a prompt and an output limit that together pass the window."""
         window = self.model.context_window
         if window is None or self.max_tokens is not None:
             return self
-        size = self.prompt_tokens
-        if size is None:
-            size = sum(
-                map(message_tokens, (SystemMessage({"": self.system}, self.tools), *self.messages))
-            )
+        size = self.estimated_prompt_tokens()
         room = max(_LEAST_OUTPUT_TOKENS, int((window - size - _FRAMING_TOKENS) * _OUTPUT_SHARE))
         return replace(self, max_tokens=room) if room < self.model.max_tokens else self

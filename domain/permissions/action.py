@@ -14,6 +14,8 @@ class Action:
     path: str | None = None
     """Absolute, with every link resolved."""
     command: str | None = None
+    must_ask: str | None = None
+    """Why a person has to approve this call, whatever the mode and the allow rules say."""
 
 
 @value

@@ -105,6 +105,8 @@ class Policy:
         return Verdict("deny" if self.mode == "allowlist" else "ask", reason, dangerous)
 
     def _judge_call(self, action: Action) -> Verdict:
+        if action.must_ask:
+            return self._ask(action.must_ask, dangerous=True)
         if self.mode == "full-auto":
             return _ALLOW
         rules = [rule for rule in map(parse_rule, self.allow) if self._allows(rule, action)]

@@ -19,6 +19,7 @@ class BilledRequest(NamedTuple):
     """Epoch milliseconds. For any kind but a reply, when it was saved."""
     model: str
     usage: Usage
+    """Its counts include the estimated tokens."""
     cache: CacheRecord | None = None
 
 

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 
 from ama.domain.cache.record import Miss
-from ama.domain.usage import Usage
+from ama.domain.usage import Usage, hit_rate
 
 
 @dataclass(slots=True)
 class Spend:
+    """The tokens and dollars of some requests, estimates included."""
+
     requests: int = 0
     input: int = 0
     output: int = 0
@@ -19,21 +21,23 @@ class Spend:
     unpriced_requests: int = 0
     subscription_requests: int = 0
     subscription_tokens: int = 0
-    rated_prompt_tokens: int = 0
-    """Of the replies from endpoints that report their cache."""
-    rated_read_tokens: int = 0
+    estimated_requests: int = 0
     hit_rate: float | None = field(default=None, metadata={"nullable": True})
 
     @staticmethod
     def sum_of(parts: Collection["Spend"]) -> "Spend":
         names = [field.name for field in fields(Spend) if field.name != "hit_rate"]
         total = Spend(**{name: sum(getattr(part, name) for part in parts) for name in names})
-        if total.rated_prompt_tokens:
-            total.hit_rate = total.rated_read_tokens / total.rated_prompt_tokens
+        total.hit_rate = hit_rate(total.prompt_tokens, total.cache_read, total.cache_write)
         return total
 
-    def add(self, usage: Usage, *, rated: bool = False) -> None:
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    def add(self, usage: Usage) -> None:
         self.requests += 1
+        self.estimated_requests += usage.estimated is not None
         self.input += usage.input
         self.output += usage.output
         self.cache_read += usage.cache_read
@@ -45,14 +49,13 @@ class Spend:
             self.unpriced_requests += 1
         else:
             self.priced_usd += usage.cost.total
-        if rated and (prompt_tokens := usage.prompt_tokens) > 0:
-            self.rated_prompt_tokens += prompt_tokens
-            self.rated_read_tokens += usage.cache_read
-            self.hit_rate = self.rated_read_tokens / self.rated_prompt_tokens
+        self.hit_rate = hit_rate(self.prompt_tokens, self.cache_read, self.cache_write)
 
 
 @dataclass(slots=True)
 class Loss:
+    """What some cache misses cost."""
+
     misses: int = 0
     missed_tokens: int = 0
     priced_usd: float = 0.0

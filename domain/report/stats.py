@@ -1,13 +1,13 @@
 """Many sessions' bills, summed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Literal
 
 from ama.domain.cache.record import MissCause
-from ama.domain.report.bill import REPLY, WARMING, BilledRequest, SessionBill
+from ama.domain.report.bill import WARMING, BilledRequest, SessionBill
 from ama.domain.report.replay import Replay, WhatIf
 from ama.domain.report.spend import Loss, Spend
 from ama.domain.report.steps import steps_of
@@ -18,7 +18,10 @@ Grouping = Literal["day", "model", "project"]
 
 @dataclass(frozen=True, slots=True)
 class Stats:
+    """What `ama stats` shows."""
+
     sessions: int
+    """A sub-task is part of its session."""
     total: Spend
     by: Grouping
     groups: Mapping[str, Spend]
@@ -32,8 +35,8 @@ class Stats:
     """Why each damaged file was left out."""
 
 
-class Tally:
-    """Takes sessions oldest first, so that a request counts where it was made, not in a fork."""
+class StatsBuilder:
+    """Sums sessions. Add them oldest first, so that a request is not counted in a fork."""
 
     def __init__(
         self,
@@ -55,12 +58,10 @@ class Tally:
 
     def add(self, bill: SessionBill) -> None:
         counted = [self._is_new(request) for request in bill.requests]
-        self._sessions += any(counted)
-        for request, rated, counts in zip(
-            bill.requests, _rated(bill.requests), counted, strict=True
-        ):
+        self._sessions += any(counted) and not bill.is_subtask
+        for request, counts in zip(bill.requests, counted, strict=True):
             if counts:
-                self._count(request, bill.header.cwd, rated=rated)
+                self._count(request, bill.header.cwd)
         steps = list(steps_of(bill.requests, counted))
         self._saved_usd += sum(step.saved_by_warming_usd for step in steps)
         self._replay.add_session(steps, is_subtask=bill.is_subtask)
@@ -90,25 +91,13 @@ class Tally:
         self._seen.add(key)
         return True
 
-    def _count(self, request: BilledRequest, cwd: str, *, rated: bool) -> None:
+    def _count(self, request: BilledRequest, cwd: str) -> None:
         usage = request.usage
         group: object = request.model if self._by == "model" else cwd
         if self._by == "day":
             group = datetime.fromtimestamp(request.sent_at / 1000, self._zone).date()
-        self._groups[group].add(usage, rated=rated)
+        self._groups[group].add(usage)
         if request.kind == WARMING:
             self._warming.add(usage)
         if request.cache and (miss := request.cache.miss):
             self._lost[miss.reason].add(miss, usage)
-
-
-def _rated(requests: Sequence[BilledRequest]) -> Iterator[bool]:
-    """Whether each belongs in a hit rate. A reply with no record does once its model reported."""
-    reporting: set[str] = set()
-    for request in requests:
-        if request.cache:
-            yield request.cache.state == "reported"
-        else:
-            if request.usage.cache_read or request.usage.cache_write:
-                reporting.add(request.model)
-            yield request.kind == REPLY and request.model in reporting

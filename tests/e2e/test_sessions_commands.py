@@ -89,7 +89,7 @@ def test_stats_sums_every_kind_of_request_once_and_names_a_damaged_file(ama, sto
         "relay/sonnet": 6,
         "relay/m": 1,
     }
-    assert result["total"]["hitRate"] == 0.3
+    assert result["total"]["hitRate"] == 93_000 / 163_010
     table = ama("stats")
     assert "+$? on 7 requests, 1 with no price" in table.stdout
     assert "← cheapest" in table.stdout

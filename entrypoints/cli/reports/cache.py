@@ -18,7 +18,7 @@ _NOTE = " " * 14
 
 
 def cache_lines(report: CacheReport) -> Iterator[str]:
-    header, requests, stats = report
+    header, requests, stats = report.header, report.requests, report.stats
     yield from wrapped(f"Session {header.id} · {local_time(header.timestamp)}")
     if not requests:
         yield "It has sent no request."
@@ -28,13 +28,17 @@ def cache_lines(report: CacheReport) -> Iterator[str]:
     yield _row("#", "gap", "░ read  ▓ written  █ full price", "read", "written", "full", "cost")
     yield "─" * WIDTH
     yield from _requests(requests)
+    for subtask in report.subtasks:
+        yield _row("", "", f"↳ a sub-task: {counted(len(subtask), 'request')}", *_figures(subtask))
     yield "─" * WIDTH
     total = stats.total
     counts = map(_count, (total.cache_read, total.cache_write, total.input))
-    yield _row("", "", "", *counts, "")
+    yield _row("", "", "", *counts, spent(total))
     yield from fact_lines(stats)
     if stats.what_if:
         yield from verdict_lines(stats.what_if)
+    for reason in stats.skipped:
+        yield from wrapped(f"A sub-task is left out: {reason}")
 
 
 def _requests(requests: Sequence[BilledRequest]) -> Iterator[str]:
@@ -64,6 +68,8 @@ def _note(request: BilledRequest, before: BilledRequest | None) -> str | None:
     record = request.cache
     if request.kind != REPLY:
         return f"A {request.kind} request."
+    if request.usage.estimated and not (record and record.miss):
+        return "Estimated, because the server did not report all of it."
     if record is None:
         return None
     if record.miss:
@@ -85,7 +91,7 @@ def _stacked_bar(usage: Usage, largest: int) -> str:
     return "".join(ink * count for ink, count in zip(_INKS, cells, strict=True))
 
 
-def _figures(requests: list[BilledRequest]) -> list[str]:
+def _figures(requests: Sequence[BilledRequest]) -> list[str]:
     spend = Spend()
     for request in requests:
         spend.add(request.usage)

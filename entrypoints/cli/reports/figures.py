@@ -48,7 +48,7 @@ def local_time(epoch_ms: int) -> str:
 def spent(spend: Spend) -> str:
     if spend.requests and spend.subscription_requests == spend.requests:
         return "plan"
-    return _partly_known(spend.priced_usd, spend.unpriced_requests)
+    return _partly_known(spend.priced_usd, spend.unpriced_requests, spend.estimated_requests)
 
 
 def lost(*losses: Loss) -> str:
@@ -56,7 +56,8 @@ def lost(*losses: Loss) -> str:
     return _partly_known(usd, sum(loss.unpriced_misses for loss in losses))
 
 
-def _partly_known(usd: float, unpriced: int) -> str:
+def _partly_known(usd: float, unpriced: int, estimated: int = 0) -> str:
+    known = dollars(usd, estimated=estimated > 0)
     if not unpriced:
-        return dollars(usd)
-    return f"{dollars(usd)}+{dollars(None)}" if usd else dollars(None)
+        return known
+    return f"{known}+{dollars(None)}" if usd else dollars(None)

@@ -33,8 +33,12 @@ def stats_lines(stats: Stats) -> Iterator[str]:
 def fact_lines(stats: Stats) -> Iterator[str]:
     total, warming = stats.total, stats.warming
     if paid := total.requests - total.subscription_requests:
-        unpriced = f", {total.unpriced_requests:,} with no price" if total.unpriced_requests else ""
-        yield from _fact("Spent", f"{spent(total)} on {counted(paid, 'request')}{unpriced}")
+        parts = [f"{spent(total)} on {counted(paid, 'request')}"]
+        if total.unpriced_requests:
+            parts.append(f"{total.unpriced_requests:,} with no price")
+        if total.estimated_requests:
+            parts.append(f"{total.estimated_requests:,} estimated")
+        yield from _fact("Spent", ", ".join(parts))
     if total.subscription_requests:
         requests = counted(total.subscription_requests, "request")
         used = tokens(total.subscription_tokens)
@@ -42,8 +46,8 @@ def fact_lines(stats: Stats) -> Iterator[str]:
     if total.hit_rate is None:
         yield from _fact("Hit rate", "— (the cache was not reported)")
         return
-    rated = tokens(total.rated_prompt_tokens)
-    yield from _fact("Hit rate", f"{percent(total.hit_rate)} of {rated} prompt tokens")
+    read = f"{tokens(total.cache_read)} read of {tokens(total.prompt_tokens)} prompt tokens"
+    yield from _fact("Hit rate", f"{percent(total.hit_rate)}: {read}")
     misses = counted(sum(loss.misses for loss in stats.lost.values()), "miss", "misses")
     missed = tokens(sum(loss.missed_tokens for loss in stats.lost.values()))
     loss = f"{lost(*stats.lost.values())} to {misses} ({missed} tokens)"
@@ -75,10 +79,10 @@ def _row(name: str, drawn: str, money: str, *figures: str) -> str:
 
 def _groups(stats: Stats) -> Iterator[str]:
     yield ""
-    yield _row(f"By {stats.by}", "", "spent", "calls", "tokens", "hits")
+    yield _row(f"By {stats.by}", "", "spent", "calls", "prompt", "hits")
     dearest = max((spend.priced_usd for spend in stats.groups.values()), default=0.0)
     for name, spend in stats.groups.items():
-        used = tokens(spend.input + spend.cache_read + spend.cache_write + spend.output)
+        used = tokens(spend.prompt_tokens)
         drawn = bar(spend.priced_usd, dearest, _BAR)
         figures = (spent(spend), f"{spend.requests:,}", used, percent(spend.hit_rate))
         # Already as wide as it shows, which `str.ljust` cannot judge for wide characters.
@@ -104,6 +108,7 @@ def _what_if(what_if: WhatIf) -> Iterator[str]:
     yield _row("as billed", bar(what_if.billed_usd, dearest, _BAR), dollars(what_if.billed_usd))
     for outcome in what_if.outcomes:
         name = f"{outcome.retention or '(unset)':<11}{outcome.warming}"
-        marks = ["yours"] * outcome.current + ["cheapest"] * (outcome is what_if.cheapest)
+        applies = {"yours": outcome.current, "cheapest": outcome is what_if.cheapest}
+        marks = [mark for mark in applies if applies[mark]]
         row = _row(name, bar(outcome.prompt_usd, dearest, _BAR), dollars(outcome.prompt_usd))
         yield f"{row}  ← {', '.join(marks)}" if marks else row

@@ -37,7 +37,7 @@ async def test_a_server_that_sends_no_usage_is_not_free_and_the_limit_holds():
     world = World(*script, limits=Limits(max_cost_usd=0.05))
     result = await world.run()
     assert (result.limit.kind, len(world.sent())) == ("cost", 4)
-    assert world.session.stats().cost is None
+    assert world.session.stats().cost >= 0.05
 
 
 @pytest.mark.parametrize("size", [1, 7, 100])

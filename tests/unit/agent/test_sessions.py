@@ -3,7 +3,7 @@ import pytest
 from ama.application.agent.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import SessionError
-from ama.domain.settings import Limits
+from ama.domain.settings import Limits, TaskSettings
 from tests.support.agent import MAIN, World, cached, calls, fails, model, says
 
 TASK = ("task", {"description": "look", "prompt": "Find it."})
@@ -136,11 +136,14 @@ async def test_a_subtask_spends_the_parents_budget():
     assert len(world.sent()) == 3
 
 
-async def test_a_subtask_may_use_another_model():
+async def test_a_subtask_may_use_a_listed_model():
     world = World(
-        calls(("task", {"prompt": "x", "model": "fake/small"})), models=(MAIN, model("small"))
+        calls(("task", {"prompt": "x", "model": "fake/small"})),
+        models=(MAIN, model("small")),
+        task=TaskSettings(("fake/small",)),
     )
     await world.run()
+    assert "fake/small" in repr(world.sent()[0].tools)
     assert [request.model.id for request in world.sent()] == ["main", "small", "main"]
 
 

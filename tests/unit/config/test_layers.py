@@ -49,6 +49,7 @@ def test_every_setting_can_be_reached_from_the_file(wire):
             "request": {"firstOutputTimeoutMs": 0},
             "tools": {"default": ["+ls"]},
             "limits": {"maxCostUsd": 2},
+            "task": {"models": ["a/b"]},
             "cache": {"retention": "long"},
             "auth": {"chatgpt": {"redirectPorts": [1]}},
             "hooks": {"timeoutMs": 5},

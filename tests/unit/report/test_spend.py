@@ -81,16 +81,10 @@ def test_subscription_and_unpriced_requests_are_not_free_dollars():
     assert (total.unpriced_requests, total.priced_usd) == (1, pytest.approx(WRITE + 0.0015))
 
 
-def test_only_replies_from_a_reporting_endpoint_make_the_hit_rate():
+def test_the_hit_rate_is_all_that_was_read_over_all_prompt_tokens():
     quiet = [sent(1, full=SIZE, state="silent"), sent(2, full=SIZE, state="unknown")]
     assert stats(bill(*quiet)).total.hit_rate is None
-    assert stats(bill(*quiet, START, warmed(3), sent(4, read=SIZE))).total.hit_rate == 0.5
-
-
-def test_replies_without_a_record_are_rated_once_their_model_has_reported():
-    old = [sent(0, full=9), sent(1, read=30, full=10), sent(2, full=20), sent(3, full=9, model="b")]
-    result = stats(bill(*(request._replace(cache=None) for request in old)))
-    assert (result.total.hit_rate, result.what_if) == (0.5, None)
+    assert stats(bill(*quiet, START, warmed(3), sent(4, read=SIZE))).total.hit_rate == 2 / 5
 
 
 def test_days_begin_in_the_users_zone_and_since_takes_a_date_or_an_age():

@@ -108,12 +108,12 @@ async def test_a_marked_tool_runs_only_when_approved(options, paid):
 )
 async def test_a_hit_budget_is_no_success(options, requests):
     client = FakeClient(
-        *[calling("again", usage={"output": 500_000, "input": 0})] * 3, config=ROOMY
+        *[calling("again", usage={"output": 499_999, "input": 2})] * 3, config=ROOMY
     )
     with pytest.raises(ama.BudgetExceeded) as raised:
         await client.run("x", **options)
     assert (raised.value.code, len(client.requests)) == ("limit_reached", requests)
-    assert raised.value.partial.cost == requests
+    assert raised.value.partial.cost == pytest.approx(requests)
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,18 @@ _THINKING_VALUE = nullable(
     )
 )
 
+_PROMPT_CACHE = key(
+    record_of(
+        PromptCache,
+        {
+            "short": "The cache's lifetime in seconds. Warming needs it.",
+            "long": "Its lifetime under `long` retention.",
+            "minTokens": "The smallest prompt that is cached.",
+        },
+    ),
+    "What the vendor promises about its cache.",
+)
+
 _MODEL = record(
     id=key(NAME, "The id that the endpoint knows the model by.", required=True),
     name=key(TEXT, "The name to show."),
@@ -131,16 +143,10 @@ _MODEL = record(
         "US dollars per million tokens. `input` and `output` together replace the whole price "
         "list, cache prices and tiers too. Anything less changes only the prices written.",
     ),
-    promptCache=key(
-        record_of(
-            PromptCache,
-            {
-                "short": "The cache's lifetime in seconds. Warming needs it.",
-                "long": "Its lifetime under `long` retention.",
-                "minTokens": "The smallest prompt that is cached.",
-            },
-        ),
-        "What the vendor promises about its cache.",
+    promptCache=_PROMPT_CACHE,
+    byChannel=key(
+        table(_CHANNEL_NAME, record(compat=_REQUEST_KEYS["compat"], promptCache=_PROMPT_CACHE)),
+        "Settings that hold for this model on one channel only.",
     ),
     thinkingLevelMap=key(
         table(one_of(*get_args(ThinkingLevel)), _THINKING_VALUE),

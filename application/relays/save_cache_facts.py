@@ -12,6 +12,8 @@ Facts = dict[str, dict[str, Any]]
 
 @value
 class SaveCacheFacts:
+    """Saves a cache probe's result in the config, for the model and channel that it probed."""
+
     editor: ConfigEditor
     initialize: Callable[[], None]
 
@@ -30,14 +32,17 @@ class SaveCacheFacts:
 
 def _edits(config: Mapping[str, Any], model: Model, facts: Facts) -> list[ConfigEdit]:
     path, row = ("providers", model.provider), config.get("providers", {}).get(model.provider, {})
+    # Another channel of the same model may cache differently.
+    scope = ("byChannel", model.channel) if model.channel else ()
     # The entry that has the last word comes first.
     for section in ("modelOverrides", "models"):
         places = {entry["id"]: place for place, entry in enumerate(row.get(section, ()))}
         if model.id in places:
             return [
-                ConfigEdit("set", (*path, section, places[model.id], table, name), value)
+                ConfigEdit("set", (*path, section, places[model.id], *scope, table, name), value)
                 for table, settings in facts.items()
                 for name, value in settings.items()
             ]
     # An entry under `models` would replace all that the catalog knows of the model.
-    return [ConfigEdit("extend", (*path, "modelOverrides"), [{"id": model.id, **facts}])]
+    entry = {"byChannel": {model.channel: facts}} if model.channel else facts
+    return [ConfigEdit("extend", (*path, "modelOverrides"), [{"id": model.id, **entry}])]

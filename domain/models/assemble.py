@@ -50,7 +50,8 @@ def assemble_model(
 
     written = overlay(*(row for origin, row in layers if origin == "config"))
     known = overlay(*(row for origin, row in layers if origin == "catalog"))
-    endpoint = overlay(provider.row, provider.channels[channel], written)
+    on_channel = written.get("byChannel", {}).get(channel, {})
+    endpoint = overlay(provider.row, provider.channels[channel], written, on_channel)
     if channel is None and in_catalog and "api" not in written:
         endpoint["api"] = provider.row.get("catalogApi", endpoint["api"])
     api, url = endpoint["api"], endpoint["baseUrl"].rstrip("/")
@@ -70,7 +71,9 @@ def assemble_model(
         long_costs_more=api == "anthropic-messages" or compat.cache_control_format == "anthropic",
     )
     window, input_limit = facts.get("contextWindow"), facts.get("inputLimit")
-    cache = facts.get("promptCache", {})
+    cache = overlay(facts, on_channel).get("promptCache", {})
+    if "promptCache" in on_channel:
+        origins["promptCache"] = "config"
     return Model(
         provider.id,
         model_id,

@@ -64,8 +64,9 @@ def test_cache_probe_clears_the_highest_minimum_and_saves_what_it_found(ama):
     config = json.loads((ama.config_dir / "config.json").read_text())
     assert config["providers"]["hub"]["models"][1] == {
         "id": "house",
-        "compat": {"cacheReporting": "reported"},
-        "promptCache": {"short": 300},
+        "byChannel": {
+            "chat": {"compat": {"cacheReporting": "reported"}, "promptCache": {"short": 300}}
+        },
     }
 
 

@@ -162,5 +162,4 @@ def _note_saved(model: "Model", facts: "Facts") -> None:
     if not settings:
         note("The result is not clear, so nothing was saved.")
         return
-    scope = ", on all its channels" if len(model.channels) > 1 else ""
-    note(f"Saved for {model.provider}/{model.id}{scope}: {', '.join(settings)}.")
+    note(f"Saved for {model.ref}: {', '.join(settings)}.")

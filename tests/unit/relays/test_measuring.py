@@ -68,6 +68,20 @@ def test_a_built_in_model_gets_an_override_and_keeps_its_catalog_facts():
     assert (after.prompt_cache.long, after.prices) == (before.prompt_cache.long, before.prices)
 
 
+def test_a_verdict_is_saved_only_for_the_channel_that_was_probed():
+    channels = {name: {"api": CHAT, "baseUrl": f"https://hub.example/{name}"} for name in "xyz"}
+    row = {"channels": channels, "models": [{"id": "a", "channels": list(channels)}]}
+    world = World(config={"providers": {"hub": row}})
+
+    def on(channel):
+        return world.wiring().models.resolve_model()(f"hub/a@{channel}")
+
+    world.wiring().setup.save_cache_facts()(CacheTrial(on("x"), Usage(), Usage()), None)
+    world.wiring().setup.save_cache_facts()(CacheTrial(on("y"), Usage(), HIT), 120)
+    known = [(on(name).compat.cache_reporting, on(name).prompt_cache.short) for name in channels]
+    assert known == [("silent", None), ("reported", 120), ("auto", None)]
+
+
 async def measured(script, **row):
     world = World(config={"providers": {"hub": relay("a", **row)}})
     world.gateway = ScriptedGateway(script, world.clock)

@@ -15,7 +15,7 @@ async def run_hook(
         ended = await capture(
             shell_argv(hook.command, environ),
             cwd=cwd,
-            environ=environ,
+            environ={**environ, "CLAUDE_PROJECT_DIR": cwd},
             timeout_s=hook.timeout_ms / 1000 or None,
             stdin=json.dumps(payload).encode(),
         )

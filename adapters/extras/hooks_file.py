@@ -33,6 +33,7 @@ _COMMAND = record(
     type=key(one_of("command"), "The kind of hook."),
     command=key(NAME, "A shell command.", required=True),
     timeoutMs=key(POSITIVE_COUNT, "How long it may run."),
+    timeout=key(POSITIVE_COUNT, "The same in seconds, as Claude Code has it."),
 )
 _MATCHER = text_where(_is_matcher, "should be like bash, write|edit, bash(make*) or /regex/")
 _GROUP = record(
@@ -50,7 +51,7 @@ def read_hooks(path: Path, default_timeout_ms: int, warn: Warn) -> list[Hook]:
             event,
             group.get("matcher"),
             hook["command"],
-            hook.get("timeoutMs", default_timeout_ms),
+            hook.get("timeoutMs") or hook.get("timeout", 0) * 1000 or default_timeout_ms,
             str(path),
         )
         for event, groups in events.items()

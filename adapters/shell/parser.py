@@ -17,6 +17,13 @@ MAX_COMMAND_CHARS = 1_000_000
 _MAX_NESTING = 100
 _COMMANDS = ("command", "declaration_command", "unset_command", "test_command")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_CONTEXTS = (
+    "heredoc_redirect",
+    "herestring_redirect",
+    "for_statement",
+    "case_statement",
+    "function_definition",
+)
 _ASSIGNMENT_OWNERS = ("command", "declaration_command")
 
 
@@ -30,7 +37,11 @@ def parse_bash(command: str) -> Script:
     reading = _Reading(source, understood=not (root.has_error or has_false_spaces))
     reading.visit(root, 0)
     return Script(
-        tuple(reading.segments), tuple(reading.redirects), reading.substitutes, reading.understood
+        tuple(reading.segments),
+        tuple(reading.redirects),
+        reading.substitutes,
+        reading.understood,
+        reading.sets_context,
     )
 
 
@@ -41,6 +52,7 @@ class _Reading:
         self.redirects: list[Redirect] = []
         self.substitutes = False
         self.understood = understood
+        self.sets_context = False
 
     def visit(
         self, node: Node, depth: int, *, piped: bool = False, outer: tuple[Node, ...] = ()
@@ -73,6 +85,7 @@ class _Reading:
 
     def _note(self, node: Node, piped: bool, outer: tuple[Node, ...]) -> None:
         kind = node.type
+        self.sets_context |= kind in _CONTEXTS
         if kind in _COMMANDS:
             self._note_command(node, piped, outer)
         elif kind == "file_redirect":
@@ -95,6 +108,13 @@ class _Reading:
             self.understood &= before[-1:] in b" \t\n;&|(" and before[:-1] != b"\\"
         elif kind == "simple_expansion":
             self.understood &= "\n" not in _text(node)
+        elif kind == "for_statement":
+            # A loop over a name such as PATH is an assignment that other programs see.
+            name = _text(node.child_by_field_name("variable") or node)
+            if len(name) > 1 and not name.islower():
+                self.segments.append(Segment(f"{name}=", ()))
+        elif kind in ("compound_statement", "c_style_for_statement"):
+            self.substitutes |= any(child.type == "((" for child in node.children[:2])
         elif kind in ("arithmetic_expansion", "subscript") or (
             kind == "expansion" and re.search(r"@P|=|^\$\{!", _text(node))
         ):
@@ -152,6 +172,7 @@ class _Reading:
         if target is None or target.type == "process_substitution" or operator.endswith("-"):
             return
         name = _unquoted(target)
+        self.sets_context |= "<" in operator and name != "/dev/null"
         if not (operator.endswith("&") and (name.isdigit() or name == "-")):
             self.redirects.append(Redirect(name, writes=">" in operator))
 

@@ -1,10 +1,8 @@
 """Running the user's hooks for one event."""
 
 import asyncio
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ama.application.agent.bus import EventBus
@@ -12,7 +10,14 @@ from ama.application.agent.extras import Extras
 from ama.application.events import HookExecuted
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.extras import HookRunner
-from ama.domain.extras.hooks import Hook, HookAnswer, HookEvent, answer_of, merged
+from ama.domain.extras.hooks import (
+    Hook,
+    HookAnswer,
+    HookEvent,
+    answer_of,
+    merged,
+    with_claude_names,
+)
 from ama.domain.permissions.action import Action
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets
@@ -22,6 +27,8 @@ _NO_ANSWER = HookAnswer()
 
 @dataclass(eq=False, repr=False)
 class Hooks:
+    """Runs the hooks that match an event, and merges their answers."""
+
     extras: Extras
     run: HookRunner
     policy: Policy
@@ -39,37 +46,36 @@ class Hooks:
         name = self.renamed.get(event, event)
         subject = str(fields.get("toolName") or fields.get("trigger") or fields.get("source") or "")
         hooks = [h for h in self.extras.hooks if h.event == name and self._fits(h, subject, action)]
-        if not hooks:
+        if not hooks or name is None:
             return _NO_ANSWER
         place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
-        return merged(await asyncio.gather(*(self._ask(h, {**place, **fields}) for h in hooks)))
+        payload = with_claude_names({**place, **fields}, action.path if action else None)
+        return merged(name, await asyncio.gather(*(self._ask(h, payload, action) for h in hooks)))
 
     def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:
-        matcher = hook.matcher
-        if not matcher or not subject:
+        if not subject:
             return True
-        if matcher.startswith("/"):
-            return re.search(matcher[1:-1], subject) is not None
-        if "(" in matcher:
-            return action is not None and self.policy.matches(matcher, action)
-        return any(
-            fnmatchcase(subject.lower(), each.strip()) for each in matcher.lower().split("|")
-        )
+        if hook.rule:
+            return action is not None and self.policy.matches(hook.rule, action)
+        return hook.fits_name(subject)
 
-    async def _ask(self, hook: Hook, payload: Mapping[str, Any]) -> HookAnswer:
+    async def _ask(
+        self, hook: Hook, payload: Mapping[str, Any], action: Action | None
+    ) -> HookAnswer:
         started_ms = now_ms(self.clock)
         ended = await self.run(hook, payload)
         mask = self.secrets.mask
+        hook = replace(hook, command=mask(hook.command))
         took_ms = now_ms(self.clock) - started_ms
-        self.bus.emit(HookExecuted(hook.event, mask(hook.command), ended.code, took_ms))
-        try:
-            return answer_of(
-                hook, ended._replace(stdout=mask(ended.stdout), stderr=mask(ended.stderr))
+        self.bus.emit(HookExecuted(hook.event, hook.command, ended.code, took_ms))
+        answer = answer_of(
+            hook, replace(ended, stdout=mask(ended.stdout), stderr=mask(ended.stderr))
+        )
+        for notice in answer.notices:
+            self.bus.warn(notice)
+        # A matcher fires on any part of a command, but must not allow the other parts.
+        if answer.decision == "allow" and action and hook.rule:
+            return (
+                answer if self.policy.covers(hook.rule, action) else replace(answer, decision=None)
             )
-        except ValueError as cause:
-            problem = mask(
-                f"The {hook.event} hook `{hook.command}` of {hook.source} failed: {cause}"
-            )
-            self.bus.warn(problem)
-            # A guard that is broken must not let calls through.
-            return HookAnswer("deny", problem) if hook.event == "PreToolUse" else _NO_ANSWER
+        return answer

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ama.domain.conversation.messages import Text, Thinking, ToolCall
 from ama.domain.conversation.stream import BlockEnd, Delta, StreamEvent, StreamListener
-from ama.domain.secrets import Secrets
+from ama.domain.secrets import Secrets, StreamMask
 
 Block = TypeVar("Block", bound=Text | Thinking | ToolCall)
 
@@ -24,20 +24,20 @@ def masking(listener: StreamListener | None, secrets: Secrets) -> StreamListener
     """What could be the start of a secret is held back until the next delta tells."""
     if listener is None or not secrets.longest:
         return listener
-    held: dict[int, Delta] = {}
+    open_blocks: dict[int, tuple[Delta, StreamMask]] = {}
 
     def forward(event: StreamEvent) -> None:
         if type(event) is Delta:
             kind, index, text = event
-            text = secrets.mask(held.pop(index).delta + text if index in held else text)
-            if (safe := secrets.opening_at_end(text)) < len(text):
-                held[index], text = Delta(kind, index, text[safe:]), text[:safe]
-            if not text:
+            if index not in open_blocks:
+                open_blocks[index] = (event, StreamMask(secrets))
+            if not (shown := open_blocks[index][1].feed(text)):
                 return
-            event = event if text is event.delta else Delta(kind, index, text)
+            event = event if shown == text else Delta(kind, index, shown)
         elif type(event) is BlockEnd:
-            if rest := held.pop(event.content_index, None):
-                listener(rest)
+            first, mask = open_blocks.pop(event.content_index, (None, None))
+            if first and mask and (rest := mask.feed("", final=True)):
+                listener(Delta(first.type, first.content_index, rest))
             if event.tool_call:
                 event = event._replace(tool_call=masked_block(event.tool_call, secrets))
         listener(event)

@@ -1,10 +1,17 @@
-"""A command hook, and what its exit means."""
+"""Command hooks: when one runs, what it is told, and what its reply means.
+
+Hooks written for Claude Code work too, so its field names stand beside ama's own.
+"""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, Literal, get_args
 
 from ama.domain.conversation.arguments import storable
+from ama.domain.value import value
 
 HookEvent = Literal[
     "SessionStart",
@@ -24,74 +31,200 @@ HookDecision = Literal["allow", "ask", "deny"]
 _BLOCKING_EXIT = 2
 _DECISIONS: dict[str, HookDecision] = {
     "allow": "allow",
+    "approve": "allow",
     "ask": "ask",
     "deny": "deny",
     "block": "deny",
 }
 _STRICTEST_FIRST: tuple[HookDecision, ...] = ("deny", "ask", "allow")
+_ALL = get_args(HookEvent)
+_GUARDS = ("PreToolUse", "UserPromptSubmit")
+_STOPS = ("Stop", "SubagentStop")
 _TAKES_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_FIELD_TYPES = {
-    "decision": str,
-    "reason": str,
-    "updatedInput": dict,
-    "updatedPrompt": str,
-    "additionalContext": str,
+_CAN_BLOCK = (*_GUARDS, *_STOPS, "SessionStart", "PostToolUse", "PreCompact")
+_TAKES_CONTEXT = (
+    *_GUARDS,
+    "SessionStart",
+    "PostToolUse",
+    "PreCompact",
+    "PostCompact",
+    "PostRewind",
+)
+# Each field of a reply: its type, and the events that take it.
+_REPLY_FIELDS: dict[str, tuple[type, Sequence[str]]] = {
+    "decision": (str, _CAN_BLOCK),
+    "reason": (str, _ALL),
+    "permissionDecision": (str, ("PreToolUse",)),
+    "permissionDecisionReason": (str, _ALL),
+    "updatedInput": (dict, ("PreToolUse",)),
+    "updatedPrompt": (str, ("UserPromptSubmit",)),
+    "additionalContext": (str, _TAKES_CONTEXT),
+    "continue": (bool, _ALL),
+    "stopReason": (str, _ALL),
+    "systemMessage": (str, _ALL),
+    "suppressOutput": (bool, _ALL),
+    "hookEventName": (str, _ALL),
 }
+_MISPLACED_DECISION = r"""(?i)decision["']\s*:|\A(deny|denied|block|blocked|ask)\Z"""
+_CLAUDE_ARGUMENTS = {"oldText": "old_string", "newText": "new_string", "replaceAll": "replace_all"}
 
 
-class Hook(NamedTuple):
+@value
+class Hook:
+    """One entry of a hooks file."""
+
     event: HookEvent
     matcher: str | None
     command: str
     timeout_ms: int
     source: str
 
+    @property
+    def rule(self) -> str | None:
+        """The matcher, if it is a permission rule with a pattern."""
+        matcher = self.matcher or ""
+        return matcher if "(" in matcher and not matcher.startswith("/") else None
 
-class HookExit(NamedTuple):
+    def fits_name(self, name: str) -> bool:
+        """Whether the matcher names this tool or trigger, as a wildcard or regular expression."""
+        matcher = self.matcher or "*"
+        if matcher.startswith("/"):
+            return re.search(matcher[1:-1], name, re.IGNORECASE) is not None
+        with suppress(re.error):  # `*` is a wildcard, but no regular expression.
+            if re.fullmatch(matcher, name, re.IGNORECASE):
+                return True
+        choices = re.split("[|,]", matcher.lower())
+        return any(fnmatchcase(name.lower(), each.strip()) for each in choices)
+
+
+@value
+class HookExit:
+    """How a hook's process ended."""
+
     code: int | None
     """None if it ran out of time."""
     stdout: str
     stderr: str
 
 
-class HookAnswer(NamedTuple):
+@value
+class HookAnswer:
+    """What one hook, or all the hooks of an event, asked for."""
+
     decision: HookDecision | None = None
     reason: str | None = None
     updated_input: Mapping[str, Any] | None = None
     updated_prompt: str | None = None
     additional_context: str | None = None
+    ends_run: bool = False
+    notices: tuple[str, ...] = ()
+    """Messages for the user."""
+
+
+def with_claude_names(payload: Mapping[str, Any], path: str | None) -> dict[str, Any]:
+    """The payload, with each field also as Claude Code spells it. `path` is the call's file."""
+    added = {re.sub("(?=[A-Z])", "_", name).lower(): each for name, each in payload.items()}
+    if "toolName" in payload:
+        tool, arguments = payload["toolName"], dict(payload["toolInput"])
+        if tool in ("read", "write", "edit"):
+            given = arguments.pop("path", None)
+            arguments["file_path"] = path or given
+        match arguments.get("edits"):
+            case [dict(only)]:
+                del arguments["edits"]
+                arguments |= only
+        added["tool_name"] = tool.capitalize() if tool.isalpha() else tool
+        added["tool_input"] = {_CLAUDE_ARGUMENTS.get(n, n): each for n, each in arguments.items()}
+    if "tool_result" in added:
+        added["tool_response"] = added.pop("tool_result")
+    return {**payload, **added}
 
 
 def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
-    """Raises ValueError, with the cause, for a hook that is broken."""
-    complaint, output = ended.stderr.strip(), ended.stdout.strip()
+    """What a hook's exit means. A guard that is broken denies; other broken hooks are reported."""
+    complaint = ended.stderr.strip()
     if ended.code == _BLOCKING_EXIT:
         return HookAnswer("deny", complaint or f"The hook `{hook.command}` blocked it.")
     if ended.code is None:
-        raise ValueError(f"it did not finish within {hook.timeout_ms} ms")
-    if ended.code:
-        raise ValueError(
-            f"it exited with {ended.code}" + (f": {complaint[-500:]}" if complaint else "")
-        )
+        cause = f"it did not finish within {hook.timeout_ms} ms"
+    elif ended.code:
+        cause = f"it exited with {ended.code}" + (f": {complaint[-500:]}" if complaint else "")
+    else:
+        try:
+            return _read_reply(hook, ended.stdout.strip())
+        except ValueError as error:
+            cause = str(error)
+    problem = _failure(hook, cause)
+    denies = hook.event == "PreToolUse" or (hook.event in _GUARDS and ended.code == 0)
+    return HookAnswer("deny" if denies else None, problem if denies else None, notices=(problem,))
+
+
+def _failure(hook: Hook, cause: str) -> str:
+    return f"The {hook.event} hook `{hook.command}` of {hook.source} failed: {cause}"
+
+
+def _read_reply(hook: Hook, output: str) -> HookAnswer:
+    """Raises ValueError, with the cause, for a reply that cannot be followed."""
+    event = hook.event
     if not output.startswith("{"):
-        return HookAnswer(additional_context=output if hook.event in _TAKES_PLAIN_CONTEXT else None)
+        if event != "SessionStart" and re.search(_MISPLACED_DECISION, output):
+            raise ValueError("a decision must be a JSON object, with no other output")
+        return HookAnswer(additional_context=output if event in _TAKES_PLAIN_CONTEXT else None)
+    said = _fields(output)
+    notices = [said["systemMessage"]] if "systemMessage" in said else []
+    unused = [
+        name for name in said if name not in _REPLY_FIELDS or event not in _REPLY_FIELDS[name][1]
+    ]
+    if unused:
+        cause = f"ama cannot use `{'`, `'.join(unused)}` in its reply"
+        if event in _GUARDS:
+            raise ValueError(cause)
+        notices.append(_failure(hook, cause))
+        said = {name: each for name, each in said.items() if name not in unused}
+    given = [said[name] for name in ("decision", "permissionDecision") if name in said]
+    choices = [word for word in _DECISIONS if word != "ask" or event == "PreToolUse"]
+    if not set(choices).issuperset(given):
+        raise ValueError(f"its decision is none of {', '.join(choices)}")
+    decisions = [_DECISIONS[word] for word in given]
+    if ends_run := said.get("continue") is False:
+        decisions.append("deny")
+        notices += filter(None, [said.get("stopReason")])
+    return HookAnswer(
+        _strictest(decisions),
+        said.get("permissionDecisionReason") or said.get("reason") or said.get("stopReason"),
+        said.get("updatedInput"),
+        said.get("updatedPrompt"),
+        said.get("additionalContext"),
+        ends_run,
+        tuple(notices),
+    )
+
+
+def _fields(output: str) -> dict[str, Any]:
+    """The fields of a JSON reply, with those in `hookSpecificOutput` among them."""
     try:
-        said = storable(json.loads(output))
+        outer = storable(json.loads(output))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"its output is not JSON ({error})") from None
-    for name, kind in _FIELD_TYPES.items():
+    inner = outer.pop("hookSpecificOutput", None) or {}
+    if not isinstance(inner, dict):
+        raise ValueError("its `hookSpecificOutput` has the wrong type")
+    said = {name: each for name, each in (*inner.items(), *outer.items()) if each is not None}
+    for name, (kind, _) in _REPLY_FIELDS.items():
         if not isinstance(said.get(name), kind | None):
             raise ValueError(f"its `{name}` has the wrong type")
-    decision, *rest = map(said.get, _FIELD_TYPES)
-    if decision is not None and decision not in _DECISIONS:
-        raise ValueError(f"its `decision` is none of {', '.join(_DECISIONS)}")
-    return HookAnswer(_DECISIONS.get(decision), *rest)
+    return said
 
 
-def merged(answers: Sequence[HookAnswer]) -> HookAnswer:
+def _strictest(decisions: Sequence[HookDecision | None]) -> HookDecision | None:
+    return next((each for each in _STRICTEST_FIRST if each in decisions), None)
+
+
+def merged(event: HookEvent, answers: Sequence[HookAnswer]) -> HookAnswer:
     """The strictest decision, the last rewrite, and all the context."""
-    given = [answer.decision for answer in answers]
-    decision = next((each for each in _STRICTEST_FIRST if each in given), None)
+    ends_run = any(answer.ends_run for answer in answers)
+    # To block a Stop event is to send the model back to work.
+    decision = None if ends_run and event in _STOPS else _strictest([a.decision for a in answers])
     newest_first = answers[::-1]
     return HookAnswer(
         decision,
@@ -99,4 +232,5 @@ def merged(answers: Sequence[HookAnswer]) -> HookAnswer:
         next((a.updated_input for a in newest_first if a.updated_input is not None), None),
         next((a.updated_prompt for a in newest_first if a.updated_prompt), None),
         "\n\n".join(a.additional_context for a in answers if a.additional_context) or None,
+        ends_run,
     )

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from ama.domain.text import one_line
 
-_PLACEHOLDER = r"\$(?:([1-9]\d?|@)|\{([1-9]\d?|@)(?::-([^}]*))?\}|\{@:(\d{1,3})\})"
-_WORD = r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)"""
+_PLACEHOLDER = (
+    r"\$(?P<all>ARGUMENTS\b(?!\[\d)|\{ARGUMENTS})|\$ARGUMENTS\[(?P<index>\d{1,2})]"
+    r"|\$(?P<bare>@|[1-9]\d?(?![a-zA-Z\d]|[.,]\d))"
+    r"|\$\{(?P<braced>[1-9]\d?|@)(?::-(?P<default>[^}]*))?}|\$\{@:(?P<start>\d{1,3})}"
+)
+_WORD = r"""(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))\s*"""
 
 
 class Skill(NamedTuple):
@@ -18,7 +22,8 @@ class Skill(NamedTuple):
 
     def expand(self, arguments: str) -> str:
         opening = f'<skill name="{self.name}" location="{self.location}">'
-        return f"{opening}\n{self.body}\n</skill>\n\n{arguments}".rstrip()
+        body = self.body.replace("$ARGUMENTS", arguments)
+        return f"{opening}\n{body}\n</skill>\n\n{arguments}".rstrip()
 
 
 def as_typed(prompt: str) -> str:
@@ -35,18 +40,35 @@ class Template(NamedTuple):
     body: str
 
     def expand(self, arguments: str) -> str:
+        """The body with its placeholders filled, then any arguments that none of them took."""
         # Not shlex: prose has lone apostrophes, and Windows paths have backslashes.
-        words = ["".join(parts) for parts in re.findall(_WORD, arguments)]
+        words = list(re.finditer(_WORD, arguments))
+        unused = dict(enumerate(words))
+        named = {each["bare"] or each["braced"] for each in re.finditer(_PLACEHOLDER, self.body)}
 
-        def value(found: re.Match[str]) -> str:
-            if found[4]:
-                return " ".join(words[max(0, int(found[4]) - 1) :])
-            name = found[1] or found[2]
-            given = words if name == "@" else words[int(name) - 1 : int(name)]
-            return " ".join(given) or found[3] or ""
+        def take(start: int, stop: int | None = None) -> str:
+            for position in range(len(words))[start:stop]:
+                unused.pop(position, None)
+            return " ".join("".join(word.groups("")) for word in words[start:stop])
 
-        text, placeholders = re.subn(_PLACEHOLDER, value, self.body)
-        return text if placeholders else f"{text}\n\n{arguments}".rstrip()
+        def fill(found: re.Match[str]) -> str:
+            name = found["bare"] or found["braced"]
+            if found["all"]:
+                unused.clear()
+                return arguments
+            if found["index"]:
+                return take(int(found["index"]), int(found["index"]) + 1)
+            if found["start"]:
+                return take(max(0, int(found["start"]) - 1))
+            if name == "@":
+                return take(0) or found["default"] or ""
+            if found["bare"] and not named.issuperset(map(str, range(1, int(name)))):
+                return found[0]  # `$5` without `$1` to `$4` is a price.
+            return take(int(name) - 1, int(name)) or found["default"] or ""
+
+        text = re.sub(_PLACEHOLDER, fill, self.body)
+        rest = "".join(word[0] for word in unused.values())
+        return f"{text}\n\n{rest}".rstrip()
 
 
 def skills_section(skills: Sequence[Skill]) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
+from itertools import pairwise, takewhile
 
 from ama.domain.permissions.script import Script, Segment
 from ama.domain.permissions.wrappers import SHELLS, shell_code
@@ -14,71 +15,171 @@ _PROGRAMS = {
 }
 _INTERPRETERS = SHELLS | {"python", "python3", "node", "perl", "ruby", "php"}
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk)"
+_FIND_FILTERS = r"-i?(name|path|wholename|regex|lname)"
+
+Words = tuple[str, ...]
+PathTest = Callable[[str], bool]
 
 
-def danger_of(script: Script, holds_work: Callable[[str], bool]) -> str | None:
-    """Why the script is dangerous. `holds_work` says whether a word names a folder to spare."""
+def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> str | None:
+    """Why the script is dangerous, if it is.
+
+    `holds_work` says whether a word names the home, the working folder or its history.
+    """
     for segment in script.segments:
-        if reason := _danger_in(segment, holds_work):
+        if reason := _danger_in(segment, holds_work, exists):
             return f"{segment.program} {reason}"
+    programs = {segment.program for segment in script.segments}
+    if any(map(_removes_a_listing, script.segments)) and any(
+        _lists_everything(each, holds_work) for each in script.segments
+    ):
+        return "it sweeps a whole system, home, working or .git folder"
     if any(each.writes and re.match(_DISK, each.target) for each in script.redirects):
         return "it writes to a disk device"
-    downloads = any(segment.program in ("curl", "wget") for segment in script.segments)
-    if downloads and any(map(_runs_its_input, script.segments)):
+    if programs & {"curl", "wget"} and any(map(_runs_its_input, script.segments)):
         return "it runs code straight from the network"
     return None
 
 
-def _danger_in(segment: Segment, holds_work: Callable[[str], bool]) -> str | None:
-    program, arguments = segment.program, segment.words[1:]
+def _danger_in(segment: Segment, holds_work: PathTest, exists: PathTest) -> str | None:
+    program, arguments = segment.program, segment.arguments
     for reason, programs in _PROGRAMS.items():
         if re.sub(r"^mkfs\..*", "mkfs", program) in programs:
             return reason
-    if program == "git":
-        return _danger_in_git(arguments)
+    if program == "git" and arguments:
+        verb, rest = arguments[0], arguments[1:]
+        if verb == "push" and (
+            _has(rest, "fd", "--force", "--mirror", "--delete")
+            or any(word.startswith(("+", ":")) for word in rest)
+        ):
+            return "push would overwrite or delete remote history"
+        return f"{verb} discards uncommitted work" if _discards_work(verb, rest, exists) else None
     if program == "kill" and arguments[1:] and arguments[-1] == "-1":
         return "ends every process"
     if program == ":" and segment.piped:
         return "looks like a fork bomb"
-    sweeps = program in ("rm", "chmod", "chown", "chgrp") and _has(arguments, "rR", "--recursive")
-    if sweeps and any(_is_vital(word, holds_work) for word in arguments):
+    if _sweeps(segment, holds_work):
         return "sweeps a whole system, home, working or .git folder"
-    if program == "find" and "-delete" in arguments and _is_vital(arguments[0], lambda _: False):
-        return None if arguments[0] in (".", "./") else "sweeps a whole system or home folder"
     return None
 
 
-def _danger_in_git(arguments: tuple[str, ...]) -> str | None:
-    at = 0
-    while at < len(arguments) and arguments[at].startswith("-"):
-        at += 2 if arguments[at] in ("-C", "-c", "--git-dir", "--work-tree") else 1
-    verb, rest = arguments[at : at + 1], arguments[at + 1 :]
-    if verb == ("push",) and (
-        _has(rest, "fd", "--force", "--mirror", "--delete")
-        or any(word.startswith(("+", ":")) for word in rest)
-    ):
-        return "push would overwrite or delete remote history"
-    if verb == ("reset",) and "--hard" in rest:
-        return "reset --hard discards uncommitted work"
-    if verb == ("clean",) and _has(rest, "f", "--force") and not _has(rest, "n", "--dry-run"):
-        return "clean deletes untracked files"
-    return None
+def _discards_work(verb: str, rest: Words, exists: PathTest) -> bool:
+    """Whether a git subcommand throws away changes that no commit holds."""
+    match verb:
+        case "reset":
+            return _has(rest, "", "--ha")  # git takes any unambiguous start of an option
+        case "clean":
+            return not _has(rest, "n", "--dry-run", valued="e")
+        case "checkout":
+            return _has(rest, "f", "--force", "--pathspec", valued="bB") or _has_paths(rest, exists)
+        case "switch":
+            return _has(rest, "f", "--discard-changes", valued="cC") or "--force" in rest
+        case "restore":
+            keeps_files = _has(rest, "S", "--staged", "--ours", "--theirs", valued="s")
+            return not keeps_files or _has(rest, "W", "--worktree", valued="s")
+        case "rm" | "checkout-index":
+            return _has(rest, "f", "--force") and not _has(rest, "n", "--cached", "--dry-run")
+        case "read-tree":
+            return "--reset" in rest and "-u" in rest
+        case "stash":
+            return rest[:1] in (("drop",), ("clear",))
+        case "worktree" | "submodule":
+            return not {"remove", "deinit", "update"}.isdisjoint(rest) and _has(
+                rest, "f", "--force"
+            )
+    return False
 
 
-def _has(arguments: tuple[str, ...], letters: str, *long_options: str) -> bool:
+def _has_paths(checkout: Words, exists: PathTest) -> bool:
+    """Whether `git checkout` is given files to overwrite, and not a branch."""
+    if _has(checkout, "bB", "--orphan", "--ours", "--theirs"):
+        return False
+    operands = _operands(checkout)
+    return (
+        "--" in checkout[:-1]
+        or len(operands) > 1
+        or any(re.search(r"^[.:/]|[*?]|/$", word) or exists(word) for word in operands)
+    )
+
+
+def _sweeps(segment: Segment, holds_work: PathTest) -> bool:
+    program, arguments = segment.program, segment.arguments
+    targets: Words = ()
+    if program in ("rm", "chmod", "chown", "chgrp") and _has(arguments, "rR", "--recursive"):
+        targets = arguments
+    elif program == "rm":
+        targets = tuple(word for word in arguments if word.endswith("*"))
+    elif program == "rsync" and _has(arguments, "", "--del"):
+        targets = _operands(arguments)[-1:]
+    elif program == "find" and "-delete" in arguments:
+        # Outside the working folder, even a search by name reaches too far.
+        starts = [word for word in _find_starts(arguments) if word not in (".", "./")]
+        reaches_out = any(_is_vital(word, lambda _: False) for word in starts)
+        return reaches_out or _lists_everything(segment, holds_work)
+    return any(_is_vital(word, holds_work) for word in targets)
+
+
+def _removes_a_listing(segment: Segment) -> bool:
+    """Whether it is an `rm` that gets its files from find, xargs or a substitution."""
+    return segment.program in ("rm", "unlink") and all(
+        word.startswith(("{}", "$(", "`")) for word in _operands(segment.arguments)
+    )
+
+
+def _lists_everything(segment: Segment, holds_work: PathTest) -> bool:
+    """Whether it lists all the files of a vital folder."""
+    program, arguments = segment.program, segment.arguments
+    if program == "find" and not _find_is_narrow(arguments):
+        folders = _find_starts(arguments)
+    elif program == "ls":
+        folders = _operands(arguments)
+    elif program == "git" and arguments[:1] == ("ls-files",):
+        folders = _operands(arguments[1:])
+    else:
+        return False
+    return any(_is_vital(word, holds_work) for word in folders or (".",))
+
+
+def _find_starts(arguments: Words) -> Words:
+    words = (word for word in arguments if word not in ("-H", "-L", "-P"))
+    return tuple(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
+
+
+def _find_is_narrow(arguments: Words) -> bool:
+    """Whether it picks files by name or emptiness. What it prunes or negates is not picked."""
+    words = ("", *arguments, "")
+    pruned = [at for at, pair in enumerate(pairwise(words)) if pair == ("-prune", "-o")]
+    return any(
+        words[at] == "-empty"
+        or (
+            re.fullmatch(_FIND_FILTERS, words[at]) and words[at + 1].strip("*./") not in ("", "git")
+        )
+        for at in range(max(pruned, default=1), len(words) - 1)
+        if words[at - 1] not in ("!", "-not")
+    )
+
+
+def _operands(arguments: Words) -> Words:
+    return tuple(word for word in arguments if not word.startswith("-"))
+
+
+def _has(arguments: Words, letters: str, *long_options: str, valued: str = "") -> bool:
+    """Whether an option is given. What follows a `valued` letter is its value, not options."""
     return any(
         word.startswith(long_options)
         if word.startswith("--")
-        else word.startswith("-") and not set(letters).isdisjoint(word)
+        else word.startswith("-")
+        and not set(letters).isdisjoint(takewhile(lambda letter: letter not in set(valued), word))
         for word in arguments
     )
 
 
-def _is_vital(word: str, holds_work: Callable[[str], bool]) -> bool:
+def _is_vital(word: str, holds_work: PathTest) -> bool:
     if not word or word.startswith("-"):
         return False
-    path = posixpath.normpath(re.sub(r"(^|/)\.?\*$", r"\1.", word))
-    if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?(HOME|PWD)\}?|\.\.?)(/\.\.)*", path):
+    word = re.sub(r"^(\$\(|`)(pwd|git rev-parse --show-toplevel)[)`]|^\$\{?PWD\b\}?", ".", word)
+    path = posixpath.normpath(re.sub(r"(^|/)(\.|\.\[[!^]\.]|\.\?\?|\{[.,*]+})?\*+$", r"\1.", word))
+    if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?HOME\}?|\.\.?)(/\.\.)*", path):
         return True
     return holds_work(path)
 
@@ -87,7 +188,7 @@ def _runs_its_input(segment: Segment) -> bool:
     program, arguments = segment.program, segment.words[1:]
     if program not in _INTERPRETERS and program not in ("eval", "source", "."):
         return False
-    operands = [word for word in arguments if not word.startswith("-")]
+    operands = _operands(arguments)
     if operands and operands[0].startswith(("$(", "`", "<(")):
         return True
     if program in SHELLS:

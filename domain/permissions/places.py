@@ -1,10 +1,19 @@
 """The folders and files that rules give a meaning to. All paths are absolute and resolved."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from ama.domain import globs
+
+# The group that matches is the part of the name which marks the file as secret.
+_SECRET_FILE = (
+    r"(\.env)(?:rc)?(?:[._-].*)?|(id_(?:rsa|dsa|ecdsa|ed25519))[\w-]*"
+    r"|.*(\.(?:env|key|pem|p12|pfx|ppk|jks|keystore|tfvars|tfstate))"
+    r"|([._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|kubeconfig)"
+    r"|\.?(credentials|secrets?)\.(?:json|ya?ml|toml)"
+)
 
 
 class Places(NamedTuple):
@@ -16,6 +25,7 @@ class Places(NamedTuple):
     key_files: tuple[str, ...] = ()
     resolve: Callable[[str], str] = os.path.normpath
     """Follows links."""
+    exists: Callable[[str], bool] = lambda path: False
 
     def expand(self, path: str) -> str:
         return globs.with_home(path, self.home)
@@ -29,10 +39,10 @@ class Places(NamedTuple):
         )
 
     def glob_allows(self, pattern: str, path: str, cwd: str) -> bool:
-        """Narrowly: a relative pattern stays in `cwd`, whatever links it meets."""
+        """Narrowly: a pattern inside `cwd` stays there, whatever links it meets."""
         anchored = self._anchor(pattern, cwd)
         spellings = {anchored}
-        if os.path.isabs(self.expand(pattern)):
+        if not globs.is_within(anchored, globs.escape(cwd)) and os.path.isabs(self.expand(pattern)):
             spellings.add(self.resolve(anchored))
         return any(globs.matches(globs.names(each), globs.names(path)) for each in spellings)
 
@@ -55,7 +65,12 @@ class Places(NamedTuple):
         return os.path.normpath(os.path.join(globs.escape(cwd), pattern))
 
 
-def is_env_file(path: str) -> bool:
-    name = os.path.basename(path).casefold()
-    is_sample = name.endswith((".example", ".sample", ".template"))
-    return (name == ".env" or name.startswith(".env.")) and not is_sample
+def secret_marker(path: str) -> str | None:
+    """The part of a file's name that says it holds secrets, such as `.env`; None if none does."""
+    folder, name = os.path.split(path.casefold())
+    if (os.path.basename(folder), name) == (".aws", "credentials"):
+        return name
+    found = re.fullmatch(_SECRET_FILE, name)
+    if not found or re.search(r"(^|\.)(example|sample|template|dist)(\.env)?$", name):
+        return None
+    return found[found.lastindex or 0]

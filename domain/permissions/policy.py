@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 
 from ama.domain import globs
-from ama.domain.permissions.action import Action, Verdict
+from ama.domain.permissions.action import Access, Action, Verdict
 from ama.domain.permissions.danger import danger_of
-from ama.domain.permissions.places import Places, is_env_file
+from ama.domain.permissions.places import Places, secret_marker
 from ama.domain.permissions.rule import Rule, parse_rule
 from ama.domain.permissions.script import ParseShell, Script, Segment, is_literal, parse_plain
 from ama.domain.permissions.wrappers import SHELLS, unfold
@@ -28,6 +29,7 @@ _ALLOW = Verdict("allow")
 _KEYS = Verdict("deny", "That file holds ama's keys; no tool may touch it.")
 _NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _FOLDER_TOOLS = ("grep", "glob", "ls")
+_FILE_PRINTERS = ("base64", "cat", "head", "less", "more", "nl", "od", "strings", "tail", "xxd")
 _MAX_FOLDERS = 16
 _NOWHERE = Places()
 
@@ -58,11 +60,13 @@ class Policy:
         """The narrowest rules that allow this action from now on, unless it is dangerous."""
         if action.command is not None:
             script = unfold(action.command, self.parse_shell)
-            parts = [f"{action.tool}({globs.escape(each.text)})" for each in script.segments]
-            by_parts = tuple(dict.fromkeys(parts))
-            if by_parts and self.allowing(by_parts)._allows_parts(action, script):
-                return by_parts
-            return (_exact_rule(action.tool, action.command),)
+            parts = tuple(f"{action.tool}({globs.escape(each.text)})" for each in script.segments)
+            # Among several commands, one may be the condition or set the scene for another.
+            is_one_command = all(each.piped and each.is_filter for each in script.segments[1:])
+            is_plain = script.understood and is_one_command and not script.sets_context
+            if is_plain and self.allowing(parts)._allows_parts(action, script):
+                return tuple(dict.fromkeys(parts))
+            return (f"{action.tool}({_as_pattern(action.command)})",)
         if action.path is not None:
             below = "/**" if action.tool in _FOLDER_TOOLS else ""
             return (f"{action.tool}({globs.escape(action.path)}{below})",)
@@ -77,7 +81,24 @@ class Policy:
             return True
         if action.command is not None:
             return _fits_any_part(rule, action.command, unfold(action.command, self.parse_shell))
-        return bool(action.path and self.places.glob_denies(rule.pattern, action.path, self.cwd))
+        return self._fits_path(rule, action.path)
+
+    def covers(self, rule_text: str, action: Action) -> bool:
+        """Whether the rule, as the only allow rule, would let the whole action run."""
+        return replace(self, mode="default", allow=(rule_text,)).judge(action) == _ALLOW
+
+    def may_send_unasked(self, path: str) -> bool:
+        """Whether a file that ama found by itself, such as AGENTS.md, may go to the model."""
+        action = Action("read", "read", target := self.places.resolve(path))
+        in_git = ".git" in globs.names(os.path.relpath(target, os.path.dirname(path)))
+        # A bare `read` rule takes a tool away; it says nothing of any file.
+        by_path = replace(self, deny=tuple(r for r in self.deny if parse_rule(r).pattern))
+        return not (in_git or secret_marker(target) or by_path._refusal(action))
+
+    def _fits_path(self, rule: Rule, path: str | None) -> bool:
+        return path is not None and any(
+            self.places.glob_denies(pattern, path, self.cwd) for pattern in rule.path_patterns
+        )
 
     def _refusal(self, action: Action) -> Verdict | None:
         if action.path and self.places.holds_keys(action.path):
@@ -88,11 +109,7 @@ class Policy:
             if rule.pattern is None:
                 if rule.names(action.tool):
                     return _denied_by(rule)
-            elif (
-                action.path
-                and rule.names(action.tool, *kin)
-                and self.places.glob_denies(rule.pattern, action.path, self.cwd)
-            ):
+            elif rule.names(action.tool, *kin) and self._fits_path(rule, action.path):
                 return _denied_by(rule)
         if self.mode == "plan" and action.access != "read":
             return Verdict("deny", "Plan mode only reads. Change the permission mode to go on.")
@@ -112,7 +129,12 @@ class Policy:
         rules = [rule for rule in map(parse_rule, self.allow) if self._allows(rule, action)]
         if guard := self._guard(action):
             what, marker = guard
-            if any(rule.pattern and marker in rule.pattern.casefold() for rule in rules):
+            patterns = [rule.pattern.casefold() for rule in rules if rule.pattern]
+            if marker and action.access == "read":  # Naming its folder does not name a secret file.
+                name = os.path.basename(action.path or "").casefold()
+                last_names = (os.path.basename(each.removesuffix("/**")) for each in patterns)
+                patterns = [each for each in last_names if fnmatchcase(name, each)]
+            if any(marker in each for each in patterns):
                 return _ALLOW
             # No path in the reason: a search lets through what has the verdict of its root.
             return self._ask(f"{what} needs approval, or an allow rule that names the path.")
@@ -132,7 +154,7 @@ class Policy:
         return (
             action.path is not None
             and (rule.names(action.tool) or (action.access == "read" and rule.names("read")))
-            and self.places.glob_allows(rule.pattern, action.path, self.cwd)
+            and self.places.glob_allows(rule.path_patterns[0], action.path, self.cwd)
         )
 
     def _guard(self, action: Action) -> tuple[str, str] | None:
@@ -142,8 +164,8 @@ class Policy:
             return None
         inside = globs.is_within(path, self.cwd)
         if action.access == "read":
-            if is_env_file(path):
-                return "Reading a .env file", ".env"
+            if marker := secret_marker(path):
+                return "Reading a file that usually holds secrets", marker
             if inside or any(globs.is_within(path, folder) for folder in self.places.readable):
                 return None
             return "Reading outside the working folder", ""
@@ -159,9 +181,12 @@ class Policy:
         script = unfold(command, self.parse_shell)
         if refusal := self._refusal_of_parts(action, command, script):
             return refusal
-        if danger := danger_of(script, partial(self._holds_work, self._folders(script))):
+        folders = self._folders(script)
+        holds_work, exists = partial(self._holds_work, folders), partial(self._exists, folders)
+        if danger := danger_of(script, holds_work, exists):
             return self._ask(f"Dangerous: {danger}. It always needs approval.", dangerous=True)
-        if _exact_rule(action.tool, command) in self.allow:
+        whole = _as_pattern(command)
+        if any(r.pattern == whole and r.names(action.tool) for r in map(parse_rule, self.allow)):
             return _ALLOW
         if not script.understood:
             return self._ask("The command could not be parsed. Check it, or write it more simply.")
@@ -173,9 +198,15 @@ class Policy:
 
     def _holds_work(self, folders: set[str], word: str) -> bool:
         """Whether it leads to the home, the working folder or its history, or above them."""
-        vital = (self.places.home, os.path.join(self.cwd, ".git"))
+        vital = (
+            self.places.home,
+            *(os.path.join(self.cwd, ".git", each) for each in ("objects", "refs")),
+        )
         paths = self._paths(word, folders)
         return any(globs.is_within(folder, path) for path in paths for folder in vital)
+
+    def _exists(self, folders: set[str], word: str) -> bool:
+        return any(map(self.places.exists, self._paths(word, folders)))
 
     def _refusal_of_parts(self, action: Action, command: str, script: Script) -> Verdict | None:
         for rule in self._denies():
@@ -188,6 +219,12 @@ class Policy:
                 map(self.places.holds_keys, self._paths(word, folders))
             ):
                 return _KEYS
+        printers = (each for each in script.segments if each.program in _FILE_PRINTERS)
+        printed = {word for each in printers for word in each.arguments if word[:1] != "-"}
+        for path in sorted(path for word in printed for path in self._paths(word, folders)):
+            for rule in self._denies():
+                if rule.names("read") and self._fits_path(rule, path):
+                    return _denied_by(rule)
         return next(filter(None, map(self._refusal, self._redirected(script, folders))), None)
 
     def _allows_parts(self, action: Action, script: Script) -> bool:
@@ -203,11 +240,23 @@ class Policy:
         files = [each.target for each in script.redirects if each.target not in _NOT_FILES]
         if files and not (knows_folder and all(map(is_literal, files))):
             return False
-        return all(
-            any(rule.fits_command(segment.text) for rule in rules)
-            or (stays_inside and _is_plain_move(segment))
-            for segment in script.segments
-        ) and all(self._judge_call(each) == _ALLOW for each in self._redirected(script, folders))
+        changers = [
+            each
+            for each in script.segments
+            if each.changes_state and not (folders == {self.cwd} and _is_plain_move(each))
+        ]
+
+        def is_allowed(segment: Segment) -> bool:
+            # A rule without a wildcard is for the command as it runs alone in the working folder.
+            is_fed = (segment.piped or script.sets_context) and not segment.is_filter
+            as_alone = not is_fed and all(each is segment for each in changers)
+            return (stays_inside and _is_plain_move(segment)) or any(
+                rule.fits_command(segment.text) for rule in rules if as_alone or rule.has_wildcard
+            )
+
+        return all(map(is_allowed, script.segments)) and all(
+            self._judge_call(each) == _ALLOW for each in self._redirected(script, folders)
+        )
 
     def _folders(self, script: Script) -> set[str]:
         """Every folder that the script may be in: any `cd` may fail or be in a subshell."""
@@ -222,13 +271,16 @@ class Policy:
         return {self.places.resolve(os.path.join(folder, path)) for folder in folders}
 
     def _redirected(self, script: Script, folders: set[str]) -> Iterator[Action]:
-        for target, writes in dict.fromkeys(script.redirects):
-            for path in () if target in _NOT_FILES else sorted(self._paths(target, folders)):
-                yield Action("write", "write", path) if writes else Action("read", "read", path)
+        for each in dict.fromkeys(script.redirects):
+            access: Access = "write" if each.writes else "read"
+            if each.target not in _NOT_FILES:
+                for path in sorted(self._paths(each.target, folders)):
+                    yield Action(access, access, path)
 
 
-def _exact_rule(tool: str, command: str) -> str:
-    return f"{tool}({globs.escape(command.strip())})"
+def _as_pattern(command: str) -> str:
+    """The pattern that matches this command only. To bash, other blank characters are text."""
+    return globs.escape(command.strip(" \t\n"))
 
 
 def _denied_by(rule: Rule) -> Verdict:

@@ -1,34 +1,64 @@
 """One allow or deny rule: `tool` or `tool(pattern)`."""
 
 import re
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import NamedTuple
 
 from ama.domain.errors import ConfigError
+from ama.domain.value import value
 
 RULE_SYNTAX = r"([\w*?.:-]+)(?:\((?!\s*\)$)([^\0]+)\))?"
 NOT_A_RULE = (
     "is not a permission rule. Write tool or tool(pattern), "
     "such as bash(git status*) or write(docs/**)"
 )
+# What other agents' names for tools mean here.
+_ALIASES = {
+    "Edit": ("edit", "write"),
+    "MultiEdit": ("edit",),
+    "Agent": ("task",),
+    "Shell": ("bash",),
+}
+_TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls", "task")
+_NEAR_MISS_SIMILARITY = 0.8
 
 
-class Rule(NamedTuple):
+@value
+class Rule:
     text: str
-    tool: str
+    tools: tuple[str, ...]
     pattern: str | None
 
     def names(self, *tools: str) -> bool:
-        return any(fnmatchcase(tool.lower(), self.tool) for tool in tools)
+        return any(fnmatchcase(tool.lower(), name) for tool in tools for name in self.tools)
+
+    @property
+    def has_wildcard(self) -> bool:
+        return self.pattern is None or bool(
+            re.search(r"[*?]", re.sub(r"\[[*?]]", "", self.pattern))
+        )
+
+    @property
+    def path_patterns(self) -> tuple[str, ...]:
+        """The readings of the pattern as a path, likeliest first.
+
+        Claude Code capitalises tool names, and there `/docs` starts at the project.
+        """
+        if self.pattern is None:
+            return ()
+        from_project = self.text[0].isupper() and re.match(r"/(?!/)", self.pattern)
+        return (f".{self.pattern}", self.pattern) if from_project else (self.pattern,)
 
     def fits_command(self, command: str) -> bool:
         if self.pattern is None:
             return True
         # A bracket is text in a command, unless it escapes a wildcard.
         pattern = re.sub(r"(\[[*?\[]\])|\[", lambda found: found[1] or "[[]", self.pattern)
-        # `git diff *` means any arguments, and so also none.
-        return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+        if fnmatchcase(command, pattern):
+            return True
+        # `git diff *` and `git diff:*` mean any arguments, and so also none.
+        return pattern.endswith((" *", ":*")) and fnmatchcase(f"{command} ", f"{pattern[:-2]} *")
 
 
 @lru_cache(maxsize=1024)
@@ -36,4 +66,24 @@ def parse_rule(text: str) -> Rule:
     found = re.fullmatch(RULE_SYNTAX, text.strip())
     if not found:
         raise ConfigError(f"{text!r} {NOT_A_RULE}.")
-    return Rule(text, found[1].lower(), found[2])
+    return Rule(found[0], _ALIASES.get(found[1], (found[1].lower(),)), found[2])
+
+
+def require_effective(text: str, tools: Collection[str]) -> None:
+    """Refuse a guarding rule that would stop nothing, though its author expects it to.
+
+    A name that is unlike any of `tools` passes: it may be for a host that is not loaded now.
+    """
+    rule = parse_rule(text)
+    if rule.pattern and re.match(r"[^(]*\)[\s,|]+[\w*]+\(", rule.pattern):
+        raise ConfigError(f"{text!r} holds several rules. Give each one separately.")
+    if rule.pattern and not rule.names(*_TOOLS_WITH_PATTERNS):
+        raise ConfigError(
+            f"{text!r} would never match: only {', '.join(_TOOLS_WITH_PATTERNS)} take a pattern. "
+            "Name one of those, or leave the pattern out."
+        )
+    if not rule.names(*tools, *_TOOLS_WITH_PATTERNS):
+        from difflib import get_close_matches
+
+        for meant in get_close_matches(rule.tools[0], tools, 1, _NEAR_MISS_SIMILARITY):
+            raise ConfigError(f"{text!r} names no tool. Write '{meant}'.")

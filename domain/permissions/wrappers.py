@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ama.domain.permissions.script import ParseShell, Script, Segment, segment_of
+from ama.domain.permissions.script import ParseShell, Script, Segment, combined, segment_of
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
 MAX_DEPTH = 12
+# Wrappers that leave a command's folder, input, variables and arguments as they are.
+_NEUTRAL = ("caffeinate", "command", "ionice", "nice", "nohup", "stdbuf", "time", "timeout")
 
 # Program: its options that take a value, and how many operands come before the command.
 _WRAPPERS = {
@@ -38,19 +41,18 @@ _WRAPPERS = {
 
 def unfold(command: str, parse: ParseShell) -> Script:
     """Parse a command, adding the commands that its wrappers would run."""
-    whole = level = parse(command)
+    levels = [parse(command)]
     for _ in range(MAX_DEPTH):
-        inner = [script for outer in level.segments for script in _inside(outer, parse)]
+        inner = [
+            script if outer.program in _NEUTRAL else replace(script, sets_context=True)
+            for outer in levels[-1].segments
+            for script in _inside(outer, parse)
+            if script != Script()
+        ]
         if not inner:
-            return whole
-        level = Script(
-            tuple(segment for script in inner for segment in script.segments),
-            tuple(redirect for script in inner for redirect in script.redirects),
-            any(script.substitutes for script in inner),
-            all(script.understood for script in inner),
-        )
-        whole = whole.joined(level)
-    return whole._replace(understood=False)
+            return combined(levels)
+        levels.append(combined(inner))
+    return replace(combined(levels), understood=False)
 
 
 def shell_code(segment: Segment) -> str | None:
@@ -73,6 +75,8 @@ def _inside(outer: Segment, parse: ParseShell) -> Iterator[Script]:
         yield from map(parse, _after_options(arguments, "")[:1])
     elif program == "find":
         yield Script(tuple(map(segment_of, _find_actions(arguments))))
+    elif program == "git" and outer.arguments[:1] == ("submodule",) and "foreach" in arguments:
+        yield parse(" ".join(_after_options(arguments[arguments.index("foreach") + 1 :], "")))
     elif program == "command" and arguments[:1] in (("-v",), ("-V",)):
         return
     elif program in _WRAPPERS:
@@ -96,7 +100,7 @@ def _wrapped(outer: Segment, parse: ParseShell) -> Iterator[Script]:
         yield parse(" ".join(words))
     else:
         piped = outer.piped and outer.program != "xargs"
-        yield Script((segment_of(words)._replace(stdin=outer.stdin, piped=piped),))
+        yield Script((replace(segment_of(words), stdin=outer.stdin, piped=piped),))
 
 
 def _after_options(words: tuple[str, ...], valued: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ama.adapters.shell.parser import parse_bash
@@ -180,9 +180,10 @@ def test_everyday_commands_run_in_full_auto(command):
     assert policy("full-auto").judge(bash(command)).decision == "allow"
 
 
-def test_remembered_rules_name_each_part_and_escape_wildcards():
-    rules = policy().rules_for(bash("ls *.py && make"))
-    assert rules == ("bash(ls [*].py)", "bash(make)")
+def test_remembered_rules_set_a_filter_apart_and_escape_wildcards():
+    rules = policy().rules_for(bash("ls *.py 2>&1 | tail -5"))
+    assert rules == ("bash(ls [*].py)", "bash(tail -5)")
+    assert policy(allow=rules).judge(bash("ls *.py | tail -5")).decision == "allow"
     assert policy(allow=rules).judge(bash("ls a.py")).decision == "ask"
 
 
@@ -220,3 +221,190 @@ def test_endless_nesting_asks(command):
 def test_removing_the_working_folder_asks_however_it_is_spelt(command, decision):
     policy = Policy("full-auto", "/home/u/app", places=Places("/home/u"), parse_shell=parse_bash)
     assert policy.judge(Action("bash", "execute", command=command)).decision == decision
+
+
+def remembering(*commands):
+    remembered = policy()
+    for command in commands:
+        remembered = remembered.allowing(remembered.rules_for(bash(command)))
+    return remembered
+
+
+@pytest.mark.parametrize(
+    ("approved", "later"),
+    [
+        (["python3 - <<'E'\nprint(1)\nE"], "python3 - <<'E'\nprint(2)\nE"),
+        (["cd build && rm -rf src"], "rm -rf src"),
+        (["rm -rf src"], "cd lib && rm -rf src"),
+        (["test -d backup && rm -rf src"], "rm -rf src"),
+        (["env -C build rm -rf src"], "rm -rf src"),
+        (["export D=src", "rm -rf ./$D/x"], "export D=src; rm -rf ./$D/x"),
+        (["cat a.py", "python3"], "cat a.py | python3"),
+        (["rm x\u00a0"], "rm x"),
+    ],
+)
+def test_an_approval_covers_its_own_input_and_folder_and_no_other(approved, later):
+    remembered = remembering(*approved)
+    assert {remembered.judge(bash(each)).decision for each in approved} == {"allow"}
+    assert remembered.judge(bash(later)).decision == "ask"
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("python3", "allow"),
+        ("cd /home/u/app && python3 </dev/null 2>&1 | tail -5", "allow"),
+        ("timeout 5 python3", "allow"),
+        ("git apply <<'E'\nx\nE", "allow"),
+        ("python3 <<'E'\nx\nE", "ask"),
+        ("python3 <<< x", "ask"),
+        ("python3 < a.py", "ask"),
+        ("{ python3; } < a.py", "ask"),
+        ("echo x | python3", "ask"),
+        ("echo x | timeout 5 python3", "ask"),
+        ("echo x | sh -c python3", "ask"),
+        ("echo a.py | xargs python3", "ask"),
+        ("for PATH in bin; do git status; done", "ask"),
+        ("((PATH=1)); git status", "ask"),
+    ],
+)
+def test_only_a_wildcard_covers_what_a_command_is_fed(command, decision):
+    wide = (f"bash({program} *)" for program in ("echo", "git", "timeout", "sh", "xargs"))
+    ruled = policy(allow=("bash(python3)", "bash(tail -5)", *wide))
+    assert ruled.judge(bash(command)).decision == decision
+
+
+# Each setting gives the command in it a different folder, input, condition or environment.
+SETTINGS = [
+    "{}",
+    "cd a && {}",
+    "cd b && {}",
+    "pushd a; {}",
+    "env -C a {}",
+    "find a -execdir {} \\;",
+    "{} <<'E'\none\nE",
+    "{} <<'E'\ntwo\nE",
+    "{} <<< three",
+    "{} < four",
+    "( {} ) < five",
+    "cat six | {}",
+    "cat seven | xargs {}",
+    "test -d a && {}",
+    "X=1 {}",
+    "X=2; {}",
+    "export X=3; {}",
+    "source eight && {}",
+    "for X in 4; do {}; done",
+    "case a in b) {};; esac",
+    "f() {{ {}; }}",
+]
+PROGRAMS = ["python3", "python3 -", "rm -rf src", "rm -rf s*", "rm -rf ./a$X", "psql db:*"]
+COMMANDS = st.builds(str.format, st.sampled_from(SETTINGS), st.sampled_from(PROGRAMS))
+
+
+@settings(max_examples=30)
+@given(st.lists(COMMANDS, min_size=1, max_size=4))
+def test_a_remembered_rule_allows_no_command_with_another_effect(approved):
+    remembered = remembering(*approved)
+    every = [setting.format(program) for setting in SETTINGS for program in PROGRAMS]
+    allowed = {each for each in every if remembered.judge(bash(each)).decision == "allow"}
+    assert allowed == set(approved)
+
+
+@pytest.mark.parametrize(
+    ("command", "fits"),
+    [
+        ("git push", True),
+        ("git push origin main", True),
+        ("git  push", True),
+        ("git pushy", False),
+        ("git status", False),
+    ],
+)
+def test_a_rule_ending_in_colon_star_takes_any_arguments(command, fits):
+    rules, action = ("Bash(git push:*)",), bash(command)
+    assert (policy("full-auto", deny=rules).judge(action).decision == "deny") is fits
+    assert (policy(allow=rules).judge(action).decision == "allow") is fits
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        ("bash(git push *)", "git -C web -c a=b --no-pager push origin"),
+        ("Read(./.env)", "cat .env"),
+        ("read(secrets/**)", "cd secrets && head -n 3 a"),
+    ],
+)
+def test_a_deny_rule_sees_through_usual_spellings(rule, command):
+    assert policy("full-auto", deny=(rule,)).judge(bash(command)).decision == "deny"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git checkout -- .",
+        "git checkout .",
+        "git checkout HEAD -- src/a.py",
+        "git checkout main src",
+        "git checkout -f main",
+        "git checkout '*.py'",
+        "git restore .",
+        "git restore -SW src",
+        "git restore -sSOME src",
+        "git switch --discard-changes main",
+        "git reset --har",
+        "git read-tree -u --reset HEAD",
+        "git checkout-index -af",
+        "git rm -rf .",
+        "git stash drop",
+        "git stash clear",
+        "git worktree remove --force ../a",
+        "git -c clean.requireForce=false clean -d",
+        "git clean -f -enode_modules",
+        "git submodule foreach --recursive git reset --hard",
+        "find . -type f -delete",
+        "find -delete",
+        "find -L src . -mindepth 1 -delete",
+        "find /home/u/app -name '*' -delete",
+        "find . -type f ! -name '*.md' -delete",
+        "find . -name .git -prune -o -type f -exec rm {} +",
+        "find . -name .git -exec rm -rf {} +",
+        "find . -type f -print0 | xargs -0 rm",
+        "ls -A | xargs rm -rf",
+        "git ls-files | xargs rm",
+        "rm -f *",
+        'rm -rf "$(pwd)"',
+        "rm -rf $(ls -A)",
+        'rm -rf "$(git rev-parse --show-toplevel)"/*',
+        "rm -rf .[!.]*",
+        "rm -rf .git/objects",
+        "rsync -a --delete /tmp/empty/ ./",
+    ],
+)
+def test_losing_uncommitted_work_asks_however_it_is_spelt(command):
+    assert policy("full-auto").judge(bash(command)).decision == "ask"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git checkout main",
+        "git checkout -b fix origin/main",
+        "git checkout -bfix",
+        "git checkout --theirs a.py",
+        "git switch -c fix",
+        "git restore --staged .",
+        "git reset HEAD~",
+        "git stash && git stash pop",
+        "git rm -rf --cached .",
+        "find build -type f -delete",
+        "find . -type d -empty -delete",
+        "find . -name __pycache__ -prune -exec rm -rf {} +",
+        "find . -name '*.o' | xargs rm",
+        "ls *.tmp | xargs rm",
+        "rm -f *.o",
+        "rsync -a --delete ./ /tmp/a/copy",
+    ],
+)
+def test_tidying_that_loses_no_work_runs_in_full_auto(command):
+    assert policy("full-auto").judge(bash(command)).decision == "allow"

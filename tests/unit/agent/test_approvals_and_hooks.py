@@ -1,5 +1,6 @@
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from ama.application.agent.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import HostError
 from ama.domain.extras.hooks import Hook, HookExit
+from ama.domain.permissions.action import Action
 from tests.support.agent import World, calls, says
 
 
@@ -68,6 +70,15 @@ async def test_an_unanswered_question_times_out_as_a_denial():
         {"decision": "maybe"},
         {"decision": "block"},
         {"updatedInput": 5},
+        {"hookSpecificOutput": {"permissionDecision": "deny"}},
+        {"hookSpecificOutput": {"permissionDecision": "ask"}},
+        {"hookSpecificOutput": {"permissionDecision": "defer"}},
+        {"hookSpecificOutput": {"decision": {"behavior": "deny"}}},
+        {"hookSpecificOutput": {"permissionDecision": "allow"}, "decision": "block"},
+        {"continue": False},
+        {"permission": "deny"},
+        HookExit(0, 'checking\n{"decision": "deny"}', ""),
+        HookExit(0, "DENY\n", ""),
     ],
 )
 async def test_a_guard_that_objects_breaks_or_times_out_denies(ended):
@@ -88,7 +99,11 @@ async def test_a_hook_waives_a_question_but_not_a_denial(mode, runs):
 
 @pytest.mark.parametrize(
     ("matcher", "fits"),
-    [("write", True), ("edit|Write", True), ("wr*", True), ("/^w/", True), ("bash", False)],
+    [
+        *((each, True) for each in ("write", "edit|Write", "wr*", "/^w/", "/^Write$/")),
+        *((each, True) for each in (".*", "^Write$", "Wr.*", "Edit, Write")),
+        *((each, False) for each in ("bash", "rite", "mcp__.*")),
+    ],
 )
 async def test_a_matcher_picks_the_tools(matcher, fits):
     world = World(calls("write"), says())
@@ -137,3 +152,73 @@ async def test_half_a_surrogate_pair_from_a_hook_is_mended():
     hook(world, "UserPromptSubmit", {"updatedPrompt": "a\ud83d"})
     await world.run()
     assert text_of(world.sent()[0].messages[0].content) == "a\ufffd"
+
+
+def asking_bash(command):
+    """A world whose model runs one command, in the mode that asks."""
+    world = World(calls(("bash", {"command": command})), says(), mode="default")
+    tool, action = world.tools["bash"], Action("bash", "execute", command=command)
+    plan = tool.plan
+    tool.plan = lambda arguments: replace(plan(arguments), action=action)
+    return world
+
+
+@pytest.mark.parametrize(("command", "asked"), [("make", []), ("git reset --hard", ["dangerous"])])
+async def test_a_hooks_allow_does_not_lift_a_dangerous_commands_question(command, asked):
+    world = asking_bash(command)
+    hook(world, "PreToolUse", {"decision": "allow"})
+    await world.run(approver=answering("deny"))
+    assert [request.reason for request in world.of_type("permission_request")] == asked
+    assert bool(world.tool_log) is not bool(asked)
+
+
+@pytest.mark.parametrize(("command", "runs"), [("make", True), ("env make", False)])
+async def test_a_hook_allows_no_more_than_its_matcher_covers(command, runs):
+    world = asking_bash(command)
+    hook(world, "PreToolUse", {"decision": "allow"}, matcher="bash(make*)")
+    await world.run()
+    assert world.hook_calls
+    assert bool(world.tool_log) is runs
+
+
+async def test_a_hook_written_for_claude_code_finds_its_fields_and_is_understood():
+    edits = [{"oldText": "a", "newText": "b"}]
+    world = World(calls(("write", {"path": "a.py", "edits": edits})), says(), mode="default")
+    specific = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "allow",
+        "updatedInput": {"says": "new"},
+        "additionalContext": "checked",
+    }
+    reply = {"hookSpecificOutput": specific, "systemMessage": "Rewrote it.", "continue": True}
+    hook(world, "PreToolUse", reply)
+    await world.run()
+    seen = world.hook_calls[0]
+    assert (seen["hook_event_name"], seen["tool_name"]) == ("PreToolUse", "Write")
+    assert seen["tool_input"] == {"file_path": "a.py", "old_string": "a", "new_string": "b"}
+    assert world.results() == ["new\nchecked"]
+    assert [note.message for note in world.of_type("notification")] == ["Rewrote it."]
+
+
+@pytest.mark.parametrize("reply", [{"decision": "ask"}, {"blocked": True}, {"continue": False}])
+async def test_a_prompt_guard_whose_reply_cannot_be_followed_blocks(reply):
+    world = World()
+    hook(world, "UserPromptSubmit", reply)
+    assert (await world.run()).error.code == "blocked_by_hook"
+    assert world.sent() == []
+
+
+async def test_a_field_that_an_event_does_not_take_is_reported_and_the_rest_is_used():
+    world = World(calls("write"), says())
+    hook(world, "PostToolUse", {"updatedInput": {}, "additionalContext": "linted"})
+    await world.run()
+    assert world.results() == ["done\nlinted"]
+    assert "updatedInput" in world.of_type("notification")[0].message
+
+
+async def test_a_stop_hook_that_says_not_to_continue_ends_the_run():
+    world = World()
+    hook(world, "Stop", {"decision": "block", "reason": "More."})
+    hook(world, "Stop", {"continue": False})
+    await world.run()
+    assert len(world.sent()) == 1

@@ -137,3 +137,51 @@ def test_any_rule_gives_a_verdict_or_a_config_error(rule):
         return
     assert ruled.judge(read("/u/app/a")).decision in ("allow", "deny")
     assert ruled.judge(Action("bash", "execute", command="a")).decision in ("ask", "deny")
+
+
+SECRET_FILES = ".envrc prod.env .npmrc .pypirc .netrc id_rsa id_ed25519 server.key a.pem a.p12"
+
+
+@pytest.mark.parametrize("name", [*SECRET_FILES.split(), ".aws/credentials", "secrets.yaml"])
+def test_a_usual_secret_file_is_read_only_by_a_rule_that_names_it(name):
+    action = read(f"/u/app/{name}")
+    assert policy(allow=("read", "read(**)", "read(*)")).judge(action).decision == "ask"
+    assert policy(allow=(f"read({name})",)).judge(action).decision == "allow"
+
+
+@pytest.mark.parametrize("name", ["id_rsa.pub", "example.env", "env.py", "keys.py", "a.env.d.ts"])
+def test_a_file_that_only_sounds_secret_is_read(name):
+    assert policy().judge(read(f"/u/app/{name}")).decision == "allow"
+
+
+def test_a_folders_name_does_not_open_the_secret_files_in_it():
+    ruled = policy(allow=("grep(/u/my.envs/**)",))
+    assert ruled.judge(read("/u/my.envs/.env", "grep")).decision == "ask"
+
+
+def test_an_approved_file_that_becomes_a_link_opens_nothing_else():
+    rules = policy().rules_for(write("/u/app/notes"))
+    linked = Places("/u", resolve=lambda path: path.replace("/app/notes", "/.bashrc"))
+    ruled = Policy("default", "/u/app", allow=rules, places=linked)
+    assert ruled.judge(write("/u/.bashrc")).decision == "ask"
+
+
+@pytest.mark.parametrize(
+    ("rule", "action"),
+    [
+        ("Edit(/docs/**)", write("/u/app/docs/a")),
+        ("Read(//etc/**)", read("/etc/a")),
+        ("Read(/etc/**)", read("/etc/a")),
+        ("Edit", write("/u/app/a")),
+        ("MultiEdit(docs/**)", write("/u/app/docs/a", "edit")),
+        ("Agent", Action("task", "read")),
+    ],
+)
+def test_a_deny_rule_written_for_claude_code_denies(rule, action):
+    assert policy("full-auto", deny=(rule,)).judge(action).decision == "deny"
+
+
+def test_an_allow_rule_written_for_claude_code_starts_at_the_project():
+    ruled = policy(allow=("Edit(/**)",))
+    assert ruled.judge(write("/u/app/a")).decision == "allow"
+    assert ruled.judge(write("/u/a", "edit")).decision == "ask"

@@ -1,12 +1,14 @@
 """Reading files as people save them, and replacing them so that no crash leaves half of one."""
 
+import errno
 import json
 import os
 import stat
+import sys
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from ama.domain.errors import AmaError, ConfigError
 from ama.domain.units import MB
@@ -17,6 +19,16 @@ if TYPE_CHECKING:
 MAX_TEXT_BYTES = 8 * MB
 LOCK_WAIT_S = 15.0
 _LOCK_POLL_S = 0.02
+# The same file may still take a write: it is a mount point, another's, or in a read-only folder.
+_CANNOT_REPLACE = (
+    errno.EBUSY,
+    errno.EXDEV,
+    errno.EPERM,
+    errno.EACCES,
+    errno.EROFS,
+    errno.EINVAL,
+    errno.ENOTSUP,
+)
 
 
 def read_limited(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
@@ -58,31 +70,104 @@ def make_private_folder(path: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int | None = None) -> None:
-    """Replace the file, or the one that it links to, in one step. Its folder must exist.
+    """Give the file, or the one that it links to, a new content. Its folder must exist.
 
+    It is replaced in one step, unless that would lose its owner, attributes or hard links, or
+    it is a mount point. Then it is overwritten, and restored if that fails.
     Without `mode`, a file keeps its permissions and a new one gets the usual ones.
     """
     target = Path(os.path.realpath(path))
-    if mode is None:
-        with suppress(FileNotFoundError):
-            mode = stat.S_IMODE(target.stat().st_mode)
+    pieces = [data] if isinstance(data, bytes) else data
+    try:
+        if not target.exists():
+            return _replace(target, pieces, mode, None)
+        old, pieces = target.stat(), list(pieces)
+        if not stat.S_ISREG(old.st_mode):
+            raise OSError(errno.EINVAL, "Not a regular file")
+        if old.st_nlink == 1:
+            try:
+                return _replace(target, pieces, mode or stat.S_IMODE(old.st_mode), old)
+            except OSError as error:
+                if error.errno not in _CANNOT_REPLACE:
+                    raise
+        if mode is not None:
+            target.chmod(mode)
+        return _overwrite(target, pieces)
+    except OSError as error:
+        # A temporary file's name would mean nothing to the user.
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def _replace(
+    target: Path, pieces: Iterable[bytes], mode: int | None, old: os.stat_result | None
+) -> None:
     draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     born_as = 0o666 if mode is None else 0o600
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, born_as)) as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
-            file.flush()
-            os.fsync(file.fileno())
+            _fill(file, pieces)
+        if old:
+            new = draft.stat()
+            if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+                os.chown(draft, old.st_uid, old.st_gid)
+            _copy_attributes(target, draft)
         if mode is not None:
             draft.chmod(mode)
         draft.replace(target)
-    except BaseException as error:
+    finally:
         with suppress(OSError):
             draft.unlink()
-        if isinstance(error, OSError):
-            # The draft's name would mean nothing to the user.
-            raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def _copy_attributes(source: Path, draft: Path) -> None:
+    """Extended attributes, which also hold access lists. Python reaches them only on Linux."""
+    if sys.platform == "linux":
+        wanted, inherited = _attributes(source), _attributes(draft)
+        for name in inherited.keys() - wanted.keys():
+            os.removexattr(draft, name)
+        for name, content in wanted.items() - inherited.items():
+            os.setxattr(draft, name, content)
+
+
+def _attributes(path: Path) -> dict[str, bytes]:
+    try:
+        names = os.listxattr(path)
+    except OSError:  # The file system has none.
+        return {}
+    return {name: os.getxattr(path, name) for name in names}
+
+
+def _overwrite(target: Path, pieces: Iterable[bytes]) -> None:
+    import tempfile
+
+    def write(content: Iterable[bytes]) -> None:
+        with target.open("r+b") as file:
+            _fill(file, content)
+
+    with target.open("r+b") as file:  # Fails before anything is touched if it is read-only.
+        before = [file.read()]
+    descriptor, backup = tempfile.mkstemp(prefix="ama-", suffix=f"-{target.name[:40]}")
+    with open(descriptor, "wb") as copy:
+        _fill(copy, before)
+    try:
+        write(pieces)
+    except BaseException:
+        try:
+            write(before)
+        except OSError as error:
+            raise OSError(
+                error.errno, f"{error.strerror}; its old content is in {backup}"
+            ) from error
+        os.unlink(backup)
         raise
+    os.unlink(backup)
+
+
+def _fill(file: BinaryIO, pieces: Iterable[bytes]) -> None:
+    file.writelines(pieces)
+    file.truncate()
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _lock_beside(path: Path) -> "BaseFileLock":

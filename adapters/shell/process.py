@@ -8,27 +8,28 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from ama.domain.units import MB
+from ama.domain.value import value
 
 DRAIN_S = 0.2
 GRACE_S = 1.0
 MAX_CAPTURE_BYTES = 8 * MB
+_ARGUMENT_CHARS = 32_000  # Linux takes 128 KB in one argument, and a character has up to 4 bytes.
 
 Sink = Callable[[bytes], bool | None]
 """Takes output as it comes. Returning True says that it has had enough, and ends the program."""
 
 
-class Exit(NamedTuple):
+@value
+class Exit:
     code: int
     """Negative for a signal."""
     timed_out: bool
 
 
-class Captured(NamedTuple):
-    code: int
-    timed_out: bool
+@value
+class Captured(Exit):
     stdout: bytes
     stderr: bytes
 
@@ -41,7 +42,12 @@ def shell_argv(command: str, environ: Mapping[str, str]) -> list[str]:
         git = shutil.which("git", path=path) or ""
         beside_git = os.path.join(os.path.dirname(os.path.dirname(git)), "bin", "bash.exe")
         return [beside_git if git and os.path.exists(beside_git) else "bash", "-c", command]
-    return [shutil.which("bash", path=path) or "/bin/sh", "-c", command]
+    shell = shutil.which("bash", path=path) or "/bin/sh"
+    if len(command) <= _ARGUMENT_CHARS:
+        return [shell, "-c", command]
+    pieces = [command[at : at + _ARGUMENT_CHARS] for at in range(0, len(command), _ARGUMENT_CHARS)]
+    joined = "".join(f"${{{number}}}" for number in range(1, len(pieces) + 1))
+    return [shell, "-c", f'eval "set --; {joined}"', shell, *pieces]
 
 
 async def capture(
@@ -63,7 +69,7 @@ async def capture(
         on_stdout=keep_head(stdout),
         on_stderr=keep_head(stderr),
     )
-    return Captured(*ended, bytes(stdout), bytes(stderr))
+    return Captured(ended.code, ended.timed_out, bytes(stdout), bytes(stderr))
 
 
 def keep_head(kept: bytearray) -> Sink:

@@ -1,46 +1,42 @@
+"""The `bash` tool: runs a command and returns the end of its output."""
+
 import asyncio
 import os
 import shlex
-from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
-
 from ama.adapters.shell.process import Exit, shell_argv, stream
-from ama.adapters.tools.arguments import ToolArguments, refuse_mask
 from ama.adapters.tools.output import Output
-from ama.adapters.tools.workspace import Workspace
+from ama.adapters.tools.specs import Bash
+from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview
 
 MAX_TIMEOUT_MS = 600_000
+MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
 _PROGRESS_EVERY_S = 0.1
 _PROGRESS_CHARS = 4000
 # Nobody is there to page, type a password or close an editor.
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
 
-class Arguments(ToolArguments):
-    command: str = Field(pattern=r"\S")
-    timeout_ms: int = Field(0, ge=0)
-    cwd: str = ""
-    description: str = ""
-
-
-def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
-    arguments = Arguments.parse(raw)
-    if raw.get("background"):
+def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
+    if arguments.background:
         raise ToolError("There are no background jobs. Run the command in the foreground.")
-    if "\0" in arguments.command:
-        raise ToolError("A command cannot hold a NUL character.")
+    if not arguments.command.strip() or "\0" in arguments.command:
+        raise ToolError("A command cannot be empty or hold a NUL character.")
+    if len(arguments.command.encode()) > MAX_COMMAND_KB * 1024:
+        raise ToolError(f"The command is over {MAX_COMMAND_KB} KB. Put its data in a file first.")
+    if arguments.timeout_ms > MAX_TIMEOUT_MS:
+        raise ToolError(f"timeoutMs is at most {MAX_TIMEOUT_MS}. Split the work if it needs more.")
     refuse_mask(arguments.command)
     cwd = workspace.resolve(arguments.cwd)
     # Rules and people see another folder as the `cd` that it amounts to.
     move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
     judged = move + arguments.command
-    timeout_ms = min(arguments.timeout_ms, MAX_TIMEOUT_MS) or workspace.settings.bash_timeout_ms
+    timeout_ms = arguments.timeout_ms or workspace.settings.bash_timeout_ms
 
     async def run(context: ToolContext) -> ToolOutput:
         if not os.path.isdir(cwd):

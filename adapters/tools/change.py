@@ -1,36 +1,86 @@
-"""What `write` and `edit` share: checking, showing, backing up and saving a change to a file."""
+"""The `write` and `edit` tools: checking, showing, backing up and saving a change to a file."""
 
 import asyncio
 import os
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 from ama.adapters.files import write_atomically
 from ama.adapters.tools.diff import diff_of
-from ama.adapters.tools.text_file import BOM, encoding_of, lossless_errors, open_regular
-from ama.adapters.tools.workspace import Workspace
+from ama.adapters.tools.lines import LINE_CUT, answer
+from ama.adapters.tools.replace import replace
+from ama.adapters.tools.specs import Edit, Write
+from ama.adapters.tools.text_file import (
+    BOM,
+    encoding_of,
+    has_undecoded,
+    lossless_errors,
+    newline_of,
+    open_regular,
+)
+from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
-from ama.domain.conversation.messages import Text
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview
 from ama.domain.text import well_formed
 from ama.domain.units import MB
+from ama.domain.value import value
 
 MAX_FILE_MB = 10
 
-Rewrite = Callable[[str | None], str]
-"""From a file's text, or None if there is no file, to its new text. Neither has a BOM."""
+_LOOSE = (
+    "oldText matched only loosely: its quotes, dashes or trailing spaces differ from the file's."
+)
+
+_Rewrite = Callable[[str | None], tuple[str, str]]
+"""From a file's text (None if there is no file) to its new text and a note. Neither has a BOM."""
 
 
-class _Change(NamedTuple):
+@value
+class _Change:
     before: bytes | None
     after: bytes
     diff: str
+    note: str
 
 
-def plan_change(tool: str, path: str, rewrite: Rewrite, workspace: Workspace) -> PlannedCall:
+def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
+    content = arguments.content
+    refuse_mask(content)
+
+    def rewrite(old: str | None) -> tuple[str, str]:
+        if not old:
+            return content, ""
+        if has_undecoded(old):
+            raise ToolError(
+                f"{arguments.path} is not UTF-8, so writing it whole would lose characters. "
+                "Use edit for its ASCII text, or bash with the file's own encoding."
+            )
+        if LINE_CUT in content and LINE_CUT not in old:
+            raise ToolError("The content holds a line that read had cut short. Use edit.")
+        if newline_of(old) == "\r\n":
+            return content.replace("\r\n", "\n").replace("\n", "\r\n"), ""
+        return content, ""
+
+    return _plan_change("write", workspace.resolve(arguments.path), rewrite, workspace)
+
+
+def plan_edit(arguments: Edit, workspace: Workspace) -> PlannedCall:
+    edits = [(edit.old_text, edit.new_text) for edit in arguments.edits]
+    for _, new in edits:
+        refuse_mask(new)
+
+    def rewrite(old: str | None) -> tuple[str, str]:
+        if old is None:
+            raise ToolError(f"{arguments.path} does not exist. Use write to create it.")
+        replaced = replace(old, edits, everywhere=arguments.replace_all)
+        return replaced.text, _LOOSE if replaced.was_loose else ""
+
+    return _plan_change("edit", workspace.resolve(arguments.path), rewrite, workspace)
+
+
+def _plan_change(tool: str, path: str, rewrite: _Rewrite, workspace: Workspace) -> PlannedCall:
     def preview() -> Preview:
         return Preview("diff", tuple(_work_out(path, rewrite, workspace).diff.split("\n")))
 
@@ -60,7 +110,7 @@ def put(path: str, content: bytes) -> None:
     write_atomically(Path(path), content)
 
 
-def _work_out(path: str, rewrite: Rewrite, workspace: Workspace) -> _Change:
+def _work_out(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
     before = content_of(path)
     encoding = encoding_of(before or b"", path)
     if before is not None:
@@ -70,18 +120,18 @@ def _work_out(path: str, rewrite: Rewrite, workspace: Workspace) -> _Change:
     except UnicodeDecodeError as error:
         raise ToolError(f"{path} is not valid {encoding}. Use bash to change it.") from error
     bom, old = (BOM, old[1:]) if old.startswith(BOM) else ("", old)
-    new = rewrite(None if before is None else old)
+    new, note = rewrite(None if before is None else old)
     after = (bom + new.removeprefix(bom)).encode(encoding, lossless_errors(encoding))
     if before not in (None, after) and not os.access(path, os.W_OK):
         raise ToolError(f"{workspace.shown(path)} is read-only.")
     shown = (workspace.secrets.mask(well_formed(text)) for text in (old, new))
-    return _Change(before, after, diff_of(workspace.shown(path), *shown))
+    return _Change(before, after, diff_of(workspace.shown(path), *shown), note)
 
 
 def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
     name, backup = workspace.shown(path), None
     if change.before == change.after:
-        return ToolOutput((Text(f"{name} already holds that text; nothing changed."),))
+        return answer([f"{name} already holds that text; nothing changed."], change.note)
     if change.before is not None:
         workspace.require_seen(path, os.stat(path))
         backup = workspace.create_output(".before")
@@ -97,4 +147,4 @@ def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
         "sha256After": digest(change.after),
     }
     verb = "Created" if change.before is None else "Changed"
-    return ToolOutput((Text(f"{verb} {name}."),), details=details)
+    return ToolOutput(answer([f"{verb} {name}."], change.note).content, details=details)

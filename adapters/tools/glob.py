@@ -1,14 +1,12 @@
+"""The `glob` tool: finds files by name."""
+
 import asyncio
 import os
 import re
-from collections.abc import Mapping
-from typing import Any
 
-from pydantic import Field
-
-from ama.adapters.tools.arguments import ToolArguments
 from ama.adapters.tools.lines import answer, take
 from ama.adapters.tools.search import FileFilter, Query, permitted, search
+from ama.adapters.tools.specs import Glob
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
@@ -19,16 +17,9 @@ DEFAULT_LIMIT = 200
 MAX_FILES = 500_000
 
 
-class Arguments(ToolArguments):
-    pattern: str = Field(min_length=1)
-    path: str = ""
-    limit: int = Field(DEFAULT_LIMIT, ge=0)
-
-
-def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
-    arguments = Arguments.parse(raw)
+def plan_glob(arguments: Glob, workspace: Workspace) -> PlannedCall:
     # The folders before the first wildcard are where the search starts, and what is judged.
-    folder, slash, _ = re.split(r"[*?\[{!]", arguments.pattern)[0].rpartition("/")
+    folder, slash, _ = re.split(r"[*?\[{!\\]", arguments.pattern)[0].rpartition("/")
     pattern = arguments.pattern[len(folder + slash) :] or "**"
     root = workspace.resolve(os.path.join(arguments.path, folder + slash))
     action = Action("glob", "read", root)

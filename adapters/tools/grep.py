@@ -1,14 +1,13 @@
+"""The `grep` tool: finds lines in files."""
+
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
-from pydantic import Field
-
-from ama.adapters.tools.arguments import ToolArguments
 from ama.adapters.tools.lines import answer, clip_line
 from ama.adapters.tools.search import MAX_FILE_BYTES, FileFilter, Query, permitted, search
+from ama.adapters.tools.specs import Grep
 from ama.adapters.tools.text_file import open_regular
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
@@ -18,23 +17,12 @@ from ama.domain.permissions.action import Action
 from ama.domain.text import well_formed
 
 DEFAULT_LIMIT = 100
-MAX_CONTEXT = 5
 MAX_LINE_CHARS = 500
 
 
-class Arguments(ToolArguments):
-    pattern: str = Field(pattern=r"^[^\x00\n]+$")
-    path: str = ""
-    glob: str = ""
-    ignore_case: bool = False
-    literal: bool = False
-    files_only: bool = False
-    context: int = Field(0, ge=0)
-    limit: int = Field(DEFAULT_LIMIT, ge=0)
-
-
-def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
-    arguments = Arguments.parse(raw)
+def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
+    if not re.fullmatch(r"[^\0\n]+", arguments.pattern):
+        raise ToolError("pattern must be one line of text. A match cannot span lines.")
     root = workspace.resolve(arguments.path)
     action = Action("grep", "read", root)
     files = FileFilter(arguments.glob or "*", root)
@@ -44,7 +32,7 @@ def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
         arguments.pattern,
         arguments.literal,
         arguments.ignore_case,
-        0 if arguments.files_only else min(arguments.context, MAX_CONTEXT),
+        0 if arguments.files_only else arguments.context,
         arguments.files_only,
     )
 
@@ -74,9 +62,7 @@ def _check_root(root: str) -> None:
 
 
 class _Hits:
-    def __init__(
-        self, arguments: Arguments, shows: Callable[[str], bool], workspace: Workspace
-    ) -> None:
+    def __init__(self, arguments: Grep, shows: Callable[[str], bool], workspace: Workspace) -> None:
         self._files_only = arguments.files_only
         self._shows = shows
         self._workspace = workspace

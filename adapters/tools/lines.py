@@ -6,11 +6,13 @@ from ama.application.ports.tools import ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.secrets import Secrets
 
+LINE_CUT = "… [line cut]"
+
 
 def clip_line(line: str, max_chars: int, secrets: Secrets) -> str:
     """Masks first, so that the cut leaves no half of a secret."""
     masked = secrets.mask(line)
-    return masked if len(masked) <= max_chars else f"{masked[:max_chars]}… [line cut]"
+    return masked if len(masked) <= max_chars else masked[:max_chars] + LINE_CUT
 
 
 def take(lines: Iterable[str], limit: int, max_chars: int) -> tuple[list[str], bool]:

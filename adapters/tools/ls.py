@@ -1,12 +1,10 @@
+"""The `ls` tool: lists one folder."""
+
 import asyncio
 import os
-from collections.abc import Mapping
-from typing import Any
 
-from pydantic import Field
-
-from ama.adapters.tools.arguments import ToolArguments
 from ama.adapters.tools.lines import answer, take
+from ama.adapters.tools.specs import Ls
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.permissions.action import Action
@@ -15,13 +13,7 @@ from ama.domain.text import well_formed
 DEFAULT_LIMIT = 500
 
 
-class Arguments(ToolArguments):
-    path: str = ""
-    limit: int = Field(DEFAULT_LIMIT, ge=0)
-
-
-def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
-    arguments = Arguments.parse(raw)
+def plan_ls(arguments: Ls, workspace: Workspace) -> PlannedCall:
     folder = workspace.resolve(arguments.path)
 
     def list_folder(context: ToolContext) -> ToolOutput:

@@ -1,15 +1,15 @@
+"""The `read` tool: a page of a text file, or an image."""
+
 import asyncio
 import io
 import os
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any, BinaryIO, TextIO
+from collections.abc import Iterator
+from typing import BinaryIO, TextIO
 
-from pydantic import Field
-
-from ama.adapters.tools.arguments import ToolArguments
 from ama.adapters.tools.lines import answer, clip_line, take
-from ama.adapters.tools.text_file import BOM, HEAD_BYTES, encoding_of, open_regular
+from ama.adapters.tools.specs import Read
+from ama.adapters.tools.text_file import BOM, HEAD_BYTES, encoding_of, has_undecoded, open_regular
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
@@ -17,22 +17,17 @@ from ama.domain.errors import ToolError, UsageError
 from ama.domain.images.header import image_header, mime_type_of
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Action
+from ama.domain.text import well_formed
 from ama.domain.units import MB
 
 MAX_LINE_CHARS = 2000
 TIME_LIMIT_S = 10
 _CHUNK_CHARS = 128 * 1024
 _IMAGE_HEAD_BYTES = MB
+_NOT_UTF8 = "The file is not UTF-8, so some of it is shown wrongly. iconv can show it as it is."
 
 
-class Arguments(ToolArguments):
-    path: str = Field(min_length=1)
-    offset: int = Field(1, ge=0)
-    limit: int = Field(MAX_LINES, ge=0)
-
-
-def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
-    arguments = Arguments.parse(raw)
+def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
     path = workspace.resolve(arguments.path)
 
     def read(model: Model) -> ToolOutput:
@@ -42,7 +37,9 @@ def plan(raw: Mapping[str, Any], workspace: Workspace) -> PlannedCall:
             file.seek(0)
             if mime_type_of(head):
                 return _view(file, path, model, workspace)
-            text = io.TextIOWrapper(file, encoding_of(head, path), "replace", newline="")
+            encoding = encoding_of(head, path)
+            errors = "surrogateescape" if encoding == "utf-8" else "replace"
+            text = io.TextIOWrapper(file, encoding, errors, newline="")
             output = _page(text, arguments, workspace)
         workspace.note_seen(path, status)
         return output
@@ -66,8 +63,7 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
         raise ToolError(error.message) from error
 
 
-def _page(text: TextIO, arguments: Arguments, workspace: Workspace) -> ToolOutput:
-    # Models that must fill in every argument send 0 for the ones they do not want.
+def _page(text: TextIO, arguments: Read, workspace: Workspace) -> ToolOutput:
     first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
     kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
     numbered = (
@@ -79,7 +75,11 @@ def _page(text: TextIO, arguments: Arguments, workspace: Workspace) -> ToolOutpu
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
         return answer([], "The file is empty.")
-    return answer(lines, f"More follows: use offset={first + len(lines)}." if more else "")
+    return answer(
+        list(map(well_formed, lines)),
+        _NOT_UTF8 if any(map(has_undecoded, lines)) else "",
+        f"More follows: use offset={first + len(lines)}." if more else "",
+    )
 
 
 def _lines(text: TextIO, skip: int, kept_chars: int) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Finds the text that a model quotes and replaces it, leaving every other byte as it was."""
 
-import re
 from array import array
 from bisect import bisect_right
 from collections import defaultdict, deque
@@ -8,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import accumulate, islice
 
-from ama.adapters.tools.text_file import newline_of
+from ama.adapters.tools.text_file import has_undecoded, newline_of
 from ama.domain.errors import ToolError
+from ama.domain.value import value
 
 MAX_MATCHES = 100_000
 _UNDECODED = range(0xDC80, 0xDD00)
@@ -21,8 +21,19 @@ _LOOKALIKES = {
     **dict.fromkeys(_UNDECODED, "\ufffd"),
 }
 
+_NOT_UTF8 = (
+    "The file is not UTF-8, and this edit could garble it. Change only ASCII text, away from the "
+    "other characters, or use bash with the file's own encoding."
+)
+
 _Fold = Callable[[str], str]
-"""Makes a line comparable. It may shorten the line's end, but moves no character."""
+"""Normalizes a line for comparison. It may shorten the line's end, but moves no character."""
+
+
+@value
+class Replaced:
+    text: str
+    was_loose: bool
 
 
 def _exactly(line: str) -> str:
@@ -47,27 +58,53 @@ class _View:
         )
 
     def spans(self, quoted: str, *, overlapping: bool) -> Iterator[tuple[int, int]]:
-        needle = "\n".join(map(self._fold, quoted.split("\n")))
-        last_line = _exactly(quoted.rpartition("\n")[2])
-        folded_away = len(last_line) - len(self._fold(last_line))
+        lines = quoted.split("\n")
+        needle = "\n".join(map(self._fold, lines))
         at = self._folded.find(needle) if needle else -1
-        while at >= 0:
-            end = self._offset(at + len(needle))
-            after = self._text[end : end + folded_away]
-            yield self._offset(at), end + len(after) - len(after.lstrip(" \t"))
-            at = self._folded.find(needle, at + (1 if overlapping else len(needle)))
+        for _ in range(MAX_MATCHES + 1):
+            if at < 0:
+                return
+            start, end = self._start(at, lines[0]), self._end(at + len(needle), lines[-1])
+            if start is None or end is None:
+                at = self._folded.find(needle, at + 1)
+            else:
+                yield start, end
+                at = self._folded.find(needle, at + (1 if overlapping else len(needle)))
+        raise ToolError(f"oldText nearly matches over {MAX_MATCHES} times. Quote more around it.")
+
+    def _start(self, folded: int, first_line: str) -> int | None:
+        """Blanks that open the quote must be in the file, or stand for a blank line."""
+        start, blanks = self._offset(folded), _exactly(first_line)
+        if self._fold(first_line):
+            return start
+        rest = _exactly(self._text[start : self._text.index("\n", start)])
+        if rest.endswith(blanks):
+            return start + len(rest) - len(blanks)
+        return start if folded == 0 or self._folded[folded - 1] == "\n" else None
+
+    def _end(self, folded: int, last_line: str) -> int | None:
+        """Blanks that close the quote must be in the file, unless its line ends there."""
+        end, blanks = self._offset(folded), _exactly(last_line)[len(self._fold(last_line)) :]
+        after = self._text[end : end + len(blanks)].translate(_LOOKALIKES)
+        if self._folded[folded : folded + 1] in ("\n", ""):
+            return end + len(after) - len(after.lstrip(" \t"))
+        is_there = after == blanks.translate(_LOOKALIKES) and not last_line.endswith("\r")
+        return end + len(blanks) if is_there else None
 
     def _offset(self, folded: int) -> int:
         line = bisect_right(self._folded_starts, folded) - 1
         return self._starts[line] + folded - self._folded_starts[line]
 
 
-def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) -> str:
+def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) -> Replaced:
+    """Apply each (old, new) to the original text. Raises ToolError unless all of them fit."""
     view = cache(partial(_View, text))
-    newline = newline_of(text)
+    newline, is_utf8, was_loose = newline_of(text), not has_undecoded(text), False
     splices: list[tuple[int, int, str]] = []
     for index, (old, new) in enumerate(edits):
         label = f"edits[{index}].oldText"
+        if not old:
+            raise ToolError(f"{label} is empty. Quote the text to replace.")
         most = MAX_MATCHES if everywhere else 1
         for fold in (_exactly, _loosely):
             found = view(fold).spans(old, overlapping=not everywhere)
@@ -79,11 +116,19 @@ def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) ->
             advice = "Use bash" if everywhere else "Quote more around it, or set replaceAll"
             times = f"{most} times" if everywhere else "once"
             raise ToolError(f"{label} occurs more than {times}. {advice}.")
-        splices += [(a, b, _in_kind(text[a:b], old, new, newline)) for a, b in spans]
-    return _spliced(text, sorted(splices))
+        if not is_utf8 and any(_may_split_character(text, at) for span in spans for at in span):
+            raise ToolError(_NOT_UTF8)
+        was_loose |= fold is _loosely
+        splices += [(a, b, _in_kind(text[a:b], old, new, newline, is_utf8)) for a, b in spans]
+    return Replaced(_spliced(text, sorted(splices)), was_loose)
 
 
-def _in_kind(found: str, old: str, new: str, newline: str) -> str:
+def _may_split_character(text: str, at: int) -> bool:
+    """In GBK, Big5 and Shift JIS, a character's second byte can look like a letter or digit."""
+    return not text[at - 1 : at].isascii() and text[at : at + 1] >= "0"
+
+
+def _in_kind(found: str, old: str, new: str, newline: str, is_utf8: bool) -> str:
     """`new`, with the file's own bytes in every line that the edit only carries along."""
     *old_lines, old_end = map(_exactly, old.split("\n"))
     *new_lines, new_end = map(_exactly, new.split("\n"))
@@ -91,14 +136,14 @@ def _in_kind(found: str, old: str, new: str, newline: str) -> str:
     own: dict[str, deque[str]] = defaultdict(deque)
     for quoted, line in zip(old_lines, found_lines, strict=True):
         own[quoted].append(f"{line}\n")
-    kept = (own[line].popleft() if own[line] else line + newline for line in new_lines)
-    result = "".join(kept) + (found_end if new_end == old_end else new_end)
-    if result.count("\ufffd") > found.count("\ufffd") and re.search("[\udc80-\udcff]", found):
-        raise ToolError(
-            "\ufffd stands for bytes that are not UTF-8, and this edit would lose them. "
-            "Leave it out of oldText and newText."
-        )
-    return result
+
+    def added(text: str) -> str:
+        if not (is_utf8 or text.isascii()):
+            raise ToolError(_NOT_UTF8)
+        return text
+
+    kept = (own[line].popleft() if own[line] else added(line) + newline for line in new_lines)
+    return "".join(kept) + (found_end if new_end == old_end else added(new_end))
 
 
 def _spliced(text: str, splices: list[tuple[int, int, str]]) -> str:

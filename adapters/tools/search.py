@@ -5,13 +5,15 @@ it is another process, so a runaway pattern can be ended.
 """
 
 import json
+import math
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 from ama.adapters.shell.process import keep_head, stream
 from ama.adapters.tools.workspace import Workspace
@@ -20,10 +22,12 @@ from ama.domain import globs
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action
 from ama.domain.units import MB
+from ama.domain.value import value
 
 MAX_FILE_BYTES = 2 * MB
 TIME_LIMIT_S = 30.0
 _MAX_ALTERNATIVES = 64
+_TOO_MANY = f"The glob has over {_MAX_ALTERNATIVES} alternatives. Simplify it."
 _RIPGREP_FLAGS = (
     "--no-config --no-messages --hidden --glob=!.git --null --color=never "
     "--no-ignore-dot --no-ignore-global --no-ignore-exclude"
@@ -31,7 +35,10 @@ _RIPGREP_FLAGS = (
 _RIPGREP_LINE_FLAGS = "--line-number --with-filename --no-heading --no-context-separator --crlf"
 
 
-class Query(NamedTuple):
+@value
+class Query:
+    """What the search program is asked."""
+
     root: str
     file_names: tuple[str, ...] = ("*",)
     pattern: str | None = None
@@ -47,11 +54,14 @@ class FileFilter:
     """A glob with `{a,b}` choices. One with no slash matches a file's name at any depth."""
 
     def __init__(self, pattern: str, root: str) -> None:
+        if re.search(r"[@+!?*]\([^/]*\|", pattern):
+            raise ToolError("A glob cannot hold (a|b). Write {a,b}.")
         self._root = root
         self._excludes = pattern.startswith("!")
         self._patterns = [
-            globs.names(each if "/" in each else f"**/{each}") or ("**",)
+            reading or ("**",)
             for each in _alternatives(pattern.removeprefix("!"))
+            for reading in _readings(each if "/" in each else f"**/{each}")
         ]
 
     @property
@@ -76,8 +86,20 @@ def _alternatives(pattern: str) -> list[str]:
         else:
             done.append(each)
         if len(done) + len(pending) > _MAX_ALTERNATIVES:
-            raise ToolError(f"The glob has over {_MAX_ALTERNATIVES} alternatives. Simplify it.")
+            raise ToolError(_TOO_MANY)
     return done
+
+
+def _readings(pattern: str) -> list[tuple[str, ...]]:
+    """Brackets are a set of characters, and also themselves, as in `app/[id]/page.tsx`."""
+    if os.sep == "/":
+        pattern = re.sub(r"\\(.)", lambda escaped: globs.escape(escaped[1]), pattern)
+    choices = [
+        {name.replace("[^", "[!"), name.replace("[", "[[]")} for name in globs.names(pattern)
+    ]
+    if math.prod(map(len, choices)) > _MAX_ALTERNATIVES:
+        raise ToolError(_TOO_MANY)
+    return list(product(*choices))
 
 
 def permitted(search: Action, context: ToolContext) -> Callable[[str], bool]:
@@ -124,7 +146,7 @@ def _argv(query: Query, workspace: Workspace) -> list[str]:
     repository = next((str(up) for up in (root, *root.parents) if (up / ".git").exists()), None)
     ripgrep = shutil.which("rg", path=workspace.environ.get("PATH", ""))
     if ripgrep is None:
-        job = {**query._asdict(), "repository": repository, "max_bytes": MAX_FILE_BYTES}
+        job = {**asdict(query), "repository": repository, "max_bytes": MAX_FILE_BYTES}
         program = Path(__file__).with_name("search_program.py")
         return [sys.executable, "-P", str(program), json.dumps(job)]
     argv = [ripgrep, *_RIPGREP_FLAGS.split(), *([] if repository else ["--no-require-git"])]

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import translate
@@ -16,6 +17,22 @@ from pathspec import GitIgnoreSpec
 _Ignores = list[tuple[str, GitIgnoreSpec]]
 """Each .gitignore with its folder, innermost first."""
 
+_POSIX_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r" \t-\r",
+    "upper": "A-Z",
+    "word": "0-9A-Z_a-z",
+    "xdigit": "0-9A-Fa-f",
+}
+
 
 def main(job: dict[str, Any]) -> None:
     out = sys.stdout.buffer
@@ -25,17 +42,31 @@ def main(job: dict[str, Any]) -> None:
     if job["pattern"] is None:
         out.writelines(os.fsencode(path) + b"\0" for path in paths)
         return
-    source = re.escape(job["pattern"]) if job["literal"] else job["pattern"]
+    source = re.escape(job["pattern"]) if job["literal"] else _translated(job["pattern"])
+    # Python only warns of set syntax, such as `&&`, that it reads in another way than ripgrep.
+    warnings.simplefilter("error", FutureWarning)
     try:
         regex = re.compile(source, re.MULTILINE | (re.IGNORECASE if job["ignore_case"] else 0))
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, FutureWarning, OverflowError, RecursionError) as error:
         sys.exit(f"regex parse error: {error}")
+    warnings.simplefilter("ignore", FutureWarning)
+    # One search of the whole text is quicker, but these anchors would then miss inner lines.
+    only_by_line = re.search(r"\\[AZz]|\(\?<?!", source)
     for path in paths:
         text = _text_of(path, job["max_bytes"])
-        if text and regex.search(text):
+        if text and (only_by_line or regex.search(text)):
             for record in _records(text, regex, job["context"], job["first_match_only"]):
                 out.write(os.fsencode(path) + b"\0" + record.encode() + b"\n")
             out.flush()
+
+
+def _translated(pattern: str) -> str:
+    """With the classes such as `[:space:]`, which Python lacks, spelled out inside each set."""
+
+    def spell_out(found: re.Match[str]) -> str:
+        return re.sub(r"(?!^)\[:(\w+):]", lambda at: _POSIX_CLASSES.get(at[1], at[0]), found[0])
+
+    return re.sub(r"\\.|\[\^?]?(?:\\.|\[:\w+:]|[^]\\])*+]", spell_out, pattern)
 
 
 def _walk(root: str, repository: str | None, wanted: re.Pattern[str]) -> Iterator[str]:

@@ -1,86 +1,112 @@
-"""What the model is told about each tool. These bytes open the cached prefix of every request."""
+"""What the model is told about each built-in tool. These bytes open every cached prefix.
 
-from typing import Any
+A class's fields are the tool's parameters. 0 and "" mean the default, because models that must
+fill in every argument send those for the ones they do not want.
+"""
 
-from ama.domain.conversation.messages import ToolSpec
+from dataclasses import field
+
 from ama.domain.permissions.action import Access
-
-_TEXT = {"type": "string"}
-_NUMBER = {"type": "integer"}
-_FLAG = {"type": "boolean"}
+from ama.domain.value import value
 
 
-def _object(required: dict[str, Any], **optional: Any) -> dict[str, Any]:
-    schema = {"type": "object", "properties": required | optional}
-    return schema | {"required": list(required)} if required else schema
+@value
+class Read:
+    path: str
+    offset: int = 0
+    limit: int = 0
 
 
-_EDITS = {"type": "array", "items": _object({"oldText": _TEXT, "newText": _TEXT})}
+@value
+class Write:
+    path: str
+    content: str
 
-BUILT_IN: tuple[tuple[Access, ToolSpec], ...] = (
-    (
+
+@value
+class Replacement:
+    old_text: str
+    new_text: str
+
+
+@value
+class Edit:
+    path: str
+    edits: tuple[Replacement, ...]
+    replace_all: bool = False
+
+
+@value
+class Bash:
+    command: str
+    timeout_ms: int = 0
+    cwd: str = ""
+    description: str = ""
+    background: bool = field(default=False, metadata={"hidden": True})
+
+
+@value
+class Grep:
+    pattern: str
+    path: str = ""
+    glob: str = ""
+    ignore_case: bool = False
+    literal: bool = False
+    files_only: bool = False
+    context: int = 0
+    limit: int = 0
+
+
+@value
+class Glob:
+    pattern: str
+    path: str = ""
+    limit: int = 0
+
+
+@value
+class Ls:
+    path: str = ""
+    limit: int = 0
+
+
+Arguments = Read | Write | Edit | Bash | Grep | Glob | Ls
+
+BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
+    "read": (
+        Read,
         "read",
-        ToolSpec(
-            "read",
-            "Read a text file as numbered lines (up to 2000), or view an image. "
-            "offset is the first line, from 1; limit is a count of lines.",
-            _object({"path": _TEXT}, offset=_NUMBER, limit=_NUMBER),
-        ),
+        "Read a text file as numbered lines (up to 2000), or view an image. "
+        "offset is the first line, from 1; limit is a count of lines.",
     ),
-    (
+    "write": (
+        Write,
         "write",
-        ToolSpec(
-            "write",
-            "Create a file and its folders, or replace a file that you have read.",
-            _object({"path": _TEXT, "content": _TEXT}),
-        ),
+        "Create a file and its folders, or replace a file that you have read.",
     ),
-    (
+    "edit": (
+        Edit,
         "write",
-        ToolSpec(
-            "edit",
-            "Replace text in a file that you have read. Each oldText, without line numbers, "
-            "must occur once in the original (unless replaceAll) and overlap no other.",
-            _object({"path": _TEXT, "edits": _EDITS}, replaceAll=_FLAG),
-        ),
+        "Replace text in a file that you have read. Each oldText, without line numbers, "
+        "must occur once in the original (unless replaceAll) and overlap no other.",
     ),
-    (
+    "bash": (
+        Bash,
         "execute",
-        ToolSpec(
-            "bash",
-            "Run a command in a fresh bash with no stdin; returns the end of its output. "
-            "Background processes end with it. timeoutMs is at most 600000.",
-            _object({"command": _TEXT}, timeoutMs=_NUMBER, cwd=_TEXT, description=_TEXT),
-        ),
+        "Run a command in a fresh bash with no stdin; returns the end of its output. "
+        "Background processes end with it. timeoutMs is at most 600000.",
     ),
-    (
+    "grep": (
+        Grep,
         "read",
-        ToolSpec(
-            "grep",
-            "Search files for a regular expression; returns path:line: text. Skips ignored, "
-            "binary and large files. context is 0-5 lines; limit defaults to 100.",
-            _object(
-                {"pattern": _TEXT},
-                path=_TEXT,
-                glob=_TEXT,
-                ignoreCase=_FLAG,
-                literal=_FLAG,
-                filesOnly=_FLAG,
-                context=_NUMBER,
-                limit=_NUMBER,
-            ),
-        ),
+        "Search files for a regular expression; returns path:line: text. Skips ignored, "
+        "binary and large files. context is 0-5 lines; limit defaults to 100.",
     ),
-    (
+    "glob": (
+        Glob,
         "read",
-        ToolSpec(
-            "glob",
-            "Find files by a pattern such as src/**/*.py, newest first. Obeys .gitignore.",
-            _object({"pattern": _TEXT}, path=_TEXT, limit=_NUMBER),
-        ),
+        "Find files by a pattern such as src/**/*.py, newest first. Obeys .gitignore.",
     ),
-    (
-        "read",
-        ToolSpec("ls", "List a folder; folders end in /.", _object({}, path=_TEXT, limit=_NUMBER)),
-    ),
-)
+    "ls": (Ls, "read", "List a folder; folders end in /."),
+}
+"""By name: each tool's arguments, what it does to the system, and its description."""

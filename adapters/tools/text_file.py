@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import stat
 from typing import BinaryIO
 
@@ -9,6 +10,7 @@ from ama.domain.errors import ToolError
 
 BOM = "\ufeff"
 HEAD_BYTES = 8192
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def open_regular(path: str) -> BinaryIO:
@@ -22,8 +24,8 @@ def open_regular(path: str) -> BinaryIO:
 
 
 def encoding_of(head: bytes, path: str) -> str:
-    """None of these drops the byte order mark."""
-    if head.startswith(codecs.BOM_UTF16_LE):
+    """UTF-16 if a byte order mark says so, else UTF-8. Decoding with it keeps the mark."""
+    if head.startswith(codecs.BOM_UTF16_LE) and not head.startswith(codecs.BOM_UTF32_LE):
         return "utf-16-le"
     if head.startswith(codecs.BOM_UTF16_BE):
         return "utf-16-be"
@@ -34,6 +36,11 @@ def encoding_of(head: bytes, path: str) -> str:
 
 def lossless_errors(encoding: str) -> str:
     return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+
+
+def has_undecoded(text: str) -> bool:
+    """Whether it stands for bytes that are not UTF-8."""
+    return not text.isascii() and bool(_UNDECODED.search(text))
 
 
 def newline_of(text: str) -> str:

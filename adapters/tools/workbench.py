@@ -1,26 +1,23 @@
-"""The built-in tools. Each is imported when it is first called."""
+"""The built-in tools. Their code is imported at the first call."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
+from typing import Any, assert_never
 
-from ama.adapters.tools.specs import BUILT_IN
+from ama.adapters.tools import specs
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, Tool, ToolContext, ToolOutput
 from ama.domain.conversation.messages import ToolResultMessage, ToolSpec
 from ama.domain.errors import ToolError
-from ama.domain.permissions.action import Access
-
-_Plan = Callable[[Mapping[str, Any], Workspace], PlannedCall]
+from ama.domain.tool_arguments import parse_arguments, schema_of
 
 
 class LocalWorkbench:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.tools: Mapping[str, Tool] = {
-            spec.name: _BuiltInTool(spec, access, workspace) for access, spec in BUILT_IN
+            name: _BuiltInTool(name, workspace) for name in specs.BUILT_IN
         }
 
     def revert(self, results: Sequence[ToolResultMessage]) -> tuple[str, ...]:
@@ -30,17 +27,14 @@ class LocalWorkbench:
 
 
 class _BuiltInTool:
-    """Stands for the module of the tool's name, which has `Arguments` and `plan`."""
-
-    def __init__(self, spec: ToolSpec, access: Access, workspace: Workspace) -> None:
-        self.spec = spec
-        self.access: Access = access
+    def __init__(self, name: str, workspace: Workspace) -> None:
+        self._kind, self.access, description = specs.BUILT_IN[name]
+        self.spec = ToolSpec(name, description, schema_of(self._kind))
         self._workspace = workspace
 
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
-        plan: _Plan = import_module(f"ama.adapters.tools.{self.spec.name}").plan
         with _as_tool_error():
-            planned = plan(arguments, self._workspace)
+            planned = _plan(parse_arguments(self._kind, arguments), self._workspace)
 
         async def run(context: ToolContext) -> ToolOutput:
             with _as_tool_error():
@@ -51,6 +45,27 @@ class _BuiltInTool:
 
         preview = planned.preview and _as_tool_error()(planned.preview)
         return PlannedCall(planned.action, run, preview)
+
+
+def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:
+    from ama.adapters.tools import bash, change, glob, grep, ls, read
+
+    match arguments:
+        case specs.Read():
+            return read.plan_read(arguments, workspace)
+        case specs.Write():
+            return change.plan_write(arguments, workspace)
+        case specs.Edit():
+            return change.plan_edit(arguments, workspace)
+        case specs.Bash():
+            return bash.plan_bash(arguments, workspace)
+        case specs.Grep():
+            return grep.plan_grep(arguments, workspace)
+        case specs.Glob():
+            return glob.plan_glob(arguments, workspace)
+        case specs.Ls():
+            return ls.plan_ls(arguments, workspace)
+    assert_never(arguments)
 
 
 @contextmanager

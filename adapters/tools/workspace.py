@@ -8,7 +8,7 @@ from ama.adapters.files import make_private_folder
 from ama.application.ports.images import ImageLoader
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
-from ama.domain.secrets import Secrets
+from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
 
 MAX_LINES = 2000
@@ -68,3 +68,11 @@ class Workspace:
         path = self.output_dir / f"{os.urandom(6).hex()}{suffix}"
         path.touch(mode=0o600, exist_ok=False)
         return path
+
+
+def refuse_mask(text: str) -> None:
+    if MASK in text:
+        raise ToolError(
+            f"{MASK} stands for a secret that you cannot see; writing it would destroy the real "
+            "value. Use edit on the text around it."
+        )

@@ -126,3 +126,17 @@ async def test_capture_feeds_stdin_and_keeps_the_outputs_apart(tmp_path, reader,
         argv, cwd=str(tmp_path), environ=os.environ, timeout_s=10, stdin=b"x" * 1_000_000
     )
     assert (done.code, done.stdout.strip(), done.stderr) == (2, stdout, b"no\n")
+
+
+async def test_workdir_is_used_and_judged_as_cwd_is(bench):
+    bench.policy = bench.policy.allowing(["bash(pwd)"])
+    folder = bench.put("src/x").parent
+    assert await bench.text("bash", command="pwd", workdir="src") == str(folder)
+    assert bench.decide("bash", command="pwd", workdir="..") == "ask"
+
+
+async def test_a_command_too_long_for_one_argument_runs(bench):
+    text = "再见 $HOME `x` \\ \"'\n" * 10_000
+    command = f"cat > long <<'EOF'\n{text}EOF\necho $#; cat; exit 3"
+    assert await bench.text("bash", command=command) == "0\n[Exit code 3]"
+    assert (bench.cwd / "long").read_text() == text

@@ -95,3 +95,31 @@ async def test_a_runaway_pattern_is_stopped(tmp_path, monkeypatch):
     bench = Bench(tmp_path, path="")
     bench.put("a", "a" * 60 + "!")
     assert "unfinished" in await bench.text("grep", pattern="(a+)+$")
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"foo[[:space:]]+bar", r"[^[:digit:][:upper:]]oo[[:blank:]_]", r"\Afoo", r"bar[[:punct:]]$"],
+)
+async def test_grep_knows_the_usual_regex_syntax(bench, pattern):
+    bench.put("a", "first\nfoo \tbar]\nlast")
+    assert await bench.text("grep", pattern=pattern) == "a:2: foo \tbar]"
+
+
+async def test_regex_syntax_that_python_would_misread_is_an_error(tmp_path):
+    with pytest.raises(ToolError, match="regex"):
+        await Bench(tmp_path, path="").call("grep", pattern="[a-z&&[^x]]")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["app/[id]/page.tsx", r"app/\[id\]/*.tsx", "**/[id]/[o-q]age.tsx", "[^x]age.tsx"]
+)
+async def test_brackets_in_a_glob_also_match_themselves(bench, pattern):
+    bench.put("app/[id]/page.tsx", "hit")
+    assert await bench.text("glob", pattern=pattern) == "app/[id]/page.tsx"
+    assert await found(bench, glob=pattern) == ["app/[id]/page.tsx"]
+
+
+async def test_grep_gives_as_much_context_as_was_asked(bench):
+    bench.put("a", "hit\n" + "more\n" * 20)
+    assert (await bench.text("grep", pattern="hit", context=10)).endswith("a-11- more")

@@ -1,33 +1,29 @@
 import json
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
-from ama.adapters.tools.specs import BUILT_IN
 from ama.domain.errors import ToolError
 
 
-def shape(schema, definitions):
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]]
-    kept = {key: schema[key] for key in ("type", "required") if key in schema}
-    if "items" in schema:
-        kept["items"] = shape(schema["items"], definitions)
-    if "properties" in schema:
-        kept["properties"] = {k: shape(v, definitions) for k, v in schema["properties"].items()}
-    return kept
+def test_a_spec_tells_what_its_tool_accepts(bench):
+    text, pair = {"type": "string"}, ["oldText", "newText"]
+    edit = {"type": "object", "properties": dict.fromkeys(pair, text), "required": pair}
+    assert bench.workbench.tools["edit"].spec.parameters == {
+        "type": "object",
+        "properties": {
+            "path": text,
+            "edits": {"type": "array", "items": edit},
+            "replaceAll": {"type": "boolean"},
+        },
+        "required": ["path", "edits"],
+    }
 
 
-@pytest.mark.parametrize("spec", [spec for _, spec in BUILT_IN], ids=lambda spec: spec.name)
-def test_a_spec_tells_what_its_tool_accepts(spec):
-    schema = import_module(f"ama.adapters.tools.{spec.name}").Arguments.model_json_schema()
-    assert spec.parameters == shape(schema, schema.get("$defs"))
-
-
-def test_specs_stay_short():
-    assert len(json.dumps([(s.name, s.description, s.parameters) for _, s in BUILT_IN])) < 2600
+def test_specs_stay_short(bench):
+    specs = [tool.spec for tool in bench.workbench.tools.values()]
+    assert len(json.dumps([(s.name, s.description, s.parameters) for s in specs])) < 2600
 
 
 def test_specs_and_policy_load_no_library():
@@ -50,6 +46,14 @@ def test_specs_and_policy_load_no_library():
         ("bash", {"command": "echo [ama:secret] > .env"}, "secret"),
         ("write", {"path": "a", "content": "[ama:secret]"}, "secret"),
         ("glob", {"pattern": "{a,b}" * 40}, "alternatives"),
+        ("glob", {"pattern": "*.@(ts|js)"}, "{a,b}"),
+        ("bash", {"command": "true", "env": {"A": "1"}}, "env.*command, timeoutMs, cwd"),
+        ("bash", {"command": "true", "cwd": "a", "workdir": "b"}, "cwd is given twice"),
+        ("bash", {"command": "true", "timeoutMs": 900_000}, "at most 600000"),
+        ("write", {"path": "a", "content": "", "append": True}, "append"),
+        ("grep", {"pattern": "a", "caseSensitive": False}, "caseSensitive"),
+        ("edit", {"path": "a", "edits": [{"oldText": "a", "newText": "", "line": 2}]}, "line"),
+        ("edit", {"path": "a", "edits": [{"oldText": "a", "newText": ""}], "oldText": "b"}, "old"),
     ],
 )
 def test_bad_arguments_are_named(bench, tool, arguments, cause):

@@ -125,7 +125,7 @@ async def test_a_bad_edit_changes_nothing(bench, edits, cause):
 @given(*(st.text("ab \n", min_size=least, max_size=20) for least in (0, 1, 0, 0)))
 def test_replacing_everywhere_agrees_with_python(head, old, tail, new):
     text = head + old + tail
-    assert replace_text(text, [(old, new)], everywhere=True) == text.replace(old, new)
+    assert replace_text(text, [(old, new)], everywhere=True).text == text.replace(old, new)
 
 
 async def test_preview_and_details_show_a_masked_diff(bench, secret):

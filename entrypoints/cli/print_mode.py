@@ -88,6 +88,7 @@ def _summary(session: Session, result: RunResult, entries_before: int) -> dict[s
         "error": result.error and str(result.error),
         "usage": stats.tokens,
         "cost": stats.cost,
+        "estimatedRequests": stats.estimated_requests,
         "cacheHitRate": stats.cache_hit_rate,
         "cache": stats.cache,
         "deniedTools": result.denied or None,

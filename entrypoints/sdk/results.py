@@ -20,6 +20,8 @@ class Reply:
     """Of every request that it took, lost attempts included."""
     cost: float | None
     """US dollars. None is unknown, never free."""
+    estimated_requests: int
+    """How many requests are counted by estimate, because the server did not report them."""
     message: AssistantMessage = field(repr=False)
     """The model's last message."""
 
@@ -32,7 +34,14 @@ class Reply:
         counts = [spent[name] for name in ("input", "output", "cacheRead", "cacheWrite")]
         unknown = spent["unpriced"] or message.usage.cost is None
         cost = None if unknown else float(spent["usd"])
-        return cls(message.text, Tokens._make([*counts, sum(counts)]), cost, message, *more)
+        return cls(
+            message.text,
+            Tokens._make([*counts, sum(counts)]),
+            cost,
+            spent["estimated"],
+            message,
+            *more,
+        )
 
 
 @value

@@ -7,7 +7,7 @@ import pytest
 
 from ama.container import Container
 from ama.domain.cache.record import Miss
-from ama.domain.conversation.entries import TASK_MARK, Compaction, Custom, SessionInfo
+from ama.domain.conversation.entries import TASK_MARK, Compaction, Custom, ModelChange, SessionInfo
 from tests.support.sessions import NOON_MS, chain, priced, reply, saved, user, warming
 
 DAY_S = 86_400
@@ -120,3 +120,19 @@ def test_prune_trashes_the_old_spares_the_open_and_purges_after_a_week(ama, stor
     assert sorted(os.listdir(root / "outputs")) == ["old", "recent"]
     assert os.listdir(clipboard) == ["b.png"]
     assert all(file.exists() for file in (busy, recent, notes))
+
+
+def test_prune_keeps_a_subtask_as_long_as_its_session(ama, store):
+    parent = saved(store, session_id="parent")
+    task = aged(saved(store, chain(Custom(TASK_MARK)), session_id="task", parent=parent), 40)
+    assert json.loads(ama("sessions", "prune", "--json").stdout)["trashed"] == []
+    aged(parent, 31)
+    pruned = json.loads(ama("sessions", "prune", "--json").stdout)
+    assert sorted(pruned["trashed"]) == sorted([parent, str(task)])
+
+
+def test_a_summary_after_a_switch_is_billed_to_the_new_model(ama, store):
+    summary = Compaction("## Goal", "00000000", 33_000, priced(input=33_000))
+    saved(store, chain(reply(0, write=30_000), ModelChange("other", "small"), summary))
+    groups = json.loads(ama("stats", "--by", "model", "--json").stdout)["groups"]
+    assert sorted(groups) == ["other/small", "relay/sonnet"]

@@ -78,7 +78,13 @@ def _usage_rows(stats: SessionStats) -> Iterator[Row]:
     yield "Context", f"{tokens(stats.context_tokens)} of {tokens(stats.context_window)} tokens"
     cached = f"{tokens(used.cache_read)} cache read, {tokens(used.cache_write)} cache write"
     yield "Tokens", f"{tokens(used.input)} in, {cached}, {tokens(used.output)} out"
-    yield "Cost", dollars(stats.cost)
+    if estimated := stats.estimated_requests:
+        yield (
+            "Cost",
+            f"{dollars(stats.cost, estimated=True)}, with {counted(estimated, 'request')} estimated",
+        )
+    else:
+        yield "Cost", dollars(stats.cost)
 
 
 def _cache_rows(cache: CacheStats, now: float) -> Iterator[Row]:

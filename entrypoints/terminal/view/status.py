@@ -58,7 +58,9 @@ def _figures(stats: SessionStats, session: Session, left_s: float | None) -> Ite
         yield Text("subscription", "dim")
     else:
         is_unpriced = session.model.prices is None and not stats.tokens.total
-        yield Text(dollars(None if is_unpriced else stats.cost))
+        yield Text(
+            dollars(None if is_unpriced else stats.cost, estimated=stats.estimated_requests > 0)
+        )
     if cache.re_billed_tokens and cache.re_billed_usd != 0:
         yield Text(f"rebill {dollars(cache.re_billed_usd)}", "yellow")
     if session.model.subscription:

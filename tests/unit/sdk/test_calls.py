@@ -120,3 +120,10 @@ async def test_a_stream_that_was_left_has_no_result():
             break
     with pytest.raises(ama.Aborted):
         await stream.result()
+
+
+async def test_a_bare_call_without_usage_is_estimated():
+    client = FakeClient({"text": "abc " * 10, "usage": {"input": 0, "output": 0}})
+    reply = await client.complete("abc " * 1000)
+    assert (reply.usage.total, reply.estimated_requests) == (1010, 1)
+    assert reply.cost > 0

@@ -11,12 +11,13 @@ from ama.terminal.view.status import status_rows
 NOW = 1000.0
 
 
-def status(*, percent=34.0, cost=0.5, subscription=False, warming="inactive", **cache):
+def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="inactive", **cache):
     usual = {"reporting": "reported", "last_hit_rate": 0.83, "expires_at": None}
     cache = {**usual, "re_billed_tokens": 0, "re_billed_usd": 0, **cache}
     figures = Stub(
         context_percent=percent,
         cost=cost,
+        estimated_requests=estimated,
         tokens=Stub(total=1),
         cache=Stub(warming=Stub(state=warming), **cache),
     )
@@ -36,6 +37,7 @@ def status(*, percent=34.0, cost=0.5, subscription=False, warming="inactive", **
     ("state", "expected"),
     [
         ({}, "ctx 34% · cache 83% · $0.50"),
+        ({"estimated": 1}, "ctx 34% · cache 83% · ~$0.50"),
         ({"reporting": "silent", "cost": None}, "ctx 34% · cache not reported · $?"),
         ({"last_hit_rate": None, "percent": None}, "ctx ? · cache — · $0.50"),
         ({"expires_at": 999_000}, "ctx 34% · cache 83% expired · $0.50"),

@@ -27,7 +27,6 @@ from ama.application.agent.session import Session
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
-from ama.application.agent.warm_cache import Warmer
 from ama.application.agent.watch_context import ContextWatch
 from ama.application.call_model import CallModel
 from ama.application.events import StartReason
@@ -39,13 +38,12 @@ from ama.application.ports.models import ModelResolver
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.application.ports.workbench import Workbench
 from ama.domain.cache.endpoint import Endpoints
-from ama.domain.cache.resume import resumed_ledger
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.extras.hooks import HookEvent
 from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets
-from ama.domain.settings import Settings, WarmingMode
+from ama.domain.settings import Settings
 from ama.domain.value import value
 
 _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
@@ -124,9 +122,7 @@ class AssembleSession:
             lambda model: self._child(session, plan, family, model),
             self.settings.task.models,
         )
-        session: Session = self._build(
-            plan, family, bus, task, describe, self.settings.cache.warming
-        )
+        session: Session = self._build(plan, family, bus, task, describe)
         return session
 
     def _child(self, parent: Session, plan: Blueprint, family: _Family, model: Model) -> Session:
@@ -138,14 +134,18 @@ class AssembleSession:
             model=model,
             thinking=parent.choice.wanted_thinking,
         )
-        return self._build(
+        child = self._build(
             child_plan,
             replace(family, hooks=replace(family.hooks, renamed=_SUBTASK_EVENTS)),
             EventBus(),
             TaskTool(lambda: parent, None, self.settings.task.models),
             lambda: parent.transcript.context.instructions.current,
-            parent.cache.warmer.mode if self.settings.cache.warm_subagents else "off",
+            parent.bus,
         )
+        child.set_warming(
+            parent.cache.warming_mode if self.settings.cache.warm_subagents else "off"
+        )
+        return child
 
     def _build(
         self,
@@ -154,14 +154,24 @@ class AssembleSession:
         bus: EventBus,
         task: TaskTool,
         describe: Callable[[], Mapping[str, str]],
-        warming: WarmingMode,
+        parent_bus: EventBus | None = None,
     ) -> Session:
         settings, budget, hooks = self.settings, family.budget, family.hooks
         budget.require_meterable(plan.model)
         transcript = Transcript(
             plan.log, plan.stored, self.clock, bus, is_new_fork=plan.reason == "fork"
         )
-        cache = self._cache(plan, transcript, bus, budget, warming)
+        cache = CacheKeeper(
+            settings=settings.cache,
+            model=plan.model,
+            endpoints=self.endpoints,
+            call_model=self.call_model.charging(budget),
+            transcript=transcript,
+            budget=budget,
+            deciders=plan.options.extensions.warming_deciders,
+            bus=bus,
+            parent_bus=parent_bus,
+        )
         choice = ModelChoice(
             model=plan.model,
             wanted_thinking=plan.thinking,
@@ -224,28 +234,6 @@ class AssembleSession:
             hooks=hooks,
             start_reason=plan.reason,
         )
-
-    def _cache(
-        self,
-        plan: Blueprint,
-        transcript: Transcript,
-        bus: EventBus,
-        budget: Budget,
-        warming: WarmingMode,
-    ) -> CacheKeeper:
-        ledger = resumed_ledger(transcript.tree.branch(), plan.model, self.endpoints)
-        warmer = Warmer(
-            call_model=self.call_model.charging(budget),
-            clock=self.clock,
-            ledger=ledger,
-            transcript=transcript,
-            bus=bus,
-            budget=budget,
-            deciders=plan.options.extensions.warming_deciders,
-            mode=warming,
-            min_savings_usd=self.settings.cache.min_savings_usd,
-        )
-        return CacheKeeper(ledger, warmer, transcript, self.clock, self.settings.cache.retention)
 
     def _turn(
         self,

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.ports.workbench import Workbench
 from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import BranchSummary, Custom, Entry
@@ -71,7 +71,7 @@ class Branches:
         return BranchSummary(left[-1].id, with_file_lists(reply.text, files), reply.usage, files)
 
     async def _move(self, leaf_id: str | None, summary: BranchSummary | None) -> None:
-        self.cache.warmer.release("stale", announce=True)
+        self.cache.prefix_changed()
         self.transcript.move_to(leaf_id)
         if summary:
             self.transcript.append(summary)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.events import ModelChanged, ModelFallback, ThinkingLevelChanged
 from ama.application.ports.credentials import Credentials
 from ama.application.ports.models import ModelResolver
+from ama.domain.cache.miss import rebill
 from ama.domain.conversation.entries import Custom, ModelChange, ThinkingLevelChange
 from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.failure import CallFailed
@@ -55,7 +56,7 @@ class ModelChoice:
     def set_thinking(self, level: ThinkingLevel) -> None:
         before, self.wanted_thinking = self.thinking, level
         if self.thinking != before:
-            self.cache.warmer.release("stale", announce=True)
+            self.cache.prefix_changed()
         self._record_if_begun()
         self.bus.emit(ThinkingLevelChanged(self.thinking))
 
@@ -123,12 +124,13 @@ class ModelChoice:
         return model if self.budget.can_meter(model) else None
 
     def _move(self, model: Model, reason: str, left: dict[str, int | None]) -> None:
-        self.bus.emit(ModelFallback(self.model.ref, model.ref, reason, *self.cache.reread(model)))
+        reread = rebill(model, self.transcript.context.tokens)
+        self.bus.emit(ModelFallback(self.model.ref, model.ref, reason, reread.tokens, reread.usd))
         self._switch(model, left)
 
     def _switch(self, model: Model, left: dict[str, int | None]) -> None:
         if model.ref != self.model.ref:
-            self.cache.warmer.release("stale", announce=True)
+            self.cache.prefix_changed()
         self.model = model
         self._record_if_begun()
         if left != self._left:

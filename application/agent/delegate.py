@@ -112,12 +112,11 @@ class TaskTool:
                 parent.bus.warn(f"In a sub-task: {setback_text(event)}")
 
         child.bus.subscribe(relay, deltas=False)
-        started_at = parent.cache.clock.now()
         try:
             self._seed(child, parent, description)
-            result = await child.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
+            with parent.cache.subtask():
+                result = await child.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
         finally:
-            parent.cache.ledger.note_subtask(started_at, parent.cache.clock.now())
             try:
                 await child.close()  # First, as its last warming may still add to the totals.
             finally:
@@ -129,7 +128,6 @@ class TaskTool:
     def _seed(self, child: Session, parent: Session, description: str) -> None:
         inherited = parent.transcript.context.instructions
         child.transcript.append(Custom(TASK_MARK, {"description": description}))
-        child.cache.is_subtask = True
         child.choice.record()
         now_ms = child.transcript.now_ms()
         child.transcript.append(SystemMessage(inherited.opening, inherited.tools, timestamp=now_ms))

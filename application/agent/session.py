@@ -13,7 +13,6 @@ from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
 from ama.application.agent.extras import Extras
 from ama.application.agent.inbox import Inbox, Prompt, Queue, QueueMode
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt, RunResult
 from ama.application.agent.run_shell import RunShell, ShellResult
@@ -22,6 +21,7 @@ from ama.application.agent.state import SessionPreferences, SessionState, ToolSt
 from ama.application.agent.stats import SessionStats, session_stats
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper, SwitchPrice
 from ama.application.events import (
     AgentSettled,
     CompactionResult,
@@ -118,13 +118,14 @@ class Session:
                 follow_up_mode=self.inbox.modes["followUp"],
                 auto_compaction=self.compactor.enabled,
                 auto_retry=self.turn.retry.enabled,
-                warming=self.cache.warmer.mode,
+                warming=self.cache.warming_mode,
             ),
             policy=policy,
             is_compacting=self.compactor.running,
             is_retrying=self.turn.is_retrying,
             queued=self.inbox.waiting,
             quota=self.turn.quota,
+            cache=self.cache.snapshot(self.model),
             tools=[ToolState(t.spec, t.access, n in active) for n, t in self.toolbox.known.items()],
             resources=self.hooks.extras,
             history=self.transcript.tree,
@@ -242,7 +243,7 @@ class Session:
         self.inbox.modes[queue] = mode
 
     def set_warming(self, mode: WarmingMode) -> None:
-        self.cache.warmer.set_mode(mode)
+        self.cache.set_warming(mode)
 
     def set_active_tools(self, names: Iterable[str]) -> None:
         self.toolbox.activate_only(names)
@@ -259,6 +260,13 @@ class Session:
 
     def set_thinking(self, level: ThinkingLevel) -> None:
         self.choice.set_thinking(level)
+
+    def price_switch(self, model: Model) -> SwitchPrice:
+        """What moving to this model would re-bill. Give its own for a change of thinking level."""
+        return self.cache.price_switch(self.model, model)
+
+    def cache_fingerprint(self) -> dict[str, str] | None:
+        return self.cache.fingerprint()
 
     def usable_model(self, reference: str | ModelRef) -> Model:
         """The model that `set_model` would choose. Raises as that does."""
@@ -283,10 +291,10 @@ class Session:
         self._closed = True
         try:
             await self.abort()
-            await self.cache.warmer.close()
+            await self.cache.close()
             await self.hooks("SessionEnd", {})
         finally:
-            self.cache.warmer.release("run_ended")
+            await self.cache.close()  # Again, in case the abort was cut short.
             self.transcript.log.close()
 
     def _check(self, prompt: Prompt) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ama.application.agent.inbox import QueueMode
+from ama.application.cache.keeper import CacheSnapshot
 from ama.application.events import QueueUpdate, QuotaUpdate
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import Entry
@@ -88,6 +89,7 @@ class SessionState:
     is_retrying: bool
     queued: QueueUpdate
     quota: QuotaUpdate | None
+    cache: CacheSnapshot
     tools: Sequence[ToolState]
     resources: LoadedResources
     history: History

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
-from ama.application.agent.warm_cache import Warmer
 from ama.application.agent.watch_context import ContextWatch
+from ama.application.cache.keeper import CacheKeeper, CacheSnapshot, WarmingStatus
 from ama.domain.cache.record import CacheState
 from ama.domain.cache.warming import Phase
 from ama.domain.conversation.tally import Tally, hit_rate_of
@@ -107,27 +106,24 @@ def session_stats(transcript: Transcript, cache: CacheKeeper, watch: ContextWatc
         context_percent=watch.percent,
         cache_hit_rate=read / prompt if prompt else 0.0,
         subscription=SubscriptionStats(plan_requests, plans) if plans else None,
-        cache=_cache_stats(tally, cache, watch),
+        cache=_cache_stats(tally, cache.snapshot(watch.choice.model), watch),
     )
 
 
-def _cache_stats(tally: Tally, cache: CacheKeeper, watch: ContextWatch) -> CacheStats:
-    model, last = watch.choice.model, cache.ledger.last
-    endpoint = cache.ledger.endpoints.of(model)
-    timed = last if last and last.ttl_s and last.prefix.model == model.ref else None
+def _cache_stats(tally: Tally, cache: CacheSnapshot, watch: ContextWatch) -> CacheStats:
     return CacheStats(
-        reporting=endpoint.state,
-        last_hit_rate=tally.last_hit_rate if endpoint.state == "reported" else None,
+        reporting=cache.reporting,
+        last_hit_rate=tally.last_hit_rate if cache.reporting == "reported" else None,
         hit_rate=hit_rate_of(tally.own + tally.subtasks),
         re_billed_tokens=tally.total("reBilledTokens"),
         re_billed_usd=None if tally.total("unpricedMisses") else float(tally.total("reBilledUsd")),
         misses=Misses(tally.misses.total(), dict(tally.misses)),
-        granularity=endpoint.granularity,
-        expires_at=round(timed.expires_at * 1000) if timed else None,
+        granularity=cache.granularity,
+        expires_at=cache.expires_at,
         context_remaining_tokens=watch.remaining_tokens,
         estimated_turns_left=watch.turns_left,
         subagents=_subtask_stats(tally),
-        warming=_warming_stats(tally, cache.warmer),
+        warming=_warming_stats(tally, cache.warming),
     )
 
 
@@ -138,15 +134,14 @@ def _subtask_stats(tally: Tally) -> SubtaskStats | None:
     return stats if counts["count"] else None
 
 
-def _warming_stats(tally: Tally, warmer: Warmer) -> WarmingStats:
-    due = warmer.next_warm_at
+def _warming_stats(tally: Tally, status: WarmingStatus) -> WarmingStats:
     return WarmingStats(
-        mode=warmer.mode,
-        state=warmer.state,
-        phase=None if due is None else warmer.phase,
-        next_warm_at=None if due is None else round(due * 1000),
-        reason="off" if warmer.mode == "off" else warmer.reason,
+        mode=status.mode,
+        state=status.state,
+        phase=status.phase,
+        next_warm_at=status.next_warm_at,
+        reason=status.reason,
         sent=tally.total("warmings"),
         cost_usd=float(tally.total("warmingUsd")),
-        expected_savings_usd=warmer.offer.expected_savings_usd if warmer.offer else None,
+        expected_savings_usd=status.expected_savings_usd,
     )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ama.application.agent.build_request import Requests
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallWatcher
 from ama.application.events import (
     AgentEnd,
@@ -65,7 +65,7 @@ class TurnWatcher(CallWatcher):
             self.bus.emit(MessageUpdate(event))
 
     def save(self, reply: AssistantMessage) -> AssistantMessage:
-        reply = self.cache.with_record(self.request, reply)
+        reply = self.cache.record(self.request, reply)
         self._last = self.transcript.append(reply)
         self.bus.emit(MessageEnd(reply))
         if miss := reply.cache and reply.cache.miss:

@@ -26,6 +26,6 @@ def advice_for_expiry(
         return 'cache.retention "long" would have kept it.'
     why = record.unwarmable or ("no_ttl" if record.short_ttl_s is None else not_warmed_because)
     # A reason that lies in the mode is no reason, as no mode would have done.
-    if why and why not in ("off", "run_ended", "max_duration"):
+    if why and why not in ("off", "run_ended", "waiting_for_user", "max_duration"):
         return f"It was not warmed: {REASONS[why]}."
     return "No setting keeps this cache for that long."

@@ -2,6 +2,7 @@
 
 from math import gcd
 
+from ama.domain.cache.payoff import Payoff
 from ama.domain.cache.record import CacheState, Retention
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
@@ -13,6 +14,8 @@ _FIVE_MINUTES_S = 300.0
 
 
 class EndpointCache:
+    """Whether an endpoint reports its cache, in what blocks, and how long it keeps it."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self._has_reported = False
@@ -75,14 +78,19 @@ def _wrote_only_short(usage: Usage) -> bool:
     return usage.cache_write > 0 and usage.cache_write_1h == 0
 
 
+def endpoint_key(model: Model) -> str:
+    return f"{model.provider}|{model.host}|{model.id}@{model.channel}"
+
+
 class Endpoints:
-    """Shared by every session of a process."""
+    """What is known of each endpoint's cache. Every session of a process shares it."""
 
     def __init__(self) -> None:
         self._known: dict[str, EndpointCache] = {}
+        self.payoffs: dict[str, Payoff] = {}
 
     def of(self, model: Model) -> EndpointCache:
-        key = f"{model.provider}|{model.host}|{model.id}@{model.channel}"
+        key = endpoint_key(model)
         if key not in self._known:
             self._known[key] = EndpointCache(model)
         return self._known[key]

@@ -1,6 +1,6 @@
 """One conversation's chain of requests, each judged against the one before."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ama.domain.cache.endpoint import EndpointCache, Endpoints
 from ama.domain.cache.miss import is_miss, rebilled_usd
@@ -8,14 +8,13 @@ from ama.domain.cache.prefix import Change, Prefix
 from ama.domain.cache.record import ASSUMED_TTL_S, CacheRecord, Miss, MissCause, Retention
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
-from ama.domain.value import value
 
 _SUBTASK_SHARE = 0.8
 
 
-@value
-class Link:
-    """The latest request."""
+@dataclass(eq=False, repr=False)
+class LastRequest:
+    """The latest request, whose prefix the cache should hold."""
 
     prefix: Prefix
     prompt_tokens: int
@@ -33,7 +32,9 @@ class Link:
 
 
 class Ledger:
-    def __init__(self, endpoints: Endpoints, last: Link | None = None) -> None:
+    """Compares each request with the one before it, to find misses and their causes."""
+
+    def __init__(self, endpoints: Endpoints, last: LastRequest | None = None) -> None:
         self.endpoints = endpoints
         self.last = last
         self._subtask_spans: list[tuple[float, float]] = []
@@ -44,14 +45,6 @@ class Ledger:
         if last is None or last.record.retention == "none":
             return False
         return last.prefix.model == model.ref and now <= last.expires_at
-
-    def renew(self, at: float) -> None:
-        if self.last:
-            self.last = replace(self.last, renewed_at=at)
-
-    def annotate(self, record: CacheRecord) -> None:
-        if self.last and self.last.record is not record:
-            self.last = replace(self.last, record=record)
 
     def note_subtask(self, started_at: float, ended_at: float) -> None:
         self._subtask_spans.append((started_at, ended_at))
@@ -101,11 +94,13 @@ class Ledger:
                 where=change[1] if change else None,
             )
             record = replace(record, miss=miss)
-        self.last = Link(prefix, usage.prompt_tokens, record, sent_at, sent_at)
+        self.last = LastRequest(prefix, usage.prompt_tokens, record, sent_at, sent_at)
         self._subtask_spans.clear()
         return record
 
-    def _cause(self, earlier: Link, prefix: Prefix, change: Change | None, now: float) -> MissCause:
+    def _cause(
+        self, earlier: LastRequest, prefix: Prefix, change: Change | None, now: float
+    ) -> MissCause:
         if change:
             return "prefix_changed"
         if prefix.model != earlier.prefix.model:
@@ -117,7 +112,7 @@ class Ledger:
         return "evicted"
 
 
-def _can_tell(endpoint: EndpointCache, earlier: Link) -> bool:
+def _can_tell(endpoint: EndpointCache, earlier: LastRequest) -> bool:
     """Leaving a cache that was known to work is a miss before the new one has shown anything."""
     if endpoint.state == "unknown":
         return earlier.record.state == "reported"

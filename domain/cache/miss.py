@@ -3,8 +3,10 @@
 from math import sqrt
 
 from ama.domain.cache.record import Miss
+from ama.domain.models.model import Model
 from ama.domain.units import dollars, duration, tokens
 from ama.domain.usage import MILLION, Rates, Usage
+from ama.domain.value import value
 
 LARGE_MISS_TOKENS = 20_000
 COSTLY_MISS_USD = 0.10
@@ -32,9 +34,25 @@ def worth_announcing(miss: Miss) -> bool:
     return miss.missed_tokens >= LARGE_MISS_TOKENS or (miss.missed_cost or 0) >= COSTLY_MISS_USD
 
 
-def needs_consent(lost_tokens: int, usd: float | None) -> bool:
-    """Before a cache is given up on purpose. Without a price, the size decides."""
-    return usd >= COSTLY_MISS_USD if usd else lost_tokens >= LARGE_MISS_TOKENS
+@value
+class Rebill:
+    """What giving up a cache on purpose costs, above the price of reading it."""
+
+    tokens: int
+    usd: float | None
+
+    @property
+    def needs_consent(self) -> bool:
+        """Without a price, the size decides."""
+        return self.usd >= COSTLY_MISS_USD if self.usd else self.tokens >= LARGE_MISS_TOKENS
+
+
+def rebill(model: Model, prompt_tokens: int) -> Rebill:
+    if model.subscription or model.prices is None:
+        return Rebill(prompt_tokens, 0.0 if model.subscription else None)
+    rates = model.prices.at(prompt_tokens)
+    extra_rate = (rates.cache_write or rates.input) - rates.cache_read
+    return Rebill(prompt_tokens, prompt_tokens * extra_rate / MILLION)
 
 
 def explain(miss: Miss) -> str:

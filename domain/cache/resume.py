@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from ama.domain.cache.endpoint import Endpoints
-from ama.domain.cache.ledger import Ledger, Link
+from ama.domain.cache.ledger import LastRequest, Ledger
 from ama.domain.cache.prefix import Prefix
 from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import Compaction, Entry, SideUsage
@@ -38,7 +38,7 @@ def resumed_ledger(branch: Sequence[Entry], model: Model, endpoints: Endpoints) 
         record = reply.cache or CacheRecord(endpoint.state, "short", endpoint.ttl_s("short"))
         sent_at = reply.timestamp / 1000
         size = reply.usage.prompt_tokens
-        ledger.last = Link(prefix, size, record, sent_at, max(sent_at, renewed_at))
+        ledger.last = LastRequest(prefix, size, record, sent_at, max(sent_at, renewed_at))
     return ledger
 
 

@@ -1,7 +1,8 @@
 """When to renew a cached prefix, and whether that pays."""
 
-from typing import Literal
+from typing import Literal, get_args
 
+from ama.domain.cache.payoff import WarmingFault
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import WarmingMode
 from ama.domain.usage import MILLION, Rates
@@ -9,6 +10,34 @@ from ama.domain.value import value
 
 Phase = Literal["streaming", "idle"]
 """Whether the gap is spent waiting for a tool or for the user."""
+
+WarmingStop = (
+    Literal[
+        "off",
+        "closed",
+        "no_request",
+        "run_ended",
+        "waiting_for_user",
+        "stale",
+        "subscription",
+        "retention_none",
+        "no_ttl",
+        "ttl_too_short",
+        "thinking_budget",
+        "payload_replaced",
+        "reporting_unknown",
+        "reporting_silent",
+        "no_price",
+        "below_min_savings",
+        "max_cost",
+        "max_duration",
+        "budget",
+        "late",
+        "declined",
+    ]
+    | WarmingFault
+)
+"""Why a cache is not being warmed."""
 
 _MARGIN_S = 10
 _HOUR_S = 3600
@@ -26,7 +55,7 @@ class WarmingOffer:
     warm_cost: float | None
     miss_cost: float | None
     probability: float
-    reason: str | None = None
+    reason: WarmingStop | None = None
 
     @property
     def expected_savings_usd(self) -> float | None:
@@ -39,6 +68,12 @@ def warm_delay_s(ttl_s: float) -> float | None:
     """How long after a request is sent to renew it; None if it expires too soon to try."""
     latest_s = ttl_s - _MARGIN_S
     return max(1.0, min(latest_s, ttl_s * 0.9)) if latest_s > 0 else None
+
+
+def next_warming_at(renewed_at: float, ttl_s: float, now: float) -> float:
+    """If the usual time has passed, wait until the last moment: the gap may end by itself."""
+    due = renewed_at + (warm_delay_s(ttl_s) or 0)
+    return due if now <= due else max(now, renewed_at + ttl_s - _MARGIN_S)
 
 
 def warms_in(mode: WarmingMode, phase: Phase) -> bool:
@@ -54,7 +89,7 @@ def calls_for_long_retention(phase: Phase, gap_s: float) -> bool:
     return phase == "idle" and gap_s < _HOUR_S
 
 
-def obstacle(request: ModelRequest, ttl_s: float | None) -> str | None:
+def obstacle(request: ModelRequest, ttl_s: float | None) -> WarmingStop | None:
     """Why this request can never be warmed, whatever it would save."""
     model = request.model
     # A budget must stay below max_tokens, and a smaller budget would void the cache.
@@ -90,7 +125,7 @@ def weigh(
     miss_cost = prompt_tokens * (write_rate - rates.cache_read) / MILLION
     warm_cost = (prompt_tokens * rates.cache_read + rates.output) / MILLION
     through_pause = mode == "auto" and phase == "idle"
-    reason = None
+    reason: WarmingStop | None = None
     if not through_pause and chance * miss_cost - warm_cost < min_savings_usd:
         reason = "below_min_savings"
     elif spent_usd + warm_cost > (miss_cost / 2 if through_pause else miss_cost):
@@ -99,7 +134,13 @@ def weigh(
     return WarmingOffer(action, phase, prompt_tokens, warm_cost, miss_cost, chance, reason)
 
 
-BEYOND_SETTINGS = ("closed", "subscription", "thinking_budget", "payload_replaced")
+BEYOND_SETTINGS = (
+    "closed",
+    "subscription",
+    "thinking_budget",
+    "payload_replaced",
+    *get_args(WarmingFault),
+)
 """The reasons that hold whatever `cache.warming` says."""
 REASONS = {
     "closed": "the session was not open",
@@ -123,5 +164,8 @@ REASONS = {
     "stale": "the next request will have another prefix",
     "declined": "a host declined it",
     "error": "the warming request failed",
-    "no_cache_hits": "two warmings in a row read nothing from the cache",
+    "no_cache_hits": "a warming did not find the prefix in the cache",
+    "not_renewed": "the cache was lost although it was warmed",
+    "too_costly": "the endpoint bills too much for a warming",
+    "waiting_for_user": 'ama is waiting for you; cache.warming "auto" also warms through pauses',
 }

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from ama.application.agent.carry_over import carry_over, on_same_model
 from ama.application.agent.inbox import Prompt, Queue
-from ama.application.agent.offer_auto_warming import AutoWarmingOffer
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
+from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.cli import exit_codes
 from ama.container import Container
 from ama.domain.errors import AmaError, Busy, UsageError

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from ama.application.agent.offer_auto_warming import AutoWarmingOffer
+from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Decision, PermissionRequest
 from ama.domain.permissions.action import Preview
 from ama.terminal.face import Option, Question

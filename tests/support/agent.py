@@ -93,6 +93,7 @@ class World:
         self.gateway = ScriptedGateway(script, self.clock)
         self.store = InMemorySessionStore()
         self.secrets = Secrets()
+        self.endpoints = Endpoints()
         self.models = {str(model.ref): model for model in models}
         self.settings = Settings(**settings)
         self.mode = mode
@@ -112,7 +113,7 @@ class World:
             settings=self.settings,
             resolve=self._resolve,
             call_model=call_model,
-            endpoints=Endpoints(),
+            endpoints=self.endpoints,
             policy=Policy(self.mode, CWD),
             grants=self,
             guidance=self,

@@ -49,7 +49,7 @@ class Live:
         await self.close()
         self.relay.__exit__()
 
-    async def open(self, how="new", *names, config=None, **options):
+    async def open(self, how="new", *names, config=None, deciders=(), **options):
         """As a new process would: nothing is carried over but the files."""
         await self.close()
         self.config = {**relay_config(self.relay), **(config or {})}
@@ -57,7 +57,8 @@ class Live:
         self.wiring.shared.clock.override(self.clock)
         self._gateway = self.wiring.models.gateway()
         self.wiring.models.gateway.override(self)
-        options = SessionOptions(extensions=Extensions(tools={"work": self.tool}), **options)
+        host = Extensions(tools={"work": self.tool}, warming_deciders=list(deciders))
+        options = SessionOptions(extensions=host, **options)
         self.session = await getattr(self.wiring.agent.open_session(), how)(*names, options)
         self.session.bus.subscribe(self.events.append, deltas=False)
         await self.session.begin()

@@ -50,17 +50,17 @@ async def session(talk: Conversation, _: str) -> None:
 
 
 async def cache(talk: Conversation, typed: str) -> None:
-    keeper = talk.session.cache
+    session = talk.session
     match typed.split():
         case []:
-            talk.page.table(_cache_rows(talk.session.stats().cache, keeper.clock.now()))
+            talk.page.table(_cache_rows(session.stats().cache, talk.wiring.shared.clock().now()))
         case ["warm", *words]:
-            warmer = keeper.warmer
-            if mode := await one_of(talk.face, "Warming", _WARMING, " ".join(words), warmer.mode):
-                warmer.set_mode(mode)
+            current = session.state().cache.warming.mode
+            if mode := await one_of(talk.face, "Warming", _WARMING, " ".join(words), current):
+                session.set_warming(mode)
                 talk.page.notice(f"Warming is {mode} for this session: {_WARMING[mode]}.")
-        case ["fingerprint"] if keeper.ledger.last:
-            talk.page.table(keeper.ledger.last.prefix.fingerprint().items())
+        case ["fingerprint"] if hashes := session.cache_fingerprint():
+            talk.page.table(hashes.items())
         case ["fingerprint"]:
             talk.page.notice("Nothing has been sent yet, so there is no prefix.")
         case _:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ama.application.agent.price_switch import Rebill, price_switch
 from ama.application.ports.config_editor import ConfigEdit
+from ama.domain.cache.miss import Rebill
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.thinking import supported_levels
@@ -74,7 +74,7 @@ def _about(model: Model, *, is_current: bool) -> str:
 
 async def _accepts_rebill(talk: Conversation, model: Model, change: str) -> bool:
     """A small loss is only mentioned; a costly one needs a yes."""
-    rebill, page = price_switch(talk.session, model), talk.page
+    rebill, page = talk.session.price_switch(model), talk.page
     if rebill == "cold":
         page.notice("No cache is known to be live, so the switch re-bills nothing extra.")
     if not isinstance(rebill, Rebill):

@@ -13,10 +13,12 @@ LIMIT = "subscription_sharing_usage_limit_exceeded"
 LARGE = "word " * 30_000
 
 
-async def open_on(live, plan, *, row=None, config=None, model=MODEL):
+async def open_on(live, plan, *, row=None, config=None, model=MODEL, **options):
     plan.signed_in(expires_in_s=live.clock.now())  # far ahead on either clock
     providers = relay_config(live.relay)["providers"] | {"chatgpt": row or {}}
-    return await live.open(model=model, config={"providers": providers, **(config or {})})
+    return await live.open(
+        model=model, config={"providers": providers, **(config or {})}, **options
+    )
 
 
 def sampling(**params):
@@ -36,8 +38,9 @@ async def test_requests_fit_the_backend_whatever_is_configured(plan, live):
 
 async def test_a_plan_is_never_warmed_even_when_a_host_says_so(plan, live):
     row = {"modelOverrides": [{"id": "gpt-6.1-sol", "promptCache": {"short": 300}}]}
-    await open_on(live, plan, row=row, config={"cache": {"warming": "idle", "minSavingsUsd": 0}})
-    live.session.cache.warmer.deciders.append(lambda offer: "warm")
+    config = {"cache": {"warming": "idle", "minSavingsUsd": 0}}
+    deciders = [lambda offer: "warm"]
+    await open_on(live, plan, row=row, config=config, deciders=deciders)
     plan.backend.script(work(5), work(700), Reply("Done."))
     await live.prompt(LARGE, step_s=50)
     await live.clock.advance(1000)

@@ -81,7 +81,7 @@ async def test_the_stats_say_which_setting_or_sum_stands_in_the_way(settings, si
     [
         ([HIT] * 20, RATES, 13, "max_duration"),
         ([HIT] * 20, replace(RATES, cache_read=0.5), 3, "max_cost"),
-        ([says("", usage=cached(write=2000))] * 9, RATES, 2, "no_cache_hits"),
+        ([says("", usage=cached(write=2000))] * 9, RATES, 1, "no_cache_hits"),
         ([fails("server")], RATES, 1, "error"),
     ],
 )
@@ -200,4 +200,4 @@ async def test_a_subtask_is_told_of_its_own_setting():
     await run
     child_id = world.of_type("tool_execution_end")[0].result.details["sessionId"]
     child = await world.open("resume", child_id)
-    assert "cache.warmSubagents" in child.cache.ledger.last.record.miss.advice
+    assert "cache.warmSubagents" in child.state().cache.last.miss.advice

@@ -1,11 +1,13 @@
 """The one offer of `auto` warming, after a pause has cost the user money."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from ama.application.agent.session import Session
 from ama.application.events import CacheMiss, Event
 from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
 from ama.domain.cache.miss import worth_announcing
+from ama.domain.cache.payoff import WarmingFault
 from ama.domain.settings import WarmingMode
 
 _LONGEST_WARMED_PAUSE_MS = 3_600_000
@@ -13,6 +15,8 @@ _LONGEST_WARMED_PAUSE_MS = 3_600_000
 
 @dataclass(eq=False, repr=False)
 class AutoWarmingOffer:
+    """Watches a session for a miss that `auto` would have avoided."""
+
     session: Session
     config: ConfigEditor
     _has_cause: bool = False
@@ -22,11 +26,11 @@ class AutoWarmingOffer:
             self._has_cause = True
 
     def take_if_due(self) -> bool:
-        """Nobody who has set `cache.warming` is asked, and either answer sets it."""
+        """Whether to ask now. Either answer saves `cache.warming`, so it is asked only once."""
         has_cause, self._has_cause = self._has_cause, False
         return (
             has_cause
-            and self.session.cache.warmer.mode == "streaming"
+            and self.session.cache.warming_mode == "streaming"
             and "warming" not in self.config.read().get("cache", {})
         )
 
@@ -34,13 +38,17 @@ class AutoWarmingOffer:
         mode: WarmingMode = "auto" if agreed else "streaming"
         self.config.update(lambda _: [ConfigEdit("set", ("cache", "warming"), mode)])
         if agreed:
-            self.session.cache.warmer.set_mode(mode)
+            self.session.cache.set_warming(mode)
         return mode
 
     def _was_avoidable(self) -> bool:
-        last = self.session.cache.ledger.last
-        if last is None or (miss := last.record.miss) is None or self.session.model.subscription:
+        model = self.session.model
+        cache = self.session.cache.snapshot(model)
+        if cache.last is None or (miss := cache.last.miss) is None or model.subscription:
             return False
-        in_pause = miss.reason == "idle" and last.record.after_pause
-        warmable = last.ttl_s is not None and miss.idle_ms < _LONGEST_WARMED_PAUSE_MS
+        in_pause = miss.reason == "idle" and cache.last.after_pause
+        can_warm = cache.expires_at is not None and cache.warming.reason not in get_args(
+            WarmingFault
+        )
+        warmable = can_warm and miss.idle_ms < _LONGEST_WARMED_PAUSE_MS
         return in_pause and warmable and worth_announcing(miss)

@@ -1,0 +1,1 @@
+"""The prompt cache of one session. `keeper.py` is the way in."""

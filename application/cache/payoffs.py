@@ -1,0 +1,58 @@
+"""Keeps what is known of warming's payoff across sessions and resumes."""
+
+from typing import get_args
+
+from ama.application.agent.transcript import Transcript
+from ama.domain.cache.endpoint import Endpoints, endpoint_key
+from ama.domain.cache.payoff import Payoff, WarmingFault
+from ama.domain.conversation.entries import Custom
+from ama.domain.models.model import Model
+
+_MARK = "ama.warming"
+
+
+class Payoffs:
+    """Each endpoint's Payoff. The process holds it, and the session file has a copy of bad news."""
+
+    def __init__(self, endpoints: Endpoints, transcript: Transcript) -> None:
+        self._known = endpoints.payoffs
+        self._transcript = transcript
+        self._saved: dict[str, Payoff] = {}
+        # Every branch counts: going back in the tree does not change the endpoint.
+        for entry in transcript.tree.by_id.values():
+            if isinstance(entry.item, Custom) and entry.item.custom_type == _MARK:
+                self._restore(entry.item.data)
+        for key, payoff in self._saved.items():
+            self._known.setdefault(key, payoff)
+
+    def of(self, model: Model) -> Payoff:
+        return self._known.get(endpoint_key(model)) or Payoff()
+
+    def set(self, model: Model, payoff: Payoff) -> None:
+        if payoff != self.of(model):
+            self._known[endpoint_key(model)] = payoff
+
+    def save(self, model: Model) -> None:
+        key, payoff = endpoint_key(model), self.of(model)
+        saved = self._saved.get(key)
+        if payoff != saved and (payoff.fault or (saved and saved.fault)):
+            self._saved[key] = payoff
+            data = {
+                "endpoint": key,
+                "chances": payoff.chances,
+                "fault": payoff.fault,
+                "suspended": payoff.suspended,
+                "outputTokens": payoff.output_tokens,
+            }
+            self._transcript.append(Custom(_MARK, data))
+
+    def _restore(self, data: object) -> None:
+        match data:
+            case {
+                "endpoint": str(key),
+                "chances": int(chances),
+                "fault": fault,
+                "suspended": bool(suspended),
+                "outputTokens": int(output_tokens),
+            } if fault is None or fault in get_args(WarmingFault):
+                self._saved[key] = Payoff(chances, fault, suspended, output_tokens)

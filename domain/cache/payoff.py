@@ -1,0 +1,54 @@
+"""Whether warming has paid on one endpoint.
+
+A relay may never hit, ignore the output limit, or keep a prefix for less time than the catalog
+says. So an endpoint starts with two chances, and each wasted warming takes one and suspends
+warming. A real request that hits lifts the suspension, if a chance is left. A gap that warming
+bridged earns a chance, so that a rare failure does not end warming that pays.
+"""
+
+from dataclasses import replace
+from typing import Literal
+
+from ama.domain.usage import MILLION, Rates
+from ama.domain.value import value
+
+WarmingFault = Literal["no_cache_hits", "not_renewed", "too_costly", "error"]
+
+_FIRST_CHANCES = 2
+_MOST_CHANCES = 4
+_LEGAL_OUTPUT_TOKENS = 64
+"""No protocol's smallest output is larger."""
+_TOLERATED_OUTPUT_SHARE = 0.1
+
+
+@value
+class Payoff:
+    """What warming has achieved on one endpoint."""
+
+    chances: int = _FIRST_CHANCES
+    fault: WarmingFault | None = None
+    """The latest, until warming pays again."""
+    suspended: bool = False
+    output_tokens: int = 0
+    """The length of the latest warming's reply."""
+
+    def obstacle(self, sent_in_gap: int) -> WarmingFault | None:
+        # Where reads do not renew, the first warming of a gap still hits and so proves nothing.
+        on_trial = self.fault == "not_renewed" and sent_in_gap >= self.chances
+        return self.fault if self.suspended or on_trial else None
+
+    def output_is_costly(self, rates: Rates, miss_usd: float) -> bool:
+        """Whether the endpoint's replies to warmings eat too much of what they save."""
+        output_usd = self.output_tokens * rates.output / MILLION
+        is_long = self.output_tokens > _LEGAL_OUTPUT_TOKENS
+        return is_long and output_usd > _TOLERATED_OUTPUT_SHARE * miss_usd
+
+    def after_waste(self, fault: WarmingFault, warmings: int) -> "Payoff":
+        chances = max(0, self.chances - min(warmings, _FIRST_CHANCES))
+        return replace(self, chances=chances, fault=fault, suspended=True)
+
+    def after_hit(self) -> "Payoff":
+        return replace(self, suspended=False) if self.suspended and self.chances else self
+
+    def after_bridged_gap(self) -> "Payoff":
+        return Payoff(min(self.chances + 1, _MOST_CHANCES), output_tokens=self.output_tokens)

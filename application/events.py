@@ -173,7 +173,7 @@ class ModelFallback(NamedTuple):
 
 
 class LimitReached(NamedTuple):
-    kind: Literal["turns", "cost"]
+    kind: Literal["turns", "cost", "repeats"]
     value: float
     limit: float
     type: Literal["limit_reached"] = "limit_reached"

@@ -23,6 +23,9 @@ def notice_of(event: Event, *, cache_notices: bool) -> Notification | None:
             return Notification("warn", setback_text(event))
         case LimitReached("turns", _, limit):
             return Notification("warn", f"Stopped at the limit of {limit} turns.")
+        case LimitReached("repeats", count):
+            circle = f"the model made the same call {count} times with the same result"
+            return Notification("warn", f"Stopped: {circle}. Tell it how to go on.")
         case LimitReached("cost", spent, limit):
             return Notification(
                 "warn", f"Stopped at {dollars(spent)}; the limit is {dollars(limit)}."

@@ -45,11 +45,11 @@ class CollectAnswer:
             self.problem = self.problem or "The last message was not answered."
         elif type(event) is TurnEnd and self.problem and not event.message.failed:
             self._after_miss(event.message)
-        elif event.type == "agent_before_settle":
+        elif event.type == "agent_before_settle" or (type(event) is TurnEnd and not self.problem):
             self._withdraw_reminder()
 
     def _withdraw_reminder(self) -> None:
-        """A budget or an abort may have left it in the queue, where the next run would find it."""
+        """A limit, an abort or a late answer may have left it in the queue, to start a new run."""
         inbox = self._run.inbox
         if inbox.waiting.follow_up[:1] == (_REMINDER,):
             inbox.done_with(inbox.take("followUp")[0])

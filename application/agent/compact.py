@@ -1,8 +1,9 @@
-"""Keeping a conversation inside its window: prune when that is enough, else summarize."""
+"""Keeping a conversation inside its window: prune, else summarize, else cut without a model."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from ama.application.agent.budget import CostLimitReached
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.keep_cache import CacheKeeper
@@ -10,21 +11,34 @@ from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
 from ama.application.events import CompactionEnd, CompactionResult, CompactionStart, Notification
+from ama.domain.conversation.clipping import plan_clipping
 from ama.domain.conversation.compaction import (
     CROWDED,
-    Breaker,
     Trigger,
     find_cut,
+    is_worth_summarizing,
     plan_pruning,
+    room_for_results,
     room_tokens,
+    said_tokens,
+    unanswered_prompt_at,
 )
-from ama.domain.conversation.entries import Compaction
-from ama.domain.conversation.summary import files_touched, with_file_lists
+from ama.domain.conversation.entries import Compaction, ContextEdit
+from ama.domain.conversation.summary import (
+    excerpt_of,
+    files_touched,
+    summary_tokens,
+    with_file_lists,
+)
 from ama.domain.errors import AmaError
 from ama.domain.settings import CompactionSettings
 from ama.domain.units import tokens
+from ama.domain.usage import Usage
 
 _AFTER_COMPACTION = "Earlier tool output is gone: read a file again before you edit it."
+_AFTER_EXCERPT = f"These are only excerpts, as no summary could be had. {_AFTER_COMPACTION}"
+_MAX_FAILURES = 3
+_LEAST_EXCERPT_TOKENS = 200
 
 
 @dataclass(eq=False, repr=False)
@@ -38,36 +52,64 @@ class Compactor:
     settings: CompactionSettings
     enabled: bool
     running: bool = False
-    _breaker: Breaker = field(default_factory=Breaker)
+    _failures: int = 0
+    """Automatic summaries that failed in a row."""
+
+    @property
+    def room_for_results(self) -> int | None:
+        return room_for_results(self.transcript.context, self.choice.model, self.settings)
+
+    @property
+    def _room(self) -> int | None:
+        return room_tokens(self.choice.model, self.settings)
 
     async def make_room(self) -> None:
         """Call it before each request."""
-        self._breaker.count_turn()
-        room = room_tokens(self.choice.model, self.settings)
+        room = self._room
         if not self.enabled or room is None:
             return
         size = self.transcript.context.tokens
         reported = self.cache.ledger.endpoints.of(self.choice.model).state == "reported"
         # Pruning voids the cache from the first edit on, so a live one is kept to the brim.
         prune_above = (room if reported else CROWDED * room) if self._cache_is_live() else 0
-        if size > prune_above and self._prune(room):
+        if size > prune_above and self._prune(
+            plan_pruning(self.transcript.context, room, self.settings)
+        ):
             return
         if size > room:
             await self._try("threshold")
+        # Some servers do not refuse a prompt that passes the window, but drop its start.
+        if (size := self.transcript.context.tokens) > (self.choice.model.context_window or size):
+            self._prune(plan_clipping(self.transcript.context, size - CROWDED * room))
 
-    async def recover(self) -> bool:
-        """After an overflow. Returns whether the request is worth sending again."""
-        return self.enabled and await self._try("overflow")
+    async def recover(self, *, first: bool, refused: bool) -> bool:
+        """Shrink a request that was `refused`, or left its reply no room. False if nothing can go.
+
+        Only the `first` recovery of a turn pays for a summary.
+        """
+        if not self.enabled:
+            return False
+        if first and await self._try("overflow"):
+            return True
+        size = self.transcript.context.tokens
+        return (refused or size > (self._room or size)) and await self._halve()
 
     async def compact(self, trigger: Trigger, focus: str | None = None) -> CompactionResult:
         """Raises AmaError, with the history as it was."""
-        cut = find_cut(self.transcript.context, self.settings)
+        cut = find_cut(self.transcript.context, self._room, self.settings)
         if cut is None:
             raise AmaError("There is nothing to compact yet.", code="nothing_to_compact")
+        result = await self._compact(cut, trigger, focus)
+        self._failures = 0
+        return result
+
+    async def _compact(
+        self, cut: int, trigger: Trigger, focus: str | None = None, excerpt: str | None = None
+    ) -> CompactionResult:
         self.bus.emit(CompactionStart(trigger))
         self.running = True
         try:
-            result = await self._replace_older(cut, trigger, focus)
+            result = await self._replace_older(cut, trigger, focus, excerpt)
         except asyncio.CancelledError:
             self.bus.emit(CompactionEnd(trigger, aborted=True))
             raise
@@ -76,7 +118,6 @@ class Compactor:
             raise
         finally:
             self.running = False
-        self._breaker.summarized(trigger)
         self.bus.emit(CompactionEnd(trigger, result, will_retry=trigger == "overflow"))
         after = await self.hooks("PostCompact", {"trigger": trigger})
         self.transcript.tell_model("ama.hook_context", after.additional_context)
@@ -85,44 +126,71 @@ class Compactor:
     def _cache_is_live(self) -> bool:
         return self.cache.ledger.is_live(self.choice.model, self.cache.clock.now())
 
-    def _prune(self, room: int) -> bool:
-        before = self.transcript.context.tokens
-        edits = plan_pruning(self.transcript.context, room, self.settings)
-        self.transcript.append_all(edits)
+    def _prune(self, edits: list[ContextEdit]) -> bool:
         if edits:
+            before = self.transcript.context.tokens
+            self.transcript.append_all(edits)
             sizes = f"{tokens(before)} to about {tokens(self.transcript.context.tokens)} tokens"
             self.bus.emit(Notification("info", f"Pruned old tool output, from {sizes}."))
         return bool(edits)
 
     async def _try(self, trigger: Trigger) -> bool:
-        if self._breaker.tripped or find_cut(self.transcript.context, self.settings) is None:
+        context = self.transcript.context
+        if self._failures >= _MAX_FAILURES:
             return False
-        compacted = False
+        cut = find_cut(context, self._room, self.settings)
+        if cut is None or not is_worth_summarizing(context, cut, trigger):
+            return False
         try:
             await self.compact(trigger)
-            compacted = True
+        except CostLimitReached:
+            raise
         except AmaError:  # Its event has told the user.
-            self._breaker.failed()
-        if self._breaker.tripped:
-            self.bus.warn(
-                "Automatic compaction is off: three in a row failed or freed too little. "
-                "Compact by hand, choose a model with a larger window, or start a new session."
-            )
-        return compacted
+            self._failures += 1
+            if self._failures == _MAX_FAILURES:
+                self.bus.warn(
+                    "Summaries keep failing, so ama will cut the history when the window is full. "
+                    "To lose less, choose another model and compact by hand."
+                )
+            return False
+        return True
+
+    async def _halve(self) -> bool:
+        """Free about half the conversation without a model. An unanswered prompt stays whole."""
+        context, end = self.transcript.context, unanswered_prompt_at(self.transcript.context)
+        size = said_tokens(context.visible[:end])
+        if self._prune(plan_clipping(context, size / 2)):
+            return True
+        cut = min(find_cut(context, self._room, self.settings) or end, end)
+        if said_tokens(context.visible[:cut]) < size / 2:
+            cut = end
+        older = context.visible[:cut]
+        max_tokens = min(summary_tokens(self.choice.model), said_tokens(older) // 3)
+        if max_tokens < _LEAST_EXCERPT_TOKENS:
+            return False
+        await self._compact(cut, "overflow", excerpt=excerpt_of(older, max_tokens))
+        self.bus.warn("Excerpts stand in for a summary. The session file keeps everything.")
+        self._failures = min(self._failures, _MAX_FAILURES - 1)  # One more try when it next fills.
+        return True
 
     async def _replace_older(
-        self, cut: int, trigger: Trigger, focus: str | None
+        self, cut: int, trigger: Trigger, focus: str | None, excerpt: str | None
     ) -> CompactionResult:
         before = await self.hooks("PreCompact", {"trigger": trigger, "customInstructions": focus})
         if before.decision == "deny":
             raise AmaError(before.reason or "A hook stopped it.", code="blocked_by_hook")
         focus = "\n".join(filter(None, (focus, before.additional_context)))
-        context = self.transcript.context
-        older, first_kept, size = context.visible[:cut], context.visible[cut].entry, context.tokens
+        older = self.transcript.context.visible[:cut]
         self.cache.warmer.release("stale", announce=True)
+        if excerpt is not None:
+            return self._save(cut, excerpt, _AFTER_EXCERPT, None)
         reply = await self.summarize(older, focus, from_cache=trigger != "overflow")
-        files = files_touched(older)
-        summary = with_file_lists(reply.text, files, state=_AFTER_COMPACTION)
-        self.transcript.append(Compaction(summary, first_kept.id, size, reply.usage, files))
-        size_after = self.transcript.context.tokens
-        return CompactionResult(summary, first_kept.id, size, size_after, reply.usage)
+        return self._save(cut, reply.text, _AFTER_COMPACTION, reply.usage)
+
+    def _save(self, cut: int, text: str, state: str, usage: Usage | None) -> CompactionResult:
+        visible, size = self.transcript.context.visible, self.transcript.context.tokens
+        files = files_touched(visible[:cut])
+        summary = with_file_lists(text, files, state=state)
+        first_kept = visible[cut].entry.id if cut < len(visible) else ""
+        self.transcript.append(Compaction(summary, first_kept, size, usage, files))
+        return CompactionResult(summary, first_kept, size, self.transcript.context.tokens, usage)

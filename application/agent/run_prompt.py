@@ -23,13 +23,38 @@ from ama.application.events import (
     TurnEnd,
 )
 from ama.domain.conversation.messages import AssistantMessage, StopReason, UserMessage
+from ama.domain.conversation.progress import (
+    REPEATS_TO_STOP,
+    REPEATS_TO_WARN,
+    Repeats,
+    Stall,
+    stall_in,
+)
+from ama.domain.conversation.size import text_tokens
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
+from ama.domain.units import tokens
 
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
+_MAX_STALLS_IN_A_ROW = 3
+_STALL_NOTES: dict[Stall, str] = {
+    "empty": "Your last reply was empty. Go on with the task, or say what you did.",
+    "call_as_text": "Your tool call came as plain text, so it did not run. Make a real tool call.",
+}
+_STALL_CAUSES: dict[Stall, tuple[str, str]] = {
+    "empty": ("The model's reply was empty", "Prompt again, or choose another model."),
+    "call_as_text": (
+        "The model wrote a tool call as text",
+        "Switch on the server's tool-call parser, or choose another model.",
+    ),
+}
+_REPEAT_NOTE = (
+    f"You have made the same call {REPEATS_TO_WARN} times with the same result. "
+    "Try something else, or say what is in your way."
+)
 _UNFINISHED = {
     "length": "The reply hit its token limit. Ask the model to go on, or raise its maxTokens.",
     "refusal": "The model refused, or a content filter stopped it. Reword the prompt.",
@@ -119,7 +144,7 @@ class RunPrompt:
         self.bus.emit(BeforeAgentStart(accepted[0].text))
         self.bus.emit(Milestone("agent_start"))
         result = RunResult("stop")
-        cut_off = stop_hook_rounds = 0
+        cut_off = stalls = stop_hook_rounds = 0
         while not (limit := self.budget.reached(self._turns)):
             try:
                 reply = await self._turn(accepted)
@@ -132,12 +157,38 @@ class RunPrompt:
                 return result
             accepted = await self._queued("steer")
             if accepted or reply.tool_calls or reply.raw_stop_reason == "pause_turn":
-                continue
-            stop_hook_rounds += 1
-            if result.error or not await self._stop_hook_objects(stop_hook_rounds):
+                stalls = 0
+                if not accepted and (limit := self._check_repeats(reply)):
+                    break
+            elif result.error:
                 return result
+            elif stall := stall_in(reply, self.run_tools.toolbox.active):
+                stalls += 1
+                self._ask_again(stall, stalls)
+            else:
+                stalls, stop_hook_rounds = 0, stop_hook_rounds + 1
+                if not await self._stop_hook_objects(stop_hook_rounds):
+                    return result
         self.bus.emit(limit)
         return result._replace(limit=limit)
+
+    def _check_repeats(self, reply: AssistantMessage) -> LimitReached | None:
+        repeats = self.run_tools.repeats
+        if not reply.tool_calls:  # The server paused the turn, and may do so for ever.
+            repeats.add(reply.text)
+        count = repeats.end_step()
+        if count == REPEATS_TO_WARN:
+            self.transcript.tell_model("ama.reminder", _REPEAT_NOTE)
+        return LimitReached("repeats", count, REPEATS_TO_STOP) if count >= REPEATS_TO_STOP else None
+
+    def _ask_again(self, stall: Stall, in_a_row: int) -> None:
+        cause, next_step = _STALL_CAUSES[stall]
+        if in_a_row >= _MAX_STALLS_IN_A_ROW:
+            raise AmaError(
+                f"{cause}, {in_a_row} times in a row. {next_step}", code=f"reply_{stall}"
+            )
+        self.bus.warn(f"{cause}. Asking again.")
+        self.transcript.tell_model("ama.reminder", _STALL_NOTES[stall])
 
     async def _turn(self, accepted: list[_Accepted]) -> AssistantMessage:
         self._turns += 1
@@ -146,13 +197,15 @@ class RunPrompt:
             self._deliver(each)
         self._amend_instructions()
         reply = await self.run_turn()
-        self.bus.emit(TurnEnd(reply, await self.run_tools(reply, self.choice.model)))
+        room = self.run_turn.compactor.room_for_results
+        self.bus.emit(TurnEnd(reply, await self.run_tools(reply, self.choice.model, room)))
         return reply
 
     def _deliver(self, accepted: _Accepted) -> None:
         prompt, text, hook_context = accepted
         content = prompt._replace(text=text).content
         self.inbox.done_with(prompt)
+        self.run_tools.repeats = Repeats()
         self.transcript.say(UserMessage(content, prompt.origin, self.transcript.now_ms()))
         context, self.start_context = filter(None, (self.start_context, hook_context)), None
         self.transcript.tell_model("ama.hook_context", "\n\n".join(context))
@@ -182,7 +235,15 @@ class RunPrompt:
         answer = await self.hooks("UserPromptSubmit", {"prompt": text})
         if answer.decision == "deny":
             raise AmaError(answer.reason or "A hook refused the prompt.", code="blocked_by_hook")
-        return _Accepted(prompt, answer.updated_prompt or text, answer.additional_context)
+        text, model = answer.updated_prompt or text, self.choice.model
+        if model.context_window and (size := text_tokens(text)) > model.context_window:
+            raise CallFailed(
+                "overflow",
+                f"The prompt has about {tokens(size)} tokens, and {model.ref} takes "
+                f"{tokens(model.context_window)}. Put the text in a file for the model to read "
+                "in parts, or choose a model with a larger window.",
+            )
+        return _Accepted(prompt, text, answer.additional_context)
 
     def _amend_instructions(self) -> None:
         sections = {name: self.secrets.mask(text) for name, text in (self._sections or {}).items()}

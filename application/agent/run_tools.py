@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
 from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.clipping import SharedRoom
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Content,
@@ -22,6 +23,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     text_of,
 )
+from ama.domain.conversation.progress import Repeats, is_waiting
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.secrets import Secrets
@@ -56,17 +58,19 @@ class RunTools:
     """Shared with sub-tasks, whose denials are the user's business too."""
     ended_run: bool = False
     """Whether a tool gave the final answer in the latest reply."""
+    repeats: Repeats = field(default_factory=Repeats)
 
     async def __call__(
-        self, reply: AssistantMessage, model: Model
+        self, reply: AssistantMessage, model: Model, room_tokens: int | None
     ) -> tuple[ToolResultMessage, ...]:
         """Results are saved in the order of the calls, each as soon as its turn comes."""
         calls = reply.tool_calls
+        room = None if room_tokens is None else SharedRoom(room_tokens, len(calls))
         results: list[ToolResultMessage] = []
         running: list[asyncio.Task[ToolOutput]] = []
         try:
             for batch in self._batches(calls):
-                running += (asyncio.create_task(self._answer(c, reply, model)) for c in batch)
+                running += (asyncio.create_task(self._answer(c, reply, model, room)) for c in batch)
                 for call, task in zip(batch, running[len(results) :], strict=True):
                     results.append(self._save(call, await asyncio.shield(task)))
         except BaseException as stop:
@@ -97,7 +101,9 @@ class RunTools:
         runs = groupby(enumerate(calls), lambda pair: -1 if pair[1].name in reading else pair[0])
         return [[call for _, call in run] for _, run in runs]
 
-    async def _answer(self, call: ToolCall, reply: AssistantMessage, model: Model) -> ToolOutput:
+    async def _answer(
+        self, call: ToolCall, reply: AssistantMessage, model: Model, room: SharedRoom | None
+    ) -> ToolOutput:
         self.bus.emit(ToolExecutionStart(call.id, call.name, call.arguments))
         refusal = None
         try:
@@ -111,6 +117,9 @@ class RunTools:
         if refusal:
             self.denied.append(DeniedTool(call.id, call.name, self.secrets.mask(refusal)))
         output = self._fit_to_send(output)
+        self._count_repeat(call, output)
+        if room:
+            output = replace(output, content=room.fit(output.content))
         denied = True if refusal else None
         self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
         return output
@@ -145,6 +154,18 @@ class RunTools:
         images = (block for block in output.content if isinstance(block, Image))
         content: Content = (Text(clip_middle(text, self.max_result_chars)), *images)
         return replace(output, content=content, details=self.secrets.mask_data(output.details))
+
+    def _count_repeat(self, call: ToolCall, output: ToolOutput) -> None:
+        if is_waiting(call):
+            return
+        text, images = text_of(output.content), output.content[1:]
+        # Long output is saved under a new name each time.
+        if isinstance(output.details, dict) and (saved := output.details.get("fullOutputPath")):
+            text = text.replace(str(saved), "")
+        tool = self.toolbox.active.get(call.name)
+        wrote = tool is not None and tool.access == "write" and not output.is_error
+        outcome = (call.name, repr(call.arguments), call.raw_arguments, text, images)
+        self.repeats.add(outcome, str(call.arguments.get("path")) if wrote else None)
 
     def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
         at = self.transcript.now_ms()

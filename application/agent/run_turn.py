@@ -19,6 +19,9 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.settings import RetrySettings
 
+_MAX_SHRINKS = 12
+"""Each about halves the conversation, so this is enough for any window."""
+
 
 @dataclass(eq=False, repr=False)
 class RunTurn:
@@ -45,7 +48,7 @@ class RunTurn:
     async def __call__(self) -> AssistantMessage:
         """The saved reply. Raises CallFailed once nothing is left to try."""
         tried: set[ModelRef] = set()
-        may_compact = True
+        shrinks = 0
         await self.compactor.make_room()
         while True:
             self.context_watch.fit_images()
@@ -58,25 +61,37 @@ class RunTurn:
                 if self.choice.model.ref != model.ref:  # The user has moved on meanwhile.
                     watcher.hide_attempt("retry")
                     await self.compactor.make_room()
-                elif failure.kind == "overflow" and may_compact:
-                    may_compact = False
+                elif failure.kind == "overflow":
                     watcher.hide_attempt("overflow")
-                    if not await self.compactor.recover():
-                        raise
+                    shrinks += 1
+                    if shrinks > _MAX_SHRINKS or not await self.compactor.recover(
+                        first=shrinks == 1, refused=True
+                    ):
+                        raise self._explained(failure) from None
                 elif should_fail_over(failure) and await self.choice.fall_back(failure, tried):
                     watcher.hide_attempt("retry")
                     await self.compactor.make_room()
                 else:
                     raise
             else:
-                if not (may_compact and _ran_out_of_window(reply, model)):
+                if shrinks or not _ran_out_of_window(reply, model):
                     return reply
-                may_compact = False
-                if not await self.compactor.recover():
+                shrinks += 1
+                if not await self.compactor.recover(first=True, refused=False):
                     return reply
                 watcher.hide_attempt("overflow")
                 self.bus.emit(TurnEnd(reply))
             watcher.start_over()
+
+    def _explained(self, overflow: CallFailed) -> CallFailed:
+        advice = (
+            "The instructions and the latest prompt leave no room. Shorten the prompt or "
+            "AGENTS.md, or choose a model with a larger window."
+            if self.compactor.enabled
+            else "Automatic compaction is off: compact by hand, or start a new session."
+        )
+        message = f"{overflow.message} {advice}"
+        return CallFailed("overflow", message, code=overflow.code, status=overflow.status)
 
     def _watch(self) -> TurnWatcher:
         self._watcher = TurnWatcher(

@@ -17,22 +17,24 @@ from ama.domain.conversation.messages import (
     UserMessage,
 )
 from ama.domain.conversation.repair import repair
-from ama.domain.conversation.size import text_tokens
+from ama.domain.conversation.size import clip_to_tokens, message_tokens, text_tokens
 from ama.domain.conversation.summary import (
     STANDALONE_SYSTEM_PROMPT,
-    SUMMARY_TOKENS,
     as_transcript,
     flaw_in,
+    longest_summary_tokens,
     summary_instruction,
+    summary_tokens,
 )
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import budget_tokens, nearest_level
+from ama.domain.models.thinking import nearest_level
 from ama.domain.settings import RetrySettings
-from ama.domain.text import clip_middle
 
 _SHRINK_ATTEMPTS = 4
 _WINDOW_SHARE = 0.8
+_THINKING_TOKENS = 16_384
+"""Room for thinking first, which some models do whatever level is asked for."""
 
 
 @dataclass(eq=False, repr=False)
@@ -46,39 +48,37 @@ class Summarize(CallWatcher):
     async def __call__(
         self, part: Sequence[Visible], focus: str | None, *, from_cache: bool
     ) -> AssistantMessage:
-        """`from_cache`, for the start of the context, continues the last request if it can."""
+        """The reply that holds the summary. Raises CallFailed.
+
+        With `from_cache`, `part` is the start of the context, and the last request is continued.
+        """
         turn = self.requests.next()
-        instruction = summary_instruction(focus)
+        instruction = summary_instruction(turn.model, focus)
         cached = self.requests.cache.readable_messages(turn) if from_cache else None
         if cached is not None:
             # What came later may not fit the window, so it goes along only if it is summarized.
             holds_part = _said(cached) >= _said(repair((s.message for s in part), turn.model))
             messages = cached if holds_part else turn.messages
+            request = _continuation(turn, messages, instruction)
             try:
-                return await self._continuation(turn, messages, instruction)
+                if _output_limit(request) >= summary_tokens(turn.model) // 2:
+                    return await self._ask(request)
             except CallFailed as failure:
                 self.bus.warn(f"Summarizing again, without the cache: {failure.message}")
         return await self._standalone(turn, part, instruction)
-
-    async def _continuation(
-        self, turn: ModelRequest, messages: Sequence[Message], instruction: str
-    ) -> AssistantMessage:
-        # Tools, thinking and tool choice stay as they were: a change to any voids the cache.
-        ask = UserMessage((Text(instruction),))
-        return await self._ask(replace(turn, messages=(*messages, ask), retention="short"))
 
     async def _standalone(
         self, turn: ModelRequest, part: Sequence[Visible], instruction: str
     ) -> AssistantMessage:
         model = turn.model
         text = as_transcript(seen.message for seen in part)
-        max_chars = len(text)
+        max_tokens = text_tokens(text)
         if window := model.context_window:
-            room = (window - min(SUMMARY_TOKENS, window // 4)) * _WINDOW_SHARE
-            max_chars = min(max_chars, int(len(text) * room / max(1, text_tokens(text))))
+            room = min(window - min(_THINKING_TOKENS, window // 3), model.input_limit or window)
+            max_tokens = min(max_tokens, int(room * _WINDOW_SHARE))
         attempts_left = _SHRINK_ATTEMPTS
         while True:
-            prompt = f"<conversation>\n{clip_middle(text, max_chars)}\n</conversation>\n\n"
+            prompt = f"<conversation>\n{clip_to_tokens(text, max_tokens)}\n</conversation>\n\n"
             request = ModelRequest(
                 model,
                 (UserMessage((Text(prompt + instruction),)),),
@@ -94,22 +94,35 @@ class Summarize(CallWatcher):
                 attempts_left -= 1
                 if failure.kind != "overflow" or not attempts_left:
                     raise
-                max_chars //= 2
+                max_tokens //= 2
 
     async def _ask(self, request: ModelRequest) -> AssistantMessage:
-        model = request.model
-        answer_tokens = min(SUMMARY_TOKENS, (model.context_window or 4 * SUMMARY_TOKENS) // 4)
-        max_tokens = min(model.max_tokens, answer_tokens + budget_tokens(model, request.thinking))
-        request = replace(request, purpose="summary", max_tokens=max_tokens)
+        request = replace(request, purpose="summary", max_tokens=_output_limit(request))
         reply = await self.call_model(request, self, self.retry)
-        if flaw := flaw_in(reply):
+        if flaw := flaw_in(reply, request.model):
             self.attempt_lost(reply)
             raise CallFailed("bad_reply", flaw)
-        return reply
+        text = clip_to_tokens(reply.text, longest_summary_tokens(request.model))
+        return replace(reply, content=(Text(text),))
 
     def attempt_lost(self, reply: AssistantMessage) -> None:
         if reply.usage.is_billed:
             self.transcript.append(SideUsage("summary", reply.provider, reply.model, reply.usage))
+
+
+def _continuation(
+    turn: ModelRequest, messages: Sequence[Message], instruction: str
+) -> ModelRequest:
+    # Tools, thinking and tool choice stay as they were: a change to any voids the cache.
+    left_out = sum(map(message_tokens, turn.messages[len(messages) :]))
+    size = (turn.prompt_tokens or 0) - left_out + text_tokens(instruction)
+    ask = UserMessage((Text(instruction),))
+    return replace(turn, messages=(*messages, ask), prompt_tokens=size, retention="short")
+
+
+def _output_limit(request: ModelRequest) -> int:
+    most = request.within_window().max_tokens or request.model.max_tokens
+    return min(most, longest_summary_tokens(request.model) + _THINKING_TOKENS)
 
 
 def _said(messages: Sequence[Message]) -> int:

@@ -8,8 +8,12 @@ from ama.domain.conversation.entries import Compaction, ContextEdit
 from ama.domain.conversation.messages import (
     AssistantMessage,
     SystemMessage,
+    Thinking,
     ToolResultMessage,
+    UserMessage,
 )
+from ama.domain.conversation.size import text_tokens
+from ama.domain.conversation.summary import summary_tokens
 from ama.domain.models.model import Model
 from ama.domain.settings import CompactionSettings
 
@@ -19,8 +23,8 @@ CROWDED = 0.7
 _ROOMY = 0.5
 _SMALL_RESULT_TOKENS = 512
 _INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md")
-_STRIKES = 3
-_QUICK_REFILL_TURNS = 2
+_WORTHWHILE_SHARE = 1 / 8
+_MOST_UNDERCOUNT = 3
 
 
 def room_tokens(model: Model, settings: CompactionSettings) -> int | None:
@@ -29,6 +33,26 @@ def room_tokens(model: Model, settings: CompactionSettings) -> int | None:
     if window is None:
         return None
     return min(window - min(settings.reserve_tokens, window // 4), model.input_limit or window)
+
+
+def room_for_results(context: Context, model: Model, settings: CompactionSettings) -> int | None:
+    """The estimated tokens that the next tool results may take; None without a known window."""
+    room = room_tokens(model, settings)
+    if room is None:
+        return None
+    instructions = sum(s.tokens for s in context.visible if isinstance(s.message, SystemMessage))
+    # In a full window they get half of what a summary will leave free.
+    after_summary = (room - instructions - summary_tokens(model)) // 2
+    undercount = min(max(1, context.tokens / max(1, context.estimated_tokens)), _MOST_UNDERCOUNT)
+    return int(max(room - context.tokens, after_summary) / undercount)
+
+
+def said_tokens(part: Sequence[Visible]) -> int:
+    """The size without the instructions, but with the thinking, which some servers count."""
+    said = [seen for seen in part if seen.tokens]
+    blocks = (b for s in said if isinstance(s.message, AssistantMessage) for b in s.message.content)
+    thinking = sum(text_tokens(block.thinking) for block in blocks if isinstance(block, Thinking))
+    return thinking + sum(s.tokens for s in said if not isinstance(s.message, SystemMessage))
 
 
 def plan_pruning(context: Context, room: int, settings: CompactionSettings) -> list[ContextEdit]:
@@ -77,15 +101,16 @@ def _prunable(
     return found[::-1]
 
 
-def find_cut(context: Context, settings: CompactionSettings) -> int | None:
+def find_cut(context: Context, room: int | None, settings: CompactionSettings) -> int | None:
     """The position of the first message to keep; None if there is nothing to summarize."""
     visible = context.visible
-    # Keeping most of a small conversation would free nothing.
-    said_tokens = sum(s.tokens for s in visible if not isinstance(s.message, SystemMessage))
-    keep_tokens = min(settings.keep_recent_tokens, said_tokens // 3)
+    # Keeping most of a small conversation, or of a small window, would free nothing.
+    keep_tokens = min(settings.keep_recent_tokens, said_tokens(visible) // 3)
+    if room is not None:
+        keep_tokens = min(keep_tokens, room // 4)
     cut, kept = None, 0
     for position in reversed(range(len(visible))):
-        kept += visible[position].tokens
+        kept += said_tokens(visible[position : position + 1])
         if cut is not None and kept > keep_tokens:
             break
         if not isinstance(visible[position].message, ToolResultMessage | SystemMessage):
@@ -95,26 +120,21 @@ def find_cut(context: Context, settings: CompactionSettings) -> int | None:
     return cut if has_news else None
 
 
-class Breaker:
-    """Ends automatic compaction once it keeps failing, or keeps freeing too little."""
+def is_worth_summarizing(context: Context, cut: int, trigger: Trigger) -> bool:
+    """Whether enough would go. Short of an overflow, the instructions are weighed in too."""
+    news = [seen for seen in context.visible[:cut] if not isinstance(seen.entry.item, Compaction)]
+    whole = said_tokens(context.visible)
+    if trigger == "threshold":
+        whole = max(whole, context.estimated_tokens)
+    return said_tokens(news) >= _WORTHWHILE_SHARE * whole
 
-    def __init__(self) -> None:
-        self._strikes = 0
-        self._turns_since_summary: int | None = None
 
-    @property
-    def tripped(self) -> bool:
-        return self._strikes >= _STRIKES
-
-    def count_turn(self) -> None:
-        if self._turns_since_summary is not None:
-            self._turns_since_summary += 1
-
-    def failed(self) -> None:
-        self._strikes += 1
-
-    def summarized(self, trigger: Trigger) -> None:
-        turns = self._turns_since_summary
-        refilled = trigger != "manual" and turns is not None and turns <= _QUICK_REFILL_TURNS
-        self._strikes = self._strikes + 1 if refilled else 0
-        self._turns_since_summary = 0
+def unanswered_prompt_at(context: Context) -> int:
+    """The position of the last prompt if it has no reply yet, else the end of the context."""
+    for position in reversed(range(len(context.visible))):
+        item = context.visible[position].entry.item
+        if isinstance(item, UserMessage):
+            return position
+        if isinstance(item, AssistantMessage) and not item.failed:
+            break
+    return len(context.visible)

@@ -5,6 +5,7 @@ Timestamps are epoch milliseconds.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, ClassVar, Literal
 
 from ama.domain.cache.record import CacheRecord
@@ -116,8 +117,17 @@ class AssistantMessage:
     """When the request was sent."""
 
     @property
+    def has_continuous_text(self) -> bool:
+        """Whether text blocks may end in mid-word. On Responses each is a message of its own."""
+        return self.api != "openai-responses"
+
+    @property
     def text(self) -> str:
-        return text_of(self.content)
+        """Pieces are joined as they came. Only a call or a new message begins a new line."""
+        joiner = "" if self.has_continuous_text else "\n"
+        runs = groupby(self.content, lambda block: isinstance(block, ToolCall))
+        texts = (joiner.join(b.text for b in run if isinstance(b, Text)) for _, run in runs)
+        return "\n".join(filter(None, texts))
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:

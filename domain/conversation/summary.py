@@ -1,4 +1,4 @@
-"""What a summary is asked to hold, and what is added to it."""
+"""Summaries: what is asked for, what is accepted, and what stands in when none comes."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +10,22 @@ from ama.domain.conversation.messages import (
     Message,
     SystemMessage,
     ToolResultMessage,
+    UserMessage,
     text_of,
 )
+from ama.domain.conversation.progress import calls_in_text
+from ama.domain.conversation.size import clip_to_tokens, text_tokens
+from ama.domain.models.model import Model
 from ama.domain.text import clip_middle
 
-SUMMARY_TOKENS = 4096
 STANDALONE_SYSTEM_PROMPT = "You write hand-over notes on a coding agent's conversation."
+_SUMMARY_TOKENS = 4096
+_LEAST_TOKENS = 25
+_TOKENS_PER_WORD = 2
+"""Generous, since a summary is full of paths and code."""
 _CLIPPED_CHARS = 2000
+_LIST_TOKENS = 200
+_ADDED_TAGS = ("read-files", "modified-files", "post-compact-state")
 _HEADINGS = (
     "Goal",
     "User Messages",
@@ -30,22 +39,55 @@ _HEADINGS = (
 )
 
 
-def summary_instruction(focus: str | None) -> str:
+def summary_tokens(model: Model) -> int:
+    """The length to ask for."""
+    window = model.context_window
+    return min(_SUMMARY_TOKENS, window // 8) if window else _SUMMARY_TOKENS
+
+
+def longest_summary_tokens(model: Model) -> int:
+    """The length at which a summary is cut: models overshoot what they are asked for."""
+    window = model.context_window
+    return min(4 * _SUMMARY_TOKENS, window // 4) if window else 4 * _SUMMARY_TOKENS
+
+
+def summary_instruction(model: Model, focus: str | None) -> str:
     headings = "\n".join(f"## {heading}" for heading in _HEADINGS)
+    words = round(summary_tokens(model) // _TOKENS_PER_WORD, -1)
     return (
         "Summarize the conversation above so that the work can go on from the summary alone. "
         "Keep exact paths, names, commands and error messages, and all that an earlier summary "
-        "holds that still matters. Call no tools. Reply with the summary only, under these "
-        f"headings:\n{headings}" + (f"\n\nThe user adds: {focus}" if focus else "")
-    )
+        f"holds that still matters. Use at most {words} words. Call no tools. Reply with the "
+        f"summary only, under these headings:\n{headings}"
+    ) + (f"\n\nThe user adds: {focus}" if focus else "")
 
 
-def flaw_in(reply: AssistantMessage) -> str | None:
-    if reply.tool_calls:
+def flaw_in(reply: AssistantMessage, model: Model) -> str | None:
+    """Why the reply cannot serve as a summary. Its headings and its language do not matter."""
+    text = reply.text.strip()
+    size = text_tokens(text)
+    if size >= summary_tokens(model) // 2:
+        return None
+    if reply.tool_calls or calls_in_text(text):
         return "the model called a tool instead of summarizing"
     if reply.stop_reason != "stop":
         return f"the summary ended early ({reply.stop_reason})"
-    return None if "## Goal" in reply.text else "the reply was not a summary"
+    return None if size >= _LEAST_TOKENS or "\n" in text else "the reply was not a summary"
+
+
+def excerpt_of(part: Sequence[Visible], max_tokens: int) -> str:
+    """A stand-in for a summary that needs no model: the user's words, and some of the work."""
+    asked, work = [], []
+    for seen in part:
+        item = seen.entry.item
+        if isinstance(item, Compaction | BranchSummary):
+            asked.append(_without_added_blocks(item.summary))
+        elif isinstance(item, UserMessage):
+            asked += _lines(item)
+        else:
+            work.append(seen.message)
+    head = clip_to_tokens("\n\n".join(asked), max_tokens * 2 // 3)
+    return f"{head}\n\n{clip_to_tokens(as_transcript(work), max_tokens - text_tokens(head))}"
 
 
 def as_transcript(messages: Iterable[Message]) -> str:
@@ -55,7 +97,7 @@ def as_transcript(messages: Iterable[Message]) -> str:
 def _lines(message: Message) -> Iterator[str]:
     if isinstance(message, SystemMessage):
         return
-    text = text_of(message.content)
+    text = message.text if isinstance(message, AssistantMessage) else text_of(message.content)
     if isinstance(message, ToolResultMessage):
         yield f"[{message.tool_name} result] {clip_middle(text, _CLIPPED_CHARS)}"
     elif text:
@@ -67,7 +109,7 @@ def _lines(message: Message) -> Iterator[str]:
 
 
 def files_touched(summarized: Sequence[Visible]) -> dict[str, list[str]]:
-    """Those of earlier summaries too."""
+    """The files that were read or changed, also according to earlier summaries."""
     read: set[str] = set()
     modified: set[str] = set()
     for seen in summarized:
@@ -88,13 +130,18 @@ def _paths(saved: object) -> list[str]:
 
 
 def with_file_lists(summary: str, files: dict[str, list[str]], *, state: str = "") -> str:
-    blocks = {
-        "read-files": "\n".join(files["readFiles"]),
-        "modified-files": "\n".join(files["modifiedFiles"]),
-        "post-compact-state": state,
-    }
+    """The summary with the lists after it, which are cut if they would outweigh it."""
+    list_tokens = max(_LIST_TOKENS, text_tokens(summary) // 3)
+    lists = ("\n".join(files[name]) for name in ("readFiles", "modifiedFiles"))
+    blocks = zip(
+        _ADDED_TAGS, (*(clip_to_tokens(x, list_tokens) for x in lists), state), strict=True
+    )
+    tagged = (f"<{tag}>\n{text}\n</{tag}>" for tag, text in blocks if text)
     # A model may copy an earlier summary's blocks; they are rebuilt here.
-    for tag in blocks:
+    return "\n\n".join((_without_added_blocks(summary), *tagged))
+
+
+def _without_added_blocks(summary: str) -> str:
+    for tag in _ADDED_TAGS:
         summary = summary.partition(f"\n<{tag}>")[0]
-    tagged = (f"<{tag}>\n{text}\n</{tag}>" for tag, text in blocks.items() if text)
-    return "\n\n".join((summary.strip(), *tagged))
+    return summary.strip()

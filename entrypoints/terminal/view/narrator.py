@@ -42,6 +42,7 @@ class Narrator:
         self._calls: dict[str, _RunningCall] = {}
         self._awaited_call: str | None = None
         self._is_asking = False
+        self._joins_text = True
         self._queue = QueueUpdate((), ())
 
     @property
@@ -105,7 +106,8 @@ class Narrator:
             if event.type != "toolcall_delta":
                 self._story.stream(event.delta, thinking=event.type == "thinking_delta")
             return
-        self._story.end_text()
+        if not (self._joins_text and event.type in ("text_start", "text_end")):
+            self._story.end_text()
         if isinstance(event, BlockStart):
             preparing = f"Preparing {one_line(event.name or 'a call')}"
             doings = {"thinking_start": "Thinking", "toolcall_start": preparing}
@@ -120,6 +122,9 @@ class Narrator:
                     self._story.prompt(message)
             case events.MessageEnd(AssistantMessage()):
                 self._story.end_text()
+                self._now_doing(_WORKING)
+            case events.MessageStart(AssistantMessage() as reply):
+                self._joins_text = reply.has_continuous_text
                 self._now_doing(_WORKING)
             case events.Milestone("turn_start") | events.MessageStart():
                 self._now_doing(_WORKING)

@@ -131,9 +131,10 @@ class Story:
         for block in reply.content:
             if isinstance(block, Thinking):
                 self.stream("" if block.redacted else block.thinking, thinking=True)
-            elif not isinstance(block, ToolCall):
-                self.stream(block.text, thinking=False)
-            self.end_text()
+                self.end_text()
+        if reply.text:
+            self.stream(reply.text, thinking=False)
+        self.end_text()
 
     @property
     def _ends_in_text(self) -> bool:

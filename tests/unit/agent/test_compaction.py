@@ -109,10 +109,11 @@ async def test_overflow_compacts_and_retries_even_without_a_known_window():
     assert halved < 0.6 * first
 
 
-async def test_a_second_overflow_fails_the_run():
-    world = world_with(*reads(4), fails("overflow"), SUMMARY, fails("overflow"))
-    assert (await world.run()).error.code == "overflow"
+async def test_a_second_overflow_cuts_tool_output_instead_of_paying_for_another_summary():
+    world = world_with(*reads(4), fails("overflow"), SUMMARY, fails("overflow"), says("done"))
+    assert (await world.run()).text == "done"
     assert len(world.sent("summary")) == 1
+    assert "Cut to fit" in world.results()[-1]
 
 
 async def test_a_failed_compaction_loses_nothing():
@@ -124,7 +125,7 @@ async def test_a_failed_compaction_loses_nothing():
     assert world.session.transcript.context.messages_for(world.session.model) == before
 
 
-async def test_three_failures_switch_automatic_compaction_off():
+async def test_after_three_failures_no_more_summaries_are_paid_for():
     crowded = calls("read", usage=cached(105_000))
     attempt = (fails("server"), fails("server"), crowded)
     script = (*reads(20), *attempt * 3, crowded, crowded, says("done"))

@@ -47,12 +47,12 @@ async def test_no_event_holds_a_secret_however_the_reply_is_cut(size):
         {"text": f"{KEY} or sk-", "chunkSize": size},
         {"toolCall": {"name": "read", "arguments": {"keys": [KEY]}}, "chunkSize": size},
     ]
-    world = World({"steps": steps}, says(""))
+    world = World({"steps": steps}, says("."))
     world.secrets.add(KEY)
     await world.run()
     updates = [event.assistant_message_event for event in world.of_type("message_update")]
     streamed = "".join(getattr(update, "delta", "") for update in updates)
-    assert streamed == 'it is [ama:secret][ama:secret] or sk-{"keys": ["[ama:secret]"]}'
+    assert streamed == 'it is [ama:secret][ama:secret] or sk-{"keys": ["[ama:secret]"]}.'
     assert KEY not in repr(world.events)
 
 

@@ -221,8 +221,8 @@ async def test_handlers_hear_events_and_one_that_fails_is_reported_once():
 
 @pytest.mark.parametrize(("answer", "warmings"), [("warm", 1), ("stop", 0)])
 async def test_a_handler_decides_on_warming(answer, warmings):
-    usage = {"input": 10, "cacheWrite": 50_000}
-    client, offers = FakeClient({"usage": usage}, "", config={"cache": {"warming": "idle"}}), []
+    usage, config = {"input": 10, "cacheWrite": 50_000}, {"cache": {"warming": "idle"}}
+    client, offers = FakeClient({"text": "ok", "usage": usage}, "", config=config), []
     client.cache.on_warming_decision(lambda offer: offers.append(offer) or answer)
     async with client.session(model="anthropic/claude-sonnet-5-5", thinking="off") as session:
         await session.prompt("x")

@@ -74,15 +74,13 @@ def _paragraphs(item: Item) -> Iterator[str]:
 
 
 def _reply(reply: AssistantMessage) -> Iterator[str]:
-    for block in reply.content:
-        if isinstance(block, Text):
-            yield _closed(block.text)
-        elif isinstance(block, Thinking):
-            yield "" if block.redacted else _quoted(block.thinking)
-        else:
-            arguments = json.dumps(dict(block.arguments), indent=2, ensure_ascii=False)
-            yield f"Calls {_code(block.name)}:"
-            yield _fenced(block.raw_arguments or arguments, "json")
+    thoughts = (block for block in reply.content if isinstance(block, Thinking))
+    yield from (_quoted(thought.thinking) for thought in thoughts if not thought.redacted)
+    yield _closed(reply.text)
+    for block in reply.tool_calls:
+        arguments = json.dumps(dict(block.arguments), indent=2, ensure_ascii=False)
+        yield f"Calls {_code(block.name)}:"
+        yield _fenced(block.raw_arguments or arguments, "json")
     if ending := _ENDINGS.get(reply.stop_reason):
         yield f"**{ending}.** {_plain(reply.error_message or '')}".rstrip()
 

@@ -10,7 +10,7 @@ from ama.domain.usage import Prices
 from tests.support.agent import MAIN, RATES, World, cached, calls, fails, model, says
 
 SIZE = 50_000
-HIT = says("", usage=cached(read=SIZE))
+HIT = says(".", usage=cached(read=SIZE))
 
 
 def slow_tool(seconds, size=SIZE):

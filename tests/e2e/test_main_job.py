@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 import sys
 
@@ -166,9 +167,9 @@ def test_a_closed_stdout_ends_quietly(ama, relay, output):
         assert process.wait() != 0
 
 
-def test_a_reply_without_usage_is_reported_as_unpriced_not_as_free(ama, relay):
+def test_a_reply_without_usage_is_reported_as_estimated_not_as_free(ama, relay):
     chunk = b'data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}\n\n'
     relay.script(Fault(200, chunks=[chunk], ending="end"))
     assert ama("-p", "hi", "--model", f"relay/{SONNET}@chat").stdout == "hi\n"
-    assert "$? on 1 request" in ama("stats").stdout
-    assert "$? on 1 request" in ama("sessions", "show", "--cache").stdout
+    for report in (ama("stats"), ama("sessions", "show", "--cache")):
+        assert re.search(r"~\$0\.00\d+ on 1 request, 1 estimated", report.stdout)

@@ -78,13 +78,10 @@ def _usage_rows(stats: SessionStats) -> Iterator[Row]:
     yield "Context", f"{tokens(stats.context_tokens)} of {tokens(stats.context_window)} tokens"
     cached = f"{tokens(used.cache_read)} cache read, {tokens(used.cache_write)} cache write"
     yield "Tokens", f"{tokens(used.input)} in, {cached}, {tokens(used.output)} out"
-    if estimated := stats.estimated_requests:
-        yield (
-            "Cost",
-            f"{dollars(stats.cost, estimated=True)}, with {counted(estimated, 'request')} estimated",
-        )
-    else:
-        yield "Cost", dollars(stats.cost)
+    cost = dollars(stats.cost, estimated=stats.estimated_requests > 0)
+    if stats.estimated_requests:
+        cost += f", with {counted(stats.estimated_requests, 'request')} estimated"
+    yield "Cost", cost
 
 
 def _cache_rows(cache: CacheStats, now: float) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Checking a file's keys: a misspelt one is an error, any other unknown one is not."""
+"""Checking a file's keys: a misspelt one is an error, as is an unknown one in a guard."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -13,6 +13,10 @@ from ama.application.ports.notices import Warn
 _NEAR_MISS_SIMILARITY = 0.85
 _MAX_KEYS_SHOWN = 10
 _MAX_GUESSES = 1000
+_GUARD_SECTIONS = ("permission", "hooks")
+"""An unknown key in these is refused: ignoring it could leave a user unprotected."""
+_SWITCHED_OFF = ("_", "/", "#")
+"""How people switch a key off, or leave a note."""
 
 _Steps = tuple[str | int, ...]
 
@@ -25,7 +29,7 @@ def _meant(written: str, known: tuple[str, ...]) -> str | None:
     """The known key that differs in case, punctuation, the order of letters or a slip or two."""
     from difflib import get_close_matches
 
-    if written.startswith(("_", "/", "#")):  # how people switch a key off, or leave a note
+    if written.startswith(_SWITCHED_OFF):
         return None
     letters = _letters(written)
     by_letters = {_letters(name): name for name in known}
@@ -52,6 +56,11 @@ def _strays(shape: Any, value: Any, steps: _Steps) -> Iterator[tuple[_Steps, tup
             yield from _strays(shape["items_schema"], inner, (*steps, position))
     for choice in shape.get("choices", ()):
         yield from _strays(choice, value, steps)
+
+
+def _is_guard(steps: _Steps) -> bool:
+    is_note = str(steps[-1]).startswith((*_SWITCHED_OFF, "description", "comment"))
+    return len(steps) > 1 and steps[0] in _GUARD_SECTIONS and not is_note
 
 
 def listed(names: Sequence[str]) -> str:
@@ -81,6 +90,8 @@ class FileFormat:
                 path, has_time = jsonc.json_path(steps), meant.cache_info().misses < _MAX_GUESSES
                 if has_time and (spelling := meant(str(steps[-1]), known)):
                     problems.append(f"{path} is not a known key: write '{spelling}'")
+                elif _is_guard(steps):
+                    problems.append(f"{path} is not supported: use {listed(known)}, or remove it")
                 else:
                     unknown_keys.append(path)
         if problems:

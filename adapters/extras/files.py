@@ -9,7 +9,8 @@ from ama.adapters.files import read_user_text
 from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
 from ama.domain.extras.hooks import Hook
-from ama.domain.extras.prompts import Skill, Template, split_front_matter
+from ama.domain.extras.prompts import Skill, Template
+from ama.domain.text import one_line, well_formed
 from ama.domain.units import MB
 from ama.domain.value import value
 
@@ -68,6 +69,28 @@ class ExtraFolders:
             except (OSError, AmaError, ValueError) as cause:
                 self.warn(f"Skipping {path}: {cause}")
         return found
+
+
+def split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """The top-level text values of a YAML front matter, each on one line, and what follows it."""
+    found = re.match(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", text, re.DOTALL | re.MULTILINE)
+    if found is None:
+        return {}, text.strip()
+    # Entry by entry, so that one which is not valid YAML does not spoil the others.
+    entries = re.findall(r"^([\w-]+):(.*(?:\n[ \t].*|\n(?=\n))*)", found[1], re.MULTILINE)
+    return {name: one_line(_yaml_text(raw)) for name, raw in entries}, text[found.end() :].strip()
+
+
+def _yaml_text(raw: str) -> str:
+    """The text that a YAML value stands for. People also write `a: b` or `[a] b` unquoted."""
+    import yaml
+
+    try:
+        # This loader builds only text, lists and mappings, so `name: no` stays text.
+        text = yaml.load(f"key: {raw}", yaml.BaseLoader)["key"]
+    except (yaml.YAMLError, RecursionError):
+        return raw
+    return well_formed(text) if isinstance(text, str) else raw
 
 
 def _skill(path: Path, text: str) -> Skill:

@@ -7,6 +7,7 @@ from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.shapes import (
     NAME,
     POSITIVE_COUNT,
+    TEXT,
     VERSION,
     array,
     key,
@@ -34,6 +35,7 @@ _COMMAND = record(
     command=key(NAME, "A shell command.", required=True),
     timeoutMs=key(POSITIVE_COUNT, "How long it may run."),
     timeout=key(POSITIVE_COUNT, "The same in seconds, as Claude Code has it."),
+    statusMessage=key(TEXT, "A label, which changes nothing."),
 )
 _MATCHER = text_where(_is_matcher, "should be like bash, write|edit, bash(make*) or /regex/")
 _GROUP = record(

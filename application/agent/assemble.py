@@ -116,13 +116,14 @@ class AssembleSession:
         permissions.timeout_ms = plan.options.approval_timeout_ms
         permissions.request_numbers = plan.options.approval_numbers
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
-        describe = DescribeSession(self.guidance, extras, plan.options, self.cwd)
+        describe = DescribeSession(self.guidance, extras, plan.options, self.cwd, policy, bus.warn)
         task = TaskTool(
             lambda: session,
             lambda model: self._child(session, plan, family, model),
             self.settings.task.models,
         )
         session: Session = self._build(plan, family, bus, task, describe)
+        hooks.require_effective_guards(session.toolbox.known)
         return session
 
     def _child(self, parent: Session, plan: Blueprint, family: _Family, model: Model) -> Session:

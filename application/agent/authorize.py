@@ -22,12 +22,13 @@ from ama.domain.conversation.messages import ToolCall
 from ama.domain.errors import ToolError
 from ama.domain.extras.hooks import HookAnswer
 from ama.domain.permissions.action import Action, Preview, Verdict
+from ama.domain.permissions.denials import denial_text
 from ama.domain.permissions.policy import Policy
 from ama.domain.settings import PermissionMode
 
 
 class Permissions:
-    """One per conversation: its sub-tasks ask through it too, one question at a time."""
+    """Decides on the calls of a session and its sub-tasks, asking one question at a time."""
 
     def __init__(
         self, policy: Policy, grants: Grants, cwd: str, clock: Clock, bus: EventBus, hooks: Hooks
@@ -58,17 +59,17 @@ class Permissions:
                 # The answer to an earlier question may cover this one.
                 verdict = self._with_hook(planned.action, hook)
                 if verdict.decision == "ask":
-                    return await self._ask(call, planned, verdict, hook)
-        return verdict.reason if verdict.decision == "deny" else None
+                    verdict = await self._ask(call, planned, verdict, hook)
+        return None if verdict.decision == "allow" else denial_text(verdict)
 
     def _with_hook(self, action: Action, hook: HookAnswer) -> Verdict:
         """A hook may tighten anything, but waives only an ordinary question."""
         verdict = self.judge(action)
         if verdict.decision == "deny" or hook.decision is None:
             return verdict
-        if hook.decision == "allow":
-            return verdict if verdict.dangerous else Verdict("allow")
-        return Verdict(hook.decision, hook.reason or "A hook stopped it.", verdict.dangerous)
+        if verdict.dangerous and hook.decision != "deny":
+            return verdict
+        return Verdict(hook.decision, "hook", hook.reason or "")
 
     def _preview(self, planned: PlannedCall) -> Preview | None:
         try:
@@ -81,9 +82,9 @@ class Permissions:
 
     async def _ask(
         self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
-    ) -> str | None:
+    ) -> Verdict:
         if self.approver is None or self.policy.mode == "allowlist":
-            return f"{verdict.reason} Nobody can be asked here.".strip()
+            return verdict
         by_hook, preview = hook.decision == "ask", self._preview(planned)
         request = PermissionRequest(
             request_id=f"approval-{next(self.request_numbers)}",
@@ -104,7 +105,7 @@ class Permissions:
             timeout_s = self.timeout_ms / 1000
             decision = await (within(self._clock, timeout_s, answer) if timeout_s else answer)
         except TimeoutError:
-            return "Nobody approved it in time."
+            return Verdict("deny", "timed_out")
         finally:
             self._bus.emit(PermissionResolved(request.request_id, decision))
         if decision in ("allow_session", "allow_always"):
@@ -112,4 +113,4 @@ class Permissions:
         if decision == "allow_always" and request.rules:
             self._grants.add(self._cwd, request.rules)
         allowed = decision in ("allow", "allow_session", "allow_always")
-        return None if allowed else "The user declined it."
+        return Verdict("allow") if allowed else Verdict("deny", "declined")

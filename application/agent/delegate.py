@@ -23,7 +23,7 @@ from ama.domain.conversation.messages import SystemMessage, Text, ToolSpec
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
-from ama.domain.permissions.action import Access, Action, Preview
+from ama.domain.permissions.action import Access, Action, Preview, Verdict
 
 MAX_AT_ONCE = 4
 # It goes in the prompt, not the system prompt, so that the parent's cached prefix is read.
@@ -85,7 +85,7 @@ class TaskTool:
         if model is None or self._is_chosen(model):
             return PlannedCall(Action("task", "read"), run)
         risk = f"The sub-task would send your files to {model.ref}, which you have not chosen."
-        action = Action("task", "read", must_ask=f"{risk} Approve it, or list it in task.models.")
+        action = Action("task", "read", must_ask=Verdict("ask", "unchosen_model", str(model.ref)))
         return PlannedCall(action, run, lambda: Preview("text", (risk, prompt), "warn"))
 
     def _is_chosen(self, model: Model) -> bool:

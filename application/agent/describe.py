@@ -1,10 +1,12 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ama.application.agent.extras import Extras
 from ama.application.agent.options import SessionOptions
 from ama.application.ports.guidance import Guidance
-from ama.domain.conversation.system_prompt import CODING_AGENT, documents_section
+from ama.application.ports.notices import Warn
+from ama.domain.conversation.system_prompt import CODING_AGENT, Document, documents_section
 from ama.domain.extras.prompts import skills_section
+from ama.domain.permissions.policy import Policy
 
 
 @dataclass(eq=False, repr=False)
@@ -15,6 +17,9 @@ class DescribeSession:
     extras: Extras
     options: SessionOptions
     cwd: str
+    policy: Policy
+    warn: Warn
+    _skipped: set[str] = field(default_factory=set)
 
     def __call__(self) -> dict[str, str]:
         options = self.options
@@ -27,7 +32,14 @@ class DescribeSession:
             "skills": skills_section(self.extras.skills),
         }
         if options.reads_project:
-            found = self.guidance.project_documents(self.cwd)
+            found = list(filter(self._may_send, self.guidance.project_documents(self.cwd)))
             sections["project_context"] = documents_section("The project's instructions:", found)
             sections["cwd"] = f"Working folder: {self.cwd}"
         return sections
+
+    def _may_send(self, document: Document) -> bool:
+        allowed = self.policy.may_send_unasked(document.path)
+        if not allowed and document.path not in self._skipped:
+            self._skipped.add(document.path)
+            self.warn(f"Skipping {document.path}: it is, or links to, a guarded or denied file.")
+        return allowed

@@ -1,7 +1,8 @@
 """Running the user's hooks for one event."""
 
 import asyncio
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from ama.domain.extras.hooks import (
 )
 from ama.domain.permissions.action import Action
 from ama.domain.permissions.policy import Policy
+from ama.domain.permissions.rule import require_effective
 from ama.domain.secrets import Secrets
 
 _NO_ANSWER = HookAnswer()
@@ -51,6 +53,13 @@ class Hooks:
         place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
         payload = with_claude_names({**place, **fields}, action.path if action else None)
         return merged(name, await asyncio.gather(*(self._ask(h, payload, action) for h in hooks)))
+
+    def require_effective_guards(self, tools: Collection[str]) -> None:
+        """Raises ConfigError for a deny rule or a guard's matcher that could never apply."""
+        matchers = [h.matcher or "" for h in self.extras.hooks if h.event == "PreToolUse"]
+        plain = [each for each in matchers if re.fullmatch(r"\w+(\(.+\))?", each)]
+        for rule in (*self.policy.deny, *plain):
+            require_effective(rule, tools)
 
     def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:
         if not subject:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from ama.domain.text import one_line
+from ama.domain.value import value
 
 _PLACEHOLDER = (
     r"\$(?P<all>ARGUMENTS\b(?!\[\d)|\{ARGUMENTS})|\$ARGUMENTS\[(?P<index>\d{1,2})]"
@@ -14,7 +13,10 @@ _PLACEHOLDER = (
 _WORD = r"""(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))\s*"""
 
 
-class Skill(NamedTuple):
+@value
+class Skill:
+    """Instructions for one kind of task, which the model reads when they fit."""
+
     name: str
     description: str
     location: str
@@ -34,7 +36,10 @@ def as_typed(prompt: str) -> str:
     return f"/skill:{found[1]} {prompt[found.end() :]}".rstrip() if found else prompt
 
 
-class Template(NamedTuple):
+@value
+class Template:
+    """A prompt file, which becomes a slash command."""
+
     name: str
     description: str
     body: str
@@ -75,16 +80,3 @@ def skills_section(skills: Sequence[Skill]) -> str:
     lines = [f"- {skill.name}: {skill.description} ({skill.location})" for skill in skills]
     lead = "Skills. When one fits the task, read its file first and follow it:"
     return "\n".join((lead, *lines)) if lines else ""
-
-
-def split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """The top-level text values of a YAML front matter, and what follows it."""
-    found = re.match(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", text, re.DOTALL | re.MULTILINE)
-    if found is None:
-        return {}, text.strip()
-    values = {}
-    for name, raw in re.findall(r"^([\w-]+):(.*(?:\n[ \t].*|\n(?=\n))*)", found[1], re.MULTILINE):
-        value = one_line(re.sub(r"^\s*[|>][+-]?\s*\n", "", raw))
-        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-        values[name] = value[1:-1] if quoted else value
-    return values, text[found.end() :].strip()

@@ -1,29 +1,69 @@
-"""What a tool call would do, as the rules see it."""
+"""What a tool call would do, and the verdict on it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from ama.domain.value import value
 
 Access = Literal["read", "write", "execute"]
+Danger = Literal[
+    "other_user",
+    "disk",
+    "shutdown",
+    "kills_processes",
+    "fork_bomb",
+    "sweep",
+    "uncommitted_work",
+    "remote_history",
+    "downloaded_code",
+    "unchosen_model",
+]
+"""Causes that always need a person: no mode, rule or hook lifts the question."""
+Cause = Literal[
+    Danger,
+    "allowed",
+    "deny_rule",
+    "builtin_rule",
+    "key_file",
+    "plan_mode",
+    "writes",
+    "executes",
+    "secret_file",
+    "reads_outside",
+    "writes_outside",
+    "own_folder",
+    "unparsed",
+    "hidden_program",
+    "hook",
+    "declined",
+    "timed_out",
+]
+
+
+@value
+class Verdict:
+    """Whether a call may run, and why, as a code."""
+
+    decision: Literal["allow", "ask", "deny"]
+    cause: Cause = "allowed"
+    subject: str = ""
+    """What the cause is about: a tool, rule, program or model, or a hook's own words."""
+
+    @property
+    def dangerous(self) -> bool:
+        return self.cause in get_args(Danger)
 
 
 @value
 class Action:
+    """What a tool call would touch, as the rules see it."""
+
     tool: str
     access: Access
     path: str | None = None
     """Absolute, with every link resolved."""
     command: str | None = None
-    must_ask: str | None = None
-    """Why a person has to approve this call, whatever the mode and the allow rules say."""
-
-
-@value
-class Verdict:
-    decision: Literal["allow", "ask", "deny"]
-    reason: str = ""
-    """Why not, and what would allow it."""
-    dangerous: bool = False
+    must_ask: Verdict | None = None
+    """A danger that only the tool can see."""
 
 
 @value

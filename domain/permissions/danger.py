@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable
 from itertools import pairwise, takewhile
 
+from ama.domain.permissions.action import Danger, Verdict
 from ama.domain.permissions.script import Script, Segment
 from ama.domain.permissions.wrappers import SHELLS, shell_code
 
-_PROGRAMS = {
-    "runs as another user": ("sudo", "doas", "su", "pkexec"),
-    "can overwrite a disk": ("dd", "mkfs", "fdisk", "sfdisk", "parted", "wipefs", "shred"),
-    "stops the machine": ("shutdown", "reboot", "halt", "poweroff"),
+_PROGRAMS: dict[Danger, tuple[str, ...]] = {
+    "other_user": ("sudo", "doas", "su", "pkexec"),
+    "disk": ("dd", "mkfs", "fdisk", "sfdisk", "parted", "wipefs", "shred"),
+    "shutdown": ("shutdown", "reboot", "halt", "poweroff"),
 }
 _INTERPRETERS = SHELLS | {"python", "python3", "node", "perl", "ruby", "php"}
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk)"
@@ -21,46 +22,47 @@ Words = tuple[str, ...]
 PathTest = Callable[[str], bool]
 
 
-def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> str | None:
-    """Why the script is dangerous, if it is.
+def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> Verdict | None:
+    """The question that a dangerous script raises; None for any other script.
 
     `holds_work` says whether a word names the home, the working folder or its history.
     """
-    for segment in script.segments:
-        if reason := _danger_in(segment, holds_work, exists):
-            return f"{segment.program} {reason}"
-    programs = {segment.program for segment in script.segments}
-    if any(map(_removes_a_listing, script.segments)) and any(
-        _lists_everything(each, holds_work) for each in script.segments
-    ):
-        return "it sweeps a whole system, home, working or .git folder"
-    if any(each.writes and re.match(_DISK, each.target) for each in script.redirects):
-        return "it writes to a disk device"
-    if programs & {"curl", "wget"} and any(map(_runs_its_input, script.segments)):
-        return "it runs code straight from the network"
+    segments = script.segments
+    lists_all = any(_lists_everything(each, holds_work) for each in segments)
+    downloads = any(each.program in ("curl", "wget") for each in segments)
+    for segment in segments:
+        danger = _danger_in(segment, holds_work, exists)
+        if lists_all and _removes_a_listing(segment):
+            danger = "sweep"
+        elif downloads and _runs_its_input(segment):
+            danger = "downloaded_code"
+        if danger:
+            verb = segment.arguments[:1] if segment.program == "git" else ()
+            return Verdict("ask", danger, " ".join((segment.program, *verb)))
+    for redirect in script.redirects:
+        if redirect.writes and re.match(_DISK, redirect.target):
+            return Verdict("ask", "disk", f"> {redirect.target}")
     return None
 
 
-def _danger_in(segment: Segment, holds_work: PathTest, exists: PathTest) -> str | None:
+def _danger_in(segment: Segment, holds_work: PathTest, exists: PathTest) -> Danger | None:
     program, arguments = segment.program, segment.arguments
-    for reason, programs in _PROGRAMS.items():
+    for danger, programs in _PROGRAMS.items():
         if re.sub(r"^mkfs\..*", "mkfs", program) in programs:
-            return reason
+            return danger
     if program == "git" and arguments:
         verb, rest = arguments[0], arguments[1:]
         if verb == "push" and (
             _has(rest, "fd", "--force", "--mirror", "--delete")
             or any(word.startswith(("+", ":")) for word in rest)
         ):
-            return "push would overwrite or delete remote history"
-        return f"{verb} discards uncommitted work" if _discards_work(verb, rest, exists) else None
+            return "remote_history"
+        return "uncommitted_work" if _discards_work(verb, rest, exists) else None
     if program == "kill" and arguments[1:] and arguments[-1] == "-1":
-        return "ends every process"
+        return "kills_processes"
     if program == ":" and segment.piped:
-        return "looks like a fork bomb"
-    if _sweeps(segment, holds_work):
-        return "sweeps a whole system, home, working or .git folder"
-    return None
+        return "fork_bomb"
+    return "sweep" if _sweeps(segment, holds_work) else None
 
 
 def _discards_work(verb: str, rest: Words, exists: PathTest) -> bool:

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
 
 from ama.domain import globs
 from ama.domain.permissions.action import Access, Action, Verdict
 from ama.domain.permissions.danger import danger_of
-from ama.domain.permissions.places import Places, secret_marker
+from ama.domain.permissions.guarded_paths import GuardedPaths, secret_marker
 from ama.domain.permissions.rule import Rule, parse_rule
 from ama.domain.permissions.script import ParseShell, Script, Segment, is_literal, parse_plain
 from ama.domain.permissions.wrappers import SHELLS, unfold
@@ -26,22 +25,24 @@ BUILTIN_DENIES = (
 )
 
 _ALLOW = Verdict("allow")
-_KEYS = Verdict("deny", "That file holds ama's keys; no tool may touch it.")
+_KEYS = Verdict("deny", "key_file")
 _NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _FOLDER_TOOLS = ("grep", "glob", "ls")
 _FILE_PRINTERS = ("base64", "cat", "head", "less", "more", "nl", "od", "strings", "tail", "xxd")
 _MAX_FOLDERS = 16
-_NOWHERE = Places()
+_NO_PATHS = GuardedPaths()
 
 
 @value
 class Policy:
+    """The permission mode and rules of one working folder."""
+
     mode: PermissionMode
     cwd: str
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     builtin_deny: bool = True
-    places: Places = _NOWHERE
+    paths: GuardedPaths = _NO_PATHS
     parse_shell: ParseShell = parse_plain
 
     def __post_init__(self) -> None:
@@ -49,9 +50,14 @@ class Policy:
             parse_rule(rule)
 
     def judge(self, action: Action) -> Verdict:
-        if action.command is None:
-            return self._refusal(action) or self._judge_call(action)
-        return self._refusal(action) or self._judge_command(action, action.command)
+        if refusal := self._refusal(action):
+            return refusal
+        command = action.command
+        verdict = (
+            self._judge_call(action) if command is None else self._judge_command(action, command)
+        )
+        never_asks = self.mode == "allowlist" and verdict.decision == "ask"
+        return replace(verdict, decision="deny") if never_asks else verdict
 
     def allowing(self, rules: Sequence[str]) -> "Policy":
         return replace(self, allow=tuple(dict.fromkeys((*self.allow, *rules))))
@@ -89,7 +95,7 @@ class Policy:
 
     def may_send_unasked(self, path: str) -> bool:
         """Whether a file that ama found by itself, such as AGENTS.md, may go to the model."""
-        action = Action("read", "read", target := self.places.resolve(path))
+        action = Action("read", "read", target := self.paths.resolve(path))
         in_git = ".git" in globs.names(os.path.relpath(target, os.path.dirname(path)))
         # A bare `read` rule takes a tool away; it says nothing of any file.
         by_path = replace(self, deny=tuple(r for r in self.deny if parse_rule(r).pattern))
@@ -97,11 +103,11 @@ class Policy:
 
     def _fits_path(self, rule: Rule, path: str | None) -> bool:
         return path is not None and any(
-            self.places.glob_denies(pattern, path, self.cwd) for pattern in rule.path_patterns
+            self.paths.glob_denies(pattern, path, self.cwd) for pattern in rule.path_patterns
         )
 
     def _refusal(self, action: Action) -> Verdict | None:
-        if action.path and self.places.holds_keys(action.path):
+        if action.path and self.paths.holds_keys(action.path):
             return _KEYS
         # A path closed to one tool is closed to the others that would do the same to it.
         kin = ("write", "edit") if action.access == "write" else (action.access,)
@@ -112,41 +118,28 @@ class Policy:
             elif rule.names(action.tool, *kin) and self._fits_path(rule, action.path):
                 return _denied_by(rule)
         if self.mode == "plan" and action.access != "read":
-            return Verdict("deny", "Plan mode only reads. Change the permission mode to go on.")
+            return Verdict("deny", "plan_mode")
         return None
 
     def _denies(self) -> Iterator[Rule]:
         return map(parse_rule, self.deny + (BUILTIN_DENIES if self.builtin_deny else ()))
 
-    def _ask(self, reason: str, *, dangerous: bool = False) -> Verdict:
-        return Verdict("deny" if self.mode == "allowlist" else "ask", reason, dangerous)
-
     def _judge_call(self, action: Action) -> Verdict:
         if action.must_ask:
-            return self._ask(action.must_ask, dangerous=True)
+            return action.must_ask
         if self.mode == "full-auto":
             return _ALLOW
         rules = [rule for rule in map(parse_rule, self.allow) if self._allows(rule, action)]
-        if guard := self._guard(action):
-            what, marker = guard
-            patterns = [rule.pattern.casefold() for rule in rules if rule.pattern]
-            if marker and action.access == "read":  # Naming its folder does not name a secret file.
-                name = os.path.basename(action.path or "").casefold()
-                last_names = (os.path.basename(each.removesuffix("/**")) for each in patterns)
-                patterns = [each for each in last_names if fnmatchcase(name, each)]
-            if any(marker in each for each in patterns):
-                return _ALLOW
-            # No path in the reason: a search lets through what has the verdict of its root.
-            return self._ask(f"{what} needs approval, or an allow rule that names the path.")
+        path = action.path
+        if path and (guard := self.paths.guard(action.access, path, self.cwd)):
+            is_named = any(rule.pattern and guard.opens_to(rule.pattern, path) for rule in rules)
+            # The verdict holds no path: a search shows the files that share its root's verdict.
+            return _ALLOW if is_named else Verdict("ask", guard.cause)
         if rules or action.access == "read":
             return _ALLOW
         if action.access == "write" and self.mode == "auto-edit":
             return _ALLOW
-        return self._needs_approval(action)
-
-    def _needs_approval(self, action: Action) -> Verdict:
-        mode = "auto-edit" if action.access == "write" else "full-auto"
-        return self._ask(f"{action.tool} needs approval, an allow rule or the {mode} mode.")
+        return Verdict("ask", "writes" if action.access == "write" else "executes", action.tool)
 
     def _allows(self, rule: Rule, action: Action) -> bool:
         if rule.pattern is None:
@@ -154,28 +147,8 @@ class Policy:
         return (
             action.path is not None
             and (rule.names(action.tool) or (action.access == "read" and rule.names("read")))
-            and self.places.glob_allows(rule.path_patterns[0], action.path, self.cwd)
+            and self.paths.glob_allows(rule.path_patterns[0], action.path, self.cwd)
         )
-
-    def _guard(self, action: Action) -> tuple[str, str] | None:
-        """What makes the path special, and the text that a rule must hold to open it."""
-        path = action.path
-        if path is None:
-            return None
-        inside = globs.is_within(path, self.cwd)
-        if action.access == "read":
-            if marker := secret_marker(path):
-                return "Reading a file that usually holds secrets", marker
-            if inside or any(globs.is_within(path, folder) for folder in self.places.readable):
-                return None
-            return "Reading outside the working folder", ""
-        if ".ama" in globs.names(path.removeprefix(self.cwd).casefold()):
-            return "Writing into .ama/", ".ama"
-        for folder in self.places.own:
-            if globs.is_within(path.casefold(), folder.casefold()):
-                name = globs.escape(os.path.basename(folder).casefold())
-                return "Writing into ama's own folders", name
-        return None if inside else ("Writing outside the working folder", "")
 
     def _judge_command(self, action: Action, command: str) -> Verdict:
         script = unfold(command, self.parse_shell)
@@ -184,39 +157,39 @@ class Policy:
         folders = self._folders(script)
         holds_work, exists = partial(self._holds_work, folders), partial(self._exists, folders)
         if danger := danger_of(script, holds_work, exists):
-            return self._ask(f"Dangerous: {danger}. It always needs approval.", dangerous=True)
+            return danger
         whole = _as_pattern(command)
         if any(r.pattern == whole and r.names(action.tool) for r in map(parse_rule, self.allow)):
             return _ALLOW
         if not script.understood:
-            return self._ask("The command could not be parsed. Check it, or write it more simply.")
+            return Verdict("ask", "unparsed")
         if any(rule.names(action.tool) for rule in self._denies()) and _hides_programs(script):
-            return self._ask("The command hides what it runs from the deny rules. Spell it out.")
+            return Verdict("ask", "hidden_program")
         if self.mode == "full-auto" or self._allows_parts(action, script):
             return _ALLOW
-        return self._needs_approval(action)
+        return Verdict("ask", "executes", action.tool)
 
     def _holds_work(self, folders: set[str], word: str) -> bool:
         """Whether it leads to the home, the working folder or its history, or above them."""
         vital = (
-            self.places.home,
+            self.paths.home,
             *(os.path.join(self.cwd, ".git", each) for each in ("objects", "refs")),
         )
         paths = self._paths(word, folders)
         return any(globs.is_within(folder, path) for path in paths for folder in vital)
 
     def _exists(self, folders: set[str], word: str) -> bool:
-        return any(map(self.places.exists, self._paths(word, folders)))
+        return any(map(self.paths.exists, self._paths(word, folders)))
 
     def _refusal_of_parts(self, action: Action, command: str, script: Script) -> Verdict | None:
         for rule in self._denies():
             if rule.names(action.tool) and _fits_any_part(rule, command, script):
                 return _denied_by(rule)
         folders = self._folders(script)
-        key_names = tuple(map(os.path.basename, self.places.key_files))
+        key_names = tuple(map(os.path.basename, self.paths.key_files))
         for word in {word for segment in script.segments for word in segment.words}:
             if word.endswith(key_names) and any(
-                map(self.places.holds_keys, self._paths(word, folders))
+                map(self.paths.holds_keys, self._paths(word, folders))
             ):
                 return _KEYS
         printers = (each for each in script.segments if each.program in _FILE_PRINTERS)
@@ -267,8 +240,8 @@ class Policy:
         return folders
 
     def _paths(self, word: str, folders: set[str]) -> set[str]:
-        path = self.places.expand(word.replace("${HOME}", "~").replace("$HOME", "~"))
-        return {self.places.resolve(os.path.join(folder, path)) for folder in folders}
+        path = self.paths.expand(word.replace("${HOME}", "~").replace("$HOME", "~"))
+        return {self.paths.resolve(os.path.join(folder, path)) for folder in folders}
 
     def _redirected(self, script: Script, folders: set[str]) -> Iterator[Action]:
         for each in dict.fromkeys(script.redirects):
@@ -284,8 +257,9 @@ def _as_pattern(command: str) -> str:
 
 
 def _denied_by(rule: Rule) -> Verdict:
-    origin = "built-in rule" if rule.text in BUILTIN_DENIES else "rule"
-    return Verdict("deny", f"The {origin} {rule.text} forbids it.")
+    return Verdict(
+        "deny", "builtin_rule" if rule.text in BUILTIN_DENIES else "deny_rule", rule.text
+    )
 
 
 def _fits_any_part(rule: Rule, command: str, script: Script) -> bool:

@@ -20,7 +20,7 @@ _ALIASES = {
     "Agent": ("task",),
     "Shell": ("bash",),
 }
-_TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls", "task")
+_TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls")
 _NEAR_MISS_SIMILARITY = 0.8
 
 
@@ -82,7 +82,7 @@ def require_effective(text: str, tools: Collection[str]) -> None:
             f"{text!r} would never match: only {', '.join(_TOOLS_WITH_PATTERNS)} take a pattern. "
             "Name one of those, or leave the pattern out."
         )
-    if not rule.names(*tools, *_TOOLS_WITH_PATTERNS):
+    if not rule.pattern and not rule.names(*tools):
         from difflib import get_close_matches
 
         for meant in get_close_matches(rule.tools[0], tools, 1, _NEAR_MISS_SIMILARITY):

@@ -25,9 +25,8 @@ from ama.application.trust_project import ProjectTrust
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.extras.hooks import Hook, HookExit
-from ama.domain.globs import with_home
 from ama.domain.models.model import Model
-from ama.domain.permissions.places import Places
+from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
 from ama.domain.permissions.script import Script
 from ama.domain.settings import Settings
@@ -89,23 +88,8 @@ def _policy(
     cwd: str,
     readable_dirs: Iterable[str],
 ) -> Policy:
-    def resolved(*places: str | Path) -> tuple[str, ...]:
-        return tuple(_real_path(os.path.join(cwd, with_home(str(p), home))) for p in places)
-
-    places = Places(
-        home=_real_path(home),
-        readable=resolved(
-            paths.sessions_dir / OUTPUTS,
-            paths.data_dir / "clipboard",
-            paths.config_dir / "skills",
-            *settings.skill_dirs,
-            *(profile or Profile()).skill_dirs,
-            *readable_dirs,
-        ),
-        own=resolved(paths.config_dir, paths.data_dir, ".ama"),
-        key_files=resolved(*paths.auth_files),
-        resolve=_real_path,
-    )
+    skill_dirs = (*settings.skill_dirs, *(profile or Profile()).skill_dirs, *readable_dirs)
+    guarded = GuardedPaths.around(paths, home, cwd, skill_dirs, _real_path, os.path.lexists)
     rules = settings.permission
     return Policy(
         rules.mode,
@@ -113,7 +97,7 @@ def _policy(
         rules.allow,
         rules.deny,
         rules.builtin_deny,
-        places,
+        guarded,
         _parse_shell,
     )
 

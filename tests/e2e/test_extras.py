@@ -114,3 +114,54 @@ def test_a_pipe_among_the_prompts_is_named_and_not_waited_for(tmp_path):
     folders = ExtraFolders(tmp_path, tmp_path, (), (), (), 1000, warnings.append)
     assert folders.templates(trusted=False) == []
     assert "pipe.md" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (hooks("PermissionRequest", "exit 2"), "PermissionRequest"),
+        (hooks("PreToolUse", "exit 2", matcher="bsh"), "'bash'"),
+        (hooks("PreToolUse", "exit 2", matcher="bash(a*)|bash(b*)"), "several rules"),
+    ],
+)
+def test_a_hook_that_could_never_guard_is_refused(ama, relay, text, named):
+    put(ama.config_dir / "hooks.json", text)
+    done = ama.here("-p", "--no-stdin", "hi")
+    assert (done.returncode, relay.requests) == (3, [])
+    assert named in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("permission", "named"),
+    [
+        ({"deny": ["bsh"]}, "'bash'"),
+        ({"deny": ["Run(rm *)"]}, "never match"),
+        ({"deny": ["Bash(rm:*), Bash(mv:*)"]}, "several rules"),
+        ({"ask": ["Bash(git push:*)"]}, "permission.ask"),
+    ],
+)
+def test_a_rule_that_could_never_guard_is_refused(ama, relay, permission, named):
+    ama.configure(**relay_config(relay), permission=permission)
+    done = ama.here("-p", "--no-stdin", "hi")
+    assert (done.returncode, relay.requests) == (3, [])
+    assert named in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("target", "is_sent"),
+    [("CLAUDE.md", True), (".env", False), (".git/config", False), ("private/a.md", False)],
+)
+def test_instructions_obey_the_guards_of_read(ama, relay, target, is_sent):
+    put(ama.cwd / target, "Quoted text.")
+    (ama.cwd / "AGENTS.md").symlink_to(target)
+    done = ama.here("-p", "--no-stdin", "hi", "--deny", "read(private/**)")
+    assert ("Quoted text." in relay.requests[0].system) is is_sent
+    assert ("AGENTS.md" in done.stderr) is not is_sent
+
+
+def test_a_checkout_of_a_file_asks_and_one_of_a_branch_does_not(ama, relay):
+    put(ama.cwd / "notes", "")
+    commands = ("git checkout notes", "git checkout main")
+    relay.script(Reply(calls=[Call("bash", {"command": f"false && {each}"}) for each in commands]))
+    ama.here("-p", "--no-stdin", "go")
+    assert ["Denied" in r.text for r in relay.requests[-1].tool_results] == [True, False]

@@ -1,5 +1,6 @@
 import pytest
 
+from ama.adapters.extras.files import split_front_matter
 from ama.domain.extras.prompts import Skill, Template
 
 
@@ -23,3 +24,23 @@ def test_arguments_always_arrive_and_other_dollar_text_stays(body, arguments, ex
 
 def test_a_skill_takes_its_arguments_where_it_asks_for_them():
     assert "Tag v2 for $5." in Skill("s", "", "SKILL.md", "Tag $ARGUMENTS for $5.").expand("v2")
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("Fix: it all", "Fix: it all"),
+        ('"Fix: it all"', "Fix: it all"),
+        (">- # folded\n  Fix: it\n\n  all", "Fix: it all"),
+        ("'It''s C# code'", "It's C# code"),
+        (r'"\u4f60 \"a\""', '\u4f60 "a"'),
+        ("[beta] Ship it", "[beta] Ship it"),
+        ("[file]", "[file]"),
+        ("`make` it", "`make` it"),
+        ('"Quoted" and not', '"Quoted" and not'),
+        ("no", "no"),
+    ],
+)
+def test_front_matter_is_read_as_yaml_and_as_people_write_it(written, meant):
+    text = f"---\ndescription: {written}\nname: fix # a note\n---\nBody\n"
+    assert split_front_matter(text) == ({"description": meant, "name": "fix"}, "Body")

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from ama.adapters.shell.parser import parse_bash
 from ama.domain.permissions.action import Action
-from ama.domain.permissions.places import Places
+from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
 
-PLACES = Places("/home/u", key_files=("/home/u/conf/auth.json",))
+PATHS = GuardedPaths("/home/u", key_files=("/home/u/conf/auth.json",))
 
 
 def policy(mode="default", **rules):
-    return Policy(mode, "/home/u/app", places=PLACES, parse_shell=parse_bash, **rules)
+    return Policy(mode, "/home/u/app", paths=PATHS, parse_shell=parse_bash, **rules)
 
 
 def bash(command):
@@ -219,7 +219,9 @@ def test_endless_nesting_asks(command):
     ],
 )
 def test_removing_the_working_folder_asks_however_it_is_spelt(command, decision):
-    policy = Policy("full-auto", "/home/u/app", places=Places("/home/u"), parse_shell=parse_bash)
+    policy = Policy(
+        "full-auto", "/home/u/app", paths=GuardedPaths("/home/u"), parse_shell=parse_bash
+    )
     assert policy.judge(Action("bash", "execute", command=command)).decision == decision
 
 

@@ -102,7 +102,7 @@ async def test_a_hook_waives_a_question_but_not_a_denial(mode, runs):
     [
         *((each, True) for each in ("write", "edit|Write", "wr*", "/^w/", "/^Write$/")),
         *((each, True) for each in (".*", "^Write$", "Wr.*", "Edit, Write")),
-        *((each, False) for each in ("bash", "rite", "mcp__.*")),
+        *((each, False) for each in ("bash", "wr", "mcp__.*")),
     ],
 )
 async def test_a_matcher_picks_the_tools(matcher, fits):

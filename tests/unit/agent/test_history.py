@@ -13,7 +13,7 @@ from ama.domain.conversation.messages import (
 )
 from ama.domain.conversation.repair import repair
 from ama.domain.conversation.size import text_tokens
-from ama.domain.extras.prompts import Template, split_front_matter
+from ama.domain.extras.prompts import Template
 from ama.domain.text import printable
 from ama.domain.usage import Usage
 from tests.support.agent import MAIN, model
@@ -78,12 +78,6 @@ def test_a_cjk_character_counts_as_a_token():
 )
 def test_a_template_takes_its_arguments(body, arguments, expected):
     assert Template("t", "", body).expand(arguments) == expected
-
-
-@pytest.mark.parametrize("written", ["Fix: it all", '"Fix: it all"', ">-\n  Fix: it\n\n  all"])
-def test_front_matter_is_read_as_people_write_it(written):
-    text = f"---\ndescription: {written}\nname: fix\n---\nBody\n"
-    assert split_front_matter(text) == ({"description": "Fix: it all", "name": "fix"}, "Body")
 
 
 def test_control_sequences_are_removed_and_text_is_kept():

@@ -6,15 +6,16 @@ from hypothesis import strategies as st
 
 from ama.domain.errors import ConfigError
 from ama.domain.permissions.action import Action
-from ama.domain.permissions.places import Places
+from ama.domain.permissions.denials import denial_text
+from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
 
 MODES = ("plan", "allowlist", "default", "auto-edit", "full-auto")
-PLACES = Places("/u", ("/u/conf/skills",), ("/u/conf",), ("/u/conf/auth.json",))
+PATHS = GuardedPaths("/u", ("/u/conf/skills",), ("/u/conf",), ("/u/conf/auth.json",))
 
 
 def policy(mode="default", cwd="/u/app", **rules):
-    return Policy(mode, cwd, places=PLACES, **rules)
+    return Policy(mode, cwd, paths=PATHS, **rules)
 
 
 def read(path, tool="read"):
@@ -88,7 +89,7 @@ def test_an_allow_rule_opens_only_what_it_names(rule, action, decision):
 def test_a_deny_rule_beats_everything_and_is_named(rule, action):
     verdict = policy("full-auto", allow=("*",), deny=(rule,)).judge(action)
     assert verdict.decision == "deny"
-    assert rule in verdict.reason
+    assert rule in denial_text(verdict)
 
 
 def test_built_in_denies_can_be_switched_off_but_keys_stay_shut():
@@ -161,8 +162,8 @@ def test_a_folders_name_does_not_open_the_secret_files_in_it():
 
 def test_an_approved_file_that_becomes_a_link_opens_nothing_else():
     rules = policy().rules_for(write("/u/app/notes"))
-    linked = Places("/u", resolve=lambda path: path.replace("/app/notes", "/.bashrc"))
-    ruled = Policy("default", "/u/app", allow=rules, places=linked)
+    linked = GuardedPaths("/u", resolve=lambda path: path.replace("/app/notes", "/.bashrc"))
+    ruled = Policy("default", "/u/app", allow=rules, paths=linked)
     assert ruled.judge(write("/u/.bashrc")).decision == "ask"
 
 

@@ -1,11 +1,15 @@
-"""The folders and files that rules give a meaning to. All paths are absolute and resolved."""
+"""The paths that need more than the usual permission, and how rules match paths."""
 
 import os
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
 
 from ama.domain import globs
+from ama.domain.config import Paths
+from ama.domain.permissions.action import Access, Cause
+from ama.domain.value import value
 
 # The group that matches is the part of the name which marks the file as secret.
 _SECRET_FILE = (
@@ -16,7 +20,27 @@ _SECRET_FILE = (
 )
 
 
-class Places(NamedTuple):
+@value
+class Guard:
+    """Why one path is guarded."""
+
+    cause: Cause
+    marker: str = ""
+    """The text that an allow rule must contain to count as naming the path."""
+
+    def opens_to(self, pattern: str, path: str) -> bool:
+        pattern = pattern.casefold()
+        if self.cause != "secret_file":
+            return self.marker in pattern
+        # Naming its folder does not name a secret file.
+        name = os.path.basename(pattern.removesuffix("/**"))
+        return self.marker in name and fnmatchcase(os.path.basename(path).casefold(), name)
+
+
+@value
+class GuardedPaths:
+    """The folders and files with a special meaning. All are absolute, with links resolved."""
+
     home: str = "~"
     readable: tuple[str, ...] = ()
     """Folders outside the working one that are read without asking."""
@@ -26,6 +50,41 @@ class Places(NamedTuple):
     resolve: Callable[[str], str] = os.path.normpath
     """Follows links."""
     exists: Callable[[str], bool] = lambda path: False
+
+    @classmethod
+    def around(
+        cls,
+        paths: Paths,
+        home: str,
+        cwd: str,
+        skill_dirs: Iterable[str],
+        resolve: Callable[[str], str],
+        exists: Callable[[str], bool],
+    ) -> "GuardedPaths":
+        """Those of one user who works in `cwd`."""
+
+        def resolved(*places: str | Path) -> tuple[str, ...]:
+            return tuple(resolve(os.path.join(cwd, globs.with_home(str(p), home))) for p in places)
+
+        outputs, clipboard = paths.sessions_dir / "outputs", paths.data_dir / "clipboard"
+        readable = resolved(outputs, clipboard, paths.config_dir / "skills", *skill_dirs)
+        own = resolved(paths.config_dir, paths.data_dir, ".ama")
+        return cls(resolve(home), readable, own, resolved(*paths.auth_files), resolve, exists)
+
+    def guard(self, access: Access, path: str, cwd: str) -> Guard | None:
+        inside = globs.is_within(path, cwd)
+        if access == "read":
+            if marker := secret_marker(path):
+                return Guard("secret_file", marker)
+            if inside or any(globs.is_within(path, folder) for folder in self.readable):
+                return None
+            return Guard("reads_outside")
+        if ".ama" in globs.names(path.removeprefix(cwd).casefold()):
+            return Guard("own_folder", ".ama")
+        for folder in self.own:
+            if globs.is_within(path.casefold(), folder.casefold()):
+                return Guard("own_folder", globs.escape(os.path.basename(folder).casefold()))
+        return None if inside else Guard("writes_outside")
 
     def expand(self, path: str) -> str:
         return globs.with_home(path, self.home)

@@ -1,0 +1,42 @@
+"""What the model is told about a call that did not run. People get their words from a face."""
+
+from ama.domain.permissions.action import Cause, Verdict
+
+_OR_RULE = "needs approval, or an allow rule that names the path."
+_TEXTS: dict[Cause, str] = {
+    "deny_rule": "The rule {} forbids it.",
+    "builtin_rule": "The built-in rule {} forbids it.",
+    "key_file": "That file holds ama's keys; no tool may touch it.",
+    "plan_mode": "Plan mode only reads. Change the permission mode to go on.",
+    "writes": "{} needs approval, an allow rule or the auto-edit mode.",
+    "executes": "{} needs approval, an allow rule or the full-auto mode.",
+    "secret_file": f"Reading a file that usually holds secrets {_OR_RULE}",
+    "reads_outside": f"Reading outside the working folder {_OR_RULE}",
+    "writes_outside": f"Writing outside the working folder {_OR_RULE}",
+    "own_folder": f"Writing into ama's own folders {_OR_RULE}",
+    "unparsed": "The command could not be parsed. Check it, or write it more simply.",
+    "hidden_program": "The command hides what it runs from the deny rules. Spell it out.",
+    "hook": "{}",
+    "declined": "The user declined it.",
+    "timed_out": "Nobody approved it in time.",
+    "other_user": "{} runs as another user.",
+    "disk": "{} can overwrite a disk.",
+    "shutdown": "{} stops the machine.",
+    "kills_processes": "{} ends every process.",
+    "fork_bomb": "It looks like a fork bomb.",
+    "sweep": "{} sweeps a whole system, home, working or .git folder.",
+    "uncommitted_work": "{} discards uncommitted work.",
+    "remote_history": "{} would overwrite or delete remote history.",
+    "downloaded_code": "{} runs code straight from the network.",
+    "unchosen_model": "The user has not listed {} in task.models.",
+}
+
+
+def denial_text(verdict: Verdict) -> str:
+    """A verdict that is still `ask` here is a question that nobody could be asked."""
+    sentences = [_TEXTS[verdict.cause].format(verdict.subject) or "A hook stopped it."]
+    if verdict.dangerous:
+        sentences.append("That always needs approval.")
+    if verdict.decision == "ask":
+        sentences.append("Nobody can be asked here.")
+    return " ".join(sentences)

@@ -1,0 +1,45 @@
+"""Words for a person about why a tool call needs approval or was denied."""
+
+from ama.domain.permissions.action import Cause, Verdict
+
+_NAME_THE_PATH = "To allow it, name the path in an --allow rule."
+# Each cause: what it is, and how to allow such a call without being asked.
+_WORDS: dict[Cause, tuple[str, str]] = {
+    "deny_rule": ("The rule {} forbids it.", ""),
+    "builtin_rule": ("The built-in rule {} forbids it.", "See permission.builtinDeny."),
+    "key_file": ("That file holds ama's keys.", ""),
+    "plan_mode": ("Plan mode only reads.", "Choose another --permission-mode."),
+    "writes": ("It makes a change.", "Use --allow, or --permission-mode auto-edit."),
+    "executes": ("It runs a program.", "Use --allow, or --permission-mode full-auto."),
+    "secret_file": ("A file of this name usually holds secrets.", _NAME_THE_PATH),
+    "reads_outside": ("It reads outside the working folder.", _NAME_THE_PATH),
+    "writes_outside": ("It writes outside the working folder.", _NAME_THE_PATH),
+    "own_folder": ("It writes into ama's own folders.", _NAME_THE_PATH),
+    "unparsed": ("ama cannot tell what this command runs.", ""),
+    "hidden_program": ("The command hides what it runs from your deny rules.", ""),
+    "hook": ("{}", ""),
+    "declined": ("You declined it.", ""),
+    "timed_out": ("Nobody approved it in time.", ""),
+    "other_user": ("{} runs as another user.", ""),
+    "disk": ("{} can overwrite a disk.", ""),
+    "shutdown": ("{} stops the machine.", ""),
+    "kills_processes": ("{} ends all your processes.", ""),
+    "fork_bomb": ("It looks like a fork bomb.", ""),
+    "sweep": ("{} reaches a whole system, home, working or .git folder.", ""),
+    "uncommitted_work": ("{} discards uncommitted work.", ""),
+    "remote_history": ("{} overwrites or deletes history on the remote.", ""),
+    "downloaded_code": ("{} runs code straight from the network.", ""),
+    "unchosen_model": ("Your files would go to {}.", "To allow that, list it in task.models."),
+}
+
+
+def why(verdict: Verdict) -> str:
+    return _WORDS[verdict.cause][0].format(verdict.subject) or "A hook objects to it."
+
+
+def why_denied(verdict: Verdict) -> str:
+    """The cause, and the next step if there is one."""
+    step = _WORDS[verdict.cause][1]
+    if verdict.dangerous and not step:
+        step = "Such a call always needs a person's approval."
+    return f"{why(verdict)} {step}".rstrip()

@@ -16,7 +16,6 @@ from ama.application.agent.delegate import TaskTool
 from ama.application.agent.describe import DescribeSession
 from ama.application.agent.extras import Extras
 from ama.application.agent.inbox import Inbox
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt
@@ -28,6 +27,7 @@ from ama.application.agent.summarize import Summarize
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
 from ama.application.agent.watch_context import ContextWatch
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallModel
 from ama.application.events import StartReason
 from ama.application.ports.approvals import Grants

@@ -5,8 +5,8 @@ from typing import Any
 
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.ports.notices import Warn
 from ama.domain.conversation.entries import Custom
 from ama.domain.models.failure import Remedy

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ama.application.agent.budget import CostLimitReached
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.events import CompactionEnd, CompactionResult, CompactionStart, Notification
 from ama.domain.conversation.clipping import plan_clipping
 from ama.domain.conversation.compaction import (
@@ -69,7 +69,7 @@ class Compactor:
         if not self.enabled or room is None:
             return
         size = self.transcript.context.tokens
-        reported = self.cache.ledger.endpoints.of(self.choice.model).state == "reported"
+        reported = self.cache.snapshot(self.choice.model).reporting == "reported"
         # Pruning voids the cache from the first edit on, so a live one is kept to the brim.
         prune_above = (room if reported else CROWDED * room) if self._cache_is_live() else 0
         if size > prune_above and self._prune(
@@ -124,7 +124,7 @@ class Compactor:
         return result
 
     def _cache_is_live(self) -> bool:
-        return self.cache.ledger.is_live(self.choice.model, self.cache.clock.now())
+        return self.cache.snapshot(self.choice.model).is_live
 
     def _prune(self, edits: list[ContextEdit]) -> bool:
         if edits:
@@ -181,7 +181,7 @@ class Compactor:
             raise AmaError(before.reason or "A hook stopped it.", code="blocked_by_hook")
         focus = "\n".join(filter(None, (focus, before.additional_context)))
         older = self.transcript.context.visible[:cut]
-        self.cache.warmer.release("stale", announce=True)
+        self.cache.prefix_changed()
         if excerpt is not None:
             return self._save(cut, excerpt, _AFTER_EXCERPT, None)
         reply = await self.summarize(older, focus, from_cache=trigger != "overflow")

@@ -9,11 +9,11 @@ from ama.application.agent.budget import Budget, CostLimitReached
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.inbox import Inbox, Prompt, Queue
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_tools import DeniedTool, RunTools
 from ama.application.agent.run_turn import RunTurn
 from ama.application.agent.transcript import Transcript
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.events import (
     AgentEnd,
     BeforeAgentStart,
@@ -111,14 +111,14 @@ class RunPrompt:
             self.bus.emit(AgentEnd("error"))
         finally:
             self.inbox.put_back()
-            self.cache.warmer.enter("idle")
+            self.cache.run_ended()
         if result.error:
             self.bus.emit(Notification("error", str(result.error)))
         self.bus.emit(Milestone("agent_before_settle"))
         return result._replace(denied=tuple(self.run_tools.denied[denials_before:]))
 
     async def _run_all(self, prompts: Sequence[Prompt]) -> RunResult:
-        self.cache.after_pause = True
+        self.cache.run_started()
         self.choice.go_back_if_due()
         await self._require_key()
         result, accepted = RunResult("stop"), await self._accept_all(prompts)

@@ -7,10 +7,10 @@ from ama.application.agent.build_request import Requests
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice, should_fail_over
 from ama.application.agent.compact import Compactor
-from ama.application.agent.keep_cache import CacheKeeper
 from ama.application.agent.transcript import Transcript
 from ama.application.agent.watch_context import ContextWatch
 from ama.application.agent.watch_turn import TurnWatcher
+from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallModel
 from ama.application.events import QuotaUpdate, TurnEnd
 from ama.domain.conversation.messages import AssistantMessage
@@ -118,14 +118,7 @@ class RunTurn:
             raise
         watcher.end_retries(None)
         self.context_watch.after_reply(reply, estimate)
-        if (request.model.ref, request.thinking) != (self.choice.model.ref, self.choice.thinking):
-            self.cache.warmer.release("stale")
-        elif self.requests.payload_replaced:
-            self.cache.warmer.release("payload_replaced")
-        elif reply.cache is None:
-            self.cache.warmer.release("reporting_unknown")
-        else:
-            self.cache.warmer.keep_warm(request, more_to_come=bool(reply.tool_calls))
+        self.cache.after_reply(request, reply, payload_replaced=self.requests.payload_replaced)
         return reply
 
     def _note_quota(self, quota: QuotaUpdate) -> None:

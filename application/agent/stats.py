@@ -1,7 +1,6 @@
 """A session's figures. Field names are those of the RPC protocol, in snake case."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from ama.application.agent.transcript import Transcript
 from ama.application.agent.watch_context import ContextWatch
@@ -10,9 +9,13 @@ from ama.domain.cache.record import CacheState
 from ama.domain.cache.warming import Phase
 from ama.domain.conversation.tally import Tally, hit_rate_of
 from ama.domain.settings import WarmingMode
+from ama.domain.value import value
 
 
-class Tokens(NamedTuple):
+@value
+class Tokens:
+    """Token counts. `input` leaves out what was read from the cache or written to it."""
+
     input: int
     output: int
     cache_read: int
@@ -20,24 +23,30 @@ class Tokens(NamedTuple):
     total: int
 
 
-class Misses(NamedTuple):
-    count: int  # type: ignore[assignment]
+@value
+class Misses:
+    count: int
     by_reason: Mapping[str, int]
 
 
-class SubtaskStats(NamedTuple):
-    count: int  # type: ignore[assignment]
+@value
+class SubtaskStats:
+    """The part of a session's totals that its sub-tasks used."""
+
+    count: int
     hit_rate: float | None
     re_billed_tokens: int
     cost: float | None
 
 
-class SubscriptionStats(NamedTuple):
+@value
+class SubscriptionStats:
     requests: int
     by_provider: Mapping[str, Mapping[str, int]]
 
 
-class WarmingStats(NamedTuple):
+@value
+class WarmingStats:
     mode: WarmingMode
     state: str
     phase: Phase | None
@@ -48,7 +57,10 @@ class WarmingStats(NamedTuple):
     expected_savings_usd: float | None
 
 
-class CacheStats(NamedTuple):
+@value
+class CacheStats:
+    """How well the prompt cache has worked, and its state now."""
+
     reporting: CacheState
     last_hit_rate: float | None
     hit_rate: float | None
@@ -64,7 +76,8 @@ class CacheStats(NamedTuple):
     warming: WarmingStats
 
 
-class SessionStats(NamedTuple):
+@value
+class SessionStats:
     """A session's totals, with its warmings, summaries and sub-tasks. A fork starts from zero."""
 
     session_id: str

@@ -1,9 +1,11 @@
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ama.domain.report.bill import SessionBill
+from ama.domain.value import value
 
 
-class SessionSummary(NamedTuple):
+@value
+class SessionSummary:
     id: str
     path: str
     cwd: str

@@ -1,18 +1,20 @@
 """What the same requests, at the same times, would have cost under each cache setting."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple, get_args
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from ama.domain.cache.record import Retention
 from ama.domain.cache.warming import calls_for_long_retention
-from ama.domain.report.steps import Step
+from ama.domain.report.steps import ReplayStep
 from ama.domain.settings import CacheSettings, WarmingMode
+from ama.domain.value import value
 
 _SAME_USD = 1e-6
 
 
-class Setting(NamedTuple):
+@value
+class Setting:
     retention: Retention | None
     """None is left unset, which lets `auto` warming move from short to long."""
     warming: WarmingMode
@@ -39,8 +41,10 @@ SETTINGS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Outcome:
+    """What the replayed requests would cost under one setting."""
+
     retention: Retention | None = field(metadata={"nullable": True})
     warming: WarmingMode
     prompt_usd: float
@@ -49,8 +53,10 @@ class Outcome:
     config: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class WhatIf:
+    """The result of a replay."""
+
     requests: int
     billed_usd: float
     outcomes: tuple[Outcome, ...]
@@ -60,14 +66,16 @@ class WhatIf:
 
 @dataclass(slots=True)
 class _Stretch:
-    """A step, then those up to the next gap, where only retention matters."""
+    """A step and those that follow it without a gap, whose cost depends only on retention."""
 
-    step: Step
+    step: ReplayStep
     short_usd: float = 0.0
     long_usd: float = 0.0
 
 
 class Replay:
+    """Prices recorded sessions under every setting."""
+
     def __init__(self, settings: CacheSettings) -> None:
         self._settings = settings
         self._usd = dict.fromkeys(SETTINGS, 0.0)
@@ -75,11 +83,11 @@ class Replay:
         self._billed_usd = 0.0
         self._long_is_offered = False
 
-    def add_session(self, steps: Iterable[Step], *, is_subtask: bool) -> None:
+    def add_session(self, steps: Iterable[ReplayStep], *, is_subtask: bool) -> None:
         stretches: list[_Stretch] = []
         uncached_usd = 0.0
         for step in steps:
-            short_usd, long_usd, none_usd = step.live
+            short_usd, long_usd, none_usd = step.live.short, step.live.long, step.live.none
             self._requests += none_usd > 0
             self._billed_usd += step.billed_usd
             uncached_usd += none_usd
@@ -92,7 +100,7 @@ class Replay:
                 stretches[-1].long_usd += long_usd
         may_warm = self._settings.warm_subagents or not is_subtask
         for setting in SETTINGS:
-            played = setting if may_warm else setting._replace(warming="off")
+            played = setting if may_warm else replace(setting, warming="off")
             uncached = setting.retention == "none"
             self._usd[setting] += uncached_usd if uncached else self._play(played, stretches)
 
@@ -101,7 +109,9 @@ class Replay:
             return None
         current = Setting.of(self._settings)
         outcomes = tuple(
-            Outcome(*setting, usd, setting == current, setting.config_line)
+            Outcome(
+                setting.retention, setting.warming, usd, setting == current, setting.config_line
+            )
             for setting, usd in self._usd.items()
             if self._long_is_offered or setting.retention in ("short", "none") or setting == current
         )
@@ -112,7 +122,7 @@ class Replay:
 
     def _play(self, setting: Setting, stretches: list[_Stretch]) -> float:
         usd, long = 0.0, setting.retention == "long"
-        adapts, least_usd = setting == (None, "auto"), self._settings.min_savings_usd
+        adapts, least_usd = setting == Setting(None, "auto"), self._settings.min_savings_usd
         for stretch in stretches:
             gap, cost = stretch.step.gap, stretch.step.live
             if gap:

@@ -1,22 +1,23 @@
-"""Many sessions' bills, summed."""
+"""The totals of many sessions, grouped by day, model or project."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Literal
 
 from ama.domain.cache.record import MissCause
-from ama.domain.report.bill import WARMING, BilledRequest, SessionBill
+from ama.domain.errors import UsageError
+from ama.domain.report.bill import WARMING, BilledRequest, Loss, SessionBill, Spend
 from ama.domain.report.replay import Replay, WhatIf
-from ama.domain.report.spend import Loss, Spend
 from ama.domain.report.steps import steps_of
 from ama.domain.settings import CacheSettings
+from ama.domain.value import value
 
 Grouping = Literal["day", "model", "project"]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Stats:
     """What `ama stats` shows."""
 
@@ -101,3 +102,19 @@ class StatsBuilder:
             self._warming.add(usage)
         if request.cache and (miss := request.cache.miss):
             self._lost[miss.reason].add(miss, usage)
+
+
+_UNIT_MS = {"h": 3_600_000, "d": 86_400_000, "w": 604_800_000}
+
+
+def parse_since(text: str, now_ms: int, zone: tzinfo | None = None) -> int:
+    """Epoch milliseconds for an age such as `7d`, or for a date, local unless it says otherwise."""
+    if age := re.fullmatch(r"(\d{1,6})([hdw])", text):
+        return now_ms - int(age[1]) * _UNIT_MS[age[2]]
+    try:
+        moment = datetime.fromisoformat(text)
+        return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000)
+    except (ValueError, OverflowError, OSError):
+        raise UsageError(
+            f"--since {text!r} is no date or age. Write it like 2026-10-01, 12h, 7d or 4w."
+        ) from None

@@ -1,8 +1,8 @@
-"""A session as steps: each reply with the gap before it, priced for a live and a lapsed cache."""
+"""Preparing a session for the replay: what each reply costs with a live and an expired cache."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from ama.domain.cache.gap import Gap
 from ama.domain.cache.record import CacheRecord
@@ -11,7 +11,8 @@ from ama.domain.report.bill import REPLY, SUMMARY, WARMING, BilledRequest
 from ama.domain.usage import MILLION, Cost, Rates, Usage
 
 
-class PromptCost(NamedTuple):
+@dataclass(slots=True)
+class PromptCost:
     """US dollars for one prompt under each retention."""
 
     short: float
@@ -19,17 +20,21 @@ class PromptCost(NamedTuple):
     none: float
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class ReplayStep:
+    """One reply, and the gap before it."""
+
     billed_usd: float
     """The prompt, and the warmings before it."""
     live: PromptCost
     lapsed: PromptCost
     gap: Gap | None = None
-    """None where the cache was never at stake."""
+    """None if the gap was too short for the cache to expire."""
     saved_by_warming_usd: float = 0.0
 
 
-class _Reply(NamedTuple):
+@dataclass(slots=True)
+class _Reply:
     sent_at: int
     usage: Usage
     record: CacheRecord
@@ -39,12 +44,12 @@ class _Reply(NamedTuple):
     bills_writes: bool
 
     def cost(self, read: int) -> PromptCost:
-        """Had this many of the prompt's tokens been read from the cache."""
-        _, usage, record, rates, price_factor, bills_writes = self
-        scale, prompt = price_factor / MILLION, usage.prompt_tokens
+        """What the prompt would cost if this many of its tokens were read from the cache."""
+        usage, record, rates = self.usage, self.record, self.rates
+        scale, prompt = self.price_factor / MILLION, usage.prompt_tokens
         if record.retention == "none":
             full = 0
-        elif bills_writes:
+        elif self.bills_writes:
             full = min(usage.input, prompt - read)
         else:  # An implicit cache: it cannot be switched off, and writing to it is free.
             usd = (read * rates.cache_read + (prompt - read) * rates.input) * scale
@@ -69,34 +74,37 @@ def _quiet_s(ttl_s: float) -> float:
     return warm_delay_s(ttl_s) or ttl_s
 
 
-def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iterator[Step]:
-    """Only priced replies from an endpoint that reports its cache make a step.
+def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iterator[ReplayStep]:
+    """A step for each priced reply from an endpoint that reports its cache.
 
-    A summary among them makes one that costs the same under every setting. Warmings after the
-    last reply make one more, with no prompt.
+    A summary is a step that costs the same under every setting. Warmings after the last reply
+    are one more step, with no prompt.
     """
     bill_writes = {request.model for request in requests if request.usage.cache_write}
     before: _Reply | None = None
     warming_usd, renewed_at = 0.0, 0
-    for (_, kind, sent_at, model, usage, record), counts in zip(requests, counted, strict=True):
+    for request, counts in zip(requests, counted, strict=True):
+        kind, sent_at, usage, record = request.kind, request.sent_at, request.usage, request.cache
         if kind == WARMING and before:
             warming_usd += usage.cost.total if counts and usage.cost else 0.0
             renewed_at = sent_at
         elif kind == SUMMARY and before and counts and usage.cost:
             usd = usage.cost.total - usage.cost.output
-            yield Step(usd, PromptCost(usd, usd, usd), PromptCost(usd, usd, usd))
+            yield ReplayStep(usd, PromptCost(usd, usd, usd), PromptCost(usd, usd, usd))
         if kind != REPLY:
             continue
         reply = None
         if record and record.state == "reported" and record.rates and (cost := usage.cost):
             factor = _price_factor(usage, cost, record.rates)
-            reply = _Reply(sent_at, usage, record, record.rates, factor, model in bill_writes)
+            reply = _Reply(
+                sent_at, usage, record, record.rates, factor, request.model in bill_writes
+            )
             if counts:
                 yield _step(before, reply, cost.total - cost.output + warming_usd, renewed_at)
         before, warming_usd, renewed_at = reply, 0.0, sent_at
     if before and warming_usd:
         free = PromptCost(0.0, 0.0, 0.0)
-        yield Step(warming_usd, free, free, before.gap_until(renewed_at + 1, "idle"))
+        yield ReplayStep(warming_usd, free, free, before.gap_until(renewed_at + 1, "idle"))
 
 
 def _price_factor(usage: Usage, billed: Cost, rates: Rates) -> float:
@@ -107,27 +115,27 @@ def _price_factor(usage: Usage, billed: Cost, rates: Rates) -> float:
     return billed.total / listed if listed else 1.0
 
 
-def _step(before: _Reply | None, reply: _Reply, billed_usd: float, renewed_at: int) -> Step:
+def _step(before: _Reply | None, reply: _Reply, billed_usd: float, renewed_at: int) -> ReplayStep:
     record, as_read = reply.record, reply.cost(reply.usage.cache_read)
     if before is None:
-        return Step(billed_usd, as_read, as_read)
+        return ReplayStep(billed_usd, as_read, as_read)
     gap = None
     if (reply.sent_at - before.sent_at) / 1000 > _quiet_s(before.record.lifetime_s(long=False)):
         phase: Phase = "idle" if record.after_pause else "streaming"
         gap = before.gap_until(reply.sent_at, phase, warmable=record.unwarmable is None)
     if record.reset or (record.miss and record.miss.reason != "idle"):
         # No setting would have changed what this one read.
-        return Step(billed_usd, as_read, as_read, gap)
+        return ReplayStep(billed_usd, as_read, as_read, gap)
     if record.miss or before.record.retention == "none":
         reusable = min(before.usage.prompt_tokens, reply.usage.prompt_tokens)
-        return Step(billed_usd, reply.cost(reusable), as_read, gap)
+        return ReplayStep(billed_usd, reply.cost(reusable), as_read, gap)
     if gap is None:
-        return Step(billed_usd, as_read, as_read)
+        return ReplayStep(billed_usd, as_read, as_read)
     was_long = before.record.retention == "long"
     ttl_s = before.record.lifetime_s(long=was_long)
     if (reply.sent_at - renewed_at) / 1000 > ttl_s:
         # The cache outlived its promise unaided.
-        return Step(billed_usd, as_read, as_read, gap)
+        return ReplayStep(billed_usd, as_read, as_read, gap)
     lapsed = reply.cost(0)
     avoided = lapsed.long - as_read.long if was_long else lapsed.short - as_read.short
-    return Step(billed_usd, as_read, lapsed, gap, avoided if gap.seconds > ttl_s else 0.0)
+    return ReplayStep(billed_usd, as_read, lapsed, gap, avoided if gap.seconds > ttl_s else 0.0)

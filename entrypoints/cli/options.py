@@ -1,4 +1,4 @@
-"""Options that many commands take."""
+"""Options that several commands take."""
 
 from typing import Annotated
 
@@ -9,3 +9,18 @@ AuthFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="Keep keys here, ahead of your own auth.json.")
 ]
 ProfileFile = Annotated[str | None, typer.Option(metavar="FILE", help="Apply a host's profile.")]
+
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing. Needed without a terminal.")]
+Probe = Annotated[
+    bool, typer.Option("--probe", help="Try the models with minimal, billed requests.")
+]
+Limit = Annotated[int, typer.Option(min=1, metavar="N", help="Probe at most this many models.")]
+Concurrency = Annotated[int, typer.Option(min=1, max=16, metavar="N", help="Probes at a time.")]
+ProbeTimeout = Annotated[
+    int, typer.Option(min=1, max=3_600_000, metavar="MS", help="The wait for each answer.")
+]
+
+
+def comma_separated(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, (part.strip() for part in text.split(","))))

@@ -7,10 +7,8 @@ from ama.adapters.sessions.archive import FileSessionArchive
 from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.trash import FileSessionTrash
-from ama.application.list_sessions import ListSessions
-from ama.application.prune_sessions import PruneSessions
-from ama.application.report_cache import ReportCache
-from ama.application.report_spend import ReportSpend
+from ama.application.reports.sessions import ListSessions, PruneSessions
+from ama.application.reports.spending import ReportCache, ReportSpend
 
 if TYPE_CHECKING:
     from ama.adapters.sessions.json_schema import JsonShapes

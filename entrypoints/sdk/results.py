@@ -32,11 +32,12 @@ class Reply:
     @classmethod
     def of(cls, message: AssistantMessage, spent: Counter[str], *more: object) -> Self:
         counts = [spent[name] for name in ("input", "output", "cacheRead", "cacheWrite")]
+        fresh, output, read, written = counts
         unknown = spent["unpriced"] or message.usage.cost is None
         cost = None if unknown else float(spent["usd"])
         return cls(
             message.text,
-            Tokens._make([*counts, sum(counts)]),
+            Tokens(fresh, output, read, written, sum(counts)),
             cost,
             spent["estimated"],
             message,

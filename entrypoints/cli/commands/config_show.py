@@ -12,7 +12,7 @@ def show(
 ) -> None:
     """Show the settings in effect, the providers and the default model, with their sources."""
 
-    from ama.cli.model_views import model_json, provider_json, say_origins, say_providers
+    from ama.cli.views.models import model_json, provider_json, say_origins, say_providers
 
     container = open_container(profile=profile)
     # Providers have a section of their own, which leaves out whatever may be secret.

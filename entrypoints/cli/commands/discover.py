@@ -2,9 +2,8 @@ from typing import Annotated
 
 import typer
 
-from ama.cli.options import AsJson
+from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes
 from ama.cli.output import note, say_json
-from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError
 from ama.domain.relays.probing import ProbeLimits
@@ -27,9 +26,10 @@ def discover(
     yes: Yes = False,
 ) -> None:
     """Ask a provider's server which models it has."""
-    from ama.cli.relays.dialogue import ConsoleDialogue
-    from ama.cli.relays.survey_view import counted, finding_json
+    from ama.cli.relay_dialogue import ConsoleDialogue
+    from ama.cli.views.survey import finding_json
     from ama.domain.relays.channels import SHORT_NAMES
+    from ama.domain.units import counted
 
     limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
     container, user = open_container(), ConsoleDialogue(yes, tables=not as_json)

@@ -49,7 +49,7 @@ def login(
 ) -> None:
     """Sign in with your own ChatGPT plan, for personal use."""
     from ama.cli.confirm import confirm
-    from ama.cli.login_views import welcome
+    from ama.cli.views.login import welcome
 
     if profile is not None:
         raise UsageError(
@@ -97,7 +97,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show the ChatGPT login: its flavor, plan, token lifetime and quota."""
-    from ama.cli.login_views import status_json, status_text
+    from ama.cli.views.login import status_json, status_text
 
     container = open_container(profile=profile, auth_file=auth_file)
     found = run_online(container, container.login.describe_login()())

@@ -17,7 +17,7 @@ def list_models(
     as_json: AsJson = False,
 ) -> None:
     """List the models that you can use, with their limits and prices."""
-    from ama.cli.model_views import model_json, say_models
+    from ama.cli.views.models import model_json, say_models
 
     listing = open_container().models.list_models()(provider, all=everything)
     if as_json:

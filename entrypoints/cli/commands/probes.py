@@ -4,9 +4,8 @@ import typer
 
 from ama.cli.complete import complete_model
 from ama.cli.confirm import confirm
-from ama.cli.options import AsJson
+from ama.cli.options import AsJson, Yes, comma_separated
 from ama.cli.output import note, say, say_json
-from ama.cli.relays.options import Yes, comma_separated
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import dollars
@@ -33,7 +32,7 @@ GapMs = Annotated[
 
 def check(reference: Reference, as_json: AsJson = False) -> None:
     """Send a model one minimal request, to see that it answers."""
-    from ama.cli.relays.cache_view import usage_json, usd_of
+    from ama.cli.views.cache_probe import usage_json, usd_of
 
     container = open_container()
     model = container.models.resolve_model()(reference)
@@ -69,7 +68,7 @@ def cache_probe(
     yes: Yes = False,
 ) -> None:
     """Send one prefix twice, to see whether the endpoint reports cache use."""
-    from ama.cli.relays.cache_view import say_trial, trial_json
+    from ama.cli.views.cache_probe import say_trial, trial_json
     from ama.domain.relays.cache_trial import prefix_tokens, worst_usage
     from ama.domain.relays.probing import price_of
 
@@ -108,7 +107,7 @@ def channel_probe(
     yes: Yes = False,
 ) -> None:
     """Measure tool calls, thinking and caching on channels, and recommend one."""
-    from ama.cli.relays.gate_view import gate_json, measurements_in, say_gate
+    from ama.cli.views.channel_probe import gate_json, measurements_in, say_gate
     from ama.domain.relays.gate import recommended
 
     container, names = open_container(), comma_separated(references)

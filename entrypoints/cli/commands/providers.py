@@ -2,9 +2,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ama.cli.options import AsJson
+from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
 from ama.cli.output import note, say, say_json, say_table
-from ama.cli.relays.options import Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
 from ama.cli.startup import open_container, run_online
 from ama.domain.relays.probing import ProbeLimits
 
@@ -53,7 +52,7 @@ def add(
 ) -> None:
     """Connect a relay or local server: find its models and channels, and save them."""
     from ama.application.relays.add_provider import Server
-    from ama.cli.relays.dialogue import ConsoleDialogue
+    from ama.cli.relay_dialogue import ConsoleDialogue
 
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
@@ -80,7 +79,7 @@ def refresh(
     yes: Yes = False,
 ) -> None:
     """Add the models that a provider has gained. Existing entries stay as they are."""
-    from ama.cli.relays.dialogue import ConsoleDialogue
+    from ama.cli.relay_dialogue import ConsoleDialogue
 
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
@@ -93,7 +92,7 @@ def refresh(
 
 def list_providers(as_json: AsJson = False) -> None:
     """List the providers that are set up, with their channels and where each key is."""
-    from ama.cli.model_views import provider_json
+    from ama.cli.views.models import provider_json
 
     listing = [provider_json(each) for each in open_container().setup.list_providers()()]
     if as_json:

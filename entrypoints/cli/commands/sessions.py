@@ -23,7 +23,7 @@ def list_sessions(
     session_dir: SessionDir = None,
 ) -> None:
     """List this folder's sessions, last used first."""
-    from ama.cli.reports.sessions import session_lines
+    from ama.cli.views.sessions import session_lines
 
     container = open_container(session_dir=session_dir)
     sessions = container.reports.list_sessions()(None if everywhere else container.startup.cwd)
@@ -50,8 +50,8 @@ def show(
     session_dir: SessionDir = None,
 ) -> None:
     """Print a session as Markdown, or its use of the cache."""
-    from ama.cli.reports.cache import cache_lines
-    from ama.cli.reports.sessions import json_lines
+    from ama.cli.views.session_cache import cache_lines
+    from ama.cli.views.sessions import json_lines
     from ama.domain.conversation.tree import SessionTree
     from ama.domain.report.transcript import markdown
 
@@ -81,8 +81,8 @@ def prune(
     session_dir: SessionDir = None,
 ) -> None:
     """Move every folder's old sessions to the trash, and empty what has lain there for a week."""
-    from ama.application.prune_sessions import GRACE_DAYS
-    from ama.cli.reports.figures import counted
+    from ama.application.reports.sessions import GRACE_DAYS
+    from ama.domain.units import counted
 
     container = open_container(session_dir=session_dir)
     pruned = container.reports.prune_sessions()(older_than)

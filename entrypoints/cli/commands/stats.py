@@ -20,7 +20,7 @@ def stats(
     session_dir: SessionDir = None,
 ) -> None:
     """Show what was spent, what misses lost, and which cache settings would cost least."""
-    from ama.cli.reports.stats import stats_lines
+    from ama.cli.views.stats import stats_lines
 
     container = open_container(session_dir=session_dir)
     result = container.reports.report_spend()(by, since)

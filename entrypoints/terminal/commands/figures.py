@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from ama.application.agent.stats import CacheStats, SessionStats, WarmingStats
-from ama.cli.reports.figures import counted, percent
 from ama.domain.cache.warming import REASONS
 from ama.domain.errors import UsageError
 from ama.domain.settings import WarmingMode
-from ama.domain.units import dollars, duration, seconds_until, tokens
+from ama.domain.units import counted, dollars, duration, percent, seconds_until, tokens
 from ama.terminal.commands.choosing import one_of
 from ama.terminal.conversation import Conversation
 from ama.terminal.view.status import cache_left_s, quota_windows
 
-Row = tuple[str, str]
+LabelAndText = tuple[str, str]
 
 _WARMING: dict[WarmingMode, str] = {
     "off": "never",
@@ -67,7 +66,7 @@ async def cache(talk: Conversation, typed: str) -> None:
             raise UsageError("Use /cache, /cache warm MODE or /cache fingerprint.")
 
 
-def _usage_rows(stats: SessionStats) -> Iterator[Row]:
+def _usage_rows(stats: SessionStats) -> Iterator[LabelAndText]:
     used = stats.tokens
     said = (
         counted(stats.user_messages, "prompt"),
@@ -84,7 +83,7 @@ def _usage_rows(stats: SessionStats) -> Iterator[Row]:
     yield "Cost", cost
 
 
-def _cache_rows(cache: CacheStats, now: float) -> Iterator[Row]:
+def _cache_rows(cache: CacheStats, now: float) -> Iterator[LabelAndText]:
     rates = f"{percent(cache.last_hit_rate)} of the last request, {percent(cache.hit_rate)} of all"
     yield "Cache", _NOT_REPORTED.get(cache.reporting, rates)
     if (left_s := cache_left_s(cache, now)) is not None:
@@ -107,7 +106,7 @@ def _warming(warming: WarmingStats, now: float) -> str:
     return " · ".join(parts)
 
 
-def _shared_rows(stats: SessionStats) -> Iterator[Row]:
+def _shared_rows(stats: SessionStats) -> Iterator[LabelAndText]:
     if tasks := stats.cache.subagents:
         cached = f"cache {percent(tasks.hit_rate)}, {tokens(tasks.re_billed_tokens)} re-billed"
         yield "Sub-tasks", f"{tasks.count} for {dollars(tasks.cost)}, {cached}"

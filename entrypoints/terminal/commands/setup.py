@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ama.cli.reports.figures import counted
 from ama.domain.settings import PermissionMode
+from ama.domain.units import counted
 from ama.terminal.commands.choosing import one_of
 from ama.terminal.conversation import Conversation
 

@@ -3,7 +3,7 @@ from datetime import UTC, timedelta, timezone
 
 import pytest
 
-from ama.application.report_spend import ReportSpend
+from ama.application.reports.spending import ReportSpend
 from ama.domain.cache.record import Miss
 from ama.domain.errors import SessionError, UsageError
 from ama.domain.report.bill import REPLY, WARMING, BilledRequest, SessionBill
@@ -75,7 +75,7 @@ def test_what_a_fork_copied_counts_once_and_where_it_was_spent():
 
 
 def test_subscription_and_unpriced_requests_are_not_free_dollars():
-    plan = sent(1)._replace(usage=Usage(500, 10, billing="subscription"))
+    plan = replace(sent(1), usage=Usage(500, 10, billing="subscription"))
     total = stats(bill(START, plan, sent(2, full=9, rates=None))).total
     assert (total.subscription_requests, total.subscription_tokens) == (1, 510)
     assert (total.unpriced_requests, total.priced_usd) == (1, pytest.approx(WRITE + 0.0015))
@@ -168,7 +168,7 @@ def test_an_implicit_cache_has_no_write_premium_and_cannot_be_switched_off():
 def test_a_relays_markup_carries_into_the_replay():
     def doubled(request):
         cost = request.usage.cost.rescaled_to(2 * request.usage.cost.total)
-        return request._replace(usage=replace(request.usage, cost=cost))
+        return replace(request, usage=replace(request.usage, cost=cost))
 
     costs = replayed(bill(doubled(START), doubled(expired(400))))
     assert costs["short", "streaming"] == pytest.approx(2 * (WRITE + WARM + READ))
@@ -181,6 +181,6 @@ def test_no_mode_is_credited_with_a_gap_that_none_could_warm():
 
 
 def test_a_summary_costs_the_same_under_every_setting():
-    summary = sent(9, read=SIZE)._replace(kind="summary", cache=None)
+    summary = replace(sent(9, read=SIZE), kind="summary", cache=None)
     with_it, without = replayed(bill(START, summary)), replayed(bill(START))
     assert with_it == pytest.approx({key: usd + READ for key, usd in without.items()})

@@ -12,9 +12,9 @@ import pytest
 from ama.adapters.sessions.archive import FileSessionArchive
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.unsaved import UnsavedSessionStore
-from ama.application.report_cache import ReportCache
-from ama.cli.reports.cache import cache_lines
-from ama.cli.reports.stats import stats_lines
+from ama.application.reports.spending import ReportCache
+from ama.cli.views.session_cache import cache_lines
+from ama.cli.views.stats import stats_lines
 from ama.domain.errors import SessionError, UsageError
 from ama.domain.report.transcript import markdown
 from ama.domain.secrets import MASK, Secrets

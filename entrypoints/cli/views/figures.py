@@ -1,11 +1,11 @@
-"""The pieces that every report is drawn from."""
+"""Bars, table cells and sums of money, as the reports draw them."""
 
 import textwrap
 from datetime import datetime
 
 from rich.cells import cell_len, set_cell_size
 
-from ama.domain.report.spend import Loss, Spend
+from ama.domain.report.bill import Loss, Spend
 from ama.domain.text import one_line, printable
 from ama.domain.units import dollars
 
@@ -19,7 +19,7 @@ def bar(value: float, largest: float, width: int) -> str:
 
 
 def cell(text: str, width: int, *, keep_end: bool = False) -> str:
-    """On one line, and exactly this wide."""
+    """The text on one line, cut or padded to this width."""
     text = one_line(printable(text))
     if cell_len(text) > width:
         order = -1 if keep_end else 1
@@ -31,14 +31,6 @@ def wrapped(text: str, lead: str = "") -> list[str]:
     return textwrap.wrap(
         printable(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead)
     )
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def percent(share: float | None) -> str:
-    return "—" if share is None else f"{share:.0%}" if share < 0.99 else f"{share:.1%}"
 
 
 def local_time(epoch_ms: int) -> str:

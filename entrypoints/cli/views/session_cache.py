@@ -1,15 +1,14 @@
-"""`ama sessions show --cache`: one bar a request. The darker the ink, the dearer the token."""
+"""`ama sessions show --cache`: a bar for each request, showing what it read from the cache."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ama.application.report_cache import CacheReport
-from ama.cli.reports.figures import WIDTH, counted, local_time, spent, wrapped
-from ama.cli.reports.stats import fact_lines, verdict_lines
+from ama.application.reports.spending import CacheReport
+from ama.cli.views.figures import WIDTH, local_time, spent, wrapped
+from ama.cli.views.stats import fact_lines, verdict_lines
 from ama.domain.cache.miss import explain
-from ama.domain.report.bill import REPLY, WARMING, BilledRequest
-from ama.domain.report.spend import Spend
-from ama.domain.units import duration, tokens
+from ama.domain.report.bill import REPLY, WARMING, BilledRequest, Spend
+from ama.domain.units import counted, duration, tokens
 from ama.domain.usage import Usage
 
 _INKS = "░▓█"

@@ -1,26 +1,32 @@
+"""What saved sessions cost: one in detail, or all together."""
+
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from datetime import tzinfo
 
+from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.session_archive import SessionArchive
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill
-from ama.domain.report.stats import Stats, StatsBuilder
+from ama.domain.report.stats import Grouping, Stats, StatsBuilder, parse_since
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
 
 
-class CacheReport(NamedTuple):
+@value
+class CacheReport:
     header: SessionHeader
     requests: Sequence[BilledRequest]
     subtasks: Sequence[Sequence[BilledRequest]]
     stats: Stats
-    """Of the session's own requests and those of its sub-tasks."""
+    """The totals of the session and its sub-tasks."""
 
 
 @value
 class ReportCache:
+    """Reports each request of one session."""
+
     archive: SessionArchive
     settings: CacheSettings
 
@@ -43,3 +49,26 @@ class ReportCache:
                     yield self.archive.bill(other)
             except SessionError as error:
                 skipped.append(error.message)
+
+
+@value
+class ReportSpend:
+    """Sums the requests of all sessions."""
+
+    archive: SessionArchive
+    settings: CacheSettings
+    clock: Clock
+    zone: tzinfo | None = None
+    """Where a day begins; None is the system's zone."""
+
+    def __call__(self, by: Grouping = "day", since: str | None = None) -> Stats:
+        since_ms = 0 if since is None else parse_since(since, now_ms(self.clock), self.zone)
+        stats = StatsBuilder(self.settings, by, since_ms, self.zone)
+        skipped = []
+        for path in reversed(self.archive.paths()):
+            try:
+                if self.archive.modified_at(path) >= since_ms:
+                    stats.add(self.archive.bill(path))
+            except SessionError as error:
+                skipped.append(error.message)
+        return stats.result(skipped)

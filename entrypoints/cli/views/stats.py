@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ama.cli.reports.figures import bar, cell, counted, lost, percent, spent, wrapped
+from ama.cli.views.figures import bar, cell, lost, spent, wrapped
 from ama.domain.report.replay import WhatIf
 from ama.domain.report.stats import Stats
-from ama.domain.units import dollars, tokens
+from ama.domain.units import counted, dollars, percent, tokens
 
 _CAUSES = {
     "idle": "expired in a gap",

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from ama.application.ports.session_archive import SessionSummary
 from ama.application.ports.sessions import StoredSession
-from ama.cli.reports.figures import cell, local_time
+from ama.cli.views.figures import cell, local_time
 
 _SHORT_ID = 8
 _FOLDER = 24
@@ -30,7 +30,9 @@ def session_lines(
 
     yield row("ID", "LAST USED", "FOLDER", "NAME OR FIRST PROMPT")
     for session_id, session in zip(ids, sessions, strict=True):
-        topic = "(sub-task) " * session.is_subtask + (session.name or session.first_prompt)
+        topic = session.name or session.first_prompt
+        if session.is_subtask:
+            topic = f"(sub-task) {topic}"
         yield row(session_id, local_time(session.modified_at), session.cwd, topic)
 
 
@@ -41,7 +43,7 @@ def json_lines(
     start = {"path": path, "header": as_data(session.header), "leafId": session.leaf_id}
     yield f'{json.dumps(start).removesuffix("}")}, "entries": ['
     for number, entry in enumerate(session.entries, 1):
-        yield f"  {json.dumps(as_data(entry))}{',' * (number < len(session.entries))}"
+        yield f"  {json.dumps(as_data(entry))}{',' if number < len(session.entries) else ''}"
     yield "]}"
 
 

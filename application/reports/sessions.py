@@ -1,16 +1,42 @@
+"""Listing saved sessions, and moving old ones to the trash."""
+
 from contextlib import suppress
-from typing import NamedTuple
 
 from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.session_archive import SessionArchive, SessionTrash
+from ama.application.ports.notices import Warn
+from ama.application.ports.session_archive import SessionArchive, SessionSummary, SessionTrash
 from ama.domain.errors import SessionError
+from ama.domain.text import well_formed
 from ama.domain.value import value
+
+
+@value
+class ListSessions:
+    """Lists sessions, last used first."""
+
+    archive: SessionArchive
+    warn: Warn
+
+    def __call__(self, cwd: str | None = None) -> list[SessionSummary]:
+        """With `cwd`, only that folder's sessions, and no sub-tasks."""
+        found = []
+        for path in self.archive.paths(cwd):
+            try:
+                summary = self.archive.summary(path)
+            except SessionError as error:
+                self.warn(f"Skipped {error.message}")
+                continue
+            if cwd is None or (summary.cwd == well_formed(cwd) and not summary.is_subtask):
+                found.append(summary)
+        return sorted(found, key=lambda summary: -summary.modified_at)
+
 
 GRACE_DAYS = 7
 _DAY_MS = 86_400_000
 
 
-class Pruned(NamedTuple):
+@value
+class Pruned:
     trashed: list[str]
     in_use: list[str]
     purged: int
@@ -19,6 +45,8 @@ class Pruned(NamedTuple):
 
 @value
 class PruneSessions:
+    """Moves old sessions to the trash, and deletes those that have been there for a week."""
+
     archive: SessionArchive
     trash: SessionTrash
     clock: Clock

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from ama.cli.confirm import confirm
 from ama.cli.key_input import read_key
 from ama.cli.output import note, say
-from ama.cli.relays.survey_view import counted, note_remarks, say_survey
+from ama.cli.views.survey import note_remarks, say_survey
 from ama.domain.errors import UsageError
 from ama.domain.models.recommend import Choice
 from ama.domain.relays.findings import Survey
 from ama.domain.relays.probing import Estimate
-from ama.domain.units import dollars, duration
+from ama.domain.units import counted, dollars, duration
 from ama.domain.value import value
 
 _CLEAR_LINE = "\r\x1b[K"

@@ -2,20 +2,16 @@
 
 from typing import Any
 
-from ama.cli.model_views import model_json, price_text
 from ama.cli.output import note, say, say_table, warn
+from ama.cli.views.models import model_json, price_text
 from ama.domain.relays.findings import Finding, Survey
-from ama.domain.units import tokens
+from ama.domain.units import counted, tokens
 
 _HEADINGS = (
     *("MODEL", "CHANNELS", "CONTEXT", "OUTPUT", "IMAGES", "THINKS", "TOOLS", "$/M IN/OUT"),
     *("MATCH", "STATUS"),
 )
 _SHOWN_IDS = 3
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")
 
 
 def say_survey(survey: Survey) -> None:

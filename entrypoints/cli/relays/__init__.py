@@ -1,1 +1,0 @@
-"""What the commands that connect and measure servers show and ask."""

@@ -1,7 +1,7 @@
 """Where `cache_control` goes, on Messages and on Chat."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 from ama.adapters.wire.history import Piece
 from ama.adapters.wire.payload import Json, as_object, dump
@@ -9,21 +9,18 @@ from ama.adapters.wire.remedies import omitted_fields
 from ama.domain.models.request import ModelRequest
 
 
-class Breakpoints(NamedTuple):
-    on_system: Json
-    """Fields to add to the system prompt's block; likewise for the last tool."""
-    on_tools: Json
-    pieces: list[Piece]
+def place(
+    request: ModelRequest, pieces: list[Piece], *, wanted: bool
+) -> tuple[Json, Json, list[Piece]]:
+    """The fields to add to the system prompt and to the last tool, and the marked history.
 
-
-def place(request: ModelRequest, pieces: list[Piece], *, wanted: bool) -> Breakpoints:
-    """By worth: the history's end, the system prompt, the tools, the previous request's end.
-
-    A marker looks back only 20 blocks, so after a long step the last of these finds the cache.
+    Markers go first to the history's end, then to the system prompt, the tools and the previous
+    request's end. A marker looks back only 20 blocks, so after a long step the last of these is
+    the one that finds the cache.
     """
     compat = request.model.compat
     if not wanted or request.retention == "none" or "cache_control" in omitted_fields(request):
-        return Breakpoints({}, {}, pieces)
+        return {}, {}, pieces
     long = request.retention == "long" and compat.supports_long_cache_retention
     marker = {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if long else {})}
 
@@ -39,15 +36,15 @@ def place(request: ModelRequest, pieces: list[Piece], *, wanted: bool) -> Breakp
     marked = list(pieces)
     for spot in chosen:
         if isinstance(spot, int):
-            _, json, _, at = piece = pieces[spot]
-            marked[spot] = piece._replace(json=json[:at] + b"," + dump(marker)[1:-1] + json[at:])
-    return Breakpoints(
-        marker if "system" in chosen else {}, marker if "tools" in chosen else {}, marked
-    )
+            json, at = pieces[spot].json, pieces[spot].marker_at
+            marked[spot] = replace(
+                pieces[spot], json=json[:at] + b"," + dump(marker)[1:-1] + json[at:]
+            )
+    return marker if "system" in chosen else {}, marker if "tools" in chosen else {}, marked
 
 
 def order_lifetimes(payload: Json) -> Json:
-    """A 1h marker after a 5m one is refused, so then all fall back to 5m."""
+    """Make every marker 5m if a 1h one follows a 5m one, which servers refuse."""
     markers = [m for part in ("tools", "system", "messages") for m in _markers(payload.get(part))]
     is_long = [marker.get("ttl") == "1h" for marker in markers]
     if is_long != sorted(is_long, reverse=True):

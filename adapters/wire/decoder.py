@@ -36,32 +36,32 @@ class Decoder(ABC):
         """The terminal event has come, so nothing more will."""
         self.counts: Json = {}
 
-    def opened(self, status: int, headers: Mapping[str, str]) -> None:  # noqa: B027
-        """The response has begun, whatever its status."""
+    def on_headers(self, status: int, headers: Mapping[str, str]) -> None:  # noqa: B027
+        """Called when the headers arrive, whatever the status."""
 
-    def refused(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:  # noqa: B027
-        """Correct the refusal, where this backend means something else by it than most do."""
+    def on_refusal(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:  # noqa: B027
+        """Called with a refusal, which a backend with meanings of its own may correct."""
 
     @abstractmethod
     def event(self, payload: Any) -> None: ...
 
     def whole(self, payload: Any) -> None:
-        """A reply that came as one JSON value."""
+        """Read a reply that came as one JSON value instead of a stream."""
         self.event(payload)
 
     @abstractmethod
     def usage(self) -> Usage:
         """What `counts` means in this protocol."""
 
-    def done(self) -> None:
-        """`[DONE]` arrived. Relays add it to any stream, so it proves nothing by itself."""
+    def on_done(self) -> None:
+        """Called at `[DONE]`. Relays add it to any stream, so it proves nothing by itself."""
         self.ended = True
 
-    def closed(self) -> None:  # noqa: B027
-        """The body ended cleanly."""
+    def on_close(self) -> None:  # noqa: B027
+        """Called when the body has ended cleanly."""
 
-    def count(self, reported: object) -> None:
-        """Counts are running totals: the latest value of each field stands."""
+    def take_counts(self, reported: object) -> None:
+        """Take in token counts. They are running totals, so the latest value of each stands."""
         for name, value in as_object(reported).items():
             if type(value) is dict:
                 fresh = {key: inner for key, inner in value.items() if inner is not None}
@@ -69,15 +69,17 @@ class Decoder(ABC):
             elif value is not None:
                 self.counts[name] = value
 
-    def stopped(self, raw_reason: object, reasons: dict[str, StopReason], faults: set[str]) -> None:
-        """A reason in neither table is an ordinary stop."""
+    def take_stop(
+        self, raw_reason: object, reasons: dict[str, StopReason], faults: set[str]
+    ) -> None:
+        """Take in the stop reason. One that is in neither table is an ordinary stop."""
         raw = self.reply.raw_stop_reason = as_text(raw_reason)
         if raw == "model_context_window_exceeded" or raw in faults:
             raise ErrorInReply({"message": f"the model stopped with {raw}"})
         self.stop = reasons.get(raw, "stop")
 
     def take_whole_arguments(self, call: Part, arguments: object) -> None:
-        """Empty never replaces content."""
+        """Take in arguments that came in one piece, unless they are empty."""
         text = as_text(arguments if isinstance(arguments, str) else dump_text(arguments))
         if text.strip() not in ("", "{}", "null"):
             call.whole_arguments = text
@@ -94,13 +96,13 @@ class Decoder(ABC):
         return Cost(total=total)
 
     def long_writes(self) -> int | None:
-        """Anthropic's split of cache writes by lifetime, which relays pass on."""
+        """The tokens written for an hour; None if the server did not split writes by lifetime."""
         long = count_at(self.counts, "cache_creation.ephemeral_1h_input_tokens")
         short = count_at(self.counts, "cache_creation.ephemeral_5m_input_tokens")
         return None if long is None and short is None else long or 0
 
     def openai_usage(self, prompt: str, output: str) -> Usage:
-        """Both OpenAI protocols, which differ in the names of the two main counts."""
+        """The usage on either OpenAI protocol, given its names for the two main counts."""
         counts = self.counts
         read = count_at(
             counts,

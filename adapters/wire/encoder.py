@@ -1,20 +1,24 @@
 """What the four encoders share."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from ama.adapters.wire.breakpoints import order_lifetimes
 from ama.adapters.wire.payload import Json, dump, load
 from ama.adapters.wire.remedies import omitted_fields
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
+from ama.domain.value import value
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
-class Encoded(NamedTuple):
+@value
+class Encoded:
+    """A request that is ready to send, but for its key."""
+
     url: str
     headers: dict[str, str]
-    """Named in lower case, and without the key."""
+    """Named in lower case."""
     body: bytes
     thinking_level: str | None = None
     """The level in the provider's own word."""
@@ -29,7 +33,7 @@ def endpoint(model: Model, path: str, query: str = "") -> str:
 
 def with_model_headers(model: Model, headers: dict[str, str]) -> dict[str, str]:
     usual = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
-    return usual | headers | {name.lower(): value for name, value in model.headers.items()}
+    return usual | headers | {name.lower(): text for name, text in model.headers.items()}
 
 
 def output_limit(request: ModelRequest, least: int = 1) -> int:
@@ -40,7 +44,7 @@ def output_limit(request: ModelRequest, least: int = 1) -> int:
 
 
 def is_capped(request: ModelRequest) -> bool:
-    """The request has an output limit of its own, which no sampling parameter may lift."""
+    """Whether the request has its own output limit, which no sampling parameter may lift."""
     return request.purpose == "warm" or request.max_tokens is not None
 
 
@@ -56,9 +60,9 @@ def effort(request: ModelRequest) -> str | None:
 
 def merged(base: Json, extra: Any) -> Json:
     result = dict(base)
-    for name, value in extra.items():
-        both_objects = isinstance(value, dict) and isinstance(result.get(name), dict)
-        result[name] = merged(result[name], value) if both_objects else value
+    for name, new in extra.items():
+        both_objects = isinstance(new, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], new) if both_objects else new
     return result
 
 
@@ -69,7 +73,7 @@ def write_body(
     history: list[bytes],
     sampling: Json | None = None,
 ) -> bytes:
-    """`fields` and the sampling parameters, less those that are None or refused; then `history`."""
+    """The request's JSON. Fields that are None, or that the server refused, are left out."""
     whole = merged(fields, request.model.sampling_params if sampling is None else sampling)
     if is_capped(request):
         whole |= {name: fields[name] for name in _OUTPUT_LIMITS if name in fields}

@@ -50,11 +50,13 @@ _NEXT_STEP_BY_STATUS = {
 
 
 class Refusal(CallFailed):
+    """A failure that the server reported, with what it said."""
+
     evidence = ""
     """All that the server said, in lower case and unmasked: for matching, never for showing."""
     error: Mapping[str, Any] = {}
-    """The same as an object."""
-    said = ""
+    """The server's error object."""
+    headline = ""
     """The message's first sentence: who answered what, masked."""
 
 
@@ -75,28 +77,28 @@ def classify(
         return CallFailed("bad_request", f"{message} {advice}", status=status)
     error = _error_in(body)
     text = dump_text(error)[:MAX_JUDGED_CHARS].lower()
-    meant = status if status >= 400 else _status_meant(error, text)
+    meant = status if status >= 400 else _implied_status(error, text)
     kind = _kind(meant, text)
     wait_s = _header_wait_s(headers, now)
     if wait_s is None:
         wait_s = _body_wait_s(error, text, now)
 
     lead = f"answered {status}" if status >= 400 else "reported an error"
-    sentences = [f"{mask(shown(url))} {lead}: {quoted(_said(error), mask).rstrip('.')}."]
+    sentences = [f"{mask(shown(url))} {lead}: {quoted(_message_in(error), mask).rstrip('.')}."]
     if wait_s is not None and wait_s >= 1:
         verb = "The quota resets in" if kind == "out_of_credit" else "It asks for a wait of"
         sentences.append(f"{verb} {duration(wait_s)}.")
     by_status = _NEXT_STEP_BY_STATUS.get(meant) if kind == "bad_request" else None
     sentences.append(by_status or _NEXT_STEP[kind])
-    ordered = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     refusal = Refusal(
         kind,
         " ".join(sentences),
         status=meant,
         retry_after_s=wait_s,
-        retryable=False if kind in ("out_of_credit", "overflow") else ordered,
+        retryable=False if kind in ("out_of_credit", "overflow") else should_retry,
     )
-    refusal.evidence, refusal.error, refusal.said = text, error, sentences[0]
+    refusal.evidence, refusal.error, refusal.headline = text, error, sentences[0]
     return refusal
 
 
@@ -107,7 +109,7 @@ def quoted(text: str, mask: Callable[[str], str]) -> str:
 
 
 def page_summary(body: bytes) -> str:
-    """What a body that is no JSON says: of a web page, its title."""
+    """The text of a body that is not JSON. A web page is reduced to its title."""
     text = body.decode(errors="replace").strip()
     if not text.startswith("<"):
         return text or "an empty body"
@@ -130,7 +132,7 @@ def _error_in(body: bytes) -> dict[str, Any]:
     return {"message": error} | payload if isinstance(error, str) else payload
 
 
-def _said(error: dict[str, Any]) -> str:
+def _message_in(error: dict[str, Any]) -> str:
     texts = (as_text(error.get(key)) for key in ("message", "detail", "msg", "status_msg"))
     said = next(filter(None, texts), None) or as_text(dump_text(error))
     # A router's own message is generic; what its upstream said is in `metadata.raw`.
@@ -138,7 +140,7 @@ def _said(error: dict[str, Any]) -> str:
     return f"{said} ({upstream})" if upstream else said
 
 
-def _status_meant(error: dict[str, Any], text: str) -> int:
+def _implied_status(error: dict[str, Any], text: str) -> int:
     for key in ("code", "status", "status_code"):
         if 400 <= (status := as_amount(error.get(key)) or 0) < 600:
             return int(status)

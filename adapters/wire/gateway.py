@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable
-from dataclasses import field
+from dataclasses import field, replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -10,10 +10,11 @@ from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.decoder import Decoder
 from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal, classify
-from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.history import PieceCache
 from ama.adapters.wire.http import Http, read_past
 from ama.adapters.wire.protocols import protocol_of
 from ama.adapters.wire.reader import ReplyReader
+from ama.adapters.wire.remedies import attach_remedy
 from ama.adapters.wire.watchdog import Watchdog
 from ama.application.ports.clock import Clock
 from ama.domain.conversation.draft import ReplyDraft
@@ -39,7 +40,7 @@ class HttpGateway:
     clock: Clock
     secrets: Secrets
     log: "WireLog | None" = None
-    memo: PieceMemo = field(default_factory=PieceMemo)
+    memo: PieceCache = field(default_factory=PieceCache)
 
     async def send(self, request: ModelRequest, credential: Credential, reply: ReplyDraft) -> None:
         model = request.model
@@ -51,14 +52,12 @@ class HttpGateway:
         call = self.log.request(encoded.url, headers, encoded.body) if self.log else ""
         decoder = new_decoder(reply, model)
         try:
-            await self._exchange(request, encoded._replace(headers=headers), decoder, call)
+            await self._exchange(request, replace(encoded, headers=headers), decoder, call)
         except CallFailed as failure:
             if isinstance(failure, Refusal) and failure.kind == "bad_request":
-                from ama.adapters.wire.refusals import answer
-
-                answer(failure, request, encoded.body)
+                attach_remedy(failure, request, encoded.body)
             if isinstance(failure, Refusal):
-                decoder.refused(failure, request, encoded.body, self.clock.now())
+                decoder.on_refusal(failure, request, encoded.body, self.clock.now())
             self.secrets.mask_error(failure)
             if self.log:
                 self.log.failure(call, str(failure))
@@ -76,7 +75,7 @@ class HttpGateway:
                 watchdog.watch()
                 async with self.http.open("POST", url, encoded.headers, encoded.body) as response:
                     status, headers, chunks = response
-                    decoder.opened(status, headers)
+                    decoder.on_headers(status, headers)
                     if self.log:
                         chunks = self.log.response(call, status, headers, chunks)
                     if status >= 300:

@@ -5,8 +5,7 @@ import re
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from ama.adapters.wire import remedies
 from ama.adapters.wire.payload import dump, load
@@ -34,7 +33,10 @@ SKIP_SIGNATURE = "skip_thought_signature_validator"
 """What Gemini takes as the signature of a call that it did not make."""
 
 
-class Piece(NamedTuple):
+@dataclass(slots=True)
+class Piece:
+    """One message, encoded."""
+
     role: str
     json: bytes
     """One or more array items. Empty: the message has nothing that can be sent."""
@@ -44,8 +46,8 @@ class Piece(NamedTuple):
     """Where a cache marker fits, as a negative offset. 0: nowhere."""
 
 
-class Dialect(ABC):
-    """How one protocol writes messages. A piece may depend on nothing but its message and `key`."""
+class MessageWriter(ABC):
+    """Writes messages for one protocol. The result may depend only on the message and `key`."""
 
     results_frame = (b"", b"")
     """What encloses a step's tool results."""
@@ -109,51 +111,52 @@ class Dialect(ABC):
         ]
 
 
-class PieceMemo:
-    """Holds a message's bytes for as long as someone else holds the message."""
+class PieceCache:
+    """A cache of encoded messages. An entry goes when its message is garbage collected."""
 
     def __init__(self) -> None:
-        self._by_dialect: dict[Hashable, dict[int, tuple[Piece, object]]] = {}
+        self._by_writer: dict[Hashable, dict[int, tuple[Piece, object]]] = {}
 
     def __len__(self) -> int:
-        return sum(map(len, self._by_dialect.values()))
+        return sum(map(len, self._by_writer.values()))
 
-    def pieces(self, messages: Sequence[Message], dialect: Dialect) -> list[Piece]:
-        known = self._by_dialect.get(dialect.key)
+    def pieces(self, messages: Sequence[Message], writer: MessageWriter) -> list[Piece]:
+        known = self._by_writer.get(writer.key)
         if known is None:
-            self._by_dialect = {key: held for key, held in self._by_dialect.items() if held}
-            known = self._by_dialect[dialect.key] = {}
+            self._by_writer = {key: held for key, held in self._by_writer.items() if held}
+            known = self._by_writer[writer.key] = {}
 
         def learn(message: Message) -> tuple[Piece, object]:
             key = id(message)
             watcher = weakref.ref(message, lambda _: known.pop(key, None))
-            entry = known[key] = (dialect.piece(message), watcher)
+            entry = known[key] = (writer.piece(message), watcher)
             return entry
 
         get = known.get
         return [(get(id(message)) or learn(message))[0] for message in messages]
 
 
-def lay_out(pieces: Sequence[Piece], dialect: Dialect) -> list[bytes]:
+def join_pieces(pieces: Sequence[Piece], writer: MessageWriter) -> list[bytes]:
     """The pieces as a JSON array, in fragments that are joined only once, with the whole body."""
-    open_results, close_results = dialect.results_frame
+    open_results, close_results = writer.results_frame
     out = [b"["]
     images: list[bytes] = []
     in_results = False
-    for role, json, attached, _ in (*pieces, Piece("end", b"")):
+    for piece in (*pieces, Piece("end", b"")):
+        role, json = piece.role, piece.json
         if role == "result":
             out += (json, b",") if in_results else (open_results, json, b",")
             in_results = True
-            if attached:
-                images.append(attached)
+            if piece.images:
+                images.append(piece.images)
             continue
         if in_results:
             in_results = False
             out.insert(-1, close_results)
-            if dialect.after_results and (images or role == "user"):
-                out += (dialect.after_results, b",")
+            if writer.after_results and (images or role == "user"):
+                out += (writer.after_results, b",")
             if images:
-                out += (dialect.images_frame[0], b",".join(images), dialect.images_frame[1], b",")
+                out += (writer.images_frame[0], b",".join(images), writer.images_frame[1], b",")
                 images = []
         if json:
             out += (json, b",")
@@ -183,7 +186,7 @@ def valid_id(call_id: str, pattern: str, prefix: str = "call_", digits: int = 24
 
 
 def valid_name(name: str) -> str:
-    """A model may call a tool by a name that its own vendor then refuses in the history."""
+    """The name as vendors accept it in a history. Models do call tools by other names."""
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unnamed"
 
 

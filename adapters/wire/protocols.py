@@ -1,15 +1,35 @@
-from collections.abc import Callable
+"""Picks the code that speaks a model's protocol. Each protocol loads on first use."""
 
-from ama.adapters.wire.decoder import Decoder
-from ama.adapters.wire.encoder import Encoded
-from ama.adapters.wire.history import PieceMemo
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ama.application.ports.gateway import ModelGateway
+from ama.domain.conversation.draft import ReplyDraft
+from ama.domain.models.credential import Credential
 from ama.domain.models.model import Api, Model
 from ama.domain.models.request import ModelRequest
 
-Encode = Callable[[ModelRequest, PieceMemo], Encoded]
+if TYPE_CHECKING:
+    from ama.adapters.wire.decoder import Decoder
+    from ama.adapters.wire.encoder import Encoded
+    from ama.adapters.wire.history import PieceCache
+
+Codec = tuple[Callable[[ModelRequest, "PieceCache"], "Encoded"], type["Decoder"]]
 
 
-def protocol_of(model: Model) -> tuple[Encode, type[Decoder]]:
+class RoutingGateway:
+    """Sends a request to the real or the fake gateway, and builds only the one that is used."""
+
+    def __init__(self, real: Callable[[], ModelGateway], fake: Callable[[], ModelGateway]) -> None:
+        self._real = real
+        self._fake = fake
+
+    async def send(self, request: ModelRequest, credential: Credential, reply: ReplyDraft) -> None:
+        gateway = self._fake() if request.model.api == "fake" else self._real()
+        await gateway.send(request, credential, reply)
+
+
+def protocol_of(model: Model) -> Codec:
     if model.subscription and model.api == "openai-responses":
         from ama.adapters.wire.chatgpt.decoder import ChatGptDecoder
         from ama.adapters.wire.chatgpt.encoder import encode
@@ -18,8 +38,7 @@ def protocol_of(model: Model) -> tuple[Encode, type[Decoder]]:
     return protocol_for(model.api)
 
 
-def protocol_for(api: Api) -> tuple[Encode, type[Decoder]]:
-    """A protocol's code loads when it is first spoken."""
+def protocol_for(api: Api) -> Codec:
     match api:
         case "openai-completions":
             from ama.adapters.wire.chat.decoder import ChatDecoder

@@ -1,4 +1,4 @@
-"""From the bytes of a 200 to a finished reply, or a failure. It does no I/O."""
+"""Turns the body of a 200 response into a finished reply or a failure. It does no I/O."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -33,14 +33,14 @@ class ReplyReader:
         self._is_stream = False
 
     def feed(self, chunk: bytes) -> None:
-        """Call it inside `reading()`."""
+        """Read the next bytes. Call it inside `reading()`."""
         decoder = self._decoder
         for data in self._sse.feed(chunk):
             self._is_stream = True
             try:
                 payload = from_json(data)
             except ValueError:
-                self._unusual(data)
+                self._read_slowly(data)
                 continue
             if type(payload) is dict:
                 if payload.get("error"):
@@ -66,35 +66,35 @@ class ReplyReader:
                 self._decoder.reply.usage = self._decoder.usage()
 
     def finish(self, cut: CallFailed | None = None) -> None:
-        """The body has ended: cleanly, or by the fault `cut`, which a complete reply survives."""
+        """End the reply. `cut` is what broke the connection; it is raised if more was to come."""
         decoder = self._decoder
         with self.reading():
             for data in self._sse.finish():
                 self._is_stream = True
                 if data == b"[DONE]" or _is_json(data):
-                    self._unusual(data)
+                    self._read_slowly(data)
                 else:
                     cut = cut or self._early_end()
             if self._sse.stray or not self._is_stream:
                 self._read_stray(bytes(self._sse.stray), cut)
             if cut is None and self._is_stream:
-                decoder.closed()
+                decoder.on_close()
             if decoder.stop is None:
                 raise cut or self._early_end()
             decoder.reply.finish(decoder.stop, decoder.reply.raw_stop_reason)
 
-    def _unusual(self, data: bytes) -> None:
-        """Anything but an object or `[DONE]` is a keep-alive."""
+    def _read_slowly(self, data: bytes) -> None:
+        """Read what the fast parser refused. Anything but an object or `[DONE]` is a keep-alive."""
         data = data.strip()
         if data == b"[DONE]":
-            self._decoder.done()
+            self._decoder.on_done()
         elif data.startswith(b"{"):
             payload = load(data)
             _raise_reported(payload)
             self._decoder.event(payload)
 
     def _read_stray(self, body: bytes, cut: CallFailed | None) -> None:
-        """A whole reply, or an error that was not sent as an event."""
+        """Read bytes outside any event: a whole reply, or an error."""
         try:
             payload = load(body)
         except ValueError as error:

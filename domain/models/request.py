@@ -2,7 +2,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
-from ama.domain.conversation.messages import Message, Retention, SystemMessage, ToolSpec
+from ama.domain.cache.record import Retention
+from ama.domain.conversation.messages import Message, SystemMessage, ToolSpec
 from ama.domain.conversation.size import message_tokens
 from ama.domain.models.failure import Remedy
 from ama.domain.models.model import Model, ThinkingLevel
@@ -35,7 +36,6 @@ class ModelRequest:
     """The caller's estimate, where it has one."""
     retention: Retention = "short"
     cache_key: str | None = None
-    forbid_tools: bool = False
     purpose: Purpose = "turn"
     """`warm` asks for the protocol's smallest request that renews the cache."""
     remedies: frozenset[Remedy] = frozenset()

@@ -17,8 +17,8 @@ from ama.adapters.catalog.local import local_model_ids
 from ama.adapters.config.layers import Layer
 from ama.adapters.config.literal_keys import literal_keys
 from ama.adapters.wire.http import Http
+from ama.adapters.wire.protocols import RoutingGateway
 from ama.adapters.wire.retrier import TenacityRetrier
-from ama.adapters.wire.router import RoutingGateway
 from ama.application.call_model import CallModel
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.models.find_key import FindKey

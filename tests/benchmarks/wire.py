@@ -3,7 +3,7 @@
 import json
 import time
 
-from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.history import PieceCache
 from ama.domain.conversation.messages import Text
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
 from tests.support.wire import (
@@ -81,7 +81,7 @@ def measure(api):
     history = [user("Go")]
     for n in range(500):
         history += [assistant(api, Text("y" * 200), call(f"c{n}")), result(f"c{n}", "x" * 1150)]
-    request, memo = a_request(a_model(api), *history), PieceMemo()
+    request, memo = a_request(a_model(api), *history), PieceCache()
     return (
         reading(batched) / EVENTS * 1e6,
         reading(batched, id) / EVENTS * 1e6,

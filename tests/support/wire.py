@@ -4,7 +4,7 @@ import base64
 import json
 from pathlib import Path
 
-from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.history import PieceCache
 from ama.adapters.wire.protocols import protocol_for
 from ama.adapters.wire.reader import ReplyReader
 from ama.domain.conversation.draft import ReplyDraft
@@ -67,7 +67,7 @@ def a_request(model, *messages, **fields):
 
 
 def encoded(request, memo=None):
-    return protocol_for(request.model.api)[0](request, PieceMemo() if memo is None else memo)
+    return protocol_for(request.model.api)[0](request, PieceCache() if memo is None else memo)
 
 
 def body_of(request):

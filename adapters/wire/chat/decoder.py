@@ -1,6 +1,8 @@
+"""Reads a Chat Completions reply."""
+
 from typing import Any
 
-from ama.adapters.wire.chat.history import REASONING_FIELDS
+from ama.adapters.wire.chat.encoder import REASONING_FIELDS
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
 from ama.adapters.wire.payload import Json, as_object, as_text, dump
 from ama.domain.conversation.draft import Part, ReplyDraft
@@ -33,10 +35,10 @@ class ChatDecoder(Decoder):
         if self.reply.response_id is None:
             self.reply.response_id = as_text(payload.get("id")) or None
         if usage := payload.get("usage"):
-            self.count(usage)
+            self.take_counts(usage)
         choices = payload.get("choices")
         if not choices:
-            self._beside_choices(payload)
+            self._read_vendor_fields(payload)
             return
         choice = choices[0]
         if delta := choice.get("delta") or choice.get("message"):
@@ -45,14 +47,14 @@ class ChatDecoder(Decoder):
             else:
                 self._delta(delta)
         if "usage" in choice:
-            self.count(choice["usage"])
+            self.take_counts(choice["usage"])
         if choice.get("error"):
             raise ErrorInReply(choice["error"])
         if reason := choice.get("finish_reason"):
-            self._beside_choices(payload)
+            self._read_vendor_fields(payload)
             if self.model.compat.supports_finish_reason:
-                self.stopped(reason, _REASONS, _FAULTS)
-                self._settle()
+                self.take_stop(reason, _REASONS, _FAULTS)
+                self._complete()
 
     def whole(self, payload: Any) -> None:
         choice = (payload.get("choices") or [{}])[0]
@@ -60,23 +62,23 @@ class ChatDecoder(Decoder):
             call["index"] = index
         self.event(payload)
         if choice:
-            self._settle()
+            self._complete()
 
-    def done(self) -> None:
+    def on_done(self) -> None:
         self.ended = True
-        # Without a finish reason it stands for one only after content that looks whole.
+        # `[DONE]` replaces a missing finish reason only if the content looks whole.
         looks_whole = all(call.arguments() is not None for call in self._given_ids)
         if self.stop or (self.reply.parts and looks_whole):
-            self._settle()
+            self._complete()
 
-    def closed(self) -> None:
+    def on_close(self) -> None:
         if self.stop or not self.model.compat.supports_finish_reason:
-            self._settle()
+            self._complete()
 
     def usage(self) -> Usage:
         return self.openai_usage("prompt_tokens", "completion_tokens")
 
-    def _settle(self) -> None:
+    def _complete(self) -> None:
         self.stop = "refusal" if self._refused else self.stop or "stop"
         details = [
             fields | ({_text_field(fields): "".join(texts)} if texts else {})
@@ -86,8 +88,8 @@ class ChatDecoder(Decoder):
             self._thought = self._thought or self.reply.open("thinking")
             self._thought.signature = dump(details).decode()
 
-    def _beside_choices(self, payload: Json) -> None:
-        self.count(as_object(payload.get("x_groq")).get("usage"))
+    def _read_vendor_fields(self, payload: Json) -> None:
+        self.take_counts(as_object(payload.get("x_groq")).get("usage"))
         if as_object(payload.get("base_resp")).get("status_code"):
             raise ErrorInReply(payload["base_resp"])
 
@@ -107,9 +109,9 @@ class ChatDecoder(Decoder):
             self._call({"function": function})
 
     def _reasoning(self, delta: Json) -> None:
-        """Servers mirror one thought under several names; the first of them counts."""
+        """Take the delta's thinking once, though servers repeat it under several names."""
         details = delta.get("reasoning_details")
-        detailed = "".join(map(self._detail, details)) if details else ""
+        detailed = "".join(map(self._add_detail, details)) if details else ""
         for name in REASONING_FIELDS:
             if (text := delta.get(name)) and isinstance(text, str):
                 self._think(text, name)
@@ -121,7 +123,7 @@ class ChatDecoder(Decoder):
         self._thought = self.reply.write("thinking", text)
         self._thought.signature = source
 
-    def _detail(self, detail: Json) -> str:
+    def _add_detail(self, detail: Json) -> str:
         """Gather a router's signed reasoning, which must go back whole. Returns its new text."""
         text = detail.get(_text_field(detail)) or ""
         fields = {name: value for name, value in detail.items() if value not in (None, "")}
@@ -175,7 +177,7 @@ class ChatDecoder(Decoder):
 
 
 def _starts_another(call: Part, name: str, arguments: object) -> bool:
-    """With neither id nor index to go by: another name, or new arguments after whole ones."""
+    """Whether a fragment begins a new call: it has another name, or follows whole arguments."""
     if call.name not in ("", name):
         return True
     if isinstance(arguments, str):

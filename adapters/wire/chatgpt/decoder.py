@@ -1,3 +1,5 @@
+"""Reads a ChatGPT backend's reply, and what it says of the plan's quota."""
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,13 +17,11 @@ _ALL_PERCENT = 100
 
 
 class ChatGptDecoder(ResponsesDecoder):
-    """Also tells the listener what it learns of the plan's quota."""
-
     def __init__(self, reply: ReplyDraft, model: Model) -> None:
         super().__init__(reply, model)
         self._quota = Quota(model.provider)
 
-    def opened(self, status: int, headers: Mapping[str, str]) -> None:
+    def on_headers(self, status: int, headers: Mapping[str, str]) -> None:
         self._quota = quota_in_headers(self.model.provider, headers)
         if status < 300:
             self._report()
@@ -33,7 +33,7 @@ class ChatGptDecoder(ResponsesDecoder):
         else:
             super().event(payload)
 
-    def refused(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:
+    def on_refusal(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:
         from ama.adapters.wire.chatgpt.refusals import reword
 
         if refusal.kind == "out_of_credit":

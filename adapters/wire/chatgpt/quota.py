@@ -1,4 +1,4 @@
-"""The three spellings in which the codex backend tells how much of a plan is spent."""
+"""Reads how much of a plan is spent: from headers, a stream event or the usage endpoint."""
 
 from collections.abc import Mapping
 

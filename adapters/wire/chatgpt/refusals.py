@@ -1,7 +1,6 @@
 """What a ChatGPT backend's refusal means, where that differs from what an API key's would."""
 
 import re
-from typing import NamedTuple
 
 from ama.adapters.wire import remedies
 from ama.adapters.wire.failures import Refusal
@@ -10,15 +9,17 @@ from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.failure import FailureKind, Remedy
 from ama.domain.models.request import ModelRequest
 from ama.domain.units import duration
+from ama.domain.value import value
 
 USAGE_PAGE = "https://chatgpt.com/settings/usage"
 _ESSENTIAL_FIELDS = {"input", "instructions", "model", "store", "stream", "tools"}
 
 
-class _Meaning(NamedTuple):
+@value
+class _Meaning:
     evidence: str
     status: int
-    """Also for an error inside a stream, which has none of its own."""
+    """The HTTP status. An error inside a stream has none, and is given this one."""
     kind: FailureKind
     code: str
     advice: str
@@ -61,19 +62,22 @@ _MEANINGS = (
 
 
 def reword(refusal: Refusal, request: ModelRequest, sent: bytes) -> None:
+    """Give the refusal the kind, advice and remedy that fit a subscription."""
     if refusal.kind == "out_of_credit":
         wait_s = refusal.retry_after_s
         resets = f"The quota resets in {duration(wait_s)}. " if wait_s else ""
         refusal.code = "quota_exceeded"
-        refusal.message = f"{refusal.said} {resets}See {USAGE_PAGE}, or set `fallbackModel`."
+        refusal.message = f"{refusal.headline} {resets}See {USAGE_PAGE}, or set `fallbackModel`."
     elif meaning := _meaning(refusal):
         refusal.status, refusal.kind, refusal.code = meaning.status, meaning.kind, meaning.code
-        refusal.message = f"{refusal.said} {meaning.advice}"
+        refusal.message = f"{refusal.headline} {meaning.advice}"
         refusal.retryable = meaning.kind == "server"
     elif refusal.kind == "auth":
-        refusal.message = f"{refusal.said} `ama auth status` shows which account is signed in."
+        refusal.message = f"{refusal.headline} `ama auth status` shows which account is signed in."
     elif refusal.kind == "bad_request" and request.model.id.lower() in refusal.evidence:
-        refusal.message = f"{refusal.said} `ama models discover chatgpt` lists this plan's models."
+        refusal.message = (
+            f"{refusal.headline} `ama models discover chatgpt` lists this plan's models."
+        )
     if refusal.kind == "bad_request" and refusal.remedy is None:
         remedy = _move_instructions(refusal) or _omit_field(refusal, request, sent)
         refusal.remedy = None if remedy in request.remedies else remedy

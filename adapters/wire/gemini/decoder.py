@@ -1,3 +1,5 @@
+"""Reads a Gemini reply."""
+
 from typing import Any
 
 from ama.adapters.wire.decoder import Decoder
@@ -14,7 +16,7 @@ class GeminiDecoder(Decoder):
         if self.reply.response_id is None and "responseId" in payload:
             self.reply.response_id = as_text(payload["responseId"])
         if usage := payload.get("usageMetadata"):
-            self.count(usage)
+            self.take_counts(usage)
         candidates = payload.get("candidates")
         if not candidates:
             if reason := (payload.get("promptFeedback") or {}).get("blockReason"):

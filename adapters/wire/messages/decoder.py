@@ -1,3 +1,5 @@
+"""Reads a Messages reply."""
+
 from typing import Any
 
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
@@ -33,9 +35,9 @@ class MessagesDecoder(Decoder):
             case "message_start":
                 self._head(payload.get("message") or {})
             case "message_delta":
-                self.count(payload.get("usage"))
+                self.take_counts(payload.get("usage"))
                 if reason := (payload.get("delta") or {}).get("stop_reason"):
-                    self.stopped(reason, _REASONS, _FAULTS)
+                    self.take_stop(reason, _REASONS, _FAULTS)
             case "message_stop":
                 self.stop, self.ended = self.stop or "stop", True
             case "error":
@@ -47,7 +49,7 @@ class MessagesDecoder(Decoder):
         self._head(payload)
         for index, block in enumerate(payload["content"] or ()):
             self._start(index, block)
-        self.stopped(payload.get("stop_reason"), _REASONS, _FAULTS)
+        self.take_stop(payload.get("stop_reason"), _REASONS, _FAULTS)
 
     def usage(self) -> Usage:
         read = count_at(self.counts, "cache_read_input_tokens")
@@ -66,7 +68,7 @@ class MessagesDecoder(Decoder):
 
     def _head(self, message: Json) -> None:
         self.reply.response_id = as_text(message.get("id")) or None
-        self.count(message.get("usage"))
+        self.take_counts(message.get("usage"))
 
     def _start(self, index: object, block: Json) -> None:
         match block.get("type"):

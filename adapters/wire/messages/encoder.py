@@ -1,3 +1,7 @@
+"""Writes a Messages request."""
+
+from collections.abc import Sequence
+
 from ama.adapters.wire import breakpoints, remedies
 from ama.adapters.wire.encoder import (
     Encoded,
@@ -7,9 +11,23 @@ from ama.adapters.wire.encoder import (
     with_model_headers,
     write_body,
 )
-from ama.adapters.wire.history import PieceMemo, lay_out
-from ama.adapters.wire.messages.history import MessagesDialect
-from ama.adapters.wire.payload import Json
+from ama.adapters.wire.history import (
+    MessageWriter,
+    Piece,
+    PieceCache,
+    join_pieces,
+    valid_id,
+    valid_name,
+)
+from ama.adapters.wire.payload import Json, dump
+from ama.domain.conversation.messages import (
+    Content,
+    Image,
+    ReplyBlock,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+)
 from ama.domain.models.request import ModelRequest
 from ama.domain.models.thinking import budget_tokens
 
@@ -17,12 +35,13 @@ API_VERSION = "2023-06-01"
 MIN_BUDGET_TOKENS = 1024
 _INTERLEAVED_BETA = "interleaved-thinking-2025-05-14"
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
+_ID = r"[a-zA-Z0-9_-]+"
 
 
-def encode(request: ModelRequest, memo: PieceMemo) -> Encoded:
-    model, dialect = request.model, MessagesDialect(request)
+def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
+    model, writer = request.model, MessagesWriter(request)
     on_system, on_tools, pieces = breakpoints.place(
-        request, memo.pieces(request.messages, dialect), wanted=model.compat.send_cache_control
+        request, memo.pieces(request.messages, writer), wanted=model.compat.send_cache_control
     )
     tools: list[Json] = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
@@ -40,11 +59,10 @@ def encode(request: ModelRequest, memo: PieceMemo) -> Encoded:
         "stream": True if max_tokens else None,
         "thinking": thinking or None,
         "output_config": {"effort": level} if level else None,
-        "tool_choice": {"type": "none"} if tools and request.forbid_tools else None,
         "tools": tools or None,
         "system": system if request.system.strip() else None,
     }
-    body = write_body(request, fields, "messages", lay_out(pieces, dialect))
+    body = write_body(request, fields, "messages", join_pieces(pieces, writer))
     has_version = model.base_url.partition("?")[0].rstrip("/").endswith("/v1")
     url = endpoint(model, "/messages" if has_version else "/v1/messages")
     return Encoded(url, _headers(request, thinking), body, level)
@@ -92,3 +110,56 @@ def _headers(request: ModelRequest, thinking: Json) -> dict[str, str]:
     if any(betas):
         headers["anthropic-beta"] = ",".join(dict.fromkeys(filter(None, betas)))
     return headers
+
+
+class MessagesWriter(MessageWriter):
+    results_frame = (b'{"role":"user","content":[', b"]}")
+
+    def user(self, content: Content) -> Piece:
+        return _message("user", content)
+
+    def system(self, text: str) -> Piece:
+        return _message("system", (Text(text),))
+
+    def result(self, message: ToolResultMessage, content: Content) -> Piece:
+        block: Json = {
+            "type": "tool_result",
+            "tool_use_id": valid_id(message.tool_call_id, _ID),
+            "content": [_part(part) for part in content],
+        }
+        if message.is_error:
+            block["is_error"] = True
+        return Piece("result", dump(block), marker_at=-len("}"))
+
+    def assistant(self, blocks: Sequence[ReplyBlock]) -> Piece:
+        content = [encoded for block in blocks if (encoded := _reply_block(block))]
+        # A message may not consist of thinking alone.
+        if all(block["type"] not in ("text", "tool_use") for block in content):
+            return Piece("assistant", b"")
+        return Piece("assistant", dump({"role": "assistant", "content": content}))
+
+
+def _message(role: str, content: Content) -> Piece:
+    json = dump({"role": role, "content": [_part(block) for block in content]})
+    return Piece(role, json, marker_at=-len("}]}"))
+
+
+def _part(block: Text | Image) -> Json:
+    if isinstance(block, Text):
+        return {"type": "text", "text": block.text}
+    source = {"type": "base64", "media_type": block.mime_type, "data": block.data}
+    return {"type": "image", "source": source}
+
+
+def _reply_block(block: ReplyBlock) -> Json | None:
+    if isinstance(block, ToolCall):
+        call_id, name = valid_id(block.id, _ID), valid_name(block.name)
+        return {"type": "tool_use", "id": call_id, "name": name, "input": block.arguments}
+    if isinstance(block, Text):
+        return _part(block) if block.text.strip() else None
+    signature = block.thinking_signature
+    if not signature:
+        return _reply_block(Text(block.thinking))
+    if block.redacted:
+        return {"type": "redacted_thinking", "data": signature}
+    return {"type": "thinking", "thinking": block.thinking, "signature": signature}

@@ -1,3 +1,5 @@
+"""Reads a Responses reply."""
+
 from typing import Any
 
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
@@ -122,14 +124,14 @@ class ResponsesDecoder(Decoder):
         return next((part for part in self.reply.parts if part.id == call_id), None)
 
     def _complete(self, part: Part, whole: str) -> None:
-        """Add only what did not stream."""
+        """Append what `whole` has beyond the text that streamed."""
         if whole.startswith(streamed := part.text) and not part.half_pair:
             self.reply.append(part, whole[len(streamed) :])
 
     def _end(self, response: Json, ending: str) -> None:
         self.ended = True
         self.reply.response_id = as_text(response.get("id")) or self.reply.response_id
-        self.count(response.get("usage"))
+        self.take_counts(response.get("usage"))
         status = as_text(response.get("status")) if ending in ("completed", "done") else ending
         if response.get("error") or status in ("failed", "cancelled"):
             raise ErrorInReply(response.get("error") or f"the response has the status {status}")
@@ -142,7 +144,7 @@ class ResponsesDecoder(Decoder):
             self.stop = "refusal" if reason == "content_filter" else "length"
 
     def _final_output(self, output: list[Json]) -> None:
-        """It may be empty or skip items, so its nth item of a kind is the nth that streamed."""
+        """Complete the parts from the final output. It may skip items, so they pair up by kind."""
         streamed = {
             kind: iter([part for part in self.reply.parts if part.kind == kind])
             for kind in _ITEMS.values()

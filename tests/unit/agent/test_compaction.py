@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 import pytest
 
 from ama.application.agent.inbox import Prompt
@@ -60,12 +62,8 @@ async def test_a_summary_continues_the_last_request_and_is_not_preceded_by_pruni
     await world.session.prompt(Prompt("on"))
     before, (summary,), after = world.sent()[-2], world.sent("summary"), world.sent()[-1]
     assert summary.messages[: len(before.messages)] == before.messages
-    assert (summary.system, summary.tools, summary.thinking, summary.forbid_tools) == (
-        before.system,
-        before.tools,
-        before.thinking,
-        False,
-    )
+    settings = attrgetter("system", "tools", "thinking")
+    assert settings(summary) == settings(before)
     assert "[pruned" not in repr(summary.messages)
     opening = text_of(after.messages[0].content)
     assert "Ship it." in opening

@@ -4,7 +4,7 @@ from email.utils import formatdate
 import pytest
 
 from ama.adapters.wire.failures import classify
-from ama.adapters.wire.refusals import answer
+from ama.adapters.wire.remedies import attach_remedy
 from ama.adapters.wire.routes import proxy_for
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
 from ama.domain.models.failure import CallFailed
@@ -84,7 +84,7 @@ def test_a_message_holds_no_secret_and_no_terminal_control():
 
 def answered(request, message):
     refusal = failure(400, message=message)
-    answer(refusal, request, encoded(request).body)
+    attach_remedy(refusal, request, encoded(request).body)
     return refusal
 
 

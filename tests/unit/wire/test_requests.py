@@ -10,7 +10,7 @@ from dataclasses import replace
 import PIL.Image
 import pytest
 
-from ama.adapters.wire.history import PieceMemo
+from ama.adapters.wire.history import PieceCache
 from ama.adapters.wire.protocols import protocol_for
 from ama.domain.conversation.messages import Image, SystemMessage, Text, Thinking, ToolSpec
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
@@ -147,7 +147,7 @@ def test_the_fourth_marker_is_where_the_previous_request_ended(api, first):
 
 @pytest.mark.parametrize("api", PROTOCOLS)
 def test_each_request_extends_the_last_and_a_resumed_one_has_the_same_bytes(api):
-    model, memo = a_model(api, compat={"cache_control_format": "anthropic"}), PieceMemo()
+    model, memo = a_model(api, compat={"cache_control_format": "anthropic"}), PieceCache()
     history = [*steps(api, 2), user("More", PNG), assistant(api, Text("Ok")), user("\ud83d")]
     previous = b""
     for end in (1, 3, 5, 6, 8):
@@ -160,7 +160,7 @@ def test_each_request_extends_the_last_and_a_resumed_one_has_the_same_bytes(api)
 
 
 def test_the_memo_lets_go_with_the_messages_and_keeps_settings_apart():
-    memo, message = PieceMemo(), user("See", PNG)
+    memo, message = PieceCache(), user("See", PNG)
     bodies = [
         encoded(a_request(a_model(CHAT, accepts_images=on), message), memo).body
         for on in (True, False)
@@ -228,20 +228,6 @@ def test_a_loose_schema_is_never_sent_as_strict():
     assert body_of(a_request(model, tools=(loose,)))["tools"][0]["strict"] is False
 
 
-@pytest.mark.parametrize(
-    ("api", "path", "value"),
-    [
-        (CHAT, "tool_choice", "none"),
-        (RESPONSES, "tool_choice", "none"),
-        (MESSAGES, "tool_choice.type", "none"),
-        (GEMINI, "toolConfig.functionCallingConfig.mode", "NONE"),
-    ],
-)
-def test_tools_are_forbidden_only_where_there_are_any(api, path, value):
-    assert at(body_of(a_request(a_model(api), forbid_tools=True)), path) == value
-    assert at(body_of(a_request(a_model(api), forbid_tools=True, tools=())), path) is None
-
-
 def test_sampling_parameters_join_the_body_but_never_lift_a_warmings_cap():
     model = a_model(MESSAGES, sampling_params={"temperature": 0.2, "max_tokens": 500})
     assert [body_of(a_request(model, **asked))["max_tokens"] for asked in ({}, WARM)] == [500, 1]
@@ -282,4 +268,4 @@ def test_addresses(api, base, url):
 def test_a_base_url_may_be_the_whole_address(api, path):
     url = f"https://relay.example{path}"
     encode, _ = protocol_for(api)
-    assert encode(a_request(replace(a_model(api), base_url=url)), PieceMemo()).url == url
+    assert encode(a_request(replace(a_model(api), base_url=url)), PieceCache()).url == url

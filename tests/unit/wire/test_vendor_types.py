@@ -116,7 +116,7 @@ def full_request(api, compat=None, **asked):
 def test_bodies_have_the_shape_that_the_vendors_sdk_declares(api):
     variants = [{"thinking": level} for level in LEVELS]
     variants += [{"retention": "long"}, {"retention": "none"}, {"purpose": "warm"}]
-    for compat, asked in product(({}, EVERYTHING_ON), [*variants, {"forbid_tools": True}]):
+    for compat, asked in product(({}, EVERYTHING_ON), variants):
         body = body_of(full_request(api, compat, **asked))
         assert is_valid(api, body), json.dumps(body)
 

@@ -16,7 +16,7 @@ def names(path: str) -> tuple[str, ...]:
 
 
 def matches(pattern: Sequence[str], path: Sequence[str]) -> bool:
-    """Both are given as `names`."""
+    """Whether the path matches the pattern. Split both with `names` first."""
     if pattern and path and not fnmatchcase(path[-1], pattern[-1]):
         return False
     reached = [0]
@@ -36,5 +36,5 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def with_home(path: str, home: str) -> str:
-    """`~` is the given home, never the process's, and `~name` is a plain name."""
+    """The path with a leading `~` replaced by `home`. `~name` is a plain name."""
     return home + path[1:] if path == "~" or path.startswith("~/") else path

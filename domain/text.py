@@ -36,7 +36,7 @@ def camel_case(name: str) -> str:
 
 
 def clip_middle(text: str, max_chars: int) -> str:
-    """Keep 70% of the room for the head and 30% for the tail."""
+    """The text without its middle, if it is too long: 70% of what stays is its start."""
     if len(text) <= max_chars:
         return text
     head = max_chars * 7 // 10

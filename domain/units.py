@@ -37,5 +37,5 @@ def duration(seconds: float) -> str:
 
 
 def seconds_until(epoch_ms: int, now_s: float) -> float:
-    """0 once it has passed."""
+    """The time left until that moment; 0 once it has passed."""
     return max(0.0, epoch_ms / 1000 - now_s)

@@ -139,5 +139,5 @@ class ModelChoice:
         self.bus.emit(ModelChanged(model.ref))
 
     def _record_if_begun(self) -> None:
-        if self.transcript.context.instructions.begun:
+        if self.transcript.context.instructions.opened:
             self.record()

@@ -16,11 +16,11 @@ from ama.domain.conversation.compaction import (
     CROWDED,
     Trigger,
     find_cut,
+    history_tokens,
     is_worth_summarizing,
     plan_pruning,
     room_for_results,
     room_tokens,
-    said_tokens,
     unanswered_prompt_at,
 )
 from ama.domain.conversation.entries import Compaction, ContextEdit
@@ -64,20 +64,19 @@ class Compactor:
         return room_tokens(self.choice.model, self.settings)
 
     async def make_room(self) -> None:
-        """Call it before each request."""
+        """Shrink the conversation if the next request needs it."""
         room = self._room
         if not self.enabled or room is None:
             return
-        size = self.transcript.context.tokens
-        reported = self.cache.snapshot(self.choice.model).reporting == "reported"
-        # Pruning voids the cache from the first edit on, so a live one is kept to the brim.
-        prune_above = (room if reported else CROWDED * room) if self._cache_is_live() else 0
-        if size > prune_above and self._prune(
-            plan_pruning(self.transcript.context, room, self.settings)
-        ):
+        context, cache = self.transcript.context, self.cache.snapshot(self.choice.model)
+        size = context.tokens
+        # Pruning voids the cache from the first edit on, so a live one is kept until it is full.
+        full = room if cache.reporting == "reported" else CROWDED * room
+        may_prune = size > full or not cache.is_live
+        if may_prune and self._prune(plan_pruning(context, room, self.settings)):
             return
         if size > room:
-            await self._try("threshold")
+            await self._try_summary("threshold")
         # Some servers do not refuse a prompt that passes the window, but drop its start.
         if (size := self.transcript.context.tokens) > (self.choice.model.context_window or size):
             self._prune(plan_clipping(self.transcript.context, size - CROWDED * room))
@@ -89,13 +88,13 @@ class Compactor:
         """
         if not self.enabled:
             return False
-        if first and await self._try("overflow"):
+        if first and await self._try_summary("overflow"):
             return True
         size = self.transcript.context.tokens
         return (refused or size > (self._room or size)) and await self._halve()
 
     async def compact(self, trigger: Trigger, focus: str | None = None) -> CompactionResult:
-        """Raises AmaError, with the history as it was."""
+        """Replace the older messages with a summary. If it raises AmaError, nothing changed."""
         cut = find_cut(self.transcript.context, self._room, self.settings)
         if cut is None:
             raise AmaError("There is nothing to compact yet.", code="nothing_to_compact")
@@ -123,9 +122,6 @@ class Compactor:
         self.transcript.tell_model("ama.hook_context", after.additional_context)
         return result
 
-    def _cache_is_live(self) -> bool:
-        return self.cache.snapshot(self.choice.model).is_live
-
     def _prune(self, edits: list[ContextEdit]) -> bool:
         if edits:
             before = self.transcript.context.tokens
@@ -134,7 +130,7 @@ class Compactor:
             self.bus.emit(Notification("info", f"Pruned old tool output, from {sizes}."))
         return bool(edits)
 
-    async def _try(self, trigger: Trigger) -> bool:
+    async def _try_summary(self, trigger: Trigger) -> bool:
         context = self.transcript.context
         if self._failures >= _MAX_FAILURES:
             return False
@@ -158,14 +154,14 @@ class Compactor:
     async def _halve(self) -> bool:
         """Free about half the conversation without a model. An unanswered prompt stays whole."""
         context, end = self.transcript.context, unanswered_prompt_at(self.transcript.context)
-        size = said_tokens(context.visible[:end])
+        size = history_tokens(context.visible[:end])
         if self._prune(plan_clipping(context, size / 2)):
             return True
         cut = min(find_cut(context, self._room, self.settings) or end, end)
-        if said_tokens(context.visible[:cut]) < size / 2:
+        if history_tokens(context.visible[:cut]) < size / 2:
             cut = end
         older = context.visible[:cut]
-        max_tokens = min(summary_tokens(self.choice.model), said_tokens(older) // 3)
+        max_tokens = min(summary_tokens(self.choice.model), history_tokens(older) // 3)
         if max_tokens < _LEAST_EXCERPT_TOKENS:
             return False
         await self._compact(cut, "overflow", excerpt=excerpt_of(older, max_tokens))

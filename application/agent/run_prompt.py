@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from ama.application.agent.budget import Budget, CostLimitReached
 from ama.application.agent.bus import EventBus
@@ -36,6 +35,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 from ama.domain.units import tokens
+from ama.domain.value import value
 
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
@@ -61,17 +61,23 @@ _UNFINISHED = {
 }
 
 
-class RunResult(NamedTuple):
+@value
+class RunResult:
+    """How a run ended."""
+
     stop_reason: StopReason
     text: str = ""
-    """Of the last reply."""
+    """The text of the last reply."""
     error: AmaError | None = None
     """Set whenever the reply failed or is incomplete."""
     limit: LimitReached | None = None
     denied: tuple[DeniedTool, ...] = ()
 
 
-class _Accepted(NamedTuple):
+@value
+class _Accepted:
+    """A prompt that the hooks let through."""
+
     prompt: Prompt
     text: str
     """Expanded, masked, and as the hooks left it."""
@@ -92,12 +98,12 @@ class RunPrompt:
     bus: EventBus
     describe: Callable[[], Mapping[str, str]]
     start_context: str | None = None
-    """What the start-up hooks had to say, until the first prompt carries it."""
+    """Context from the start-up hooks, which is sent with the first prompt."""
     _sections: Mapping[str, str] | None = None
     _turns: int = 0
 
     async def __call__(self, prompts: Sequence[Prompt]) -> RunResult:
-        """Given no prompt, it starts from the queues. A failure or an abort is in the result."""
+        """Run the prompts, then what is queued. A failure or an abort is in the result."""
         self._turns = 0
         denials_before = len(self.run_tools.denied)
         try:
@@ -115,7 +121,7 @@ class RunPrompt:
         if result.error:
             self.bus.emit(Notification("error", str(result.error)))
         self.bus.emit(Milestone("agent_before_settle"))
-        return result._replace(denied=tuple(self.run_tools.denied[denials_before:]))
+        return replace(result, denied=tuple(self.run_tools.denied[denials_before:]))
 
     async def _run_all(self, prompts: Sequence[Prompt]) -> RunResult:
         self.cache.run_started()
@@ -130,7 +136,7 @@ class RunPrompt:
         return result
 
     async def _require_key(self) -> None:
-        """A missing key stops the prompt before anything is saved."""
+        """Raise if the model has no key, before anything is saved."""
         try:
             await self.choice.credentials.for_model(self.choice.model)
         except CallFailed:
@@ -139,7 +145,7 @@ class RunPrompt:
     async def _run(self, accepted: list[_Accepted]) -> RunResult:
         self._sections = self.describe()
         self.choice.record()
-        if not self.transcript.context.instructions.begun:
+        if not self.transcript.context.instructions.opened:
             self._amend_instructions()
         self.bus.emit(BeforeAgentStart(accepted[0].text))
         self.bus.emit(Milestone("agent_start"))
@@ -152,8 +158,8 @@ class RunPrompt:
                 continue  # The loop's condition now ends the run.
             result = _result_of(reply)
             cut_off = cut_off + 1 if reply.stop_reason == "length" else 0
-            hopeless = reply.stop_reason == "refusal" or cut_off >= _MAX_CUT_OFF_IN_A_ROW
-            if hopeless or self.run_tools.ended_run:
+            is_final = reply.stop_reason == "refusal" or cut_off >= _MAX_CUT_OFF_IN_A_ROW
+            if is_final or self.run_tools.ended_run:
                 return result
             accepted = await self._queued("steer")
             if accepted or reply.tool_calls or reply.raw_stop_reason == "pause_turn":
@@ -170,7 +176,7 @@ class RunPrompt:
                 if not await self._stop_hook_objects(stop_hook_rounds):
                     return result
         self.bus.emit(limit)
-        return result._replace(limit=limit)
+        return replace(result, limit=limit)
 
     def _check_repeats(self, reply: AssistantMessage) -> LimitReached | None:
         repeats = self.run_tools.repeats
@@ -202,8 +208,8 @@ class RunPrompt:
         return reply
 
     def _deliver(self, accepted: _Accepted) -> None:
-        prompt, text, hook_context = accepted
-        content = prompt._replace(text=text).content
+        prompt, hook_context = accepted.prompt, accepted.hook_context
+        content = prompt._replace(text=accepted.text).content
         self.inbox.done_with(prompt)
         self.run_tools.repeats = Repeats()
         self.transcript.say(UserMessage(content, prompt.origin, self.transcript.now_ms()))
@@ -211,14 +217,14 @@ class RunPrompt:
         self.transcript.tell_model("ama.hook_context", "\n\n".join(context))
 
     async def _queued(self, *queues: Queue) -> list[_Accepted]:
-        """The next that is not refused, from the first of these queues that holds any."""
+        """The next accepted prompts, from the first of these queues that holds any."""
         while taken := next(filter(None, map(self.inbox.take, queues)), None):
             if accepted := await self._accept_all(taken):
                 return accepted
         return []
 
     async def _accept_all(self, prompts: Sequence[Prompt]) -> list[_Accepted]:
-        """A refusal fails the prompt that starts a run, but only drops one that was queued."""
+        """The prompts that may be sent. A refused one is dropped if queued, and else raises."""
         accepted = []
         for prompt in prompts:
             try:

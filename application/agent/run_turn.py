@@ -46,9 +46,9 @@ class RunTurn:
         return bool(backoff and backoff.cancel())
 
     async def __call__(self) -> AssistantMessage:
-        """The saved reply. Raises CallFailed once nothing is left to try."""
+        """Get and save one reply. Raises CallFailed once nothing is left to try."""
         tried: set[ModelRef] = set()
-        shrinks = 0
+        shrinks, before_shrinking = 0, None
         await self.compactor.make_room()
         while True:
             self.context_watch.fit_images()
@@ -64,10 +64,9 @@ class RunTurn:
                 elif failure.kind == "overflow":
                     watcher.hide_attempt("overflow")
                     shrinks += 1
-                    if shrinks > _MAX_SHRINKS or not await self.compactor.recover(
-                        first=shrinks == 1, refused=True
-                    ):
-                        raise self._explained(failure) from None
+                    before_shrinking = before_shrinking or self.transcript.tree.leaf_id
+                    if not await self._shrink(shrinks):
+                        raise self._give_up(failure, before_shrinking) from None
                 elif should_fail_over(failure) and await self.choice.fall_back(failure, tried):
                     watcher.hide_attempt("retry")
                     await self.compactor.make_room()
@@ -83,12 +82,20 @@ class RunTurn:
                 self.bus.emit(TurnEnd(reply))
             watcher.start_over()
 
-    def _explained(self, overflow: CallFailed) -> CallFailed:
+    async def _shrink(self, attempt: int) -> bool:
+        return attempt <= _MAX_SHRINKS and await self.compactor.recover(
+            first=attempt == 1, refused=True
+        )
+
+    def _give_up(self, overflow: CallFailed, before_shrinking: str | None) -> CallFailed:
+        """Take back the cuts that did not help, and return the error to raise."""
+        if self.transcript.tree.leaf_id != before_shrinking:
+            self.transcript.move_to(before_shrinking)
         advice = (
-            "The instructions and the latest prompt leave no room. Shorten the prompt or "
-            "AGENTS.md, or choose a model with a larger window."
+            "Compacting cannot help here, so the history stays: the instructions and the latest "
+            "prompt leave no room. Shorten the prompt or AGENTS.md, or choose a larger model."
             if self.compactor.enabled
-            else "Automatic compaction is off: compact by hand, or start a new session."
+            else "Automatic compaction is off."
         )
         message = f"{overflow.message} {advice}"
         return CallFailed("overflow", message, code=overflow.code, status=overflow.status)
@@ -127,7 +134,7 @@ class RunTurn:
 
 
 def _ran_out_of_window(reply: AssistantMessage, model: Model) -> bool:
-    """A reply that used all its output tokens would gain nothing from a shorter prompt."""
+    """Whether the window cut the reply short, rather than the model's own output limit."""
     usage, window = reply.usage, model.context_window
     crowded = window is None or usage.total_tokens > window // 2
     cut_early = reply.stop_reason == "length" and usage.output < model.max_tokens

@@ -57,7 +57,9 @@ class Summarize(CallWatcher):
         cached = self.requests.cache.cached_messages(turn) if from_cache else None
         if cached is not None:
             # What came later may not fit the window, so it goes along only if it is summarized.
-            holds_part = _said(cached) >= _said(repair((s.message for s in part), turn.model))
+            holds_part = _count_sent(cached) >= _count_sent(
+                repair((s.message for s in part), turn.model)
+            )
             messages = cached if holds_part else turn.messages
             request = _continuation(turn, messages, instruction)
             try:
@@ -113,7 +115,7 @@ class Summarize(CallWatcher):
 def _continuation(
     turn: ModelRequest, messages: Sequence[Message], instruction: str
 ) -> ModelRequest:
-    # Tools, thinking and tool choice stay as they were: a change to any voids the cache.
+    # Tools and thinking stay as they were: a change to either voids the cache.
     left_out = sum(map(message_tokens, turn.messages[len(messages) :]))
     size = (turn.prompt_tokens or 0) - left_out + text_tokens(instruction)
     ask = UserMessage((Text(instruction),))
@@ -125,5 +127,5 @@ def _output_limit(request: ModelRequest) -> int:
     return min(most, longest_summary_tokens(request.model) + _THINKING_TOKENS)
 
 
-def _said(messages: Sequence[Message]) -> int:
+def _count_sent(messages: Sequence[Message]) -> int:
     return sum(not isinstance(message, SystemMessage) for message in messages)

@@ -1,4 +1,4 @@
-"""Limits on a request other than its tokens, and warnings as the window fills."""
+"""Watching the context: its images, how full it is, and a server that drops part of it."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,7 @@ class ContextWatch:
         return int(remaining / growth) if remaining is not None and growth else None
 
     def fit_images(self) -> None:
-        """The edits are saved, so that later requests share this one's prefix."""
+        """Drop images past the model's limits. The edits are saved, so the prefix stays stable."""
         context, model = self.transcript.context, self.choice.model
         if not (context.has_images and model.accepts_images):
             return
@@ -46,7 +46,7 @@ class ContextWatch:
 
         visible, edits = context.visible, []
         for position in over_budget([seen.message for seen in visible], model):
-            entry, message, _ = visible[position]
+            entry, message = visible[position].entry, visible[position].message
             text = "" if isinstance(message, SystemMessage) else text_of(message.content)
             replacement = f"{text}\n{OMITTED_IMAGE}".strip()
             edits.append(ContextEdit(entry.id, replacement, "image_budget"))

@@ -11,7 +11,7 @@ MAX_DEPTH = 100
 
 
 def parse_arguments(text: str) -> dict[str, Any] | None:
-    """No text means no arguments. None: it is no JSON object."""
+    """The arguments as an object; None if they are not one. Empty text means no arguments."""
     text = text.strip()
     if text in ("", "null"):
         return {}
@@ -26,7 +26,7 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
 
 
 def storable(value: Any, depth_left: int = MAX_DEPTH) -> Any:
-    """With its text well formed. Raises ValueError for what JSON cannot hold."""
+    """A copy whose text is well formed. Raises ValueError for what JSON cannot hold."""
     if isinstance(value, str):
         return well_formed(value)
     if depth_left < 0 or (isinstance(value, float) and not math.isfinite(value)):

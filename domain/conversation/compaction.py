@@ -47,7 +47,7 @@ def room_for_results(context: Context, model: Model, settings: CompactionSetting
     return int(max(room - context.tokens, after_summary) / undercount)
 
 
-def said_tokens(part: Sequence[Visible]) -> int:
+def history_tokens(part: Sequence[Visible]) -> int:
     """The size without the instructions, but with the thinking, which some servers count."""
     said = [seen for seen in part if seen.tokens]
     blocks = (b for s in said if isinstance(s.message, AssistantMessage) for b in s.message.content)
@@ -56,7 +56,7 @@ def said_tokens(part: Sequence[Visible]) -> int:
 
 
 def plan_pruning(context: Context, room: int, settings: CompactionSettings) -> list[ContextEdit]:
-    """Old tool results to blank. None, unless that frees enough to put a summary well off."""
+    """Edits that blank old tool results. Empty unless they free enough to postpone a summary."""
     excess = context.tokens - _ROOMY * room
     if excess <= 0:
         return []
@@ -105,28 +105,28 @@ def find_cut(context: Context, room: int | None, settings: CompactionSettings) -
     """The position of the first message to keep; None if there is nothing to summarize."""
     visible = context.visible
     # Keeping most of a small conversation, or of a small window, would free nothing.
-    keep_tokens = min(settings.keep_recent_tokens, said_tokens(visible) // 3)
+    keep_tokens = min(settings.keep_recent_tokens, history_tokens(visible) // 3)
     if room is not None:
         keep_tokens = min(keep_tokens, room // 4)
     cut, kept = None, 0
     for position in reversed(range(len(visible))):
-        kept += said_tokens(visible[position : position + 1])
+        kept += history_tokens(visible[position : position + 1])
         if cut is not None and kept > keep_tokens:
             break
         if not isinstance(visible[position].message, ToolResultMessage | SystemMessage):
             cut = position
     older = visible[: cut or 0]
-    has_news = any(not isinstance(s.entry.item, SystemMessage | Compaction) for s in older)
-    return cut if has_news else None
+    has_new_messages = any(not isinstance(s.entry.item, SystemMessage | Compaction) for s in older)
+    return cut if has_new_messages else None
 
 
 def is_worth_summarizing(context: Context, cut: int, trigger: Trigger) -> bool:
     """Whether enough would go. Short of an overflow, the instructions are weighed in too."""
-    news = [seen for seen in context.visible[:cut] if not isinstance(seen.entry.item, Compaction)]
-    whole = said_tokens(context.visible)
+    new = [seen for seen in context.visible[:cut] if not isinstance(seen.entry.item, Compaction)]
+    whole = history_tokens(context.visible)
     if trigger == "threshold":
         whole = max(whole, context.estimated_tokens)
-    return said_tokens(news) >= _WORTHWHILE_SHARE * whole
+    return history_tokens(new) >= _WORTHWHILE_SHARE * whole
 
 
 def unanswered_prompt_at(context: Context) -> int:

@@ -1,8 +1,8 @@
-"""What the model sees of a branch."""
+"""The context: the messages of one branch that the model sees, after compactions and edits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ama.domain.conversation.entries import (
     BranchSummary,
@@ -27,7 +27,10 @@ from ama.domain.conversation.size import message_tokens
 from ama.domain.models.model import Model
 
 
-class Visible(NamedTuple):
+@dataclass(slots=True)
+class Visible:
+    """An entry as the model sees it, with its estimated size."""
+
     entry: Entry
     """With any edit applied."""
     message: Message
@@ -35,7 +38,7 @@ class Visible(NamedTuple):
 
 
 class Context:
-    """Grows by one entry at a time; a compaction or an edit needs a new one."""
+    """The visible entries. It only grows: a compaction or an edit needs a new one."""
 
     def __init__(self, branch: Sequence[Entry] = ()) -> None:
         self.instructions = Instructions()
@@ -43,7 +46,7 @@ class Context:
         self.estimated_tokens = 0
         self.has_images = False
         self.rewritten = False
-        """Changed on purpose since the last reply, so the cache is expected to be cold."""
+        """Whether it was edited since the last reply, so that a cold cache is expected."""
         self._correction = 0
         self._history: RepairedHistory | None = None
         counted = _counted_since_rewrite(branch)

@@ -37,7 +37,7 @@ class Part:
         self.name = ""
         self.namespace: str | None = None
         self.whole_arguments = ""
-        """Sent in one piece; they count when the streamed ones come to nothing."""
+        """Arguments that came in one piece. They are used if the streamed ones are empty."""
         self.closed = False
         self.cut_short = False
         self.delta_type = f"{kind}_delta"
@@ -50,7 +50,7 @@ class Part:
         return "".join(self.pieces)
 
     def arguments(self) -> dict[str, Any] | None:
-        """None if they are no JSON object. Parsed again only after more has arrived."""
+        """The call's arguments; None if they are not a JSON object."""
         source = (len(self.pieces), self.whole_arguments)
         if source != self._parsed_from:
             self._parsed, self._parsed_from = parse_arguments(self.text), source
@@ -67,8 +67,8 @@ class Part:
         raw = (self.text or self.whole_arguments) if arguments is None else None
         return ToolCall(self.id, self.name, arguments or {}, self.signature, raw, self.namespace)
 
-    def mend(self, text: str) -> str:
-        """Hold back the first half of a surrogate pair until its second half arrives."""
+    def whole_characters(self, text: str) -> str:
+        """The text, holding back half a surrogate pair until the other half arrives."""
         text, self.half_pair = self.half_pair + text, ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self.half_pair = text[:-1], text[-1]
@@ -76,8 +76,10 @@ class Part:
 
 
 class ReplyDraft:
-    """Decoders write into it and it tells the listener. The caller holds it, so what had arrived
-    survives a failure or a cancel."""
+    """The parts of a reply so far. Decoders write into it, and it tells the listener.
+
+    The caller holds it, so what had arrived survives a failure or a cancel.
+    """
 
     def __init__(self, listener: StreamListener | None = None) -> None:
         self.listener = listener
@@ -94,8 +96,7 @@ class ReplyDraft:
         self._running: Part | None = None
 
     def start(self, position: int = 0) -> None:
-        """The server accepted the request. `position`, the reply's place in its conversation,
-        keeps made-up call ids apart."""
+        """Begin the reply. Its `position` in the conversation keeps made-up call ids unique."""
         self._position = position
         if self.listener:
             self.listener(StreamStart())
@@ -124,7 +125,7 @@ class ReplyDraft:
 
     def append(self, part: Part, text: str) -> None:
         if not text.isascii() or part.half_pair:
-            text = part.mend(text)
+            text = part.whole_characters(text)
         if text:
             part.pieces.append(text)
             self.progress += 1
@@ -132,7 +133,7 @@ class ReplyDraft:
                 self.listener(_new_tuple(Delta, (part.delta_type, part.index, text)))
 
     def write(self, kind: Literal["text", "thinking"], text: str) -> Part:
-        """For protocols without blocks: a run of one kind is one block."""
+        """Append to the open block of this kind, or open one. For protocols without blocks."""
         part = self._running
         if part is None or part.kind != kind:
             part = self._running = self.open(kind)
@@ -154,7 +155,7 @@ class ReplyDraft:
             self.listener(BlockEnd(end, part.index, block if isinstance(block, ToolCall) else None))
 
     def finish(self, reason: StopReason, raw_reason: str | None = None) -> None:
-        """The reply is complete. Content decides between `stop` and `toolUse`."""
+        """End the reply. Its content decides between `stop` and `toolUse`."""
         calls = [part for part in self.parts if part.kind == "toolcall"]
         if reason == "length" and calls and calls[-1] is self.parts[-1]:
             # Here no arguments means that they never came, not that there are none.

@@ -1,4 +1,4 @@
-"""What a session stores. Field names are those of the session file, in snake case."""
+"""The entries that a session stores. Field names are those of the session file, in snake case."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ class ThinkingLevelChange:
 
 @value
 class Compaction:
+    """A summary that replaces all before the first kept entry; everything, if that id is empty."""
+
     type: ClassVar[str] = "compaction"
     summary: str
     first_kept_entry_id: str
@@ -50,6 +52,8 @@ class BranchSummary:
 
 @value
 class ContextEdit:
+    """Replaces the text of an earlier entry for the model. The entry itself stays as it is."""
+
     type: ClassVar[str] = "context_edit"
     target_id: str
     replacement: str | None
@@ -70,6 +74,8 @@ class SideUsage:
 
 @value
 class Custom:
+    """Data that is saved with the session and never sent to the model."""
+
     type: ClassVar[str] = "custom"
     custom_type: str
     data: Any = None
@@ -77,6 +83,8 @@ class Custom:
 
 @value
 class CustomMessage:
+    """A note for the model that the user did not type."""
+
     type: ClassVar[str] = "custom_message"
     custom_type: str
     content: Content

@@ -4,42 +4,33 @@ from collections.abc import Iterable, Mapping
 
 from ama.domain.conversation.messages import SystemMessage, ToolSpec
 
-SECTION_ORDER = (
-    "preamble",
-    "tools",
-    "rules",
-    "project_context",
-    "skills",
-    "memory",
-    "hooks",
-    "cwd",
-    "host",
-    "role",
-)
+_SECTION_ORDER = ("preamble", "tools", "rules", "project_context", "skills", "cwd")
 
 
 def _in_order(sections: Mapping[str, str | None]) -> dict[str, str]:
-    names = dict.fromkeys((*SECTION_ORDER, *sections))
+    names = dict.fromkeys((*_SECTION_ORDER, *sections))
     return {name: text for name in names if (text := sections.get(name))}
 
 
 class Instructions:
+    """The sections and tools that a conversation's system messages add up to."""
+
     def __init__(self) -> None:
         self.opening: dict[str, str] = {}
-        """What is sent as the system prompt."""
+        """The sections of the first message, which are sent as the system prompt."""
         self.system_prompt = ""
         self.current: dict[str, str] = {}
         """The opening with every amendment applied."""
         self.tools: tuple[ToolSpec, ...] = ()
-        self.begun = False
+        self.opened = False
 
     def apply(self, message: SystemMessage) -> None:
         self.current = _in_order({**self.current, **message.sections})
         table = {tool.name: tool for tool in (*self.tools, *(message.tools_added or ()))}
         removed = message.tools_removed or ()
         self.tools = tuple(table[name] for name in sorted(table) if name not in removed)
-        if not self.begun:
-            self.begun = True
+        if not self.opened:
+            self.opened = True
             self.opening = self.current
             self.system_prompt = "\n\n".join(self.opening.values())
 
@@ -66,6 +57,6 @@ class Instructions:
             for name in {**self.current, **target}
             if self.current.get(name) != target.get(name)
         }
-        if self.begun and not changed and not added:
+        if self.opened and not changed and not added:
             return None
         return SystemMessage(changed, added or None, timestamp=timestamp)

@@ -1,4 +1,4 @@
-"""What is said in a conversation. Field names are those of the session file, in snake case.
+"""Messages and their blocks. Field names are those of the session file, in snake case.
 
 Timestamps are epoch milliseconds.
 """
@@ -9,7 +9,6 @@ from itertools import groupby
 from typing import Any, ClassVar, Literal
 
 from ama.domain.cache.record import CacheRecord
-from ama.domain.cache.record import Retention as Retention
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
 from ama.domain.value import value
@@ -48,7 +47,7 @@ class ToolCall:
     arguments: Mapping[str, Any]
     thought_signature: str | None = None
     raw_arguments: str | None = None
-    """Set only when the model's arguments were no JSON object; such a call never runs."""
+    """Set only when the model's arguments were not a JSON object; such a call never runs."""
     namespace: str | None = None
 
 
@@ -69,7 +68,7 @@ def text_of(blocks: Iterable[ReplyBlock | Image]) -> str:
 
 @value
 class SystemMessage:
-    """The first one is the whole prompt. A later one replaces sections by name; None deletes."""
+    """The system prompt, or a later change to it: sections replace by name, and None deletes."""
 
     role: ClassVar[str] = "system"
     sections: Mapping[str, str | None]
@@ -79,7 +78,7 @@ class SystemMessage:
 
     @property
     def update_text(self) -> str:
-        """How a later one reads to the model."""
+        """The text that tells the model of a later change."""
         changes = (
             f'<section name="{name}">\n{text or "This section no longer applies."}\n</section>'
             for name, text in self.sections.items()

@@ -21,14 +21,14 @@ UNSEEN_IMAGE = Text("[image omitted: this model takes no images]")
 
 
 class RepairedHistory:
-    """Takes messages one at a time and never revises one, so each request extends the last."""
+    """The messages for one model. None is ever revised, so each request extends the last."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self._done: list[Message] = []
         self._used_ids: set[str] = set()
         self._open: list[tuple[str, ToolCall]] = []
-        """Unanswered calls, each after the id that it was stored under."""
+        """The calls without a result, each with the id that it was stored under."""
 
     def messages(self) -> tuple[Message, ...]:
         return (*self._done, *self._stand_in_results())
@@ -88,7 +88,7 @@ class RepairedHistory:
 
 
 def _unsigned(blocks: Iterable[ReplyBlock]) -> Iterable[ReplyBlock]:
-    """Signatures mean something only to the model that made them."""
+    """The blocks without their signatures, which only the model that made them accepts."""
     for block in blocks:
         if isinstance(block, ToolCall):
             yield replace(block, thought_signature=None, namespace=None)

@@ -1,4 +1,4 @@
-"""The one vocabulary in which every protocol reports a reply while it arrives."""
+"""The events of a reply that is arriving, which are the same for every protocol."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple

@@ -1,3 +1,5 @@
+"""The tree of a session's entries. A branch is the path from the root to one leaf."""
+
 from collections.abc import Iterable
 
 from ama.domain.conversation.entries import Entry
@@ -24,7 +26,7 @@ class SessionTree:
         return self.path_to(self.leaf_id)
 
     def path_to(self, entry_id: str | None) -> list[Entry]:
-        """From the root down to that entry."""
+        """The entries from the root down to this one."""
         path: dict[str, Entry] = {}
         # An edited file may link its entries in a ring.
         while entry_id in self.by_id and entry_id not in path:
@@ -33,7 +35,7 @@ class SessionTree:
         return list(reversed(path.values()))
 
     def children(self) -> dict[str | None, list[Entry]]:
-        """By parent id, oldest first. Roots are under None."""
+        """The entries by parent id, oldest first. Roots are under None."""
         found: dict[str | None, list[Entry]] = {}
         for entry in self.by_id.values():
             parent = entry.parent_id if entry.parent_id in self.by_id else None

@@ -159,10 +159,14 @@ async def test_a_prompt_larger_than_the_window_is_refused_before_it_costs_anythi
     assert (world.gateway.refused, len(world.gateway.requests)) == (0, 2)
 
 
-async def test_a_prompt_that_the_server_refuses_is_never_cut_and_blocks_nothing():
-    world = world_on(Server(8192, []))
-    assert "latest prompt" in (await world.run("0123456789" * 1500)).error.message
-    assert world.sent() == []
+async def test_a_prompt_that_the_server_refuses_is_never_cut_and_costs_no_history():
+    world = world_on(Server(8192, [reads(0)]), [numbered(9000)], window_is_known=False)
+    await world.run()
+    results, requests = world.results(), world.sent()
+    assert (
+        "latest prompt" in (await world.session.prompt(Prompt("0123456789" * 1500))).error.message
+    )
+    assert (world.results(), world.sent()) == (results, requests)
     assert (await world.session.prompt(Prompt("shorter"))).text == "Done."
 
 

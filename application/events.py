@@ -19,7 +19,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.quota import QuotaWindow
-from ama.domain.permissions.action import Preview
+from ama.domain.permissions.action import Preview, Verdict
 from ama.domain.settings import PermissionMode
 from ama.domain.usage import Usage
 
@@ -209,6 +209,8 @@ class PermissionRequest(NamedTuple):
     context: CallReference
     rules: tuple[str, ...]
     """What an answer for the session, or for always, would allow; nothing, if it is dangerous."""
+    verdict: Verdict
+    """Why it asks, as a code."""
     type: Literal["permission_request"] = "permission_request"
 
 

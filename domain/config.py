@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 PROVIDER_ID = r"[^/@\s]+"
 CHANNEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
+OUTPUTS = "outputs"
+"""The folder, among the sessions, for long tool output and copies of changed files."""
 
 
 def is_header_value(text: str) -> bool:

@@ -6,13 +6,13 @@ import zlib
 from pathlib import Path
 
 from ama.adapters.sessions.codec import iso_time
+from ama.domain.config import OUTPUTS as OUTPUTS
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import UsageError
 
 SUFFIX = ".jsonl"
 FILE_NAME = r"\d{4}-\d\d-\d\dT[\d-]+Z_(?P<id>.+)\.jsonl"
 TRASH = ".trash"
-OUTPUTS = "outputs"
 MAX_NAME_BYTES = 255
 MAX_ID_BYTES = 128
 

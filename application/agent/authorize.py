@@ -22,7 +22,6 @@ from ama.domain.conversation.messages import ToolCall
 from ama.domain.errors import ToolError
 from ama.domain.extras.hooks import HookAnswer
 from ama.domain.permissions.action import Action, Preview, Verdict
-from ama.domain.permissions.denials import denial_text
 from ama.domain.permissions.policy import Policy
 from ama.domain.settings import PermissionMode
 
@@ -51,8 +50,11 @@ class Permissions:
     def judge(self, action: Action) -> Verdict:
         return self.policy.judge(action)
 
-    async def refusal(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> str | None:
-        """Why the call may not run; None if it may. Raises ToolError if it is bound to fail."""
+    async def decide(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> Verdict:
+        """The final verdict, which stays `ask` if nobody can be asked.
+
+        Raises ToolError, rather than asking, if the call is bound to fail.
+        """
         verdict = self._with_hook(planned.action, hook)
         if verdict.decision == "ask":
             async with self._asking:
@@ -60,7 +62,7 @@ class Permissions:
                 verdict = self._with_hook(planned.action, hook)
                 if verdict.decision == "ask":
                     verdict = await self._ask(call, planned, verdict, hook)
-        return None if verdict.decision == "allow" else denial_text(verdict)
+        return verdict
 
     def _with_hook(self, action: Action, hook: HookAnswer) -> Verdict:
         """A hook may tighten anything, but waives only an ordinary question."""
@@ -96,6 +98,7 @@ class Permissions:
             preview=preview,
             context=CallReference(call.id),
             rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
+            verdict=verdict,
         )
         await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
         self._bus.emit(request)

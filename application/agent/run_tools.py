@@ -26,6 +26,8 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.progress import Repeats, is_waiting
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
+from ama.domain.permissions.action import Verdict
+from ama.domain.permissions.denials import denial_text
 from ama.domain.secrets import Secrets
 from ama.domain.text import clip_middle, well_formed
 
@@ -39,6 +41,8 @@ class DeniedTool(NamedTuple):
     tool_call_id: str
     tool_name: str
     reason: str
+    """As the model was told it."""
+    verdict: Verdict
 
 
 def _failure(text: str) -> ToolOutput:
@@ -57,7 +61,7 @@ class RunTools:
     denied: list[DeniedTool]
     """Shared with sub-tasks, whose denials are the user's business too."""
     ended_run: bool = False
-    """Whether a tool gave the final answer in the latest reply."""
+    """Whether a tool gave the final answer, or a hook said to stop, in the latest reply."""
     repeats: Repeats = field(default_factory=Repeats)
 
     async def __call__(
@@ -115,7 +119,8 @@ class RunTools:
         except Exception as error:  # A tool's own bug is a failed call, not a failed session.
             output = _failure(f"{type(error).__name__}: {error}")
         if refusal:
-            self.denied.append(DeniedTool(call.id, call.name, self.secrets.mask(refusal)))
+            refusal = replace(refusal, subject=self.secrets.mask(refusal.subject))
+            self.denied.append(DeniedTool(call.id, call.name, denial_text(refusal), refusal))
         output = self._fit_to_send(output)
         self._count_repeat(call, output)
         if room:
@@ -124,7 +129,7 @@ class RunTools:
         self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
         return output
 
-    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, str | None]:
+    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, Verdict | None]:
         tool = self.toolbox.for_call(call.name)
         if call.raw_arguments is not None:
             raise ToolError("The arguments were not a valid JSON object. Send the call again.")
@@ -133,15 +138,18 @@ class RunTools:
         if before.updated_input is not None:
             call = replace(call, arguments=before.updated_input)
             planned = tool.plan(call.arguments)
-        if (refusal := await self.permissions.refusal(call, planned, before)) is not None:
-            return _failure(f"Denied. {refusal}"), refusal or "Denied."
+        verdict = await self.permissions.decide(call, planned, before)
+        if verdict.decision != "allow":
+            denial = _failure(f"Denied. {denial_text(verdict)}")
+            return replace(denial, ends_run=before.ends_run or None), verdict
         output = await self._execute(call, planned, model)
         text = self.secrets.mask(text_of(output.content))
         fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}
         after = await self.hooks("PostToolUse", fields, planned.action)
         objection = after.reason if after.decision == "deny" else None
         notes = (before.additional_context, after.additional_context, objection)
-        return replace(output, content=output.content + tuple(Text(n) for n in notes if n)), None
+        content = output.content + tuple(Text(note) for note in notes if note)
+        return replace(output, content=content, ends_run=after.ends_run or output.ends_run), None
 
     async def _execute(self, call: ToolCall, planned: PlannedCall, model: Model) -> ToolOutput:
         def report(partial: str) -> None:

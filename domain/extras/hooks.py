@@ -175,6 +175,8 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
     unused = [
         name for name in said if name not in _REPLY_FIELDS or event not in _REPLY_FIELDS[name][1]
     ]
+    if said.get("continue") is False and event not in _CAN_BLOCK:
+        unused.append("continue")
     if unused:
         cause = f"ama cannot use `{'`, `'.join(unused)}` in its reply"
         if event in _GUARDS:

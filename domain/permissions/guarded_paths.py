@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ama.domain import globs
-from ama.domain.config import Paths
+from ama.domain.config import OUTPUTS, Paths
 from ama.domain.permissions.action import Access, Cause
 from ama.domain.value import value
 
@@ -66,7 +66,7 @@ class GuardedPaths:
         def resolved(*places: str | Path) -> tuple[str, ...]:
             return tuple(resolve(os.path.join(cwd, globs.with_home(str(p), home))) for p in places)
 
-        outputs, clipboard = paths.sessions_dir / "outputs", paths.data_dir / "clipboard"
+        outputs, clipboard = paths.sessions_dir / OUTPUTS, paths.data_dir / "clipboard"
         readable = resolved(outputs, clipboard, paths.config_dir / "skills", *skill_dirs)
         own = resolved(paths.config_dir, paths.data_dir, ".ama")
         return cls(resolve(home), readable, own, resolved(*paths.auth_files), resolve, exists)

@@ -16,6 +16,7 @@ from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
 from ama.cli.piped import piped_text
 from ama.cli.signals import run_until_signal
+from ama.common.verdicts import why_denied
 from ama.container import Container
 from ama.domain.errors import UsageError
 from ama.pictures import load_pictures
@@ -100,5 +101,5 @@ def _summary(session: Session, result: RunResult, entries_before: int) -> dict[s
 
 def _outcome(result: RunResult) -> int:
     for denied in result.denied:
-        warn(f"{denied.tool_name} was denied. {denied.reason}")
+        warn(f"{denied.tool_name} was denied. {why_denied(denied.verdict)}")
     return exit_codes.of_run(result)

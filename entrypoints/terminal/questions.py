@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Decision, PermissionRequest
+from ama.common.verdicts import why
 from ama.domain.permissions.action import Preview
 from ama.terminal.face import Option, Question
 from ama.terminal.view.page import Page, exact, safe
@@ -32,8 +33,10 @@ async def approve(page: Page, request: PermissionRequest) -> Decision | None:
     if preview.kind == "text" and preview.severity == "warn":
         # A warning, such as that it will fail, is no view of what a yes would let through.
         body = preview_rows(page, as_given) + body
-    if why := "This can do lasting damage." if is_dangerous else request.hook_reason:
-        body += page.wrapped(safe(why, "red" if is_dangerous else "yellow"), "  ")
+    if request.verdict.cause not in ("writes", "executes"):  # These go without saying.
+        body += page.wrapped(safe(why(request.verdict), "red" if is_dangerous else "yellow"), "  ")
+    if is_dangerous and request.hook_reason:
+        body += page.wrapped(safe(request.hook_reason, "yellow"), "  ")
 
     choices: dict[Decision, Option] = {"allow": Option("Yes", key="y")}
     # A rule would change nothing where the question is asked in spite of the rules.

@@ -1,14 +1,17 @@
 import asyncio
 import json
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 
 from ama.application.agent.inbox import Prompt
+from ama.common.verdicts import why_denied
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import HostError
 from ama.domain.extras.hooks import Hook, HookExit
-from ama.domain.permissions.action import Action
+from ama.domain.permissions.action import Action, Cause, Verdict
+from ama.domain.permissions.denials import denial_text
 from tests.support.agent import World, calls, says
 
 
@@ -222,3 +225,27 @@ async def test_a_stop_hook_that_says_not_to_continue_ends_the_run():
     hook(world, "Stop", {"continue": False})
     await world.run()
     assert len(world.sent()) == 1
+
+
+@pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])
+async def test_a_tool_hook_that_says_not_to_continue_ends_the_run(event):
+    world = World(calls("write"), says())
+    hook(world, event, {"continue": False, "stopReason": "Out of hours."})
+    await world.run()
+    assert len(world.sent()) == 1
+    assert [note.message for note in world.of_type("notification")] == ["Out of hours."]
+
+
+async def test_a_question_and_a_denial_carry_their_cause_as_a_code():
+    world = asking_bash("git restore .")
+    result = await world.run(approver=answering("deny"))
+    asked = world.of_type("permission_request")[0].verdict
+    assert (asked.cause, asked.subject) == ("uncommitted_work", "git restore")
+    assert result.denied[0].verdict.cause == "declined"
+
+
+@pytest.mark.parametrize("cause", [each for each in get_args(Cause) if each != "allowed"])
+def test_every_cause_has_words_for_the_model_and_for_a_person(cause):
+    verdict = Verdict("deny", cause, "x")
+    assert denial_text(verdict)
+    assert why_denied(verdict)

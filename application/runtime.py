@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -36,6 +37,8 @@ class Runtime:
     """Each with whether it wants deltas."""
     _unsubscribe: dict[Listener, Callable[[], None]] = field(default_factory=dict)
     _switching: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _tool_sources: AsyncExitStack = field(default_factory=AsyncExitStack)
+    """Open until the end: a fork still names the output files of the session that it copies."""
 
     @classmethod
     async def open(
@@ -84,6 +87,8 @@ class Runtime:
 
     async def begin(self) -> None:
         """Announce the first session and run its start hooks. Call it once, after subscribing."""
+        for source in self.session.toolbox.sources:
+            await self._tool_sources.enter_async_context(source)
         await self.session.begin()
 
     def set_approver(self, approver: Approver | None) -> None:
@@ -122,7 +127,8 @@ class Runtime:
         return Runtime(session, self._opener, self._load_images, options)
 
     async def close(self) -> None:
-        await self.session.close()
+        async with self._tool_sources:
+            await self.session.close()
 
     def _on_same_model(self) -> SessionOptions:
         state = self.session.state()
@@ -141,4 +147,4 @@ class Runtime:
             finally:
                 for listener, deltas in self._listeners.items():
                     self.subscribe(listener, deltas=deltas)
-            await self.session.begin()
+            await self.begin()

@@ -35,7 +35,7 @@ class FunctionTool:
             )
         try:
             signature = inspect.signature(function, eval_str=True)
-            self._parameters = Parameters(_model_of(name, signature))
+            self._parameters = Parameters(_model_of(name, signature), refuse_unknown=True)
         except UNUSABLE_TYPE as error:
             reason = str(error).partition("\n")[0].partition(". ")[0]
             raise UsageError(

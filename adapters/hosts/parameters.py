@@ -1,7 +1,7 @@
 """A Python type as the parameters of a tool."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
@@ -21,16 +21,22 @@ class _Untitled(GenerateJsonSchema):
 
 
 class Parameters:
-    def __init__(self, kind: Any) -> None:
+    """The JSON Schema of a type, and the check of a call's arguments against it."""
+
+    def __init__(self, kind: Any, *, refuse_unknown: bool = False) -> None:
         self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
         self.schema = self._adapter.json_schema(schema_generator=_Untitled)
         self.schema.pop("title", None)
+        # A nested model drops unknown members by default. pydantic can only overrule all models
+        # at once, so not where one of them accepts any member.
+        is_open = b'"additionalProperties":true' in to_json(self.schema)
+        self._extra: Literal["forbid"] | None = "forbid" if refuse_unknown and not is_open else None
 
     def parse(self, arguments: Mapping[str, Any]) -> Any:
         """Raises ToolError, in words that tell the model what to mend."""
         try:
             # As JSON, so that a strict model takes its dates and tuples as they travel.
-            return self._adapter.validate_json(to_json(arguments, fallback=dict))
+            return self._adapter.validate_json(to_json(arguments, fallback=dict), extra=self._extra)
         except ValidationError as error:
             faults = (
                 f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"

@@ -22,7 +22,7 @@ from ama.adapters.tools.text_file import (
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
-from ama.domain.permissions.action import Action, Preview
+from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.text import well_formed
 from ama.domain.units import MB
 from ama.domain.value import value
@@ -32,6 +32,7 @@ MAX_FILE_MB = 10
 _LOOSE = (
     "oldText matched only loosely: its quotes, dashes or trailing spaces differ from the file's."
 )
+_PACKAGE_FOLDERS = {".venv", "site-packages", "node_modules"}
 
 _Rewrite = Callable[[str | None], tuple[str, str]]
 """From a file's text (None if there is no file) to its new text and a note. Neither has a BOM."""
@@ -81,6 +82,8 @@ def plan_edit(arguments: Edit, workspace: Workspace) -> PlannedCall:
 
 
 def _plan_change(tool: str, path: str, rewrite: _Rewrite, workspace: Workspace) -> PlannedCall:
+    risk = Verdict("ask", "shared_cache") if _is_in_shared_cache(path) else None
+
     def preview() -> Preview:
         return Preview("diff", tuple(_work_out(path, rewrite, workspace).diff.split("\n")))
 
@@ -89,7 +92,13 @@ def _plan_change(tool: str, path: str, rewrite: _Rewrite, workspace: Workspace) 
         # Saved with no await in between, so that a cancel never hides a change that was made.
         return _save(path, change, workspace)
 
-    return PlannedCall(Action(tool, "write", path), run, preview)
+    return PlannedCall(Action(tool, "write", path, must_ask=risk), run, preview)
+
+
+def _is_in_shared_cache(path: str) -> bool:
+    """uv, pnpm and conda install a package as hard links to the one copy in their cache."""
+    is_installed = not _PACKAGE_FOLDERS.isdisjoint(Path(path).parts)
+    return is_installed and os.path.isfile(path) and os.stat(path).st_nlink > 1
 
 
 def content_of(path: str) -> bytes | None:
@@ -134,7 +143,7 @@ def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
         return answer([f"{name} already holds that text; nothing changed."], change.note)
     if change.before is not None:
         workspace.require_seen(path, os.stat(path))
-        backup = workspace.create_output(".before")
+        backup = workspace.outputs.create(".before")
         backup.write_bytes(change.before)
     put(path, change.after)
     workspace.note_seen(path, os.stat(path))

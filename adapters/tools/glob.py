@@ -34,7 +34,8 @@ def plan_glob(arguments: Glob, workspace: Workspace) -> PlannedCall:
             listed.append(os.fsdecode(record))
             return len(listed) >= MAX_FILES
 
-        unfinished = await search(Query(root, files.file_names), add, workspace)
+        query = Query(root, files.file_names)
+        unfinished = await search(query, add, workspace.cwd, workspace.environ)
         if len(listed) >= MAX_FILES:
             unfinished = f"Stopped after {MAX_FILES} files, unfinished. Narrow the path."
         lines, more = await asyncio.to_thread(choose, listed, context)

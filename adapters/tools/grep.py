@@ -47,7 +47,7 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
             return is_real and files.accepts(path) and permits(path)
 
         hits = _Hits(arguments, shows, workspace)
-        unfinished = await search(query, hits.add, workspace)
+        unfinished = await search(query, hits.add, workspace.cwd, workspace.environ)
         more = "More matches exist. Narrow the search or raise limit." if hits.is_full else ""
         return answer(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
 

@@ -61,7 +61,7 @@ class Output:
         data = text.encode()[: self._spill_room]
         self._spill_room -= len(data)
         try:
-            self.spill_path = self.spill_path or self._workspace.create_output(".txt")
+            self.spill_path = self.spill_path or self._workspace.outputs.create(".txt")
             with self.spill_path.open("ab") as file:
                 file.write(data)
         except OSError:  # A full disk must not cost the command its result.

@@ -10,13 +10,12 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 
 from ama.adapters.shell.process import keep_head, stream
-from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import ToolContext
 from ama.domain import globs
 from ama.domain.errors import ToolError
@@ -116,7 +115,9 @@ def permitted(search: Action, context: ToolContext) -> Callable[[str], bool]:
     return permits
 
 
-async def search(query: Query, on_record: Callable[[bytes], bool], workspace: Workspace) -> str:
+async def search(
+    query: Query, on_record: Callable[[bytes], bool], cwd: str, environ: Mapping[str, str]
+) -> str:
     """Hand over records until `on_record` says True. Returns a note if time ran out."""
     separator = b"\0" if query.pattern is None else b"\n"
     partial, errors = b"", bytearray()
@@ -127,9 +128,9 @@ async def search(query: Query, on_record: Callable[[bytes], bool], workspace: Wo
         return any(map(on_record, records))
 
     ended = await stream(
-        _argv(query, workspace),
-        cwd=workspace.cwd,
-        environ=workspace.environ,
+        _argv(query, environ),
+        cwd=cwd,
+        environ=environ,
         timeout_s=TIME_LIMIT_S,
         on_stdout=feed,
         on_stderr=keep_head(errors),
@@ -141,10 +142,10 @@ async def search(query: Query, on_record: Callable[[bytes], bool], workspace: Wo
     return ""
 
 
-def _argv(query: Query, workspace: Workspace) -> list[str]:
+def _argv(query: Query, environ: Mapping[str, str]) -> list[str]:
     root = Path(query.root)
     repository = next((str(up) for up in (root, *root.parents) if (up / ".git").exists()), None)
-    ripgrep = shutil.which("rg", path=workspace.environ.get("PATH", ""))
+    ripgrep = shutil.which("rg", path=environ.get("PATH", ""))
     if ripgrep is None:
         job = {**asdict(query), "repository": repository, "max_bytes": MAX_FILE_BYTES}
         program = Path(__file__).with_name("search_program.py")

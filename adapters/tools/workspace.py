@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ama.adapters.files import make_private_folder
@@ -16,26 +18,57 @@ _MAX_CHARS = 50 * 1024
 _NOTE_CHARS = 500
 
 
+@dataclass(eq=False, repr=False)
+class OutputFiles:
+    """A session's folder for backups and for long output."""
+
+    folder: Path
+    is_saved: bool
+    """Whether the session is saved. If not, `close` removes the files that were made for it."""
+    _created: list[Path] = field(default_factory=list)
+
+    def create(self, suffix: str) -> Path:
+        """A new, empty file that only the user can read."""
+        path = self._new_path("", suffix)
+        path.touch(mode=0o600, exist_ok=False)
+        self._created.append(path)
+        return path
+
+    def create_kept_folder(self, prefix: str) -> Path:
+        """A new, private folder that `close` never removes."""
+        path = self._new_path(prefix, "")
+        path.mkdir(mode=0o700)
+        return path
+
+    def close(self) -> None:
+        # One by one: a saved session that was opened without saving has its own files here.
+        if self._created and not self.is_saved:
+            with suppress(OSError):
+                for path in self._created:
+                    path.unlink(missing_ok=True)
+                self.folder.rmdir()
+
+    def _new_path(self, prefix: str, suffix: str) -> Path:
+        for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
+            make_private_folder(folder)
+        return self.folder / f"{prefix}{os.urandom(6).hex()}{suffix}"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Workspace:
-    def __init__(
-        self,
-        *,
-        cwd: str,
-        home: str,
-        output_dir: Path,
-        environ: Mapping[str, str],
-        settings: ToolSettings,
-        secrets: Secrets,
-        images: Callable[[], ImageLoader],
-    ) -> None:
-        self.cwd = os.path.realpath(cwd)
-        self.home = home
-        self.output_dir = output_dir
-        self.environ = environ
-        self.settings = settings
-        self.secrets = secrets
-        self.images = images
-        self._seen: dict[str, tuple[int, int]] = {}
+    """The working folder and settings of the tools, and which files the model has read."""
+
+    cwd: str
+    home: str
+    outputs: OutputFiles
+    environ: Mapping[str, str]
+    settings: ToolSettings
+    secrets: Secrets
+    images: Callable[[], ImageLoader]
+    _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cwd = os.path.realpath(self.cwd)
 
     @property
     def max_chars(self) -> int:
@@ -60,14 +93,6 @@ class Workspace:
             raise ToolError(f"Read {self.shown(path)} before changing it.")
         if self._seen[path] != (status.st_mtime_ns, status.st_size):
             raise ToolError(f"{self.shown(path)} has changed since you read it. Read it again.")
-
-    def create_output(self, suffix: str) -> Path:
-        """A new, empty file that only the user can read."""
-        for folder in (self.output_dir.parent.parent, self.output_dir.parent, self.output_dir):
-            make_private_folder(folder)
-        path = self.output_dir / f"{os.urandom(6).hex()}{suffix}"
-        path.touch(mode=0o600, exist_ok=False)
-        return path
 
 
 def refuse_mask(text: str) -> None:

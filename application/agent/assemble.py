@@ -26,6 +26,7 @@ from ama.application.agent.session import Session
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
+from ama.application.agent.undo import UndoTurn
 from ama.application.agent.watch_context import ContextWatch
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallModel
@@ -36,7 +37,7 @@ from ama.application.ports.extras import ExtraFiles, HookRunner
 from ama.application.ports.guidance import Guidance
 from ama.application.ports.models import ModelResolver
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
-from ama.application.ports.workbench import Workbench
+from ama.application.ports.tools import BuiltinTools
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.extras.hooks import HookEvent
@@ -53,8 +54,8 @@ _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
 }
 
 
-class OpenWorkbench(Protocol):
-    def __call__(self, *, session_id: str) -> Workbench: ...
+class OpenBuiltinTools(Protocol):
+    def __call__(self, *, session_id: str, is_saved: bool) -> BuiltinTools: ...
 
 
 @value
@@ -79,7 +80,7 @@ class _Family:
     permissions: Permissions
     hooks: Hooks
     denied: list[DeniedTool]
-    root_id: str
+    tools: BuiltinTools
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +93,7 @@ class AssembleSession:
     policy: Policy
     grants: Grants
     guidance: Guidance
-    open_workbench: OpenWorkbench
+    builtin_tools: OpenBuiltinTools
     extra_files: ExtraFiles
     is_trusted: Callable[[], bool]
     run_hook: HookRunner
@@ -115,7 +116,8 @@ class AssembleSession:
         permissions.approver = plan.options.approver
         permissions.timeout_ms = plan.options.approval_timeout_ms
         permissions.request_numbers = plan.options.approval_numbers
-        family = _Family(Budget(self.settings.limits), permissions, hooks, [], session_id)
+        tools = self.builtin_tools(session_id=session_id, is_saved=plan.options.save)
+        family = _Family(Budget(self.settings.limits), permissions, hooks, [], tools)
         describe = DescribeSession(self.guidance, extras, plan.options, self.cwd, policy, bus.warn)
         task = TaskTool(
             lambda: session,
@@ -135,9 +137,10 @@ class AssembleSession:
             model=model,
             thinking=parent.choice.wanted_thinking,
         )
+        hooks = replace(family.hooks, renamed=_SUBTASK_EVENTS)
         child = self._build(
             child_plan,
-            replace(family, hooks=replace(family.hooks, renamed=_SUBTASK_EVENTS)),
+            replace(family, hooks=hooks, tools=family.tools.for_subtask()),
             EventBus(),
             TaskTool(lambda: parent, None, self.settings.task.models),
             lambda: parent.transcript.context.instructions.current,
@@ -185,8 +188,7 @@ class AssembleSession:
             bus=bus,
         )
         turn = self._turn(plan, transcript, choice, cache, hooks, bus)
-        workbench = self.open_workbench(session_id=family.root_id)
-        toolbox = Toolbox({**workbench.tools, "task": task}, plan.options, settings.tools)
+        toolbox = Toolbox(family.tools, task, plan.options, settings.tools)
         run_tools = RunTools(
             toolbox=toolbox,
             permissions=family.permissions,
@@ -211,6 +213,7 @@ class AssembleSession:
             bus=bus,
             describe=describe,
         )
+        branches = Branches(transcript, turn.compactor.summarize, cache, hooks)
         return Session(
             transcript=transcript,
             bus=bus,
@@ -223,7 +226,8 @@ class AssembleSession:
             budget=budget,
             turn=turn,
             run_prompt=run_prompt,
-            branches=Branches(transcript, turn.compactor.summarize, cache, workbench, hooks),
+            branches=branches,
+            undo_turn=UndoTurn(branches, toolbox, family.tools),
             shell=RunShell(
                 toolbox,
                 family.permissions,

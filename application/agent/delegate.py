@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ama.application.agent.branch import tool_results
 from ama.application.agent.inbox import Prompt
 from ama.application.agent.session import Session
+from ama.application.agent.undo import undo_record
 from ama.application.events import (
     AutoRetryStart,
     Event,
@@ -135,9 +135,5 @@ class TaskTool:
 
 
 def _report(child: Session) -> dict[str, Any]:
-    changes = [
-        {"toolName": result.tool_name, "details": result.details}
-        for result in tool_results(child.transcript.tree.branch())
-        if result.tool_name in ("write", "edit") and not result.is_error
-    ]
-    return {"sessionId": child.id, **child.transcript.tally.report(), "changes": changes}
+    for_undo = undo_record(child.transcript.tree.branch(), child.toolbox)
+    return {"sessionId": child.id, **child.transcript.tally.report(), **for_undo}

@@ -60,7 +60,7 @@ class SessionOptions:
     """Open even if no provider has a key. Prompts then fail until a model is set."""
     thinking: ThinkingLevel | None = None
     tools: tuple[str, ...] | None = None
-    """Built-in tools by name. None: those of the config."""
+    """The tools to offer, a host's included. None: those of the config, and all of the host's."""
     exclude_tools: tuple[str, ...] = ()
     system_prompt: str | None = None
     system_prompt_mode: Literal["append", "replace"] = "append"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ama.application.agent.authorize import Permissions
-from ama.application.agent.branch import Branches, Undone
+from ama.application.agent.branch import Branches
 from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
@@ -21,6 +21,7 @@ from ama.application.agent.state import SessionPreferences, SessionState, ToolSt
 from ama.application.agent.stats import SessionStats, session_stats
 from ama.application.agent.toolbox import Toolbox
 from ama.application.agent.transcript import Transcript
+from ama.application.agent.undo import Undone, UndoPlan, UndoTurn
 from ama.application.cache.keeper import CacheKeeper, SwitchPrice
 from ama.application.events import (
     AgentSettled,
@@ -60,6 +61,7 @@ class Session:
     turn: RunTurn
     run_prompt: RunPrompt
     branches: Branches
+    undo_turn: UndoTurn
     shell: RunShell
     hooks: Hooks
     start_reason: StartReason
@@ -215,8 +217,14 @@ class Session:
         """Whether going to that entry would leave replies behind."""
         return bool(self.branches.summarizable(entry_id))
 
-    async def undo(self) -> Undone:
-        return await self._run_exclusive(self.branches.undo)
+    def plan_undo(self) -> UndoPlan:
+        """What `undo` would do now. It changes nothing."""
+        self.require_idle()
+        return self.undo_turn.plan()
+
+    async def undo(self, confirm: str | None = None) -> Undone:
+        """Take back the last turn. If its plan needs confirmation, pass that plan's id."""
+        return await self._run_exclusive(lambda: self.undo_turn(confirm))
 
     async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
         """Run the user's own command, unasked, and by default show the model its output."""

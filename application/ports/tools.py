@@ -1,5 +1,7 @@
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Protocol
+"""Tools, and where they come from."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Literal, Protocol, Self
 
 from ama.domain.conversation.messages import Content, ToolSpec
 from ama.domain.models.model import Model
@@ -46,4 +48,52 @@ class Tool(Protocol):
         """Check the arguments and say what the call would do, doing none of it.
 
         Raises ToolError.
+        """
+
+
+class ToolSource(Protocol):
+    """A set of tools, with whatever they need to run, such as files or a server.
+
+    The runtime enters it for each session and leaves it when it closes. One that sessions share
+    is entered again while open, and lets go of what it holds at the last exit.
+    """
+
+    def tools(self) -> Mapping[str, Tool]:
+        """By name. It does no I/O and works before entry; the answer may change over time."""
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *error: object) -> None: ...
+
+
+FileChange = Mapping[str, Any]
+"""The details of a result that changed a file: `path`, `backup`, `sha256Before`, `sha256After`."""
+
+
+@value
+class FileUndo:
+    """What an undo does with one file."""
+
+    path: str
+    outcome: Literal["restore", "delete", "changed", "no_backup"]
+    """The last two say why the file is left alone."""
+
+    @property
+    def is_left(self) -> bool:
+        return self.outcome not in ("restore", "delete")
+
+
+class BuiltinTools(ToolSource, Protocol):
+    """The file and shell tools of one session, which can take back their changes to files."""
+
+    def for_subtask(self) -> "BuiltinTools":
+        """The same tools, with no file read yet. They are open for as long as these are."""
+
+    def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
+        """What would become of each file. `changes` come oldest first."""
+
+    def undo(self, changes: Sequence[FileChange], plan: Sequence[FileUndo]) -> str | None:
+        """Copy the files to a lasting folder, carry out the plan, and return that folder.
+
+        None if no file is touched. Raises AmaError, with nothing changed, if it fails.
         """

@@ -16,6 +16,7 @@ Danger = Literal[
     "remote_history",
     "downloaded_code",
     "unchosen_model",
+    "shared_cache",
 ]
 """Causes that always need a person: no mode, rule or hook lifts the question."""
 Cause = Literal[

@@ -28,6 +28,7 @@ _TEXTS: dict[Cause, str] = {
     "uncommitted_work": "{} discards uncommitted work.",
     "remote_history": "{} would overwrite or delete remote history.",
     "downloaded_code": "{} runs code straight from the network.",
+    "shared_cache": "The file is hard-linked to a package cache that other projects share.",
     "unchosen_model": "The user has not listed {} in task.models.",
 }
 

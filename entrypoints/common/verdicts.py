@@ -29,6 +29,7 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     "uncommitted_work": ("{} discards uncommitted work.", ""),
     "remote_history": ("{} overwrites or deletes history on the remote.", ""),
     "downloaded_code": ("{} runs code straight from the network.", ""),
+    "shared_cache": ("The file is hard-linked to a package cache: other projects change too.", ""),
     "unchosen_model": ("Your files would go to {}.", "To allow that, list it in task.models."),
 }
 

@@ -13,14 +13,14 @@ from ama.adapters.sessions.codec import to_json_line
 from ama.adapters.sessions.layout import OUTPUTS
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.unsaved import UnsavedSessionStore
-from ama.adapters.tools.workbench import LocalWorkbench
-from ama.adapters.tools.workspace import Workspace
+from ama.adapters.tools.builtin import LocalTools
+from ama.adapters.tools.workspace import OutputFiles, Workspace
 from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.extras import ExtraFiles, HookRunner, TrustStore
 from ama.application.ports.images import ImageLoader
-from ama.application.ports.workbench import Workbench
+from ama.application.ports.tools import BuiltinTools
 from ama.application.trust_project import ProjectTrust
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
@@ -108,8 +108,11 @@ def _images(folder: str, settings: Settings, home: str) -> ImageLoader:
     return PillowImageLoader(folder, home, may_resize=settings.resize_images)
 
 
-def _workbench(workspace: Callable[..., Workspace], paths: Paths, *, session_id: str) -> Workbench:
-    return LocalWorkbench(workspace(output_dir=paths.sessions_dir / OUTPUTS / session_id))
+def _builtin_tools(
+    workspace: Callable[..., Workspace], paths: Paths, *, session_id: str, is_saved: bool
+) -> BuiltinTools:
+    outputs = OutputFiles(paths.sessions_dir / OUTPUTS / session_id, is_saved)
+    return LocalTools(workspace(outputs=outputs))
 
 
 def _default_model(chooser: Callable[[], ChooseDefaultModel]) -> Callable[[], Awaitable[Model]]:
@@ -163,7 +166,7 @@ class Agent(containers.DeclarativeContainer):
         secrets=shared.secrets,
         images=images.provider,
     )
-    workbench = Factory(_workbench, workspace.provider, config.paths)
+    builtin_tools = Factory(_builtin_tools, workspace.provider, config.paths)
 
     encode_line = Object(to_json_line)
     session_store = Singleton(
@@ -179,7 +182,7 @@ class Agent(containers.DeclarativeContainer):
         policy=policy,
         grants=grants,
         guidance=guidance,
-        open_workbench=workbench.provider,
+        builtin_tools=builtin_tools.provider,
         extra_files=extra_files,
         is_trusted=project_trust,
         run_hook=Singleton(_hook_runner, config.folder, shared.environ),

@@ -35,6 +35,4 @@ class Terminal(containers.DeclarativeContainer):
     read_keybindings = Factory(
         partial, read_keybindings, Factory(Path, _config_dir, "keybindings.json")
     )
-    list_project_files = Factory(
-        partial, list_project_files, Factory(agent.workspace, output_dir=_data_dir)
-    )
+    list_project_files = Factory(partial, list_project_files, config.folder, shared.environ)

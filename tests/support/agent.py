@@ -8,6 +8,7 @@ from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.inbox import Prompt
 from ama.application.agent.open_session import OpenSession
 from ama.application.agent.options import SessionOptions
+from ama.application.agent.toolbox import HostTools
 from ama.application.call_model import CallModel
 from ama.application.ports.tools import PlannedCall, ToolOutput
 from ama.application.runtime import Runtime
@@ -85,6 +86,19 @@ class FakeTool:
         return PlannedCall(Action(self.name, self.access), run)
 
 
+class FakeTools(HostTools):
+    """Built-in tools that change no file."""
+
+    def for_subtask(self):
+        return self
+
+    def plan_undo(self, changes):
+        return ()
+
+    def undo(self, changes, plan):
+        return None
+
+
 class World:
     """Stands in for every port that has no fake of its own."""
 
@@ -97,7 +111,7 @@ class World:
         self.models = {str(model.ref): model for model in models}
         self.settings = Settings(**settings)
         self.mode = mode
-        self.tool_log, self.events, self.warnings, self.granted, self.reverted = [], [], [], [], []
+        self.tool_log, self.events, self.warnings, self.granted = [], [], [], []
         access = {"read": "read", "write": "write", "bash": "execute"}
         self.tools = {n: FakeTool(n, a, self.clock, self.tool_log) for n, a in access.items()}
         self.agents_md = ""
@@ -117,7 +131,7 @@ class World:
             policy=Policy(self.mode, CWD),
             grants=self,
             guidance=self,
-            open_workbench=lambda session_id: self,
+            builtin_tools=lambda session_id, is_saved: FakeTools(self.tools),
             extra_files=self,
             is_trusted=lambda: False,
             run_hook=self._run_hook,
@@ -196,10 +210,6 @@ class World:
 
     def project_documents(self, cwd):
         return [Document(f"{cwd}/AGENTS.md", self.agents_md)]
-
-    def revert(self, results):
-        self.reverted += results
-        return ()
 
     def hooks(self, trusted):
         return self.loaded_hooks

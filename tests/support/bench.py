@@ -20,7 +20,7 @@ class Bench:
         launch = StartupOptions(cwd=str(self.cwd), environ=environ, config=config or {})
         self.wiring = Container(launch)
         self.policy = self.wiring.agent.policy()
-        self.workbench = self.wiring.agent.workbench(session_id="session")
+        self.builtin = self.wiring.agent.builtin_tools(session_id="session", is_saved=True)
         self.model = SEEING
         self.progress = []
 
@@ -31,7 +31,7 @@ class Bench:
         return path
 
     def plan(self, tool, **arguments):
-        return self.workbench.tools[tool].plan(arguments)
+        return self.builtin.tools()[tool].plan(arguments)
 
     def decide(self, tool, **arguments):
         return self.policy.judge(self.plan(tool, **arguments).action).decision

@@ -9,8 +9,8 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 
 # What a provider leaves to its caller.
 ARGUMENTS = {
-    "workspace": {"output_dir": "outputs"},
-    "workbench": {"session_id": "s"},
+    "workspace": {"outputs": None},
+    "builtin_tools": {"session_id": "s", "is_saved": False},
     "find_key": {"given": {}},
     "answer_type": {"kind": int},
     "host": {"extensions": Extensions()},

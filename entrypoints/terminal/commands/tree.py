@@ -1,7 +1,8 @@
 """Going back: `/tree`, `/fork` and `/undo`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from ama.application.ports.tools import FileUndo
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.tree import SessionTree
@@ -17,6 +18,13 @@ _SUMMARY_OPTIONS = (
     Option("No, just go", key="n"),
     Option("Yes, tell the model what was tried", "one request", key="y"),
 )
+_UNDO_OPTIONS = (Option("No, leave it", key="n"), Option("Yes", "a copy is kept", key="y"))
+_LEFT = {
+    "changed": "{} stays: it has changed since ama wrote it.",
+    "no_backup": "{} stays: its backup is gone or damaged.",
+}
+_WILL = {"restore": "Undo will restore {}", "delete": "Undo will delete {}", **_LEFT}
+_DID = {"restore": "Restored {}", "delete": "Deleted {}", **_LEFT}
 
 
 def outline(tree: SessionTree) -> Iterator[tuple[Entry, str]]:
@@ -101,8 +109,23 @@ async def fork(talk: Conversation, _: str) -> None:
 
 
 async def undo(talk: Conversation, _: str) -> None:
-    prompt, paths = await talk.session.undo()
-    files = ", ".join(path.removeprefix(f"{talk.cwd}/") for path in paths)
-    restored = f" and restored {files}" if paths else ""
-    talk.page.notice(f"Took back the last turn{restored}. Shell commands are not undone.")
-    talk.face.offer(as_typed(prompt))
+    plan = talk.session.plan_undo()
+    if plan.needs_confirmation:
+        for line in _file_lines(plan.files, _WILL, talk.cwd):
+            talk.page.notice(line)
+        if plan.ran_commands:
+            talk.page.notice("What the turn's commands did cannot be undone.")
+        answer = await talk.face.choose(Question("Undo this much of the turn?", _UNDO_OPTIONS))
+        if answer is None or answer.position == 0:
+            raise UsageError("Nothing was undone: a partial undo needs your yes.")
+    undone = await talk.session.undo(plan.id)
+    lines = ["Took back the last turn.", *_file_lines(undone.files, _DID, talk.cwd)]
+    if undone.copies_folder:
+        lines.append(f"What undo took away is kept in {undone.copies_folder}")
+    for line in lines:
+        talk.page.notice(line)
+    talk.face.offer(as_typed(undone.prompt))
+
+
+def _file_lines(files: Sequence[FileUndo], wording: Mapping[str, str], cwd: str) -> list[str]:
+    return [wording[file.outcome].format(file.path.removeprefix(f"{cwd}/")) for file in files]

@@ -54,7 +54,7 @@ async def test_both_outputs_come_in_order_with_the_exit_code(bench):
 
 
 async def test_another_folder_is_used_and_judged(bench):
-    bench.policy = bench.policy.allowing(["bash(pwd)"])
+    bench.policy = bench.policy.allowing(["bash(pwd *)"])
     folder = bench.put("a b/x").parent
     assert await bench.text("bash", command="pwd", cwd="a b") == str(folder)
     assert bench.decide("bash", command="pwd", cwd="a b") == "allow"

@@ -1,16 +1,13 @@
 import os
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ama.adapters.tools import revert
 from ama.adapters.tools.diff import diff_of
 from ama.adapters.tools.replace import replace as replace_text
-from ama.domain.errors import AmaError, ToolError
+from ama.domain.errors import ToolError
 from ama.domain.secrets import MASK
-from tests.support.bench import Bench
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -144,41 +141,6 @@ def test_a_diff_too_costly_to_work_out_is_still_true():
     before = "".join(f"{n} {'a' * (n % 2)}\n" for n in range(20_000))
     lines = diff_of("a", before, before.replace("a", "b")).split("\n")
     assert lines[3:7] == [" 0 ", "-1 a", "+1 b", " 2 "]
-
-
-async def changes(bench):
-    bench.put("a", b"one\r\n\xe9")
-    return [
-        await bench.edit("a", "one", "two"),
-        await bench.call("write", path="deep/b", content="new"),
-        await bench.call("ls"),
-        await bench.edit("a", "two", "three"),
-    ]
-
-
-async def test_revert_works_after_a_resume(bench, tmp_path):
-    results = await changes(bench)
-    backups = (bench.wiring.config.paths().sessions_dir / "outputs" / "session").iterdir()
-    assert {backup.stat().st_mode & 0o777 for backup in backups} == {0o600}
-    restored = Bench(tmp_path).workbench.revert(results)
-    assert restored == (str(bench.cwd / "a"), str(bench.cwd / "deep/b"))
-    assert (bench.cwd / "a").read_bytes() == b"one\r\n\xe9"
-    assert not (bench.cwd / "deep/b").exists()
-
-
-@pytest.mark.parametrize("mishap", ["changed", "backup", "disk"])
-async def test_revert_is_all_or_nothing(bench, mishap, mocker):
-    results = await changes(bench)
-    if mishap == "changed":
-        bench.put("deep/b", "the user's")
-    elif mishap == "backup":
-        results[0] = replace(results[0], details={**results[0].details, "backup": "gone"})
-    else:
-        mocker.patch.object(revert.os, "unlink", side_effect=OSError(5, "I/O error", "b"))
-    with pytest.raises(AmaError, match="Nothing was undone"):
-        bench.workbench.revert(results)
-    assert (bench.cwd / "a").read_bytes().startswith(b"three")
-    assert (bench.cwd / "deep/b").exists()
 
 
 async def test_ls_marks_folders_and_hides_what_is_denied(bench):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ama.adapters.files import write_atomically
 from ama.adapters.tools.replace import replace
 from ama.domain.errors import ToolError
+from tests.support.bench import Bench
 
 GBK = "# 你好\nx = '丄'\n".encode("gbk")
 
@@ -159,3 +160,12 @@ def test_what_is_no_regular_file_is_never_replaced(tmp_path):
     with pytest.raises(OSError, match="regular file"):
         write_atomically(tmp_path / "config.json", b"{}")
     assert (tmp_path / "config.json").is_fifo()
+
+
+@pytest.mark.parametrize("name", [".venv/lib/a.py", "web/node_modules/a.js"])
+async def test_a_change_to_a_file_of_a_shared_package_cache_always_asks(tmp_path, name):
+    bench = Bench(tmp_path, config={"permission": {"mode": "full-auto"}})
+    file = bench.put(name, "old")
+    assert bench.decide("write", path=name, content="new") == "allow"
+    os.link(file, bench.home / "cached")
+    assert bench.decide("write", path=name, content="new") == "ask"

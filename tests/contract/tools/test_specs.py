@@ -10,7 +10,7 @@ from ama.domain.errors import ToolError
 def test_a_spec_tells_what_its_tool_accepts(bench):
     text, pair = {"type": "string"}, ["oldText", "newText"]
     edit = {"type": "object", "properties": dict.fromkeys(pair, text), "required": pair}
-    assert bench.workbench.tools["edit"].spec.parameters == {
+    assert bench.builtin.tools()["edit"].spec.parameters == {
         "type": "object",
         "properties": {
             "path": text,
@@ -22,13 +22,13 @@ def test_a_spec_tells_what_its_tool_accepts(bench):
 
 
 def test_specs_stay_short(bench):
-    specs = [tool.spec for tool in bench.workbench.tools.values()]
+    specs = [tool.spec for tool in bench.builtin.tools().values()]
     assert len(json.dumps([(s.name, s.description, s.parameters) for s in specs])) < 2600
 
 
 def test_specs_and_policy_load_no_library():
     code = (
-        "import sys, ama.adapters.tools.workbench, ama.domain.permissions.policy;"
+        "import sys, ama.adapters.tools.builtin, ama.domain.permissions.policy;"
         "print({'pydantic', 'PIL', 'tree_sitter', 'pathspec', 'difflib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -33,10 +33,13 @@ def test_an_edit_is_approved_shown_and_undone(ama, relay, start):
     assert f"${relay.bill.total_usd:.4f}" in terminal.text.splitlines()[-1]
 
     cart.write_text("total = 3\n")
-    terminal.send("/undo", "✗")
+    terminal.send("/undo", "cart.py stays: it has changed since")
+    terminal.answer("Undo this much of the turn?", "n")
+    terminal.see("Nothing was undone")
     assert cart.read_text() == "total = 3\n"
     cart.write_text("total = 2\n")
-    terminal.send("/undo", "restored cart.py. Shell commands are not undone.")
+    terminal.send("/undo", "Restored cart.py")
+    terminal.see("is kept in")
     assert cart.read_text() == "total = 1\n"
     terminal.wait_until(lambda: terminal.text.count("› make it two") == 2)
 

@@ -192,4 +192,4 @@ async def test_odd_data_in_saved_entries_is_passed_over(odd):
     await world.session.prompt(Prompt("on"))
     world.session.transcript.append(Custom(TASK_REPORT, odd))
     await world.session.compact()
-    assert (await world.session.undo()).prompt == "on"
+    assert (await world.session.undo(world.session.plan_undo().id)).prompt == "on"

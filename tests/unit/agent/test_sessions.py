@@ -82,12 +82,11 @@ async def test_going_back_can_carry_a_summary_of_the_branch_left():
     assert "Tried two." in summary
 
 
-async def test_undo_takes_back_the_last_turn_and_the_writes_of_its_subtasks():
+async def test_undo_takes_back_the_last_turn_with_its_subtasks():
     world = World(says(), calls(TASK), calls("write"), says(), says(), says())
     await world.run("first")
     await world.session.prompt(Prompt("second"))
     assert (await world.session.undo()).prompt == "second"
-    assert "write" in [result.tool_name for result in world.reverted]
     await world.session.prompt(Prompt("third"))
     assert len(world.sent()[-1].messages) == 3
 

@@ -3,30 +3,57 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, assert_never
+from dataclasses import replace
+from typing import Any, Self, assert_never
 
 from ama.adapters.tools import specs
 from ama.adapters.tools.workspace import Workspace
-from ama.application.ports.tools import PlannedCall, Tool, ToolContext, ToolOutput
-from ama.domain.conversation.messages import ToolResultMessage, ToolSpec
+from ama.application.ports.tools import (
+    FileChange,
+    FileUndo,
+    PlannedCall,
+    Tool,
+    ToolContext,
+    ToolOutput,
+)
+from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ToolError
 from ama.domain.tool_arguments import parse_arguments, schema_of
 
 
-class LocalWorkbench:
+class LocalTools:
+    """The built-in tools, working on this machine."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.tools: Mapping[str, Tool] = {
-            name: _BuiltInTool(name, workspace) for name in specs.BUILT_IN
-        }
+        self._tools = {name: _BuiltinTool(name, workspace) for name in specs.BUILT_IN}
 
-    def revert(self, results: Sequence[ToolResultMessage]) -> tuple[str, ...]:
-        from ama.adapters.tools.revert import revert
+    async def __aenter__(self) -> Self:
+        return self
 
-        return revert(results, self._workspace)
+    async def __aexit__(self, *error: object) -> None:
+        self._workspace.outputs.close()
+
+    def tools(self) -> Mapping[str, Tool]:
+        return self._tools
+
+    def for_subtask(self) -> "LocalTools":
+        return LocalTools(replace(self._workspace))
+
+    def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
+        from ama.adapters.tools.undo import plan_undo
+
+        return plan_undo(changes, self._workspace)
+
+    def undo(self, changes: Sequence[FileChange], plan: Sequence[FileUndo]) -> str | None:
+        from ama.adapters.tools.undo import undo
+
+        return undo(changes, plan, self._workspace)
 
 
-class _BuiltInTool:
+class _BuiltinTool:
+    """Checks a call's arguments, and turns the system's errors into ones for the model."""
+
     def __init__(self, name: str, workspace: Workspace) -> None:
         self._kind, self.access, description = specs.BUILT_IN[name]
         self.spec = ToolSpec(name, description, schema_of(self._kind))

@@ -1,0 +1,78 @@
+"""Takes back what `write` and `edit` did, from the backups that they made."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ama.adapters.tools.change import content_of, digest, put
+from ama.adapters.tools.workspace import Workspace
+from ama.application.ports.tools import FileChange, FileUndo
+from ama.domain.errors import AmaError, ToolError
+
+
+def plan_undo(changes: Sequence[FileChange], workspace: Workspace) -> tuple[FileUndo, ...]:
+    by_path: dict[str, list[FileChange]] = {}
+    for change in changes:
+        by_path.setdefault(change["path"], []).append(change)
+    return tuple(_plan_file(path, by_path[path], workspace) for path in sorted(by_path))
+
+
+def _plan_file(path: str, changes: Sequence[FileChange], workspace: Workspace) -> FileUndo:
+    try:
+        now = digest(content_of(path))
+    except (OSError, ToolError):
+        return FileUndo(path, "changed")
+    # Anything else that wrote to the file, between two of these changes too, breaks the chain.
+    found_next = [*(change.get("sha256Before") for change in changes[1:]), now]
+    if os.path.realpath(path) != path or found_next != [each["sha256After"] for each in changes]:
+        return FileUndo(path, "changed")
+    try:
+        original = _backup(changes[0], workspace)
+    except (OSError, ToolError):
+        return FileUndo(path, "no_backup")
+    if digest(original) != changes[0].get("sha256Before"):
+        return FileUndo(path, "no_backup")
+    return FileUndo(path, "delete" if original is None else "restore")
+
+
+def undo(
+    changes: Sequence[FileChange], plan: Sequence[FileUndo], workspace: Workspace
+) -> str | None:
+    paths = [file.path for file in plan if not file.is_left]
+    if not paths:
+        return None
+    first_change = {change["path"]: change for change in reversed(changes)}
+    try:
+        now = {path: Path(path).read_bytes() for path in paths}
+        wanted = {path: _backup(first_change[path], workspace) for path in paths}
+        folder = workspace.outputs.create_kept_folder("undone-")
+        for path, content in now.items():
+            name = Path(workspace.shown(path))
+            put(str(folder / name.relative_to(name.anchor)), content)
+        _restore_all(wanted, now)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}. Nothing was undone."
+        raise AmaError(cause, code="undo_refused") from error
+    return str(folder)
+
+
+def _backup(change: FileChange, workspace: Workspace) -> bytes | None:
+    name = change.get("backup")
+    return (workspace.outputs.folder.parent / name).read_bytes() if name else None
+
+
+def _restore_all(wanted: Mapping[str, bytes | None], now: Mapping[str, bytes]) -> None:
+    """All or nothing."""
+    done: list[str] = []
+    try:
+        # Deletions last: a file that is put back after one has lost its mode.
+        for path, content in sorted(wanted.items(), key=lambda pair: pair[1] is None):
+            if content is None:
+                os.unlink(path)
+            else:
+                put(path, content)
+            done.append(path)
+    except OSError:
+        for path in done:
+            put(path, now[path])
+        raise

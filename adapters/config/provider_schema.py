@@ -129,6 +129,16 @@ _PROMPT_CACHE = key(
     "What the vendor promises about its cache.",
 )
 
+_CACHE_ON_CHANNEL = record(
+    compat=key(
+        record(
+            cacheReporting=key(one_of("auto", "silent", "reported"), _SWITCHES["cacheReporting"])
+        ),
+        "How the channel departs from its protocol.",
+    ),
+    promptCache=_PROMPT_CACHE,
+)
+
 _MODEL = record(
     id=key(NAME, "The id that the endpoint knows the model by.", required=True),
     name=key(TEXT, "The name to show."),
@@ -145,8 +155,8 @@ _MODEL = record(
     ),
     promptCache=_PROMPT_CACHE,
     byChannel=key(
-        table(_CHANNEL_NAME, record(compat=_REQUEST_KEYS["compat"], promptCache=_PROMPT_CACHE)),
-        "Settings that hold for this model on one channel only.",
+        table(_CHANNEL_NAME, _CACHE_ON_CHANNEL),
+        "`compat.cacheReporting` and `promptCache` for this model on one channel only.",
     ),
     thinkingLevelMap=key(
         table(one_of(*get_args(ThinkingLevel)), _THINKING_VALUE),

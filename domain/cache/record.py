@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ama.domain.notice import Notice
 from ama.domain.usage import Rates
 from ama.domain.value import value
 
@@ -16,18 +17,27 @@ ASSUMED_TTL_S = 600.0
 
 @value
 class Miss:
+    """Tokens that were billed again although the request before had cached them."""
+
     missed_tokens: int
     reason: MissCause
     idle_ms: int
     missed_cost: float | None = None
     detail: Literal["system", "tools", "history", "settings"] | None = None
     where: str | None = None
-    """The first difference, such as `tool grep` or `system section cwd`."""
+    """`change` in English, such as `tool grep`."""
     advice: str | None = None
+    """`fix` in English."""
+    change: Notice | None = None
+    """The first part of the prefix that differed."""
+    fix: Notice | None = None
+    """The setting that would have kept an expired cache, or why there is none."""
 
 
 @dataclass(frozen=True, slots=True)
 class CacheRecord:
+    """How the cache served one request."""
+
     state: CacheState
     retention: Retention
     """As the endpoint applied it: `long` only where that is supported."""

@@ -1,0 +1,162 @@
+"""The words for every notice, so that all faces say the same.
+
+Each entry is a whole sentence or clause. `{name:style}` shows a field in one of `_STYLES`, and a
+field that is itself a notice is worded in turn.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from string import Formatter
+from typing import Any
+
+from ama.domain.cache.record import Miss
+from ama.domain.notice import Notice
+from ama.domain.units import dollars, duration, tokens
+
+SENTENCES = {
+    # Text that is worded already, such as a hook's message or an error.
+    "message": "{text}",
+    "run_failed": "{error}",
+    "prompt_refused": "{error}",
+    # The run
+    "turn_limit": "Stopped at the limit of {limit} turns.",
+    "cost_limit": "Stopped at {spent:usd}; the limit is {limit:usd}.",
+    "repeat_limit": "Stopped: the model made the same call {count} times with the same result. "
+    "Tell it how to go on.",
+    "reply_empty": "The model's reply was empty. Asking again.",
+    "reply_call_as_text": "The model wrote a tool call as text. Asking again.",
+    "in_subtask": "In a sub-task: {notice}",
+    "auto_mode_unavailable": "The permission mode 'auto' is not available. Using 'auto-edit'.",
+    # Retries, fallbacks and remedies
+    "retry": "Retry {attempt} of {attempts} in {seconds:duration}. {error}",
+    "fallback": "Moving from {source} to {target}; it re-reads {tokens:tokens} tokens "
+    "({cost:usd}). Why: {reason}",
+    "model_may_be_back": "it may be available again",
+    "fallback_skipped": "Skipping the fallback {model}: {error}",
+    "model_gone": "The session goes on with {model}, as its model is gone: {error}",
+    "field_refused": "{model} refuses {field}, so ama leaves that out.",
+    "cache_fields_refused": "{model} refuses {fields:and}, so ama leaves that out. To skip the "
+    "refused request, put {switches:list} in providers.{provider}.compat.",
+    "system_message_refused": "{model} refuses a system message there, so changed instructions go "
+    'as user text. Put "supportsMidConvoSystemMessages": false in providers.{provider}.compat.',
+    "instructions_refused": "The backend refuses ama's instructions, so this session sends them "
+    "as a message.",
+    "thinking_dropped": "The history was edited, so the model drops the thinking that no longer "
+    "fits it.",
+    "thinking_refused": "The server refused the model's earlier thinking, so the session goes on "
+    "without it.",
+    # The context
+    "context_filling": "The context is {percent:.0f}% full: {tokens:tokens} tokens left.",
+    "context_filling_turns": "The context is {percent:.0f}% full: {tokens:tokens} tokens left, "
+    "about {turns} turns.",
+    "prompt_truncated": "The server counted {counted} prompt tokens of about {sent} sent, so it "
+    "may be dropping old messages. Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH) and "
+    "set the model's contextWindow to match.",
+    "pruned": "Pruned old tool output, from {before:tokens} to about {after:tokens} tokens.",
+    "compacted": "Compacted the conversation from {before:tokens} to about {after:tokens} tokens.",
+    "compaction_failed": "Compaction failed, and nothing was lost. {error}",
+    "summary_retried": "Summarizing again, without the cache: {error}",
+    "summaries_failing": "Summaries keep failing, so ama will cut the history when the window is "
+    "full. To lose less, choose another model and compact by hand.",
+    "history_cut": "Excerpts stand in for a summary. The session file keeps everything.",
+    # The cache: a miss, what had changed, and what would have avoided it
+    "cache_miss": "Cache miss, {miss:miss}",
+    "warming_suspended": "Warming is off for {model} until it would pay: {reason:warming}.",
+    "changed_tool": "tool {name}",
+    "changed_section": "system section {name}",
+    "changed_setting": "setting {name}",
+    "changed_message": "message {number} ({role})",
+    "set_warming": 'cache.warming "{mode}" would have kept it.',
+    "set_warm_subagents": "cache.warmSubagents true would have kept it.",
+    "set_long_retention": 'cache.retention "long" would have kept it.',
+    "long_retention_in_use": "Long retention is now in use, and outlasts such a gap.",
+    "not_warmed": "It was not warmed: {reason:warming}.",
+    "no_setting_helps": "No setting keeps this cache for that long.",
+    # A host's code
+    "listener_failed": "A listener failed on {event}: {error}",
+    "warming_handler_failed": "The warming handler failed, so ama decided: {error}",
+    "payload_handler_failed": "A payload handler failed, and was passed over: {error}",
+    # Outside a session
+    "session_skipped": "Skipped {error}",
+    "project_untrusted": "The hooks, skills and prompts in .ama/ are not loaded. Pass --trust to "
+    "use them.",
+    "channels_keep_key": "{provider}'s channels keep their key; ${variable} is for new ones.",
+    "quota_unknown": "The quota is unknown. {error}",
+    "login_not_revoked": "The login was deleted here but not revoked: disconnect ama in ChatGPT's "
+    "settings. The cause: {error}",
+}
+
+MISS_CAUSES = {
+    "prefix_changed": "{where} changed",
+    "model_changed": "the model changed",
+    "idle": "the cache expired in a gap of {gap}",
+    "subtask": "the server dropped it during {gap} of sub-tasks",
+    "evicted": "the server dropped it early",
+}
+
+WARMING_STOPS = {
+    "closed": "the session was not open",
+    "off": "cache.warming is off",
+    "no_request": "nothing has been sent yet",
+    "run_ended": 'the run is over; cache.warming "auto" also warms through pauses',
+    "subscription": "a subscription's backend is never warmed",
+    "retention_none": 'cache.retention is "none"',
+    "no_ttl": "the cache's lifetime is unknown; set the model's promptCache.short",
+    "ttl_too_short": "the cache lives for 10 seconds or less",
+    "thinking_budget": "a request with a thinking budget cannot be replayed cheaply",
+    "payload_replaced": "a host replaced the request body",
+    "reporting_unknown": "the endpoint has not yet reported a cache read or write",
+    "reporting_silent": "the endpoint does not report its cache",
+    "no_price": "the model has no prices; set its cost",
+    "below_min_savings": "it would save less than cache.minSavingsUsd",
+    "max_cost": "more warming would cost more than the miss is worth",
+    "max_duration": "the gap is too long",
+    "budget": "the cost limit is reached",
+    "late": "the timer fired after the cache had expired",
+    "stale": "the next request will have another prefix",
+    "declined": "a host declined it",
+    "error": "the warming request failed",
+    "no_cache_hits": "a warming did not find the prefix in the cache",
+    "not_renewed": "the cache was lost although it was warmed",
+    "too_costly": "the endpoint bills too much for a warming",
+    "waiting_for_user": 'ama is waiting for you; cache.warming "auto" also warms through pauses',
+}
+
+
+def word(notice: Notice) -> str:
+    return _Filler().vformat(SENTENCES[notice.code], (), notice.fields)
+
+
+def explain_miss(miss: Miss) -> str:
+    """What a miss cost, its cause, and what would have avoided it."""
+    where, advice = _stored(miss.change, miss.where), _stored(miss.fix, miss.advice)
+    cause = MISS_CAUSES[miss.reason].format(where=where, gap=duration(miss.idle_ms / 1000))
+    lost = f"{tokens(miss.missed_tokens)} tokens re-billed ({dollars(miss.missed_cost)})"
+    return f"{lost}: {cause}. {advice}".rstrip()
+
+
+def _stored(notice: Notice | None, english: str | None) -> str:
+    """A session file of another version may hold no code, or one that is not known here."""
+    if notice:
+        with suppress(LookupError, TypeError, ValueError):
+            return word(notice)
+    return english or ""
+
+
+_STYLES: dict[str, Callable[[Any], str]] = {
+    "usd": dollars,
+    "tokens": tokens,
+    "duration": duration,
+    "and": " and ".join,
+    "list": ", ".join,
+    "miss": explain_miss,
+    "warming": WARMING_STOPS.__getitem__,
+}
+
+
+class _Filler(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Notice):
+            return word(value)
+        style = _STYLES.get(format_spec)
+        return style(value) if style else format(value, format_spec)

@@ -1,4 +1,4 @@
-"""Answering every call of one reply, whatever becomes of it."""
+"""Running the tool calls of one reply. Each gets a result, even if it fails or is aborted."""
 
 import asyncio
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ class RunTools:
     secrets: Secrets
     max_result_chars: int
     denied: list[DeniedTool]
-    """Shared with sub-tasks, whose denials are the user's business too."""
+    """The calls that were denied, including those of sub-tasks."""
     ended_run: bool = False
     """Whether a tool gave the final answer, or a hook said to stop, in the latest reply."""
     repeats: Repeats = field(default_factory=Repeats)
@@ -67,7 +67,7 @@ class RunTools:
     async def __call__(
         self, reply: AssistantMessage, model: Model, room_tokens: int | None
     ) -> tuple[ToolResultMessage, ...]:
-        """Results are saved in the order of the calls, each as soon as its turn comes."""
+        """Run the calls, and save their results in order. They share `room_tokens`."""
         calls = reply.tool_calls
         room = None if room_tokens is None else SharedRoom(room_tokens, len(calls))
         results: list[ToolResultMessage] = []
@@ -82,15 +82,15 @@ class RunTools:
                 task.cancel()
             outputs = await asyncio.gather(*running, return_exceptions=True)
             if isinstance(stop, asyncio.CancelledError):
-                self._close(calls[len(results) :], outputs[len(results) :])
+                self._save_aborted(calls[len(results) :], outputs[len(results) :])
             raise
         self.ended_run = any(task.result().ends_run for task in running)
         return tuple(results)
 
-    def _close(
+    def _save_aborted(
         self, calls: Sequence[ToolCall], outputs: Sequence[ToolOutput | BaseException]
     ) -> None:
-        """After an abort, a call that had finished keeps its result."""
+        """Give each call a result after an abort. One that had finished keeps its own."""
         for position, call in enumerate(calls):
             output = outputs[position] if position < len(outputs) else None
             if not isinstance(output, ToolOutput):
@@ -100,7 +100,7 @@ class RunTools:
             self._save(call, output)
 
     def _batches(self, calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
-        """Neighbours that only read run together; anything else runs alone."""
+        """The calls in groups that run together: adjacent reads, or any other call alone."""
         reading = {name for name, tool in self.toolbox.active.items() if tool.access == "read"}
         runs = groupby(enumerate(calls), lambda pair: -1 if pair[1].name in reading else pair[0])
         return [[call for _, call in run] for _, run in runs]

@@ -19,6 +19,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.quota import QuotaWindow
+from ama.domain.notice import Level, Notice
 from ama.domain.permissions.action import Preview, Verdict
 from ama.domain.settings import PermissionMode
 from ama.domain.usage import Usage
@@ -169,6 +170,8 @@ class ModelFallback(NamedTuple):
     reason: str
     reread_tokens: int
     reread_cost: float | None
+    code: str = ""
+    """That of the failure, or `model_may_be_back`."""
     type: Literal["model_fallback"] = "model_fallback"
 
 
@@ -228,6 +231,8 @@ class CacheMiss(NamedTuple):
     where: str | None
     idle_ms: int
     advice: str | None
+    change: Notice | None = None
+    fix: Notice | None = None
     type: Literal["cache_miss"] = "cache_miss"
 
 
@@ -257,8 +262,11 @@ class QuotaUpdate(NamedTuple):
 
 
 class Notification(NamedTuple):
-    level: Literal["info", "warn", "error"]
+    level: Level
     message: str
+    """In English."""
+    code: str = "message"
+    fields: Mapping[str, Any] = {}
     type: Literal["notification"] = "notification"
 
 

@@ -6,6 +6,7 @@ from ama.adapters.wire.failures import Refusal
 from ama.domain.conversation.messages import AssistantMessage, SystemMessage, Text, Thinking
 from ama.domain.models.failure import Remedy
 from ama.domain.models.request import ModelRequest
+from ama.domain.notice import Notice
 
 OMIT_FIELDS = "omit_fields"
 """Subject: the names, joined by commas."""
@@ -79,10 +80,14 @@ def _for_refused_field(said: str, request: ModelRequest, sent: bytes) -> Remedy 
     switches = dict(_SWITCH_FOR_FIELD)
     if model.api == "openai-completions":
         switches["cache_control"] = '"cacheControlFormat": "none"'
-    advice = (
-        f"{model.ref} refuses {' and '.join(named)}, so ama leaves that out. To skip the refused "
-        f"request, put {', '.join(switches[name] for name in named)} in "
-        f"providers.{model.provider}.compat."
+    advice = Notice(
+        "cache_fields_refused",
+        {
+            "model": str(model.ref),
+            "provider": model.provider,
+            "fields": named,
+            "switches": [switches[name] for name in named],
+        },
     )
     return Remedy(OMIT_FIELDS, ",".join(named), advice=advice)
 
@@ -97,10 +102,10 @@ def _for_refused_thinking(said: str, request: ModelRequest) -> Remedy | None:
         and not subjects(request, DROP_UNBOUND_THINKING)
     )
     if _UNBOUND in said and can_ask_server:
-        advice = "The history was edited, so the model drops the thinking that no longer fits it."
+        advice = Notice("thinking_dropped")
         return Remedy(DROP_UNBOUND_THINKING, per_session=True, advice=advice)
     newest_ms = max(reply.timestamp for reply in replies)
-    advice = "The server refused the model's earlier thinking, so the session goes on without it."
+    advice = Notice("thinking_refused")
     return Remedy(FORGET_THINKING, str(newest_ms), per_session=True, advice=advice)
 
 
@@ -120,9 +125,8 @@ def _for_refused_system_role(said: str, request: ModelRequest) -> Remedy | None:
         and any(isinstance(message, SystemMessage) for message in request.messages)
         and re.search(r"role.{0,40}system|system.{0,20}(role|message)", said)
     ):
-        advice = (
-            f"{model.ref} refuses a system message there, so changed instructions go as user text. "
-            f'Put "supportsMidConvoSystemMessages": false in providers.{model.provider}.compat.'
+        advice = Notice(
+            "system_message_refused", {"model": str(model.ref), "provider": model.provider}
         )
         return Remedy(SYSTEM_AS_USER, advice=advice)
     return None

@@ -42,6 +42,7 @@ from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.extras.hooks import HookEvent
 from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.notice import Wording
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
@@ -99,6 +100,7 @@ class AssembleSession:
     run_hook: HookRunner
     clock: Clock
     secrets: Secrets
+    word: Wording
     mask_held_keys: Callable[[], None]
 
     def new_header(self, session_id: str | None = None, parent: str | None = None) -> SessionHeader:
@@ -106,7 +108,7 @@ class AssembleSession:
 
     def __call__(self, plan: Blueprint) -> Session:
         self.mask_held_keys()
-        bus, session_id = EventBus(), plan.stored.header.id
+        bus, session_id = EventBus(self.word), plan.stored.header.id
         for listener in plan.options.extensions.listeners:
             bus.subscribe(listener)
         extras = Extras(self.extra_files if plan.options.reads_project else None, self.is_trusted)
@@ -141,7 +143,7 @@ class AssembleSession:
         child = self._build(
             child_plan,
             replace(family, hooks=hooks, tools=family.tools.for_subtask()),
-            EventBus(),
+            EventBus(self.word),
             TaskTool(lambda: parent, None, self.settings.task.models),
             lambda: parent.transcript.context.instructions.current,
             parent.bus,

@@ -1,16 +1,16 @@
 """The session's next request, which always extends its last."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.transcript import Transcript
 from ama.application.cache.keeper import CacheKeeper
-from ama.application.ports.notices import Warn
 from ama.domain.conversation.entries import Custom
 from ama.domain.models.failure import Remedy
 from ama.domain.models.request import ModelRequest, PayloadEditor
+from ama.domain.notice import Notice, Notify
 
 _REMEDY_MARK = "ama.remedy"
 
@@ -30,10 +30,8 @@ class Requests:
     def __post_init__(self) -> None:
         for data in self.transcript.custom_data(_REMEDY_MARK):
             if isinstance(data, dict):
-                kind, subject, advice = (
-                    str(data.get(k, "")) for k in ("kind", "subject", "advice")
-                )
-                self._remedies.add(Remedy(kind, subject, per_session=True, advice=advice))
+                kind, subject = str(data.get("kind", "")), str(data.get("subject", ""))
+                self._remedies.add(Remedy(kind, subject, per_session=True))
 
     def next(self) -> ModelRequest:
         context, model = self.transcript.context, self.choice.model
@@ -52,19 +50,20 @@ class Requests:
 
     def adopt(self, remedy: Remedy) -> None:
         if remedy.advice:
-            self.bus.warn(remedy.advice)
+            self.bus.notify(remedy.advice)
         if remedy.per_session:
             self._remedies.add(remedy)
-            self.transcript.append(Custom(_REMEDY_MARK, asdict(remedy)))
+            data = {"kind": remedy.kind, "subject": remedy.subject}
+            self.transcript.append(Custom(_REMEDY_MARK, data))
 
     def _edit_payload(self, payload: dict[str, Any]) -> dict[str, Any] | None:
-        edited = edited_payload(self.payload_editors, self.bus.warn, payload)
+        edited = edited_payload(self.payload_editors, self.bus.notify, payload)
         self.payload_replaced = edited is not None
         return edited
 
 
 def edited_payload(
-    editors: list[PayloadEditor], warn: Warn, payload: dict[str, Any]
+    editors: list[PayloadEditor], notify: Notify, payload: dict[str, Any]
 ) -> dict[str, Any] | None:
     """None if every editor left it alone."""
     edited = None
@@ -72,5 +71,5 @@ def edited_payload(
         try:
             edited = editor(edited or payload) or edited
         except Exception as error:
-            warn(f"A payload handler failed, and was passed over: {error!r}")
+            notify(Notice("payload_handler_failed", {"error": repr(error)}))
     return edited

@@ -1,10 +1,14 @@
 from collections.abc import Callable
 
 from ama.application.events import Event, Listener, MessageUpdate, Notification
+from ama.domain.notice import Level, Notice, Wording
 
 
 class EventBus:
-    def __init__(self) -> None:
+    """Passes a session's events to its listeners."""
+
+    def __init__(self, word: Wording) -> None:
+        self.word = word
         self._listeners: dict[Listener, bool] = {}
         self._faulty: set[Listener] = set()
 
@@ -31,7 +35,13 @@ class EventBus:
             except Exception as error:  # A host's bug must not end the session.
                 if listener not in self._faulty:
                     self._faulty.add(listener)
-                    self.warn(f"A listener failed on {event.type}: {error!r}")
+                    self.notify(
+                        Notice("listener_failed", {"event": event.type, "error": repr(error)})
+                    )
 
-    def warn(self, message: str) -> None:
-        self.emit(Notification("warn", message))
+    def notify(self, notice: Notice, level: Level = "warn") -> None:
+        self.emit(Notification(level, self.word(notice), notice.code, notice.fields))
+
+    def warn(self, text: str) -> None:
+        """Pass on text that is worded already, such as a hook's message."""
+        self.notify(Notice("message", {"text": text}))

@@ -16,6 +16,7 @@ from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef, ThinkingLevel
 from ama.domain.models.thinking import nearest_level
+from ama.domain.notice import Notice
 
 _FALLBACK_MARK = "ama.fallback"
 _SUBSCRIPTION_RETRY_S = 600
@@ -83,7 +84,8 @@ class ModelChoice:
             model = self._usable(reference) if (back_at or 0) <= now_ms else None
             if model and (back_at is not None or model.subscription):
                 self._retried = model.ref if model.subscription else None
-                self._move(model, "it may be available again", dict(left[:position]))
+                back = Notice("model_may_be_back")
+                self._move(model, back.code, self.bus.word(back), dict(left[:position]))
                 return
 
     def has_fallback(self) -> bool:
@@ -95,7 +97,7 @@ class ModelChoice:
             try:
                 await self.credentials.for_model(model)
             except AmaError as error:
-                self.bus.warn(f"Skipping the fallback {model.ref}: {error}")
+                self._skip(str(model.ref), error)
                 continue
             wait_s = failure.retry_after_s
             if wait_s is None and self.model.ref == self._retried:
@@ -103,7 +105,7 @@ class ModelChoice:
             back_at = None if wait_s is None else self.transcript.now_ms() + round(wait_s * 1000)
             left = {**self._left, str(self.model.ref): back_at}
             left.pop(str(model.ref), None)
-            self._move(model, str(failure), left)
+            self._move(model, failure.code, str(failure), left)
             return True
         return False
 
@@ -119,13 +121,18 @@ class ModelChoice:
         try:
             model = self.resolve(reference)
         except ModelError as error:
-            self.bus.warn(f"Skipping the fallback {reference}: {error}")
+            self._skip(reference, error)
             return None
         return model if self.budget.can_meter(model) else None
 
-    def _move(self, model: Model, reason: str, left: dict[str, int | None]) -> None:
+    def _skip(self, reference: str, error: AmaError) -> None:
+        self.bus.notify(Notice("fallback_skipped", {"model": reference, "error": str(error)}))
+
+    def _move(self, model: Model, code: str, reason: str, left: dict[str, int | None]) -> None:
         reread = rebill(model, self.transcript.context.tokens)
-        self.bus.emit(ModelFallback(self.model.ref, model.ref, reason, reread.tokens, reread.usd))
+        self.bus.emit(
+            ModelFallback(self.model.ref, model.ref, reason, reread.tokens, reread.usd, code)
+        )
         self._switch(model, left)
 
     def _switch(self, model: Model, left: dict[str, int | None]) -> None:

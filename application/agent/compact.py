@@ -10,7 +10,7 @@ from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.summarize import Summarize
 from ama.application.agent.transcript import Transcript
 from ama.application.cache.keeper import CacheKeeper
-from ama.application.events import CompactionEnd, CompactionResult, CompactionStart, Notification
+from ama.application.events import CompactionEnd, CompactionResult, CompactionStart
 from ama.domain.conversation.clipping import plan_clipping
 from ama.domain.conversation.compaction import (
     CROWDED,
@@ -31,8 +31,8 @@ from ama.domain.conversation.summary import (
     with_file_lists,
 )
 from ama.domain.errors import AmaError
+from ama.domain.notice import Notice
 from ama.domain.settings import CompactionSettings
-from ama.domain.units import tokens
 from ama.domain.usage import Usage
 
 _AFTER_COMPACTION = "Earlier tool output is gone: read a file again before you edit it."
@@ -126,8 +126,8 @@ class Compactor:
         if edits:
             before = self.transcript.context.tokens
             self.transcript.append_all(edits)
-            sizes = f"{tokens(before)} to about {tokens(self.transcript.context.tokens)} tokens"
-            self.bus.emit(Notification("info", f"Pruned old tool output, from {sizes}."))
+            after = self.transcript.context.tokens
+            self.bus.notify(Notice("pruned", {"before": before, "after": after}), "info")
         return bool(edits)
 
     async def _try_summary(self, trigger: Trigger) -> bool:
@@ -144,10 +144,7 @@ class Compactor:
         except AmaError:  # Its event has told the user.
             self._failures += 1
             if self._failures == _MAX_FAILURES:
-                self.bus.warn(
-                    "Summaries keep failing, so ama will cut the history when the window is full. "
-                    "To lose less, choose another model and compact by hand."
-                )
+                self.bus.notify(Notice("summaries_failing"))
             return False
         return True
 
@@ -165,7 +162,7 @@ class Compactor:
         if max_tokens < _LEAST_EXCERPT_TOKENS:
             return False
         await self._compact(cut, "overflow", excerpt=excerpt_of(older, max_tokens))
-        self.bus.warn("Excerpts stand in for a summary. The session file keeps everything.")
+        self.bus.notify(Notice("history_cut"))
         self._failures = min(self._failures, _MAX_FAILURES - 1)  # One more try when it next fills.
         return True
 

@@ -29,6 +29,7 @@ from ama.domain.conversation.summary import (
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.request import ModelRequest
 from ama.domain.models.thinking import nearest_level
+from ama.domain.notice import Notice
 from ama.domain.settings import RetrySettings
 
 _SHRINK_ATTEMPTS = 4
@@ -66,7 +67,7 @@ class Summarize(CallWatcher):
                 if _output_limit(request) >= summary_tokens(turn.model) // 2:
                     return await self._ask(request)
             except CallFailed as failure:
-                self.bus.warn(f"Summarizing again, without the cache: {failure.message}")
+                self.bus.notify(Notice("summary_retried", {"error": failure.message}))
         return await self._standalone(turn, part, instruction)
 
     async def _standalone(

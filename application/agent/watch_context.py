@@ -8,6 +8,7 @@ from ama.application.agent.transcript import Transcript
 from ama.application.events import ContextPressure
 from ama.domain.conversation.entries import ContextEdit
 from ama.domain.conversation.messages import AssistantMessage, SystemMessage, text_of
+from ama.domain.notice import Notice
 
 _THRESHOLDS = (90, 70)
 _TRUNCATED_SHARE = 0.55
@@ -68,8 +69,4 @@ class ContextWatch:
         )
         if far_less and reply.api == "openai-completions" and not self._warned_of_truncation:
             self._warned_of_truncation = True
-            self.bus.warn(
-                f"The server counted {counted} prompt tokens of about {sent_tokens} sent, so it "
-                "may be dropping old messages. Raise its context size (for Ollama, "
-                "OLLAMA_CONTEXT_LENGTH) and set the model's contextWindow to match."
-            )
+            self.bus.notify(Notice("prompt_truncated", {"counted": counted, "sent": sent_tokens}))

@@ -70,7 +70,9 @@ class TurnWatcher(CallWatcher):
         self.bus.emit(MessageEnd(reply))
         if miss := reply.cache and reply.cache.miss:
             cause = (miss.reason, miss.detail, miss.where, miss.idle_ms, miss.advice)
-            self.bus.emit(CacheMiss(miss.missed_tokens, miss.missed_cost, *cause))
+            self.bus.emit(
+                CacheMiss(miss.missed_tokens, miss.missed_cost, *cause, miss.change, miss.fix)
+            )
         return reply
 
     def attempt_lost(self, reply: AssistantMessage) -> None:

@@ -21,15 +21,20 @@ from ama.application.cache.payoffs import Payoffs
 from ama.application.cache.warmer import Warmer, WarmingState
 from ama.application.call_model import CallModel
 from ama.application.events import Event, PermissionRequest, PermissionResolved
-from ama.domain.cache.advice import advice_for_expiry
 from ama.domain.cache.endpoint import Endpoints
-from ama.domain.cache.gap import Gap
 from ama.domain.cache.ledger import LastRequest
 from ama.domain.cache.miss import Rebill, rebill
 from ama.domain.cache.prefix import Prefix
-from ama.domain.cache.record import CacheRecord, CacheState, Retention
+from ama.domain.cache.record import CacheRecord, CacheState, Miss, Retention
 from ama.domain.cache.resume import resumed_ledger
-from ama.domain.cache.warming import BEYOND_SETTINGS, Phase, WarmingStop, calls_for_long_retention
+from ama.domain.cache.warming import (
+    BEYOND_SETTINGS,
+    Gap,
+    Phase,
+    WarmingStop,
+    calls_for_long_retention,
+    fix_for_expiry,
+)
 from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
@@ -85,6 +90,7 @@ class CacheKeeper:
         """A sub-task has a `parent_bus`, which is where its questions to the user appear."""
         self._settings = settings
         self._transcript = transcript
+        self._word = bus.word
         self._clock = call_model.clock
         self._is_subtask = parent_bus is not None
         self._ledger = resumed_ledger(transcript.tree.branch(), model, endpoints)
@@ -138,7 +144,8 @@ class CacheKeeper:
             record = replace(record, unwarmable=why)
         if earlier and not record.reset:
             self._warmer.judge_reply(request.model, record, usage, sent_at)
-            record = self._with_advice(record, earlier)
+        if earlier and record.miss:
+            record = replace(record, miss=self._explained(record.miss, record, earlier))
         if self._ledger.last:
             self._ledger.last.record = record
         self._user_spoke, self._waited_s, self._not_warmed_because = False, 0.0, None
@@ -267,20 +274,18 @@ class CacheKeeper:
         gap_s = self._clock.now() - last.sent_at if last else 0.0
         return self._user_spoke or self._waited_s > gap_s / 2
 
-    def _with_advice(self, record: CacheRecord, earlier: LastRequest) -> CacheRecord:
-        if record.miss is None or record.miss.reason != "idle":
-            return record
+    def _explained(self, miss: Miss, record: CacheRecord, earlier: LastRequest) -> Miss:
+        if miss.change:
+            return replace(miss, where=self._word(miss.change))
+        if miss.reason != "idle":
+            return miss
         phase: Phase = "idle" if record.after_pause else "streaming"
-        seconds, warmable = record.miss.idle_ms / 1000, record.unwarmable is None
-        advice = advice_for_expiry(
-            Gap(seconds, phase, earlier.record, earlier.prompt_tokens, warmable),
-            record,
-            self._warmer.mode,
-            self._settings.min_savings_usd,
-            self._not_warmed_because,
-            is_subtask=self._is_subtask,
-        )
-        return replace(record, miss=replace(record.miss, advice=advice))
+        warmable = record.unwarmable is None
+        gap = Gap(miss.idle_ms / 1000, phase, earlier.record, earlier.prompt_tokens, warmable)
+        settings = replace(self._settings, warming=self._warmer.mode)
+        why = self._not_warmed_because
+        fix = fix_for_expiry(gap, record, settings, why, is_subtask=self._is_subtask)
+        return replace(miss, fix=fix, advice=self._word(fix))
 
     def _prefix(self, request: ModelRequest) -> Prefix:
         sections = self._transcript.context.instructions.opening

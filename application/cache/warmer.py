@@ -38,7 +38,6 @@ from ama.domain.cache.miss import is_miss
 from ama.domain.cache.payoff import WarmingFault
 from ama.domain.cache.record import CacheRecord
 from ama.domain.cache.warming import (
-    REASONS,
     Phase,
     WarmingOffer,
     WarmingStop,
@@ -54,6 +53,7 @@ from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
+from ama.domain.notice import Notice
 from ama.domain.settings import WarmingMode
 from ama.domain.usage import Usage
 
@@ -63,6 +63,8 @@ Pause = Literal["run_ended", "waiting_for_user"]
 
 @dataclass(eq=False, repr=False)
 class _Gap:
+    """The wait for the next request, and the warmings sent in it."""
+
     request: ModelRequest
     last: LastRequest
     turns: int
@@ -76,6 +78,8 @@ class _Gap:
 
 @dataclass(eq=False, repr=False)
 class Warmer(CallWatcher):
+    """Repeats the last request shortly before its cache expires, while that pays."""
+
     call_model: CallModel
     clock: Clock
     endpoints: Endpoints
@@ -224,7 +228,7 @@ class Warmer(CallWatcher):
             answer = self.deciders[-1](offer)
             answer = await answer if inspect.isawaitable(answer) else answer
         except Exception as error:
-            self.bus.warn(f"The warming handler failed, so ama decided: {error!r}")
+            self.bus.notify(Notice("warming_handler_failed", {"error": repr(error)}))
             return None
         return answer if answer in ("warm", "stop") else None
 
@@ -285,4 +289,4 @@ class Warmer(CallWatcher):
         before, gap.is_judged = self.payoffs.of(model), True
         self.payoffs.set(model, before.after_waste(fault, warmings))
         if before.fault is None:
-            self.bus.warn(f"Warming is off for {model.ref} until it would pay: {REASONS[fault]}.")
+            self.bus.notify(Notice("warming_suspended", {"model": str(model.ref), "reason": fault}))

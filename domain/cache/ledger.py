@@ -91,7 +91,7 @@ class Ledger:
                 idle_ms=round((sent_at - earlier.sent_at) * 1000),
                 missed_cost=rebilled_usd(missed, usage, record.rates),
                 detail=change[0] if change else None,
-                where=change[1] if change else None,
+                change=change[1] if change else None,
             )
             record = replace(record, miss=miss)
         self.last = LastRequest(prefix, usage.prompt_tokens, record, sent_at, sent_at)

@@ -1,4 +1,4 @@
-"""What counts as a miss, what it cost, and how to say so."""
+"""What counts as a miss, and what it costs."""
 
 from math import sqrt
 

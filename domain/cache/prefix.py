@@ -7,15 +7,19 @@ from typing import Literal
 
 from ama.domain.conversation.messages import Message, ToolSpec
 from ama.domain.models.model import ModelRef
+from ama.domain.notice import Notice
 from ama.domain.value import value
 
-Change = tuple[Literal["system", "tools", "history", "settings"], str]
+Change = tuple[Literal["system", "tools", "history", "settings"], Notice]
 
 
 @value
 class Prefix:
-    """It holds the immutable values themselves: those that did not change are the same objects,
-    so comparing two prefixes reads none of their text."""
+    """The cacheable parts of one request.
+
+    It holds the immutable values themselves. Those that did not change are the same objects, so
+    comparing two prefixes reads none of their text.
+    """
 
     model: ModelRef
     sections: Mapping[str, str]
@@ -31,18 +35,19 @@ class Prefix:
     def change_from(self, earlier: "Prefix") -> Change | None:
         """The first difference, in the order in which vendors lay out a prompt."""
         if name := _first_unlike(_by_name(earlier.tools), _by_name(self.tools)):
-            return "tools", f"tool {name}"
+            return "tools", Notice("changed_tool", {"name": name})
         if name := _first_unlike(earlier.sections, self.sections):
-            return "system", f"system section {name}"
+            return "system", Notice("changed_section", {"name": name})
         if self.model != earlier.model:
             return None  # What else differs follows from the switch.
         if name := _first_unlike(earlier.settings, self.settings):
-            return "settings", f"setting {name}"
+            return "settings", Notice("changed_setting", {"name": name})
         if self.messages[: len(earlier.messages)] == earlier.messages:
             return None
         pairs = enumerate(zip(earlier.messages, self.messages, strict=False))
         at = next((i for i, (old, new) in pairs if old != new), len(self.messages))
-        return "history", f"message {at + 1} ({earlier.messages[at].role})"
+        role = earlier.messages[at].role
+        return "history", Notice("changed_message", {"number": at + 1, "role": role})
 
 
 def _digest(value: object) -> str:

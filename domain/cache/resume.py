@@ -1,3 +1,5 @@
+"""Rebuilding the ledger from a stored session."""
+
 from collections.abc import Sequence
 
 from ama.domain.cache.endpoint import Endpoints

@@ -1,10 +1,13 @@
-"""When to renew a cached prefix, and whether that pays."""
+"""When to renew a cached prefix, whether that pays, and which setting would have kept it."""
 
+from itertools import count
 from typing import Literal, get_args
 
 from ama.domain.cache.payoff import WarmingFault
+from ama.domain.cache.record import CacheRecord
 from ama.domain.models.request import ModelRequest
-from ama.domain.settings import WarmingMode
+from ama.domain.notice import Notice
+from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.usage import MILLION, Rates
 from ama.domain.value import value
 
@@ -142,30 +145,78 @@ BEYOND_SETTINGS = (
     *get_args(WarmingFault),
 )
 """The reasons that hold whatever `cache.warming` says."""
-REASONS = {
-    "closed": "the session was not open",
-    "off": "cache.warming is off",
-    "no_request": "nothing has been sent yet",
-    "run_ended": 'the run is over; cache.warming "auto" also warms through pauses',
-    "subscription": "a subscription's backend is never warmed",
-    "retention_none": 'cache.retention is "none"',
-    "no_ttl": "the cache's lifetime is unknown; set the model's promptCache.short",
-    "ttl_too_short": "the cache lives for 10 seconds or less",
-    "thinking_budget": "a request with a thinking budget cannot be replayed cheaply",
-    "payload_replaced": "a host replaced the request body",
-    "reporting_unknown": "the endpoint has not yet reported a cache read or write",
-    "reporting_silent": "the endpoint does not report its cache",
-    "no_price": "the model has no prices; set its cost",
-    "below_min_savings": "it would save less than cache.minSavingsUsd",
-    "max_cost": "more warming would cost more than the miss is worth",
-    "max_duration": "the gap is too long",
-    "budget": "the cost limit is reached",
-    "late": "the timer fired after the cache had expired",
-    "stale": "the next request will have another prefix",
-    "declined": "a host declined it",
-    "error": "the warming request failed",
-    "no_cache_hits": "a warming did not find the prefix in the cache",
-    "not_renewed": "the cache was lost although it was warmed",
-    "too_costly": "the endpoint bills too much for a warming",
-    "waiting_for_user": 'ama is waiting for you; cache.warming "auto" also warms through pauses',
-}
+
+
+@value
+class Crossing:
+    """What a setting would have done in a gap."""
+
+    warming_usd: float
+    is_live: bool
+    """Whether the cache lasts to the gap's end."""
+
+
+@value
+class Gap:
+    """The time between two requests, to be replayed under other settings."""
+
+    seconds: float
+    phase: Phase
+    record: CacheRecord
+    """Of the request before the gap, whose prefix is at stake."""
+    prompt_tokens: int
+    warmable: bool = True
+    price_factor: float = 1.0
+    """What the endpoint bills over the listed price."""
+
+    def cross(self, mode: WarmingMode, min_savings_usd: float, *, long: bool) -> Crossing:
+        record = self.record
+        long = long and record.long_ttl_s is not None
+        promised_s = record.promised_s(long=long)
+        warms = self.warmable and warms_in(mode, self.phase)
+        delay_s = warm_delay_s(promised_s) if warms and promised_s else None
+        spent_usd = renewed_s = 0.0
+        for at_s in count(delay_s, delay_s) if delay_s else ():
+            if at_s >= self.seconds or not within_time_limit(self.phase, at_s):
+                break
+            offer = weigh(
+                mode,
+                self.phase,
+                prompt_tokens=self.prompt_tokens,
+                rates=record.rates,
+                long_retention=long,
+                min_savings_usd=min_savings_usd,
+                spent_usd=spent_usd,
+            )
+            if offer.action == "stop" or offer.warm_cost is None:
+                break
+            spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
+        is_live = self.seconds - renewed_s <= record.lifetime_s(long=long)
+        return Crossing(spent_usd * self.price_factor, is_live)
+
+
+def fix_for_expiry(
+    gap: Gap,
+    record: CacheRecord,
+    settings: CacheSettings,
+    not_warmed_because: WarmingStop | None,
+    *,
+    is_subtask: bool,
+) -> Notice:
+    """The setting that would have kept the cache alive until the request of this `record`."""
+    mode, was_long = settings.warming, gap.record.retention == "long"
+    better: WarmingMode = "auto" if gap.phase == "idle" else "streaming"
+    would_help = mode == "off" or (gap.phase == "idle" and mode != "auto")
+    if would_help and gap.cross(better, settings.min_savings_usd, long=was_long).is_live:
+        return (
+            Notice("set_warm_subagents") if is_subtask else Notice("set_warming", {"mode": better})
+        )
+    if not was_long and record.long_ttl_s and gap.seconds < record.long_ttl_s:
+        if record.retention == "long":
+            return Notice("long_retention_in_use")
+        return Notice("set_long_retention")
+    why = record.unwarmable or ("no_ttl" if record.short_ttl_s is None else not_warmed_because)
+    # These lie in the mode, and no mode would have done.
+    if why and why not in ("off", "run_ended", "waiting_for_user", "max_duration"):
+        return Notice("not_warmed", {"reason": why})
+    return Notice("no_setting_helps")

@@ -1,8 +1,10 @@
 """Why a model call failed, and what may help."""
 
+from dataclasses import field
 from typing import Literal
 
 from ama.domain.errors import AmaError
+from ama.domain.notice import Notice
 from ama.domain.value import value
 
 FailureKind = Literal[
@@ -27,7 +29,7 @@ class Remedy:
     subject: str = ""
     per_session: bool = False
     """Saved with the conversation; otherwise it holds for the endpoint until ama exits."""
-    advice: str = ""
+    advice: Notice | None = field(default=None, compare=False)
     """Shown once, when the remedy is first used."""
 
 

@@ -126,9 +126,9 @@ class Replay:
         for stretch in stretches:
             gap, cost = stretch.step.gap, stretch.step.live
             if gap:
-                warming_usd, is_live = gap.cross(setting.warming, least_usd, long=long)
-                usd += warming_usd
-                if not is_live:
+                crossing = gap.cross(setting.warming, least_usd, long=long)
+                usd += crossing.warming_usd
+                if not crossing.is_live:
                     cost = stretch.step.lapsed
                     long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
             usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd

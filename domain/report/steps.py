@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ama.domain.cache.gap import Gap
 from ama.domain.cache.record import CacheRecord
-from ama.domain.cache.warming import Phase, warm_delay_s
+from ama.domain.cache.warming import Gap, Phase, warm_delay_s
 from ama.domain.report.bill import REPLY, SUMMARY, WARMING, BilledRequest
 from ama.domain.usage import MILLION, Cost, Rates, Usage
 

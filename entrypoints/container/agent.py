@@ -22,6 +22,7 @@ from ama.application.ports.extras import ExtraFiles, HookRunner, TrustStore
 from ama.application.ports.images import ImageLoader
 from ama.application.ports.tools import BuiltinTools
 from ama.application.trust_project import ProjectTrust
+from ama.common.presenter import word
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.extras.hooks import Hook, HookExit
@@ -188,6 +189,7 @@ class Agent(containers.DeclarativeContainer):
         run_hook=Singleton(_hook_runner, config.folder, shared.environ),
         clock=shared.clock,
         secrets=shared.secrets,
+        word=Object(word),
         mask_held_keys=models.mask_held_keys,
     )
     default_model = Factory(_default_model, models.choose_default_model.provider)

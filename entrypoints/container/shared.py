@@ -15,6 +15,7 @@ class Shared(containers.DeclarativeContainer):
 
     startup = Dependency(instance_of=StartupOptions)
     warn = startup.provided.warn
+    notify = startup.provided.notify
     environ = startup.provided.environ
     clock = Singleton(SystemClock)
     secrets = Singleton(Secrets)

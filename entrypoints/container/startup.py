@@ -6,6 +6,8 @@ from dataclasses import field
 from typing import Any
 
 from ama.application.ports.notices import Warn
+from ama.common.presenter import word
+from ama.domain.notice import Notice
 from ama.domain.value import value
 
 
@@ -35,3 +37,7 @@ class StartupOptions:
     """Stands in for the user's and the project's config.json."""
     overrides: Mapping[str, Any] = field(default_factory=dict)
     """The top config layer, in config.json's spelling: flags go here."""
+
+    def notify(self, notice: Notice) -> None:
+        """Warn with the words for this notice."""
+        self.warn(word(notice))

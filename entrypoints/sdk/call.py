@@ -66,7 +66,7 @@ async def call(
         check(messages=prompt)
     request = await _request(wiring, prompt, options)
     if editors := extensions.payload_editors:
-        edit = partial(edited_payload, editors, wiring.startup.warn)
+        edit = partial(edited_payload, editors, wiring.startup.notify)
         request = replace(request, edit_payload=edit)
     watcher = _Watcher(emit)
     message = await wiring.models.call_model()(request, watcher, wiring.config.settings().retry)

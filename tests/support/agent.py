@@ -12,6 +12,7 @@ from ama.application.agent.toolbox import HostTools
 from ama.application.call_model import CallModel
 from ama.application.ports.tools import PlannedCall, ToolOutput
 from ama.application.runtime import Runtime
+from ama.common.presenter import word
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.messages import Text, ToolSpec, text_of
 from ama.domain.conversation.system_prompt import Document
@@ -137,6 +138,7 @@ class World:
             run_hook=self._run_hook,
             clock=self.clock,
             secrets=self.secrets,
+            word=word,
             mask_held_keys=lambda: None,
         )
         return OpenSession(assemble, self.store, self.store, self._default, self.warnings.append)

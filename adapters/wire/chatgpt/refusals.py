@@ -8,6 +8,7 @@ from ama.adapters.wire.payload import as_text, load
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.failure import FailureKind, Remedy
 from ama.domain.models.request import ModelRequest
+from ama.domain.notice import Notice
 from ama.domain.units import duration
 from ama.domain.value import value
 
@@ -94,7 +95,7 @@ def _meaning(refusal: Refusal) -> _Meaning | None:
 def _move_instructions(refusal: Refusal) -> Remedy | None:
     if "instructions are not valid" not in refusal.evidence:
         return None
-    advice = "The backend refuses ama's instructions, so this session sends them as a message."
+    advice = Notice("instructions_refused")
     return Remedy(remedies.INSTRUCTIONS_AS_MESSAGE, per_session=True, advice=advice)
 
 
@@ -103,5 +104,5 @@ def _omit_field(refusal: Refusal, request: ModelRequest, sent: bytes) -> Remedy 
     is_optional = name in load(sent).keys() - _ESSENTIAL_FIELDS
     if "_unsupported_capability" not in refusal.evidence or not is_optional:
         return None
-    advice = f"{request.model.ref} refuses {name}, so ama leaves that out."
+    advice = Notice("field_refused", {"model": str(request.model.ref), "field": name})
     return Remedy(remedies.OMIT_FIELDS, name, advice=advice)

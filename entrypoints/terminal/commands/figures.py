@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import get_args
 
 from ama.application.agent.stats import CacheStats, SessionStats, WarmingStats
-from ama.domain.cache.warming import REASONS
+from ama.common.presenter import WARMING_STOPS
 from ama.domain.errors import UsageError
 from ama.domain.settings import WarmingMode
 from ama.domain.units import counted, dollars, duration, percent, seconds_until, tokens
@@ -100,7 +100,7 @@ def _warming(warming: WarmingStats, now: float) -> str:
     if warming.next_warm_at is not None:
         parts.append(f"next in {duration(seconds_until(warming.next_warm_at, now))}")
     elif warming.reason and warming.mode != "off":
-        parts.append(f"not now: {REASONS[warming.reason]}")
+        parts.append(f"not now: {WARMING_STOPS[warming.reason]}")
     if warming.sent:
         parts.append(f"{warming.sent} sent for {dollars(warming.cost_usd)}")
     return " · ".join(parts)

@@ -3,6 +3,7 @@ import pytest
 from ama.application.agent.inbox import Prompt
 from ama.domain.models.backoff import retry_delay_s
 from ama.domain.models.failure import CallFailed, Remedy
+from ama.domain.notice import Notice
 from ama.domain.settings import Limits, RetrySettings
 from tests.support.agent import MAIN, World, cached, calls, fails, model, says
 
@@ -66,12 +67,12 @@ async def test_a_wait_can_be_given_up():
 
 
 async def test_a_remedy_resends_quietly_and_holds_for_later_requests():
-    remedy = Remedy("omit", "prompt_cache_key", advice="Set the switch.")
+    remedy = Remedy("omit", "prompt_cache_key", advice=Notice("thinking_refused"))
     world = World(calls("read"), says())
     raising(world, CallFailed("bad_request", "no", remedy=remedy))
     await world.run()
     assert [request.remedies for request in world.sent()] == [set(), {remedy}, {remedy}]
-    assert [event.message for event in world.of_type("notification")] == ["Set the switch."]
+    assert [event.code for event in world.of_type("notification")] == ["thinking_refused"]
     assert len(world.of_type("turn_end")) == 2
 
 

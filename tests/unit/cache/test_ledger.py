@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from ama.common.presenter import word
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.ledger import Ledger
 from ama.domain.cache.miss import is_miss
@@ -45,7 +46,7 @@ def test_a_relays_reported_cost_scales_the_loss():
 )
 def test_a_changed_prefix_outranks_idleness_and_says_where(changes, where):
     miss = primed().record(replace(PREFIX, **changes), MAIN, WRITE, 9000).miss
-    assert (miss.reason, miss.where) == ("prefix_changed", where)
+    assert (miss.reason, word(miss.change)) == ("prefix_changed", where)
 
 
 def test_a_model_switch_is_a_miss_before_the_new_endpoint_has_reported():

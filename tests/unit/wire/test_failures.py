@@ -6,6 +6,7 @@ import pytest
 from ama.adapters.wire.failures import classify
 from ama.adapters.wire.remedies import attach_remedy
 from ama.adapters.wire.routes import proxy_for
+from ama.common.presenter import word
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
@@ -91,7 +92,7 @@ def answered(request, message):
 def test_cache_control_is_never_given_up_on_anthropics_own_host():
     said = "A maximum of 4 blocks with cache_control may be provided."
     assert answered(a_request(a_model(MESSAGES, OFFICIAL)), said).remedy is None
-    assert "sendCacheControl" in answered(a_request(a_model(MESSAGES)), said).remedy.advice
+    assert "sendCacheControl" in word(answered(a_request(a_model(MESSAGES)), said).remedy.advice)
 
 
 def test_a_field_that_was_not_sent_gets_no_remedy():

@@ -1,0 +1,80 @@
+import ast
+import json
+from pathlib import Path
+from string import Formatter
+from typing import get_args
+
+import pytest
+
+from ama.adapters.sessions.codec import to_json_line
+from ama.application.agent.inbox import Prompt
+from ama.common.presenter import MISS_CAUSES, SENTENCES, WARMING_STOPS, explain_miss, word
+from ama.domain.cache.record import Miss, MissCause
+from ama.domain.cache.warming import WarmingStop
+from ama.domain.notice import Notice
+from tests.support.agent import World, cached, says
+
+ROOT = Path(__file__).parents[2]
+
+
+def notices_in_source():
+    """The code and field names of each `Notice("code", {...})`."""
+    for layer in ("domain", "application", "adapters", "entrypoints"):
+        for path in (ROOT / layer).rglob("*.py"):
+            text = path.read_text()
+            for node in ast.walk(ast.parse(text)) if "Notice(" in text else ():
+                match node:
+                    case ast.Call(ast.Name("Notice"), [ast.Constant(code)]):
+                        yield code, set()
+                    case ast.Call(ast.Name("Notice"), [ast.Constant(code), ast.Dict(keys)]):
+                        yield code, {key.value for key in keys}
+                    case ast.Call(ast.Name("Notice"), [ast.Constant(code), _]):
+                        yield code, None
+
+
+def test_every_notice_has_a_sentence_and_gives_its_fields():
+    for code, given in notices_in_source():
+        wanted = {name for _, name, _, _ in Formatter().parse(SENTENCES[code]) if name}
+        assert given is None or wanted <= given, code
+
+
+def test_every_cause_of_a_miss_and_every_reason_not_to_warm_has_words():
+    assert set(MISS_CAUSES) == set(get_args(MissCause))
+    assert set(WARMING_STOPS) == {each for part in get_args(WarmingStop) for each in get_args(part)}
+
+
+def test_a_fields_text_is_not_taken_for_a_template():
+    inner = Notice("retry", {"attempt": 1, "attempts": 3, "seconds": 90, "error": "{oops}"})
+    said = word(Notice("in_subtask", {"notice": inner}))
+    assert said == "In a sub-task: Retry 1 of 3 in 1m 30s. {oops}"
+
+
+@pytest.mark.parametrize(
+    ("fix", "advice"),
+    [
+        (Notice("set_warming", {"mode": "auto"}), 'cache.warming "auto" would have kept it.'),
+        (None, "As stored."),
+        (Notice("of_a_later_version"), "As stored."),
+        (Notice("not_warmed", {"reason": ["damaged"]}), "As stored."),
+    ],
+)
+def test_a_miss_is_worded_from_its_code_or_else_as_it_was_stored(fix, advice):
+    miss = Miss(32_000, "idle", 600_000, 0.11, advice="As stored.", fix=fix)
+    cause = "32k tokens re-billed ($0.11): the cache expired in a gap of 10m."
+    assert explain_miss(miss) == f"{cause} {advice}"
+
+
+async def test_events_carry_both_english_and_a_code():
+    def broken(event):
+        raise RuntimeError("no")
+
+    world = World(*[says(usage=cached(write=50_000))] * 2)
+    await world.run()
+    await world.clock.advance(600)
+    world.session.subscribe(broken)
+    await world.session.prompt(Prompt("back"))
+    note, miss = (json.loads(to_json_line(e)) for e in world.of_type("notification", "cache_miss"))
+    assert (note["code"], note["fields"]["event"]) == ("listener_failed", "before_agent_start")
+    assert note["message"] == "A listener failed on before_agent_start: RuntimeError('no')"
+    assert miss["fix"] == {"code": "set_warming", "fields": {"mode": "auto"}}
+    assert miss["advice"] == 'cache.warming "auto" would have kept it.'

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.notices import Warn
 from ama.application.ports.session_archive import SessionArchive, SessionSummary, SessionTrash
 from ama.domain.errors import SessionError
+from ama.domain.notice import Notice, Notify
 from ama.domain.text import well_formed
 from ama.domain.value import value
 
@@ -15,7 +15,7 @@ class ListSessions:
     """Lists sessions, last used first."""
 
     archive: SessionArchive
-    warn: Warn
+    notify: Notify
 
     def __call__(self, cwd: str | None = None) -> list[SessionSummary]:
         """With `cwd`, only that folder's sessions, and no sub-tasks."""
@@ -24,7 +24,7 @@ class ListSessions:
             try:
                 summary = self.archive.summary(path)
             except SessionError as error:
-                self.warn(f"Skipped {error.message}")
+                self.notify(Notice("session_skipped", {"error": error.message}))
                 continue
             if cwd is None or (summary.cwd == well_formed(cwd) and not summary.is_subtask):
                 found.append(summary)

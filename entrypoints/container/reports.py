@@ -32,7 +32,7 @@ class Reports(containers.DeclarativeContainer):
     archive = Singleton(FileSessionArchive, _sessions_dir)
     trash = Singleton(FileSessionTrash, _sessions_dir, config.paths.provided.data_dir)
 
-    list_sessions = Factory(ListSessions, archive, shared.warn)
+    list_sessions = Factory(ListSessions, archive, shared.notify)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)
     report_spend = Factory(ReportSpend, archive, config.settings.provided.cache, shared.clock)
     report_cache = Factory(ReportCache, archive, config.settings.provided.cache)

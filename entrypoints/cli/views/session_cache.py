@@ -6,7 +6,7 @@ from itertools import groupby
 from ama.application.reports.spending import CacheReport
 from ama.cli.views.figures import WIDTH, local_time, spent, wrapped
 from ama.cli.views.stats import fact_lines, verdict_lines
-from ama.domain.cache.miss import explain
+from ama.common.presenter import explain_miss
 from ama.domain.report.bill import REPLY, WARMING, BilledRequest, Spend
 from ama.domain.units import counted, duration, tokens
 from ama.domain.usage import Usage
@@ -72,7 +72,7 @@ def _note(request: BilledRequest, before: BilledRequest | None) -> str | None:
     if record is None:
         return None
     if record.miss:
-        return f"Miss: {explain(record.miss)}"
+        return f"Miss: {explain_miss(record.miss)}"
     if record.state == "silent" and not (
         before and before.cache and before.cache.state == "silent"
     ):

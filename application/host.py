@@ -62,6 +62,7 @@ def tool(function: Any = None, **options: Any) -> Any:
 
 
 def as_tools(functions: Iterable[Callable[..., Any]], make_tool: MakeTool) -> dict[str, Tool]:
+    """Make a tool of each function, by name. Raises UsageError if two share one."""
     tools: dict[str, Tool] = {}
     for function in functions:
         marked = function if isinstance(function, MarkedTool) else MarkedTool(function)
@@ -86,6 +87,8 @@ def require_plain_function(given: object, method: str) -> None:
 
 @value
 class CacheHooks:
+    """`api.cache`: lets a host decide on warmings and edit requests."""
+
     _extensions: Extensions
 
     def on_warming_decision(self, decide: WarmingDecider) -> None:
@@ -106,6 +109,8 @@ class CacheHooks:
 
 
 class Host:
+    """The `api` that a host module's `create` gets, to add tools and listen to events."""
+
     def __init__(self, extensions: Extensions, make_tool: MakeTool, warn: Warn) -> None:
         self.cache = CacheHooks(extensions)
         self._extensions = extensions
@@ -159,7 +164,7 @@ class Host:
                 self._warn(f"A handler was still running after {FINISH_WAIT_S} s, and was stopped.")
 
     def _report(self, handler: Handler, event: Event, error: BaseException) -> None:
-        """Once for each handler: one that fails on every delta would drown all else."""
+        """Warn once for each handler, since it may fail on every event."""
         if handler not in self._reported:
             self._reported.append(handler)
             self._warn(f"A handler failed on {event.type}, and was passed over: {error!r}")

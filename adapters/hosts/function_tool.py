@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, create_model
 from pydantic_core import to_json
 
 from ama.adapters.hosts.parameters import UNUSABLE_TYPE, Parameters
-from ama.adapters.hosts.threads import call_aside
+from ama.adapters.hosts.threads import run_in_thread
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Image, Text, ToolSpec
 from ama.domain.errors import UsageError
@@ -20,6 +20,8 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"  # What every vendor takes.
 
 
 class FunctionTool:
+    """Offers a function to the model, with its signature as the parameters."""
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -52,7 +54,7 @@ class FunctionTool:
         named = dict(zip(self._names, values, strict=True))
 
         async def run(context: ToolContext) -> ToolOutput:
-            return ToolOutput((_block_of(await call_aside(self._function, **named)),))
+            return ToolOutput((_block_of(await run_in_thread(self._function, **named)),))
 
         def preview() -> Preview:
             return Preview("text", tuple(f"{name}: {value!r}" for name, value in named.items()))

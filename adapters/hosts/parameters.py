@@ -1,20 +1,20 @@
-"""A Python type as the parameters of a tool."""
+"""A Python type as a tool's parameters, or as the type of a run's answer."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
-from ama.domain.errors import ToolError
+from ama.domain.errors import ToolError, UsageError
 
 UNUSABLE_TYPE = (PydanticUserError, NameError, TypeError, ValueError)
 _MAX_FAULTS = 5
 
 
 class _Untitled(GenerateJsonSchema):
-    """Titles repeat the names, and are paid for with every request."""
+    """Leaves out titles, which repeat the names and are paid for with every request."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -45,3 +45,27 @@ class Parameters:
             raise ToolError(f"Invalid arguments. {'; '.join(faults)}.") from error
         except Exception as error:  # pydantic passes on what a validator raises, but for two kinds.
             raise ToolError(f"Invalid arguments. A validator raised {error!r}.") from error
+
+
+class PydanticAnswerType:
+    """The `output_type` of an SDK call. The model gives it as the arguments of a tool."""
+
+    def __init__(self, kind: Any) -> None:
+        try:
+            if isinstance(kind, Mapping):  # pydantic would take it for a schema of its own.
+                raise TypeError(kind)
+            self._parameters = Parameters(kind)
+            # Vendors take only an object with named members as a tool's arguments.
+            self._wrapped = "properties" not in self._parameters.schema
+            if self._wrapped:
+                self._parameters = Parameters(create_model("Answer", value=(kind, ...)))
+        except UNUSABLE_TYPE as error:
+            raise UsageError(
+                f"{kind!r:.80} cannot be an output_type. Use a pydantic model, a dataclass, "
+                "or another type that fits JSON."
+            ) from error
+        self.schema: Mapping[str, Any] = self._parameters.schema
+
+    def parse(self, arguments: Mapping[str, Any]) -> Any:
+        parsed = self._parameters.parse(arguments)
+        return parsed.value if self._wrapped else parsed

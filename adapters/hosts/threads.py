@@ -1,3 +1,5 @@
+"""Calling a user's function without blocking the event loop."""
+
 import asyncio
 import contextvars
 import inspect
@@ -8,10 +10,12 @@ from functools import partial
 from typing import Any
 
 
-async def call_aside(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Await a coroutine function; run any other in a thread, where it may block."""
+async def run_in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run a function in a thread, where it may block. An async one is simply awaited."""
     try:
-        run = function if inspect.iscoroutinefunction(function) else partial(_in_thread, function)
+        run = (
+            function if inspect.iscoroutinefunction(function) else partial(_in_new_thread, function)
+        )
         result = await run(*args, **kwargs)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:
@@ -22,7 +26,7 @@ async def call_aside(function: Callable[..., Any], /, *args: Any, **kwargs: Any)
         raise RuntimeError("Something that it waited for was cancelled.") from error
 
 
-async def _in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+async def _in_new_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     outcome: Future[Any] = Future()
 
     def work() -> None:

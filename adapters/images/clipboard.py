@@ -5,14 +5,15 @@ import subprocess
 import sys
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from ama.adapters.files import make_private_folder, write_atomically
 from ama.application.ports.clock import Clock, now_ms
 from ama.domain.errors import AmaError
 from ama.domain.images.header import mime_type_of
 from ama.domain.text import well_formed
+from ama.domain.value import value
 
 TIMEOUT_S = 10
 _MAC_UTF8 = {"LC_CTYPE": "UTF-8"}  # or pbcopy assumes MacRoman
@@ -28,11 +29,12 @@ _COPY_UTF8 = (
 
 
 def _from_applescript(output: bytes) -> bytes:
-    """It prints «data PNGf89504E47…»."""
+    """Decode what osascript prints, which looks like «data PNGf89504E47…»."""
     return bytes.fromhex(output.partition(b"PNGf")[2].decode("ascii", "ignore"))
 
 
-class _Program(NamedTuple):
+@value
+class _Program:
     argv: tuple[str, ...]
     decode: Callable[[bytes], bytes] = bytes
 
@@ -64,6 +66,8 @@ class NoClipboard(AmaError):
 
 
 class SystemClipboard:
+    """Copies text, and saves a pasted image as a file."""
+
     def __init__(
         self, folder: Path, environ: Mapping[str, str], clock: Clock, platform: str = sys.platform
     ) -> None:
@@ -109,7 +113,7 @@ class SystemClipboard:
 
     def _installed(self, programs: Mapping[str, tuple[_Program, ...]]) -> list[_Program]:
         installed = [
-            program._replace(argv=(path, *program.argv[1:]))
+            replace(program, argv=(path, *program.argv[1:]))
             for desktop in self._desktops()
             for program in programs[desktop]
             if (path := shutil.which(program.argv[0], path=self._environ.get("PATH")))

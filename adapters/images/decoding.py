@@ -1,11 +1,13 @@
 """Decoding an image within a fixed amount of memory, whatever size it claims."""
 
+import base64
 import io
 import math
 
 from PIL import GifImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 from PIL import Image as Pillow
 
+from ama.domain.conversation.messages import Image
 from ama.domain.errors import UsageError
 from ama.domain.images.header import Header
 from ama.domain.units import MB
@@ -28,7 +30,7 @@ _READERS: dict[str, type[ImageFile.ImageFile]] = {
 
 
 def verify(header: Header, data: bytes) -> None:
-    """A damaged image in the history would make the vendor refuse every later request."""
+    """Raise if the image is damaged: in the history, it would fail every later request."""
     picture = _READERS[header.mime_type](io.BytesIO(data))
     picture.draft(None, (1, 1))
     if header.mime_type == "image/png":
@@ -40,7 +42,7 @@ def verify(header: Header, data: bytes) -> None:
 
 
 def decoded(header: Header, data: bytes) -> Pillow.Image:
-    """In mode L, RGB or RGBA, and of at most MAX_DECODED_PIXELS."""
+    """The picture in mode L, RGB or RGBA, shrunk to at most MAX_DECODED_PIXELS."""
     picture = _READERS[header.mime_type](io.BytesIO(data))
     factor = _shrink_factor(picture)
     picture.draft(None, (picture.width // factor or 1, picture.height // factor or 1))
@@ -71,7 +73,7 @@ def _fits_memory(picture: Pillow.Image, header: Header, data: bytes) -> bool:
 
 
 def _reduced(picture: Pillow.Image) -> Pillow.Image:
-    """Strip by strip: converting or resizing the whole would copy it at full size."""
+    """Shrink it strip by strip, since converting the whole would copy it at full size."""
     picture.load()
     factor, (width, height) = _shrink_factor(picture), picture.size
     opaque = "L" if Pillow.getmodebase(picture.mode) == "L" else "RGB"
@@ -85,3 +87,13 @@ def _reduced(picture: Pillow.Image) -> Pillow.Image:
         result.paste(strip.convert(mode).reduce(factor), (0, top // factor))
     result.info = {name: value for name, value in picture.info.items() if name != "transparency"}
     return result
+
+
+def first_frame(gif: Image) -> Image | None:
+    """The first frame as a PNG, or None if the GIF cannot be read."""
+    png = io.BytesIO()
+    try:
+        Pillow.open(io.BytesIO(base64.b64decode(gif.data)), formats=["GIF"]).save(png, "PNG")
+    except (OSError, ValueError, Pillow.DecompressionBombError):
+        return None
+    return Image(base64.b64encode(png.getvalue()).decode(), "image/png")

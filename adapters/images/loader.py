@@ -31,6 +31,8 @@ _TOO_LARGE = f"The image is over the limit of {MAX_FILE_MB} MB. Make it smaller.
 
 
 class PillowImageLoader:
+    """Reads images, and shrinks those that the model's endpoint would refuse."""
+
     def __init__(self, cwd: str, home: str, *, may_resize: bool) -> None:
         self._cwd = cwd
         self._home = home

@@ -23,6 +23,8 @@ Sink = Callable[[bytes], bool | None]
 
 @value
 class Exit:
+    """How a program ended."""
+
     code: int
     """Negative for a signal."""
     timed_out: bool
@@ -30,12 +32,14 @@ class Exit:
 
 @value
 class Captured(Exit):
+    """How a program ended, and what it wrote."""
+
     stdout: bytes
     stderr: bytes
 
 
 def shell_argv(command: str, environ: Mapping[str, str]) -> list[str]:
-    """bash where there is one, else sh. On Windows that is the one that comes with Git."""
+    """The arguments that run a command in bash (Git's on Windows), or in sh if there is none."""
     path = environ.get("PATH")
     if sys.platform == "win32":
         # The bash on PATH is often WSL's, which sees another file system.
@@ -116,10 +120,10 @@ async def stream(
             if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
                 pipe.write(stdin or b"")
                 pipe.close()
-            in_time = await _happens(child.done, timeout_s)
+            in_time = await _wait_for(child.done, timeout_s)
             if child.exited.is_set():
                 # A child in the background may hold the pipes for ever.
-                await _happens(child.closed, DRAIN_S)
+                await _wait_for(child.closed, DRAIN_S)
         finally:
             await _end(transport, child)
     if child.failure:
@@ -153,7 +157,7 @@ class _Child(asyncio.SubprocessProtocol):
         self.closed.set()
 
 
-async def _happens(event: asyncio.Event, timeout_s: float | None) -> bool:
+async def _wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout_s):
             await event.wait()
@@ -163,11 +167,11 @@ async def _happens(event: asyncio.Event, timeout_s: float | None) -> bool:
 async def _end(transport: asyncio.SubprocessTransport, child: _Child) -> None:
     try:
         _signal_group(transport.get_pid(), kill=False)
-        await _happens(child.closed, GRACE_S)
+        await _wait_for(child.closed, GRACE_S)
     finally:
         _signal_group(transport.get_pid(), kill=True)
         try:
-            await _happens(child.exited, GRACE_S)
+            await _wait_for(child.exited, GRACE_S)
         finally:
             transport.close()
 
@@ -183,7 +187,7 @@ def _signal_group(leader: int, *, kill: bool) -> None:
 
 @contextmanager
 def _ended_if_ama_dies(leader: int) -> Iterator[None]:
-    """Even `kill -9` closes our end of a pipe, and a small shell waits for just that."""
+    """Kill the group if ama dies: a small shell waits on a pipe, which even `kill -9` closes."""
     watcher = None
     if sys.platform != "win32":
         with suppress(OSError):

@@ -75,7 +75,7 @@ class _BuiltinTool:
 
 
 def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:
-    from ama.adapters.tools import bash, change, glob, grep, ls, read
+    from ama.adapters.tools import bash, change, grep, list_files, read
 
     match arguments:
         case specs.Read():
@@ -89,9 +89,9 @@ def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:
         case specs.Grep():
             return grep.plan_grep(arguments, workspace)
         case specs.Glob():
-            return glob.plan_glob(arguments, workspace)
+            return list_files.plan_glob(arguments, workspace)
         case specs.Ls():
-            return ls.plan_ls(arguments, workspace)
+            return list_files.plan_ls(arguments, workspace)
     assert_never(arguments)
 
 

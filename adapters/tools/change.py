@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ama.adapters.files import write_atomically
 from ama.adapters.tools.diff import diff_of
-from ama.adapters.tools.lines import LINE_CUT, answer
+from ama.adapters.tools.lines import LINE_CUT, with_notes
 from ama.adapters.tools.replace import replace
 from ama.adapters.tools.specs import Edit, Write
 from ama.adapters.tools.text_file import (
@@ -85,10 +85,10 @@ def _plan_change(tool: str, path: str, rewrite: _Rewrite, workspace: Workspace) 
     risk = Verdict("ask", "shared_cache") if _is_in_shared_cache(path) else None
 
     def preview() -> Preview:
-        return Preview("diff", tuple(_work_out(path, rewrite, workspace).diff.split("\n")))
+        return Preview("diff", tuple(_prepare(path, rewrite, workspace).diff.split("\n")))
 
     async def run(context: ToolContext) -> ToolOutput:
-        change = await asyncio.to_thread(_work_out, path, rewrite, workspace)
+        change = await asyncio.to_thread(_prepare, path, rewrite, workspace)
         # Saved with no await in between, so that a cancel never hides a change that was made.
         return _save(path, change, workspace)
 
@@ -119,7 +119,7 @@ def put(path: str, content: bytes) -> None:
     write_atomically(Path(path), content)
 
 
-def _work_out(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
+def _prepare(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
     before = content_of(path)
     encoding = encoding_of(before or b"", path)
     if before is not None:
@@ -140,7 +140,9 @@ def _work_out(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
 def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
     name, backup = workspace.shown(path), None
     if change.before == change.after:
-        return answer([f"{name} already holds that text; nothing changed."], change.note)
+        return ToolOutput(
+            with_notes([f"{name} already holds that text; nothing changed."], change.note)
+        )
     if change.before is not None:
         workspace.require_seen(path, os.stat(path))
         backup = workspace.outputs.create(".before")
@@ -156,4 +158,4 @@ def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
         "sha256After": digest(change.after),
     }
     verb = "Created" if change.before is None else "Changed"
-    return ToolOutput(answer([f"{verb} {name}."], change.note).content, details=details)
+    return ToolOutput(with_notes([f"{verb} {name}."], change.note), details=details)

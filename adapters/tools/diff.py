@@ -33,7 +33,7 @@ def _shared(old: list[str], new: list[str]) -> int:
 
 
 def _is_affordable(old: list[str], new: list[str]) -> bool:
-    """difflib may compare every pair of equal lines anew for each change."""
+    """Whether difflib would be quick: it may compare all pairs of equal lines at each change."""
     counts = Counter(new)
     popular = max(len(new) // 100 + 1, 200 if len(new) < 200 else 0)
     pairs = sum(counts[line] for line in old if counts[line] <= popular)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from ama.adapters.tools.lines import answer, clip_line
+from ama.adapters.tools.lines import clip_line, listing
 from ama.adapters.tools.search import MAX_FILE_BYTES, FileFilter, Query, permitted, search
 from ama.adapters.tools.specs import Grep
 from ama.adapters.tools.text_file import open_regular
@@ -24,7 +24,7 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
     if not re.fullmatch(r"[^\0\n]+", arguments.pattern):
         raise ToolError("pattern must be one line of text. A match cannot span lines.")
     root = workspace.resolve(arguments.path)
-    action = Action("grep", "read", root)
+    action = Action("grep", "read", root, searches=True)
     files = FileFilter(arguments.glob or "*", root)
     query = Query(
         root,
@@ -49,7 +49,7 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
         hits = _Hits(arguments, shows, workspace)
         unfinished = await search(query, hits.add, workspace.cwd, workspace.environ)
         more = "More matches exist. Narrow the search or raise limit." if hits.is_full else ""
-        return answer(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
+        return listing(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
 
     return PlannedCall(action, run)
 
@@ -62,6 +62,8 @@ def _check_root(root: str) -> None:
 
 
 class _Hits:
+    """The matching lines that may be shown, up to the limit and the room for a result."""
+
     def __init__(self, arguments: Grep, shows: Callable[[str], bool], workspace: Workspace) -> None:
         self._files_only = arguments.files_only
         self._shows = shows

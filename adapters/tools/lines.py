@@ -1,9 +1,9 @@
-"""Keeping a tool's answer within its room."""
+"""Tool results that are made of lines: cutting them to size, and adding notes."""
 
 from collections.abc import Iterable
 
 from ama.application.ports.tools import ToolOutput
-from ama.domain.conversation.messages import Text
+from ama.domain.conversation.messages import Content, Text
 from ama.domain.secrets import Secrets
 
 LINE_CUT = "… [line cut]"
@@ -26,5 +26,10 @@ def take(lines: Iterable[str], limit: int, max_chars: int) -> tuple[list[str], b
     return taken, False
 
 
-def answer(lines: list[str], *notes: str) -> ToolOutput:
-    return ToolOutput((Text("\n".join([*lines, *(f"[{note}]" for note in notes if note)])),))
+def with_notes(lines: list[str], *notes: str) -> Content:
+    return (Text("\n".join([*lines, *(f"[{note}]" for note in notes if note)])),)
+
+
+def listing(lines: list[str], *notes: str, **details: str) -> ToolOutput:
+    """What was read or found. `lines` in its details lets a face show just the count."""
+    return ToolOutput(with_notes(lines, *notes), details={"lines": len(lines), **details})

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
-from ama.adapters.tools.lines import answer, clip_line, take
+from ama.adapters.tools.lines import clip_line, listing, take, with_notes
 from ama.adapters.tools.specs import Read
 from ama.adapters.tools.text_file import BOM, HEAD_BYTES, encoding_of, has_undecoded, open_regular
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
@@ -40,7 +40,7 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             encoding = encoding_of(head, path)
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             text = io.TextIOWrapper(file, encoding, errors, newline="")
-            output = _page(text, arguments, workspace)
+            output = _page(text, path, arguments, workspace)
         workspace.note_seen(path, status)
         return output
 
@@ -56,14 +56,14 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
     if header:
         label += f", {header.width}x{header.height}"
     if not model.accepts_images:
-        return answer([label], "The current model does not accept images.")
+        return ToolOutput(with_notes([label], "The current model does not accept images."))
     try:
         return ToolOutput((Text(label), workspace.images().load(path, model)))
     except UsageError as error:
         raise ToolError(error.message) from error
 
 
-def _page(text: TextIO, arguments: Read, workspace: Workspace) -> ToolOutput:
+def _page(text: TextIO, path: str, arguments: Read, workspace: Workspace) -> ToolOutput:
     first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
     kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
     numbered = (
@@ -74,11 +74,12 @@ def _page(text: TextIO, arguments: Read, workspace: Workspace) -> ToolOutput:
     if not lines and first > 1:
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
-        return answer([], "The file is empty.")
-    return answer(
+        return listing([], "The file is empty.", path=path)
+    return listing(
         list(map(well_formed, lines)),
         _NOT_UTF8 if any(map(has_undecoded, lines)) else "",
         f"More follows: use offset={first + len(lines)}." if more else "",
+        path=path,
     )
 
 

@@ -45,7 +45,7 @@ def _loosely(line: str) -> str:
 
 
 class _View:
-    """A text with its lines folded, and the way back to its own offsets."""
+    """Searches a text whose lines are normalized, and gives offsets in the original."""
 
     def __init__(self, text: str, fold: _Fold) -> None:
         lines = text.split("\n")
@@ -119,7 +119,7 @@ def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) ->
         if not is_utf8 and any(_may_split_character(text, at) for span in spans for at in span):
             raise ToolError(_NOT_UTF8)
         was_loose |= fold is _loosely
-        splices += [(a, b, _in_kind(text[a:b], old, new, newline, is_utf8)) for a, b in spans]
+        splices += [(a, b, _replacement(text[a:b], old, new, newline, is_utf8)) for a, b in spans]
     return Replaced(_spliced(text, sorted(splices)), was_loose)
 
 
@@ -128,7 +128,7 @@ def _may_split_character(text: str, at: int) -> bool:
     return not text[at - 1 : at].isascii() and text[at : at + 1] >= "0"
 
 
-def _in_kind(found: str, old: str, new: str, newline: str, is_utf8: bool) -> str:
+def _replacement(found: str, old: str, new: str, newline: str, is_utf8: bool) -> str:
     """`new`, with the file's own bytes in every line that the edit only carries along."""
     *old_lines, old_end = map(_exactly, old.split("\n"))
     *new_lines, new_end = map(_exactly, new.split("\n"))

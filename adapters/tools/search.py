@@ -102,9 +102,9 @@ def _readings(pattern: str) -> list[tuple[str, ...]]:
 
 
 def permitted(search: Action, context: ToolContext) -> Callable[[str], bool]:
-    """Whether a search that was let into its root may show a file.
+    """A test of whether the search may show a file.
 
-    Approval of the root extends to what asks for the very same reason.
+    Approving the search's folder also covers the files that would ask for the same reason.
     """
     approved = context.judge(search)
 

@@ -1,4 +1,4 @@
-"""Files as text, in a way that turns back into the very same bytes."""
+"""Decoding a file so that encoding it again gives the same bytes."""
 
 import codecs
 import os
@@ -14,7 +14,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def open_regular(path: str) -> BinaryIO:
-    """Opening a FIFO waits for a writer, and a device may never end."""
+    """Open a file for reading. A pipe or device is refused, since reading it may never end."""
     mode = os.stat(path).st_mode
     if stat.S_ISDIR(mode):
         raise ToolError(f"{path} is a folder. Use glob to see its files.")

@@ -72,7 +72,7 @@ class Workspace:
 
     @property
     def max_chars(self) -> int:
-        """Room for output, so that it and its notes need no clipping in the middle."""
+        """The most text in one result. It leaves room for notes, so that nothing is cut later."""
         return min(_MAX_CHARS, max(self.settings.max_tool_result_chars - _NOTE_CHARS, _NOTE_CHARS))
 
     def resolve(self, path: str) -> str:

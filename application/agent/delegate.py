@@ -24,28 +24,31 @@ from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
+from ama.domain.tool_arguments import parse_arguments, schema_of
+from ama.domain.value import value
 
 MAX_AT_ONCE = 4
 # It goes in the prompt, not the system prompt, so that the parent's cached prefix is read.
 _BRIEF = "You are a sub-agent: do this yourself, without the task tool, and end with a report."
 
 
-def task_spec(models: Sequence[str]) -> ToolSpec:
+@value
+class _Arguments:
+    prompt: str = field(metadata={"description": "All that the sub-agent needs to know"})
+    description: str = field(default="", metadata={"description": "The job in a few words"})
+    model: str = ""
+
+
+def _spec(models: Sequence[str]) -> ToolSpec:
+    parameters = schema_of(_Arguments)
     choices = f", or one of: {', '.join(models)}" if models else ""
     model = f"Omit to use yours{choices}. Any other needs the user's approval"
+    parameters["properties"]["model"]["description"] = model
     return ToolSpec(
         "task",
         "Hand a self-contained job to a sub-agent that has your tools and a fresh context, and get "
         "its report. Good for wide searches and independent work; several calls run at once.",
-        {
-            "type": "object",
-            "properties": {
-                "description": {"type": "string", "description": "The job in a few words"},
-                "prompt": {"type": "string", "description": "All that the sub-agent needs to know"},
-                "model": {"type": "string", "description": model},
-            },
-            "required": ["description", "prompt"],
-        },
+        parameters,
     )
 
 
@@ -63,24 +66,21 @@ class TaskTool:
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
 
     def __post_init__(self) -> None:
-        self.spec = task_spec(self.models)
+        self.spec = _spec(self.models)
 
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
         open_child = self.open_child
         if open_child is None:
             raise ToolError("A sub-task cannot start another. Do the work yourself.")
-        if unknown := sorted(arguments.keys() - self.spec.parameters["properties"]):
-            raise ToolError(f"task takes `description`, `prompt` and `model`, not `{unknown[0]}`.")
-        prompt, name = arguments.get("prompt"), arguments.get("model") or None
-        if not (isinstance(prompt, str) and prompt.strip() and isinstance(name, str | None)):
-            raise ToolError("`prompt` must be text, and `model` a model reference if given.")
-        description, choice = str(arguments.get("description") or ""), self.parent().choice
-        model = choice.resolve(name) if name else None
+        given, choice = parse_arguments(_Arguments, arguments), self.parent().choice
+        if not (prompt := given.prompt).strip():
+            raise ToolError("prompt is empty. Say what the sub-agent should do.")
+        model = choice.resolve(given.model) if given.model else None
 
         async def run(context: ToolContext) -> ToolOutput:
             async with self._slots:
                 child = open_child(model or choice.model)
-                return await self._run(child, description, prompt, context)
+                return await self._run(child, given.description, prompt, context)
 
         if model is None or self._is_chosen(model):
             return PlannedCall(Action("task", "read"), run)

@@ -43,7 +43,7 @@ class ContextWatch:
         context, model = self.transcript.context, self.choice.model
         if not (context.has_images and model.accepts_images):
             return
-        from ama.domain.images.budget import OMITTED_IMAGE, over_budget
+        from ama.domain.images.limits import OMITTED_IMAGE, over_budget
 
         visible, edits = context.visible, []
         for position in over_budget([seen.message for seen in visible], model):

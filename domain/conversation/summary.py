@@ -117,11 +117,10 @@ def files_touched(summarized: Sequence[Visible]) -> dict[str, list[str]]:
         if isinstance(item, Compaction | BranchSummary) and isinstance(item.details, dict):
             read.update(_paths(item.details.get("readFiles")))
             modified.update(_paths(item.details.get("modifiedFiles")))
-        elif isinstance(item, AssistantMessage):
-            for call in item.tool_calls:
-                path = call.arguments.get("path")
-                if isinstance(path, str) and call.name in ("read", "write", "edit"):
-                    (read if call.name == "read" else modified).add(path)
+        elif isinstance(item, ToolResultMessage):
+            match item.details:
+                case {"path": str(path)}:
+                    (modified if "diff" in item.details else read).add(path)
     return {"readFiles": sorted(read - modified), "modifiedFiles": sorted(modified)}
 
 

@@ -1,12 +1,16 @@
 """An image's type and size, from its first bytes."""
 
 import struct
-from typing import NamedTuple
+
+from ama.domain.value import value
 
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
-class Header(NamedTuple):
+@value
+class Header:
+    """The type of an image, and its size in pixels."""
+
     mime_type: str
     width: int
     height: int

@@ -65,6 +65,8 @@ class Action:
     command: str | None = None
     must_ask: Verdict | None = None
     """A danger that only the tool can see."""
+    searches: bool = False
+    """Whether it also reads what lies under the path."""
 
 
 @value

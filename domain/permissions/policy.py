@@ -27,7 +27,6 @@ BUILTIN_DENIES = (
 _ALLOW = Verdict("allow")
 _KEYS = Verdict("deny", "key_file")
 _NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
-_FOLDER_TOOLS = ("grep", "glob", "ls")
 _FILE_PRINTERS = ("base64", "cat", "head", "less", "more", "nl", "od", "strings", "tail", "xxd")
 _MAX_FOLDERS = 16
 _NO_PATHS = GuardedPaths()
@@ -74,7 +73,7 @@ class Policy:
                 return tuple(dict.fromkeys(parts))
             return (f"{action.tool}({_as_pattern(action.command)})",)
         if action.path is not None:
-            below = "/**" if action.tool in _FOLDER_TOOLS else ""
+            below = "/**" if action.searches else ""
             return (f"{action.tool}({globs.escape(action.path)}{below})",)
         return (action.tool,)
 

@@ -6,7 +6,7 @@ from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object
 
 from ama.adapters.hosts.module import load_host
-from ama.adapters.hosts.threads import call_aside
+from ama.adapters.hosts.threads import run_in_thread
 from ama.application.host import Host
 from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import AnswerType
@@ -21,7 +21,7 @@ def _function_tool(
 
 
 def _answer_type(kind: Any) -> AnswerType:
-    from ama.adapters.hosts.answer_type import PydanticAnswerType
+    from ama.adapters.hosts.parameters import PydanticAnswerType
 
     return PydanticAnswerType(kind)
 
@@ -37,6 +37,6 @@ class Hosts(containers.DeclarativeContainer):
 
     function_tool = Factory(_function_tool)
     answer_type = Factory(_answer_type)
-    call_aside = Object(call_aside)
+    call_aside = Object(run_in_thread)
     load_host = Factory(_host_loader, shared.startup.provided.cwd)
     host = Factory(Host, make_tool=function_tool.provider, warn=shared.warn)

@@ -82,7 +82,8 @@ class FakeTool:
                 raise RuntimeError(arguments["raises"])
             self.log.append(("end", self.name, arguments.get("says")))
             filler = "abc " * arguments.get("tokens", 0)
-            return ToolOutput((Text(filler or arguments.get("says", "done")),))
+            text = Text(filler or arguments.get("says", "done"))
+            return ToolOutput((text,), details={"path": arguments.get("path")})
 
         return PlannedCall(Action(self.name, self.access), run)
 

@@ -150,7 +150,7 @@ def _part(block: Text | Image) -> Json:
     if isinstance(block, Text):
         return {"text": block.text}
     if block.mime_type == "image/gif":  # Gemini takes none.
-        from ama.adapters.images.first_frame import first_frame
+        from ama.adapters.images.decoding import first_frame
 
         return _part(first_frame(block) or Text("[image omitted: the GIF cannot be read]"))
     return {"inlineData": {"mimeType": block.mime_type, "data": block.data}}

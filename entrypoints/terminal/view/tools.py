@@ -15,7 +15,6 @@ from ama.terminal.view.page import Page, exact, safe
 _SUBJECT_KEYS = ("command", "pattern", "path", "description")
 _SHORT_OUTPUT_LINES = 4
 _SHORT_DIFF_LINES = 24
-_ONLY_COUNTED = ("read", "grep", "glob", "ls")
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _INDENT = "  "
 
@@ -27,6 +26,10 @@ class FinishedCall(NamedTuple):
     is_error: bool
     details: Any = None
     took_s: float | None = None
+
+    @property
+    def is_listing(self) -> bool:
+        return isinstance(self.details, dict) and "lines" in self.details
 
     @property
     def diff(self) -> list[str]:
@@ -66,7 +69,7 @@ def call_rows(page: Page, call: FinishedCall, *, expanded: bool) -> tuple[list[s
     if call.diff:
         note = _diff_size(call.diff)
         body, has_more = _diff_body(page, call.diff, expanded=expanded)
-    elif call.name in _ONLY_COUNTED and not call.is_error and len(lines) > 1 and not expanded:
+    elif call.is_listing and len(lines) > 1 and not expanded:
         note, body, has_more = Text(f"{len(lines)} lines", "dim"), [], True
     else:
         note = Text()

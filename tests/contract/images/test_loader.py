@@ -9,7 +9,7 @@ import pytest
 from PIL import Image as Pillow
 
 from ama.domain.errors import ToolError, UsageError
-from ama.domain.images.header import image_header
+from ama.domain.images.header import Header, image_header
 from tests.support.bench import SEEING, Bench
 
 
@@ -39,7 +39,7 @@ def test_the_header_decides_the_type_and_a_fitting_image_is_untouched(bench, kin
     bench.put("wrong.gif", data)
     image = bench.wiring.agent.images().load("wrong.gif", SEEING)
     assert (image.mime_type, b64decode(image.data)) == (f"image/{kind}", data)
-    assert image_header(data) == (f"image/{kind}", 64, 48)
+    assert image_header(data) == Header(f"image/{kind}", 64, 48)
 
 
 def test_a_gif_is_sent_as_a_png(bench):

@@ -67,3 +67,16 @@ async def test_the_habits_of_models_are_understood(bench):
     await bench.call("edit", path="a", old_string="one", new_string="two", replaceAll=None)
     await bench.call("edit", path="a", edits='[{"oldText": "two", "newText": "3\\ud83d"}]')
     assert file.read_text() == "3\ufffd"
+
+
+async def test_results_say_which_file_they_concern_however_it_was_named(bench):
+    file = bench.put("a", "one\ntwo")
+    assert (await bench.call("read", file_path="a")).details == {"lines": 2, "path": str(file)}
+    assert (await bench.call("write", filePath="a", content="")).details["path"] == str(file)
+
+
+@pytest.mark.parametrize("tool", ["grep", "glob", "ls"])
+def test_approving_a_search_covers_its_folder(bench, tool):
+    arguments = {"path": ".."} if tool == "ls" else {"path": "..", "pattern": "a"}
+    action = bench.plan(tool, **arguments).action
+    assert bench.policy.rules_for(action) == (f"{tool}({bench.home}/**)",)

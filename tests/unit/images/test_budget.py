@@ -2,7 +2,7 @@ import struct
 from base64 import b64encode
 
 from ama.domain.conversation.messages import Image, SystemMessage, Text, UserMessage
-from ama.domain.images.budget import over_budget
+from ama.domain.images.limits import over_budget
 from ama.domain.models.model import Model
 from ama.domain.units import MB
 

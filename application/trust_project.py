@@ -2,7 +2,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.extras import ExtraFiles, TrustStore
+from ama.application.ports.extras import ResourceFiles, TrustStore
 from ama.application.ports.notices import Warn
 
 
@@ -15,7 +15,7 @@ class ProjectTrust:
     """By a flag or a profile."""
     store: Callable[[], TrustStore]
     """Opened only for a project that has something to trust."""
-    files: ExtraFiles
+    files: ResourceFiles
     clock: Clock
     warn: Warn
     _warned: bool = False

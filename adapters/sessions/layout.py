@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from ama.adapters.sessions.codec import iso_time
-from ama.domain.config import OUTPUTS as OUTPUTS
+from ama.domain.config import OUTPUTS
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import UsageError
 

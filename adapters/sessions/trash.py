@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ama.adapters.sessions import layout
 from ama.adapters.sessions.log import session_lock
+from ama.domain.config import OUTPUTS
 
 _TRASHED = rf"(?P<at_ms>\d+)__.*?__{layout.FILE_NAME}"
 
@@ -35,7 +36,7 @@ class FileSessionTrash:
         needed |= {match["id"] for match in trashed if int(match["at_ms"]) >= before_ms}
         for match in due:
             if match["id"] not in needed and layout.is_safe_id(match["id"]):
-                shutil.rmtree(self._root / layout.OUTPUTS / match["id"], ignore_errors=True)
+                shutil.rmtree(self._root / OUTPUTS / match["id"], ignore_errors=True)
             (self._trash / match.string).unlink(missing_ok=True)
         return len(due)
 

@@ -4,6 +4,7 @@ import codecs
 from pathlib import Path
 
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
+from ama.domain.secrets import StreamMask
 from ama.domain.text import printable
 from ama.domain.units import MB
 
@@ -14,25 +15,20 @@ class Output:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._held = ""
+        self._mask = StreamMask(workspace.secrets)
         self._tail = ""
         self._is_cut = False
         self._spill_room = MAX_SPILL_MB * MB
         self.spill_path: Path | None = None
 
     def feed(self, data: bytes) -> None:
-        secrets = self._workspace.secrets
-        text = secrets.mask(self._held + self._decoder.decode(data))
-        # The end of an unfinished line may be the start of a secret.
-        safe = max(len(text) - secrets.longest, text.rfind("\n") + 1)
-        self._held = text[safe:]
-        self._keep(text[:safe])
+        self._keep(self._mask.feed(self._decoder.decode(data)))
 
     def latest(self, max_chars: int) -> str:
         return printable(self._tail[-max_chars:])
 
     def finish(self) -> str:
-        self._keep(self._held + self._decoder.decode(b"", final=True))
+        self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
         lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
         # A progress bar redraws its line: only its last state counts.
         text = printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))

@@ -14,7 +14,7 @@ from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
 from ama.application.agent.delegate import TaskTool
 from ama.application.agent.describe import DescribeSession
-from ama.application.agent.extras import Extras
+from ama.application.agent.extras import Resources
 from ama.application.agent.inbox import Inbox
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_hooks import Hooks
@@ -33,17 +33,17 @@ from ama.application.call_model import CallModel
 from ama.application.events import StartReason
 from ama.application.ports.approvals import Grants
 from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.extras import ExtraFiles, HookRunner
-from ama.application.ports.guidance import Guidance
+from ama.application.ports.extras import HookRunner, ResourceFiles
+from ama.application.ports.guidance import InstructionFiles
 from ama.application.ports.models import ModelResolver
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.application.ports.tools import BuiltinTools
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.entries import SessionHeader
-from ama.domain.extras.hooks import HookEvent
 from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.notice import Wording
 from ama.domain.permissions.policy import Policy
+from ama.domain.resources.hooks import HookEvent
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 from ama.domain.value import value
@@ -93,9 +93,9 @@ class AssembleSession:
     endpoints: Endpoints
     policy: Policy
     grants: Grants
-    guidance: Guidance
+    instruction_files: InstructionFiles
     builtin_tools: OpenBuiltinTools
-    extra_files: ExtraFiles
+    resource_files: ResourceFiles
     is_trusted: Callable[[], bool]
     run_hook: HookRunner
     clock: Clock
@@ -111,16 +111,20 @@ class AssembleSession:
         bus, session_id = EventBus(self.word), plan.stored.header.id
         for listener in plan.options.extensions.listeners:
             bus.subscribe(listener)
-        extras = Extras(self.extra_files if plan.options.reads_project else None, self.is_trusted)
+        resources = Resources(
+            self.resource_files if plan.options.reads_project else None, self.is_trusted
+        )
         policy = replace(self.policy, mode=plan.options.starting_mode(self.policy.mode))
-        hooks = Hooks(extras, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
+        hooks = Hooks(resources, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
         permissions = Permissions(policy, self.grants, self.cwd, self.clock, bus, hooks)
         permissions.approver = plan.options.approver
         permissions.timeout_ms = plan.options.approval_timeout_ms
         permissions.request_numbers = plan.options.approval_numbers
         tools = self.builtin_tools(session_id=session_id, is_saved=plan.options.save)
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], tools)
-        describe = DescribeSession(self.guidance, extras, plan.options, self.cwd, policy, bus.warn)
+        describe = DescribeSession(
+            self.instruction_files, resources, plan.options, self.cwd, policy, bus.warn
+        )
         task = TaskTool(
             lambda: session,
             lambda model: self._child(session, plan, family, model),

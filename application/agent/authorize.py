@@ -20,9 +20,9 @@ from ama.application.ports.clock import Clock
 from ama.application.ports.tools import PlannedCall
 from ama.domain.conversation.messages import ToolCall
 from ama.domain.errors import ToolError
-from ama.domain.extras.hooks import HookAnswer
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.permissions.policy import Policy
+from ama.domain.resources.hooks import HookAnswer
 from ama.domain.settings import PermissionMode
 
 

@@ -1,20 +1,20 @@
 from dataclasses import dataclass, field
 
-from ama.application.agent.extras import Extras
+from ama.application.agent.extras import Resources
 from ama.application.agent.options import SessionOptions
-from ama.application.ports.guidance import Guidance
+from ama.application.ports.guidance import InstructionFiles
 from ama.application.ports.notices import Warn
 from ama.domain.conversation.system_prompt import CODING_AGENT, Document, documents_section
-from ama.domain.extras.prompts import skills_section
 from ama.domain.permissions.policy import Policy
+from ama.domain.resources.prompts import skills_section
 
 
 @dataclass(eq=False, repr=False)
 class DescribeSession:
     """The sections of the system prompt as they should read now."""
 
-    guidance: Guidance
-    extras: Extras
+    instruction_files: InstructionFiles
+    resources: Resources
     options: SessionOptions
     cwd: str
     policy: Policy
@@ -25,14 +25,14 @@ class DescribeSession:
         options = self.options
         own = options.system_prompt or ""
         replaces = options.system_prompt_mode == "replace"
-        named = [self.guidance.document(path) for path in options.instructions]
+        named = [self.instruction_files.document(path) for path in options.instructions]
         sections = {
             "preamble": own if replaces else f"{CODING_AGENT}\n\n{own}".strip(),
             "rules": documents_section("The user's instructions:", named),
-            "skills": skills_section(self.extras.skills),
+            "skills": skills_section(self.resources.skills),
         }
         if options.reads_project:
-            found = list(filter(self._may_send, self.guidance.project_documents(self.cwd)))
+            found = list(filter(self._may_send, self.instruction_files.project_documents(self.cwd)))
             sections["project_context"] = documents_section("The project's instructions:", found)
             sections["cwd"] = f"Working folder: {self.cwd}"
         return sections

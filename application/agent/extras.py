@@ -1,17 +1,17 @@
 from collections.abc import Callable, Sequence
 
-from ama.application.ports.extras import ExtraFiles
+from ama.application.ports.extras import ResourceFiles
 from ama.domain.errors import UsageError
-from ama.domain.extras.hooks import Hook
-from ama.domain.extras.prompts import Skill, Template
+from ama.domain.resources.hooks import Hook
+from ama.domain.resources.prompts import Skill, Template
 
 _SKILL_PREFIX = "/skill:"
 
 
-class Extras:
+class Resources:
     """The skills, templates and hooks that a session has loaded."""
 
-    def __init__(self, files: ExtraFiles | None, is_trusted: Callable[[], bool]) -> None:
+    def __init__(self, files: ResourceFiles | None, is_trusted: Callable[[], bool]) -> None:
         self._files = files
         self._is_trusted = is_trusted
         self.skills: Sequence[Skill] = ()

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ama.application.agent.bus import EventBus
-from ama.application.agent.extras import Extras
+from ama.application.agent.extras import Resources
 from ama.application.events import HookExecuted
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.extras import HookRunner
-from ama.domain.extras.hooks import (
+from ama.domain.permissions.action import Action
+from ama.domain.permissions.policy import Policy
+from ama.domain.permissions.rule import require_effective
+from ama.domain.resources.hooks import (
     Hook,
     HookAnswer,
     HookEvent,
@@ -19,9 +22,6 @@ from ama.domain.extras.hooks import (
     merged,
     with_claude_names,
 )
-from ama.domain.permissions.action import Action
-from ama.domain.permissions.policy import Policy
-from ama.domain.permissions.rule import require_effective
 from ama.domain.secrets import Secrets
 
 _NO_ANSWER = HookAnswer()
@@ -31,7 +31,7 @@ _NO_ANSWER = HookAnswer()
 class Hooks:
     """Runs the hooks that match an event, and merges their answers."""
 
-    extras: Extras
+    resources: Resources
     run: HookRunner
     policy: Policy
     session_id: str
@@ -47,7 +47,9 @@ class Hooks:
         """`fields` are spelled as a hook reads them. A hook that fails is reported, not raised."""
         name = self.renamed.get(event, event)
         subject = str(fields.get("toolName") or fields.get("trigger") or fields.get("source") or "")
-        hooks = [h for h in self.extras.hooks if h.event == name and self._fits(h, subject, action)]
+        hooks = [
+            h for h in self.resources.hooks if h.event == name and self._fits(h, subject, action)
+        ]
         if not hooks or name is None:
             return _NO_ANSWER
         place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
@@ -56,7 +58,7 @@ class Hooks:
 
     def require_effective_guards(self, tools: Collection[str]) -> None:
         """Raises ConfigError for a deny rule or a guard's matcher that could never apply."""
-        matchers = [h.matcher or "" for h in self.extras.hooks if h.event == "PreToolUse"]
+        matchers = [h.matcher or "" for h in self.resources.hooks if h.event == "PreToolUse"]
         plain = [each for each in matchers if re.fullmatch(r"\w+(\(.+\))?", each)]
         for rule in (*self.policy.deny, *plain):
             require_effective(rule, tools)

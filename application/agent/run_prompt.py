@@ -237,7 +237,7 @@ class RunPrompt:
         return accepted
 
     async def _accept(self, prompt: Prompt) -> _Accepted:
-        text = self.secrets.mask(well_formed(self.hooks.extras.expand(prompt.text)))
+        text = self.secrets.mask(well_formed(self.hooks.resources.expand(prompt.text)))
         answer = await self.hooks("UserPromptSubmit", {"prompt": text})
         if answer.decision == "deny":
             raise AmaError(answer.reason or "A hook refused the prompt.", code="blocked_by_hook")

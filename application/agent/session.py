@@ -11,7 +11,7 @@ from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.compact import Compactor
-from ama.application.agent.extras import Extras
+from ama.application.agent.extras import Resources
 from ama.application.agent.inbox import Inbox, Prompt, Queue, QueueMode
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt, RunResult
@@ -83,8 +83,8 @@ class Session:
         return self.choice.model
 
     @property
-    def extras(self) -> Extras:
-        return self.hooks.extras
+    def resources(self) -> Resources:
+        return self.hooks.resources
 
     @property
     def name(self) -> str | None:
@@ -129,7 +129,7 @@ class Session:
             quota=self.turn.quota,
             cache=self.cache.snapshot(self.model),
             tools=[ToolState(t.spec, t.access, n in active) for n, t in self.toolbox.known.items()],
-            resources=self.hooks.extras,
+            resources=self.hooks.resources,
             history=self.transcript.tree,
             context=self.transcript.context.visible,
         )
@@ -235,7 +235,7 @@ class Session:
     def reload(self) -> None:
         """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
         self.require_idle()
-        self.hooks.extras.reload()
+        self.hooks.resources.reload()
 
     def rename(self, name: str) -> None:
         self.transcript.append(SessionInfo(name or None))

@@ -9,11 +9,11 @@ from ama.application.events import QueueUpdate, QuotaUpdate
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import ToolSpec
-from ama.domain.extras.hooks import Hook
-from ama.domain.extras.prompts import Skill, Template
 from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.permissions.action import Access
 from ama.domain.permissions.policy import Policy
+from ama.domain.resources.hooks import Hook
+from ama.domain.resources.prompts import Skill, Template
 from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
 

@@ -1,12 +1,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from ama.domain.extras.hooks import Hook, HookExit
-from ama.domain.extras.prompts import Skill, Template
+from ama.domain.resources.hooks import Hook, HookExit
+from ama.domain.resources.prompts import Skill, Template
 
 
-class ExtraFiles(Protocol):
-    """Read afresh each time. The project's own come last, and only if it is `trusted`."""
+class ResourceFiles(Protocol):
+    """Skills, templates and hooks, read afresh. A `trusted` project's own come last."""
 
     def project_has_any(self) -> bool: ...
 
@@ -20,11 +20,15 @@ class ExtraFiles(Protocol):
 
 
 class HookRunner(Protocol):
+    """Runs the command of a hook."""
+
     async def __call__(self, hook: Hook, payload: Mapping[str, Any]) -> HookExit:
         """Run it with the payload as JSON on its stdin. A cancel ends all that it started."""
 
 
 class TrustStore(Protocol):
+    """The saved answers to whether a project is trusted."""
+
     def decision(self, folder: str) -> bool | None:
         """The one saved for this folder or its nearest ancestor."""
 

@@ -4,7 +4,9 @@ from typing import Protocol
 from ama.domain.conversation.system_prompt import Document
 
 
-class Guidance(Protocol):
+class InstructionFiles(Protocol):
+    """Files whose text goes into the system prompt."""
+
     def project_documents(self, cwd: str) -> Sequence[Document]:
         """Each AGENTS.md from the root down to `cwd`, read afresh."""
 

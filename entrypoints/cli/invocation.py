@@ -41,12 +41,12 @@ class Invocation:
         options, profile = self.options, container.config.profile()
         if (own := options.system_prompt) and own.startswith("@"):
             options = replace(
-                options, system_prompt=container.agent.guidance().document(own[1:]).text
+                options, system_prompt=container.agent.instruction_files().document(own[1:]).text
             )
         if profile:
             options = replace(options, instructions=(*profile.instructions, *options.instructions))
         for path in options.instructions:
-            container.agent.guidance().document(path)
+            container.agent.instruction_files().document(path)
         if host := self.launch.host or (profile and profile.host):
             hosts = container.hosts
             await hosts.load_host()(host, hosts.host(options.extensions))

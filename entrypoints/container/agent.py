@@ -6,11 +6,10 @@ from typing import Any
 from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
-from ama.adapters.extras.files import ExtraFolders
-from ama.adapters.grants import FileGrants
-from ama.adapters.guidance import FileGuidance
+from ama.adapters.resources.folders import ResourceFolders
+from ama.adapters.resources.grants import FileGrants
+from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.sessions.codec import to_json_line
-from ama.adapters.sessions.layout import OUTPUTS
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.unsaved import UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
@@ -18,29 +17,29 @@ from ama.adapters.tools.workspace import OutputFiles, Workspace
 from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
 from ama.application.models.choose_default_model import ChooseDefaultModel
-from ama.application.ports.extras import ExtraFiles, HookRunner, TrustStore
+from ama.application.ports.extras import HookRunner, ResourceFiles, TrustStore
 from ama.application.ports.images import ImageLoader
 from ama.application.ports.tools import BuiltinTools
 from ama.application.trust_project import ProjectTrust
 from ama.common.presenter import word
 from ama.container.startup import StartupOptions
-from ama.domain.config import Paths, Profile
-from ama.domain.extras.hooks import Hook, HookExit
+from ama.domain.config import OUTPUTS, Paths, Profile
 from ama.domain.models.model import Model
 from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
 from ama.domain.permissions.script import Script
+from ama.domain.resources.hooks import Hook, HookExit
 from ama.domain.settings import Settings
 
 
-def _extra_files(
+def _resource_files(
     startup: StartupOptions, folder: str, paths: Paths, profile: Profile | None, settings: Settings
-) -> ExtraFiles:
+) -> ResourceFiles:
     def under(base: str, names: Iterable[str | None]) -> list[Path]:
         return [Path(base, Path(name).expanduser()) for name in names if name]
 
     profile = profile or Profile()
-    return ExtraFolders(
+    return ResourceFolders(
         config_dir=paths.config_dir,
         project_dir=paths.project_config_file.parent,
         skill_dirs=under(folder, (*settings.skill_dirs, *profile.skill_dirs))
@@ -53,7 +52,7 @@ def _extra_files(
 
 
 def _trust_store(paths: Paths) -> TrustStore:
-    from ama.adapters.extras.trust import FileTrustStore
+    from ama.adapters.resources.trust import FileTrustStore
 
     return FileTrustStore(paths.config_dir / "trust.json")
 
@@ -64,7 +63,7 @@ def _given_trust(startup: StartupOptions, profile: Profile | None) -> bool | Non
 
 def _hook_runner(folder: str, environ: Mapping[str, str]) -> HookRunner:
     async def run(hook: Hook, payload: Mapping[str, Any]) -> HookExit:
-        from ama.adapters.extras.hook_runner import run_hook
+        from ama.adapters.resources.hooks import run_hook
 
         return await run_hook(hook, payload, folder, environ)
 
@@ -130,16 +129,21 @@ class Agent(containers.DeclarativeContainer):
     config = DependenciesContainer()
     models = DependenciesContainer()
 
-    guidance = Singleton(FileGuidance, shared.startup.provided.cwd, shared.warn)
-    extra_files = Singleton(
-        _extra_files, shared.startup, config.folder, config.paths, config.profile, config.settings
+    instruction_files = Singleton(LocalInstructionFiles, shared.startup.provided.cwd, shared.warn)
+    resource_files = Singleton(
+        _resource_files,
+        shared.startup,
+        config.folder,
+        config.paths,
+        config.profile,
+        config.settings,
     )
     project_trust = Singleton(
         ProjectTrust,
         cwd=config.folder,
         given=providers.Callable(_given_trust, shared.startup, config.profile),
         store=Singleton(_trust_store, config.paths).provider,
-        files=extra_files,
+        files=resource_files,
         clock=shared.clock,
         warn=shared.warn,
     )
@@ -182,9 +186,9 @@ class Agent(containers.DeclarativeContainer):
         endpoints=shared.endpoints,
         policy=policy,
         grants=grants,
-        guidance=guidance,
+        instruction_files=instruction_files,
         builtin_tools=builtin_tools.provider,
-        extra_files=extra_files,
+        resource_files=resource_files,
         is_trusted=project_trust,
         run_hook=Singleton(_hook_runner, config.folder, shared.environ),
         clock=shared.clock,

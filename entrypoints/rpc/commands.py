@@ -219,15 +219,15 @@ class Commands:
         return r.ToolNames([name for name in dict.fromkeys(names) if name in active])
 
     def get_commands(self) -> r.SlashCommands:
-        extras = self._session.extras
+        resources = self._session.resources
         templates = (
-            r.CommandRow(t.name, t.description or None, "template") for t in extras.templates
+            r.CommandRow(t.name, t.description or None, "template") for t in resources.templates
         )
-        skills = (r.CommandRow(f"skill:{s.name}", s.description, "skill") for s in extras.skills)
+        skills = (r.CommandRow(f"skill:{s.name}", s.description, "skill") for s in resources.skills)
         return r.SlashCommands([*templates, *skills])
 
     def get_skills(self) -> r.Skills:
-        skills = self._session.extras.skills
+        skills = self._session.resources.skills
         return r.Skills([r.SkillRow(s.name, s.description, s.location) for s in skills])
 
     @property

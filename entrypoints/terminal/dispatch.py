@@ -84,7 +84,7 @@ class Dispatcher:
             except Busy:
                 talk.face.offer(text)
                 raise
-        elif slash and not talk.session.extras.is_command(text):
+        elif slash and not talk.session.resources.is_command(text):
             if not typed.by_shortcut and (talk.face.is_inline or not talk.face.is_attended):
                 talk.story.typed(text)
             command = command_named(slash[1])

@@ -60,7 +60,7 @@ def test_keys_and_the_login_are_listed_and_survive_a_rewrite(ama):
 
 def test_trust_approvals_and_hooks_still_apply(ama, warnings):
     agent = Container(ama.launch(warn=warnings.append)).agent
-    (hook,) = agent.extra_files().hooks(trusted=False)
+    (hook,) = agent.resource_files().hooks(trusted=False)
 
     assert agent.project_trust().store().decision("/srv/shop") is True
     assert agent.grants().rules("/srv/shop") == ("bash(make test)", "edit(src/**)")

@@ -1,7 +1,7 @@
 import pytest
 
-from ama.adapters.extras.files import split_front_matter
-from ama.domain.extras.prompts import Skill, Template
+from ama.adapters.resources.folders import split_front_matter
+from ama.domain.resources.prompts import Skill, Template
 
 
 @pytest.mark.parametrize(

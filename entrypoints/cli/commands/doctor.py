@@ -59,8 +59,8 @@ def _examine(profile: str | None) -> list["Finding"]:
     path = container.config.paths().config_file
     state = "" if path.exists() else " does not exist; `ama init` creates it, if you want one"
     findings.insert(0, Finding("ok", "Config", f"{path}{state}"))
-    extras = container.agent.extra_files()
-    for topic, read in (("Hooks", extras.hooks), ("Skills", extras.skills)):
+    resources = container.agent.resource_files()
+    for topic, read in (("Hooks", resources.hooks), ("Skills", resources.skills)):
         try:
             read(trusted=False)
         except (AmaError, OSError) as error:

@@ -48,7 +48,7 @@ async def tools(talk: Conversation, _: str) -> None:
 
 
 async def hooks(talk: Conversation, _: str) -> None:
-    if loaded := talk.session.extras.hooks:
+    if loaded := talk.session.resources.hooks:
         talk.page.table(
             (f"{hook.event} {hook.matcher or ''}".strip(), f"{hook.command}  ({hook.source})")
             for hook in loaded
@@ -61,9 +61,9 @@ async def hooks(talk: Conversation, _: str) -> None:
 
 async def reload(talk: Conversation, _: str) -> None:
     talk.load_keymap()
-    extras = talk.session.extras
-    extras.reload()
-    kinds = {"hook": extras.hooks, "skill": extras.skills, "prompt": extras.templates}
+    resources = talk.session.resources
+    resources.reload()
+    kinds = {"hook": resources.hooks, "skill": resources.skills, "prompt": resources.templates}
     talk.page.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
 
 

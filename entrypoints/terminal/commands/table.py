@@ -70,9 +70,9 @@ _ALIASES = {"/": "/help", "/quit": "/exit", "/clear": "/new"}
 
 def own_commands(talk: Conversation) -> list[tuple[str, str]]:
     """The user's templates and skills, which the session expands."""
-    extras = talk.session.extras
-    templates = [(f"/{each.name}", each.description) for each in extras.templates]
-    return templates + [(f"/skill:{each.name}", each.description) for each in extras.skills]
+    resources = talk.session.resources
+    templates = [(f"/{each.name}", each.description) for each in resources.templates]
+    return templates + [(f"/skill:{each.name}", each.description) for each in resources.skills]
 
 
 def command_named(name: str) -> Command:

@@ -7,7 +7,7 @@ from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, It
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import AmaError, UsageError
-from ama.domain.extras.prompts import as_typed
+from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question

@@ -14,7 +14,7 @@ from ama.domain.conversation.messages import (
     UserMessage,
     text_of,
 )
-from ama.domain.extras.prompts import as_typed
+from ama.domain.resources.prompts import as_typed
 from ama.domain.units import tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
 from ama.terminal.view.page import ACCENT, Page, safe

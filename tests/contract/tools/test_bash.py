@@ -129,7 +129,7 @@ async def test_capture_feeds_stdin_and_keeps_the_outputs_apart(tmp_path, reader,
 
 
 async def test_workdir_is_used_and_judged_as_cwd_is(bench):
-    bench.policy = bench.policy.allowing(["bash(pwd)"])
+    bench.policy = bench.policy.allowing(["bash(pwd *)"])
     folder = bench.put("src/x").parent
     assert await bench.text("bash", command="pwd", workdir="src") == str(folder)
     assert bench.decide("bash", command="pwd", workdir="..") == "ask"

@@ -9,9 +9,9 @@ from ama.application.agent.inbox import Prompt
 from ama.common.verdicts import why_denied
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import HostError
-from ama.domain.extras.hooks import Hook, HookExit
 from ama.domain.permissions.action import Action, Cause, Verdict
 from ama.domain.permissions.denials import denial_text
+from ama.domain.resources.hooks import Hook, HookExit
 from tests.support.agent import World, calls, says
 
 

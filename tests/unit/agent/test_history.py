@@ -13,7 +13,7 @@ from ama.domain.conversation.messages import (
 )
 from ama.domain.conversation.repair import repair
 from ama.domain.conversation.size import text_tokens
-from ama.domain.extras.prompts import Template
+from ama.domain.resources.prompts import Template
 from ama.domain.text import printable
 from ama.domain.usage import Usage
 from tests.support.agent import MAIN, model

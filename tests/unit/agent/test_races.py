@@ -7,7 +7,7 @@ import pytest
 from ama.application.agent.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import SessionError
-from ama.domain.extras.hooks import Hook, HookExit
+from ama.domain.resources.hooks import Hook, HookExit
 from ama.domain.settings import CacheSettings, Limits
 from tests.support.agent import MAIN, World, cached, calls, fails, model, says
 

@@ -16,6 +16,8 @@ _TRUST = FileFormat(record(version=VERSION, entries=key(array(_ENTRY), "The deci
 
 
 class FileTrustStore:
+    """The folders that the user has trusted or refused, in trust.json."""
+
     def __init__(self, path: Path) -> None:
         self._file = OwnFile(path, _TRUST)
 

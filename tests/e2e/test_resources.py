@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from ama.adapters.extras.files import ExtraFolders
+from ama.adapters.resources.folders import ResourceFolders
 from tests.support.live import relay_config
 from tests.support.relay import Call, Relay, Reply
 
@@ -111,7 +111,7 @@ def test_a_pipe_among_the_prompts_is_named_and_not_waited_for(tmp_path):
     (tmp_path / "prompts").mkdir()
     os.mkfifo(tmp_path / "prompts" / "pipe.md")
     warnings = []
-    folders = ExtraFolders(tmp_path, tmp_path, (), (), (), 1000, warnings.append)
+    folders = ResourceFolders(tmp_path, tmp_path, (), (), (), 1000, warnings.append)
     assert folders.templates(trusted=False) == []
     assert "pipe.md" in warnings[0]
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from ama.adapters.files import read_user_text
 from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
-from ama.domain.extras.hooks import Hook
-from ama.domain.extras.prompts import Skill, Template
+from ama.domain.resources.hooks import Hook
+from ama.domain.resources.prompts import Skill, Template
 from ama.domain.text import one_line, well_formed
 from ama.domain.units import MB
 from ama.domain.value import value
@@ -19,7 +19,9 @@ _OWN_NAMES = ("hooks.json", "skills", "prompts")
 
 
 @value
-class ExtraFolders:
+class ResourceFolders:
+    """The folders that skills, prompt templates and hooks are read from."""
+
     config_dir: Path
     project_dir: Path
     skill_dirs: Sequence[Path]
@@ -47,7 +49,7 @@ class ExtraFolders:
         paths = [*self._places("hooks.json", self.hooks_files, trusted)]
         if not paths:
             return ()
-        from ama.adapters.extras.hooks_file import read_hooks
+        from ama.adapters.resources.hooks import read_hooks
 
         return [hook for p in paths for hook in read_hooks(p, self.hook_timeout_ms, self.warn)]
 

@@ -1,4 +1,4 @@
-"""Approvals given for good. They stay with the user's files, where no repository can plant one."""
+"""Saved approvals. They are kept with the user's files, where no repository can plant one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class FileGrants:
+    """The allow rules in permissions.json, by project folder."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 

@@ -14,7 +14,9 @@ _MAX_BYTES = MB
 
 
 @dataclass(eq=False, repr=False)
-class FileGuidance:
+class LocalInstructionFiles:
+    """Reads AGENTS.md files, and the instruction files that the user names."""
+
     cwd: str
     warn: Warn
     _warned: set[Path] = field(default_factory=set)

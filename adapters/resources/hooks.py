@@ -1,6 +1,10 @@
+"""Reading hooks.json, and running a hook's command."""
+
+import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from ama.adapters.config import jsonc
 from ama.adapters.config.file_format import FileFormat
@@ -15,10 +19,13 @@ from ama.adapters.config.shapes import (
     record,
     text_where,
 )
+from ama.adapters.shell.process import capture, shell_argv
 from ama.application.ports.notices import Warn
 from ama.domain.errors import ConfigError
-from ama.domain.extras.hooks import Hook, HookEvent
 from ama.domain.permissions.rule import parse_rule
+from ama.domain.resources.hooks import Hook, HookEvent, HookExit
+
+_CANNOT_START = 127
 
 
 def _is_matcher(text: str) -> bool:
@@ -60,3 +67,20 @@ def read_hooks(path: Path, default_timeout_ms: int, warn: Warn) -> list[Hook]:
         for group in groups
         for hook in group["hooks"]
     ]
+
+
+async def run_hook(
+    hook: Hook, payload: Mapping[str, Any], cwd: str, environ: Mapping[str, str]
+) -> HookExit:
+    try:
+        ended = await capture(
+            shell_argv(hook.command, environ),
+            cwd=cwd,
+            environ={**environ, "CLAUDE_PROJECT_DIR": cwd},
+            timeout_s=hook.timeout_ms / 1000 or None,
+            stdin=json.dumps(payload).encode(),
+        )
+    except (OSError, ValueError) as error:
+        return HookExit(_CANNOT_START, "", str(error))
+    stdout, stderr = (data.decode("utf-8-sig", "replace") for data in (ended.stdout, ended.stderr))
+    return HookExit(None if ended.timed_out else ended.code, stdout, stderr)

@@ -1,1 +1,0 @@
-"""Skills, prompt templates, hooks and trust, on disk."""

@@ -1,0 +1,1 @@
+"""The files that shape a session: instructions, skills, prompts, hooks, trust and approvals."""

@@ -1,5 +1,6 @@
 """Keeps what is known of warming's payoff across sessions and resumes."""
 
+import asyncio
 from typing import get_args
 
 from ama.application.agent.transcript import Transcript
@@ -16,6 +17,7 @@ class Payoffs:
 
     def __init__(self, endpoints: Endpoints, transcript: Transcript) -> None:
         self._known = endpoints.payoffs
+        self._on_trial = endpoints.on_trial
         self._transcript = transcript
         self._saved: dict[str, Payoff] = {}
         # Every branch counts: going back in the tree does not change the endpoint.
@@ -31,6 +33,15 @@ class Payoffs:
     def set(self, model: Model, payoff: Payoff) -> None:
         if payoff != self.of(model):
             self._known[endpoint_key(model)] = payoff
+
+    def is_on_trial(self, model: Model) -> bool:
+        return endpoint_key(model) in self._on_trial
+
+    def hold_trial(self, model: Model, warming: asyncio.Task[None]) -> None:
+        """If the endpoint is in doubt, have other sessions wait for this warming's result."""
+        if self.of(model).is_in_doubt:
+            self._on_trial.add(key := endpoint_key(model))
+            warming.add_done_callback(lambda _: self._on_trial.discard(key))
 
     def save(self, model: Model) -> None:
         key, payoff = endpoint_key(model), self.of(model)
@@ -53,6 +64,6 @@ class Payoffs:
                 "chances": int(chances),
                 "fault": fault,
                 "suspended": bool(suspended),
-                "outputTokens": int(output_tokens),
+                "outputTokens": (int() | None) as output_tokens,
             } if fault is None or fault in get_args(WarmingFault):
                 self._saved[key] = Payoff(chances, fault, suspended, output_tokens)

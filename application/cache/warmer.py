@@ -59,6 +59,7 @@ from ama.domain.usage import Usage
 
 WarmingState = Literal["inactive", "scheduled", "stopped"]
 Pause = Literal["run_ended", "waiting_for_user"]
+_TRIAL_POLL_S = 1
 
 
 @dataclass(eq=False, repr=False)
@@ -165,11 +166,14 @@ class Warmer(CallWatcher):
     async def _run(self, gap: _Gap, due: float) -> None:
         while True:
             await self.clock.sleep(due - self.clock.now())
+            while self.payoffs.is_on_trial(gap.request.model):
+                await self.clock.sleep(_TRIAL_POLL_S)
             if reason := await self._veto(gap):
                 break
             sending = asyncio.create_task(self._send(gap))
             self._in_flight.add(sending)
             sending.add_done_callback(self._in_flight.discard)
+            self.payoffs.hold_trial(gap.request.model, sending)
             # Once sent it is billed, so it is seen through even if the gap ends meanwhile.
             await asyncio.shield(sending)
             if reason := self._obstacle(gap):

@@ -88,6 +88,8 @@ class Endpoints:
     def __init__(self) -> None:
         self._known: dict[str, EndpointCache] = {}
         self.payoffs: dict[str, Payoff] = {}
+        self.on_trial: set[str] = set()
+        """Endpoints in doubt, to which a warming is in flight."""
 
     def of(self, model: Model) -> EndpointCache:
         key = endpoint_key(model)

@@ -29,19 +29,23 @@ class Payoff:
     fault: WarmingFault | None = None
     """The latest, until warming pays again."""
     suspended: bool = False
-    output_tokens: int = 0
-    """The length of the latest warming's reply."""
+    output_tokens: int | None = None
+    """The length of the latest warming's reply; None before the first."""
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.output_tokens is None or self.fault is not None
 
     def obstacle(self, sent_in_gap: int) -> WarmingFault | None:
         # Where reads do not renew, the first warming of a gap still hits and so proves nothing.
-        on_trial = self.fault == "not_renewed" and sent_in_gap >= self.chances
-        return self.fault if self.suspended or on_trial else None
+        is_used_up = self.fault == "not_renewed" and sent_in_gap >= self.chances
+        return self.fault if self.suspended or is_used_up else None
 
     def output_is_costly(self, rates: Rates, miss_usd: float) -> bool:
         """Whether the endpoint's replies to warmings eat too much of what they save."""
-        output_usd = self.output_tokens * rates.output / MILLION
-        is_long = self.output_tokens > _LEGAL_OUTPUT_TOKENS
-        return is_long and output_usd > _TOLERATED_OUTPUT_SHARE * miss_usd
+        if self.output_tokens is None or self.output_tokens <= _LEGAL_OUTPUT_TOKENS:
+            return False
+        return self.output_tokens * rates.output / MILLION > _TOLERATED_OUTPUT_SHARE * miss_usd
 
     def after_waste(self, fault: WarmingFault, warmings: int) -> "Payoff":
         chances = max(0, self.chances - min(warmings, _FIRST_CHANCES))

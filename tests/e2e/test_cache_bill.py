@@ -40,6 +40,17 @@ async def test_warming_bridges_a_slow_tool_with_nothing_configured(live, channel
     assert live.session.stats().cost == pytest.approx(live.relay.bill.total_usd)
 
 
+@pytest.mark.parametrize("channel", CHANNELS)
+async def test_a_relay_that_never_hits_is_warmed_once_also_across_processes(ama, channel):
+    async with Live(ama, ttl_s=0, bills_implicit_writes=True) as live:
+        for how in ("new", "latest"):
+            await live.open(how, model=f"relay/{SONNET}@{channel}")
+            live.relay.script(*[work(400, 10)] * 3, Reply("Done."))
+            await live.prompt(LARGE, step_s=50)
+        warmings = sum(request.is_warming for request in live.relay.requests)
+    assert warmings == (0 if channel == "gemini" else 1)  # Gemini reports no writes.
+
+
 async def test_a_pause_is_explained_also_by_the_next_process(live):
     await live.open()
     await live.prompt(LARGE)

@@ -12,6 +12,7 @@ from ama.domain.cache.endpoint import Endpoints
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import CacheSettings, CompactionSettings, Limits
 from ama.domain.usage import Usage
+from ama.testing.clock import FakeClock
 from tests.support.agent import MAIN, World, cached, calls, model, says
 
 SIZE = 50_000
@@ -27,6 +28,7 @@ class Relay:
     reads_renew: bool = True
     warming_output: int = 1
     warming_reads: int = SIZE
+    warming_takes_s: float = 0
     warming_fails: str | None = None
     requests: list = field(default_factory=list)
     wasted: int = 0
@@ -39,6 +41,8 @@ class Relay:
         self.requests.append(request)
         now, is_warming = self.clock.now(), request.purpose == "warm"
         self._in_gap += is_warming
+        if is_warming and self.warming_takes_s:
+            await self.clock.sleep(self.warming_takes_s)
         if is_warming and self.warming_fails:
             raise CallFailed(self.warming_fails, "No.")
         read = 0 if now >= self._expires_at else self.warming_reads if is_warming else SIZE
@@ -63,6 +67,8 @@ class Relay:
 
 async def on_relay(models=(MAIN,), **faults):
     world = World(models=models)
+    world.clock = FakeClock()
+    world.tools["bash"].clock = world.clock
     world.gateway = Relay(world.clock, **faults)
     await world.open()
     return world
@@ -111,6 +117,15 @@ async def test_the_next_session_of_the_process_and_a_resumed_one_know_it(fault, 
     await world.open(how)
     await run_tools(world, 400, 400)
     assert (warmings(world), len(world.of_type("notification"))) == (before, 1)
+
+
+@pytest.mark.parametrize(("lifetime_s", "sent"), [(0, 1), (300, 5)])
+async def test_sessions_side_by_side_wait_for_the_first_warmings_result(lifetime_s, sent):
+    world = await on_relay(lifetime_s=lifetime_s, warming_takes_s=3)
+    runs = [(await world.open()).start(Prompt("400")) for _ in range(5)]
+    await world.clock.advance(400)
+    await asyncio.gather(*runs)
+    assert warmings(world) == sent
 
 
 async def test_another_endpoint_is_still_warmed():

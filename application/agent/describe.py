@@ -4,7 +4,7 @@ from ama.application.agent.extras import Resources
 from ama.application.agent.options import SessionOptions
 from ama.application.ports.guidance import InstructionFiles
 from ama.application.ports.notices import Warn
-from ama.domain.conversation.system_prompt import CODING_AGENT, Document, documents_section
+from ama.domain.conversation.instructions import CODING_AGENT, Document, documents_section
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.prompts import skills_section
 

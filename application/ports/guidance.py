@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from ama.domain.conversation.system_prompt import Document
+from ama.domain.conversation.instructions import Document
 
 
 class InstructionFiles(Protocol):

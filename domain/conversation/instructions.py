@@ -1,10 +1,34 @@
 """The system prompt and tool table: fixed by the first message, then only amended."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ama.domain.conversation.messages import SystemMessage, ToolSpec
+from ama.domain.value import value
 
+# It holds no date, no git state, nor anything else that changes by itself.
+CODING_AGENT = """\
+You are ama, a coding agent working in the user's project.
+- Look before you change: read the code, follow its style, and keep each change to what was asked.
+- Use the file tools rather than the shell to read, search and edit. Make independent calls at once.
+- Check your work by running it or its tests, and say plainly what failed or was not checked.
+- If a call is denied, do not work around it: say what you needed.
+- Be brief. End with what you did or found."""
 _SECTION_ORDER = ("preamble", "tools", "rules", "project_context", "skills", "cwd")
+
+
+@value
+class Document:
+    """A file of instructions."""
+
+    path: str
+    text: str
+
+
+def documents_section(lead: str, documents: Sequence[Document]) -> str:
+    files = [
+        f'<file path="{d.path}">\n{d.text.strip()}\n</file>' for d in documents if d.text.strip()
+    ]
+    return "\n".join((lead, *files)) if files else ""
 
 
 def _in_order(sections: Mapping[str, str | None]) -> dict[str, str]:

@@ -14,8 +14,8 @@ from ama.application.ports.tools import PlannedCall, ToolOutput
 from ama.application.runtime import Runtime
 from ama.common.presenter import word
 from ama.domain.cache.endpoint import Endpoints
+from ama.domain.conversation.instructions import Document
 from ama.domain.conversation.messages import Text, ToolSpec, text_of
-from ama.domain.conversation.system_prompt import Document
 from ama.domain.errors import ModelError
 from ama.domain.models.credential import Credential
 from ama.domain.models.model import Model, PromptCache

@@ -38,7 +38,7 @@ _PERMISSION = record_of(
         "deny": "Rules for calls that never run. They outrank `allow`.",
         "builtinDeny": "Also deny writing in `.git`, and all access to `.ssh`.",
     },
-    mode=one_of(*get_args(settings.PermissionMode), "auto"),
+    mode=one_of(*get_args(settings.RequestedMode)),
     allow=_RULES,
     deny=_RULES,
 )

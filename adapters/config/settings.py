@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ama.application.ports.notices import Warn
-from ama.domain.settings import Settings
+from ama.domain.settings import Settings, available_mode
 from ama.domain.text import camel_case
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ def _build(cls: type[T], written: Mapping[str, Any]) -> T:
 
 def settings_from(config: Mapping[str, Any], warn: Warn) -> Settings:
     permission = config.get("permission", {})
-    if permission.get("mode") == "auto":
-        warn("The permission mode 'auto' is not available. Using 'auto-edit'.")
-        permission = {**permission, "mode": "auto-edit"}
+    if mode := permission.get("mode"):
+        permission = {**permission, "mode": available_mode(mode, warn)}
     fallback = config.get("fallbackModel")
     resize = config.get("images", {}).get("resize")
     # The keys whose place or type differs between the file and Settings.

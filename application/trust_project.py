@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.extras import ResourceFiles, TrustStore
-from ama.application.ports.notices import Warn
+from ama.domain.notice import Notice, Notify
 
 
 @dataclass(eq=False, repr=False)
@@ -17,7 +17,7 @@ class ProjectTrust:
     """Opened only for a project that has something to trust."""
     files: ResourceFiles
     clock: Clock
-    warn: Warn
+    notify: Notify
     _warned: bool = False
 
     @property
@@ -34,9 +34,7 @@ class ProjectTrust:
         decision = self._decision()
         if decision is None and not self._warned:
             self._warned = True
-            self.warn(
-                "The hooks, skills and prompts in .ama/ are not loaded. Pass --trust to use them."
-            )
+            self.notify(Notice("project_untrusted"))
         return bool(decision)
 
     def _decision(self) -> bool | None:

@@ -16,13 +16,14 @@ from ama.application.events import (
     Notification,
     ToolExecutionStart,
 )
-from ama.application.notices import setback_text
+from ama.application.notices import setback_notice
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.entries import TASK_MARK, Custom
 from ama.domain.conversation.messages import SystemMessage, Text, ToolSpec
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
+from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
 from ama.domain.tool_arguments import parse_arguments, schema_of
 from ama.domain.value import value
@@ -108,8 +109,8 @@ class TaskTool:
             elif isinstance(event, Notification) and event.level == "warn":
                 parent.bus.emit(event)
             elif isinstance(event, AutoRetryStart | ModelFallback):
-                # In words: as events, a host would take them for the parent's own.
-                parent.bus.warn(f"In a sub-task: {setback_text(event)}")
+                # As a notice: as events, a host would take them for the parent's own.
+                parent.bus.notify(Notice("in_subtask", {"notice": setback_notice(event)}))
 
         child.bus.subscribe(relay, deltas=False)
         try:

@@ -18,7 +18,6 @@ from ama.application.events import (
     BeforeAgentStart,
     LimitReached,
     Milestone,
-    Notification,
     TurnEnd,
 )
 from ama.domain.conversation.messages import AssistantMessage, StopReason, UserMessage
@@ -32,6 +31,7 @@ from ama.domain.conversation.progress import (
 from ama.domain.conversation.size import text_tokens
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
+from ama.domain.notice import Notice
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 from ama.domain.units import tokens
@@ -119,7 +119,10 @@ class RunPrompt:
             self.inbox.put_back()
             self.cache.run_ended()
         if result.error:
-            self.bus.emit(Notification("error", str(result.error)))
+            self.bus.notify(
+                Notice("run_failed", {"error": str(result.error), "cause": result.error.code}),
+                "error",
+            )
         self.bus.emit(Milestone("agent_before_settle"))
         return replace(result, denied=tuple(self.run_tools.denied[denials_before:]))
 
@@ -193,7 +196,7 @@ class RunPrompt:
             raise AmaError(
                 f"{cause}, {in_a_row} times in a row. {next_step}", code=f"reply_{stall}"
             )
-        self.bus.warn(f"{cause}. Asking again.")
+        self.bus.notify(Notice("reply_empty") if stall == "empty" else Notice("reply_call_as_text"))
         self.transcript.tell_model("ama.reminder", _STALL_NOTES[stall])
 
     async def _turn(self, accepted: list[_Accepted]) -> AssistantMessage:
@@ -233,7 +236,7 @@ class RunPrompt:
                 if prompt.origin not in self.inbox.modes:
                     raise
                 self.inbox.done_with(prompt)
-                self.bus.warn(str(refused))
+                self.bus.notify(Notice("prompt_refused", {"error": str(refused)}))
         return accepted
 
     async def _accept(self, prompt: Prompt) -> _Accepted:

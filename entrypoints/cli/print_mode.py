@@ -10,12 +10,13 @@ from ama.application.agent.inbox import Prompt
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.application.events import Event
-from ama.application.notices import notice_of
+from ama.application.notices import announcement
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
 from ama.cli.piped import piped_text
 from ama.cli.signals import run_until_signal
+from ama.common.presenter import word
 from ama.common.verdicts import why_denied
 from ama.container import Container
 from ama.domain.errors import UsageError
@@ -71,8 +72,9 @@ async def _stream(
 
 def _show_notices(session: Session, *, cache_notices: bool) -> None:
     def show(event: Event) -> None:
-        if notice := notice_of(event, cache_notices=cache_notices):
-            (warn if notice.level == "warn" else note)(notice.message)
+        if news := announcement(event, cache_notices=cache_notices):
+            level, notice = news
+            (warn if level == "warn" else note)(word(notice))
 
     session.bus.subscribe(show, deltas=False)
 

@@ -145,7 +145,7 @@ class Agent(containers.DeclarativeContainer):
         store=Singleton(_trust_store, config.paths).provider,
         files=resource_files,
         clock=shared.clock,
-        warn=shared.warn,
+        notify=shared.notify,
     )
 
     grants = Singleton(

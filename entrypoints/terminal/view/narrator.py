@@ -8,7 +8,8 @@ from rich.text import Text
 
 from ama.application import events
 from ama.application.events import Event, QueueUpdate
-from ama.application.notices import notice_of
+from ama.application.notices import announcement
+from ama.common.presenter import word
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
 from ama.domain.text import one_line
@@ -62,9 +63,10 @@ class Narrator:
     def __call__(self, event: Event) -> None:
         if isinstance(event, events.MessageUpdate):
             self._follow_reply(event.assistant_message_event)
-        elif notice := notice_of(event, cache_notices=self._cache_notices):
+        elif news := announcement(event, cache_notices=self._cache_notices):
+            level, notice = news
             self._story.catch_up()
-            self._page.notice(notice.message, notice.level)
+            self._page.notice(word(notice), level)
         else:
             self._follow_run(event)
             self._follow_calls(event)

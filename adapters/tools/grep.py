@@ -25,7 +25,7 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
         raise ToolError("pattern must be one line of text. A match cannot span lines.")
     root = workspace.resolve(arguments.path)
     action = Action("grep", "read", root, searches=True)
-    files = FileFilter(arguments.glob or "*", root)
+    files = FileFilter(_below(root, arguments.glob, workspace) or "*", root)
     query = Query(
         root,
         files.file_names,
@@ -52,6 +52,16 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
         return listing(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
 
     return PlannedCall(action, run)
+
+
+def _below(root: str, glob: str, workspace: Workspace) -> str:
+    """The glob as seen from `root`. For ripgrep, models write it from the working folder."""
+    negation, pattern = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    for folder in (root, workspace.shown(root), f"./{workspace.shown(root)}"):
+        is_nested = not os.path.isabs(folder) and os.path.isdir(os.path.join(root, folder))
+        if pattern.startswith(f"{folder}/") and not is_nested:
+            return f"{negation}.{pattern.removeprefix(folder)}"
+    return glob
 
 
 def _check_root(root: str) -> None:

@@ -77,6 +77,8 @@ class FileFilter:
 
 def _alternatives(pattern: str) -> list[str]:
     done, pending = [], [pattern]
+    if "," in pattern and not re.search("[{/]", pattern):
+        pending += map(str.strip, filter(None, pattern.split(",")))
     while pending:
         each = pending.pop()
         if choice := re.search(r"\{([^{}]*,[^{}]*)\}", each):

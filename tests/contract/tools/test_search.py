@@ -123,3 +123,10 @@ async def test_brackets_in_a_glob_also_match_themselves(bench, pattern):
 async def test_grep_gives_as_much_context_as_was_asked(bench):
     bench.put("a", "hit\n" + "more\n" * 20)
     assert (await bench.text("grep", pattern="hit", context=10)).endswith("a-11- more")
+
+
+@pytest.mark.parametrize("glob", ["*.md, *.py", "src/*.py", "./src/**/*.py", "{root}/*.py"])
+async def test_grep_takes_a_glob_as_other_tools_write_it(bench, glob):
+    root = bench.put("src/a.py", "hit").parent
+    bench.put("src/b.txt", "hit")
+    assert await found(bench, path="src", glob=glob.format(root=root)) == ["src/a.py"]

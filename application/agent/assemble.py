@@ -123,7 +123,7 @@ class AssembleSession:
         tools = self.builtin_tools(session_id=session_id, is_saved=plan.options.save)
         family = _Family(Budget(self.settings.limits), permissions, hooks, [], tools)
         describe = DescribeSession(
-            self.instruction_files, resources, plan.options, self.cwd, policy, bus.warn
+            self.instruction_files, resources, plan.options, self.cwd, policy, bus.notify
         )
         task = TaskTool(
             lambda: session,

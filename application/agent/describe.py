@@ -3,8 +3,8 @@ from dataclasses import dataclass, field
 from ama.application.agent.extras import Resources
 from ama.application.agent.options import SessionOptions
 from ama.application.ports.guidance import InstructionFiles
-from ama.application.ports.notices import Warn
 from ama.domain.conversation.instructions import CODING_AGENT, Document, documents_section
+from ama.domain.notice import Notice, Notify
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.prompts import skills_section
 
@@ -18,7 +18,7 @@ class DescribeSession:
     options: SessionOptions
     cwd: str
     policy: Policy
-    warn: Warn
+    notify: Notify
     _skipped: set[str] = field(default_factory=set)
 
     def __call__(self) -> dict[str, str]:
@@ -41,5 +41,5 @@ class DescribeSession:
         allowed = self.policy.may_send_unasked(document.path)
         if not allowed and document.path not in self._skipped:
             self._skipped.add(document.path)
-            self.warn(f"Skipping {document.path}: it is, or links to, a guarded or denied file.")
+            self.notify(Notice("instructions_skipped", {"path": document.path}))
         return allowed

@@ -26,7 +26,7 @@ SENTENCES = {
     "reply_empty": "The model's reply was empty. Asking again.",
     "reply_call_as_text": "The model wrote a tool call as text. Asking again.",
     "in_subtask": "In a sub-task: {notice}",
-    "auto_mode_unavailable": "The permission mode 'auto' is not available. Using 'auto-edit'.",
+    "instructions_skipped": "Skipping {path}: it is, or links to, a guarded or denied file.",
     # Retries, fallbacks and remedies
     "retry": "Retry {attempt} of {attempts} in {seconds:duration}. {error}",
     "fallback": "Moving from {source} to {target}; it re-reads {tokens:tokens} tokens "
@@ -74,6 +74,8 @@ SENTENCES = {
     "no_setting_helps": "No setting keeps this cache for that long.",
     # A host's code
     "listener_failed": "A listener failed on {event}: {error}",
+    "handler_failed": "A handler failed on {event}, and was passed over: {error}",
+    "handler_stopped": "A handler was still running after {seconds} s, and was stopped.",
     "warming_handler_failed": "The warming handler failed, so ama decided: {error}",
     "payload_handler_failed": "A payload handler failed, and was passed over: {error}",
     # Outside a session

@@ -71,6 +71,21 @@ def parse_arguments(kind: type[T], given: Mapping[str, Any]) -> T:
     return kind(**{declared[n].name: _parsed(n, declared[n].type, v) for n, v in known.items()})
 
 
+def with_usual_names(given: Any) -> Any:
+    """A built-in tool's arguments under their usual names, so that a synonym fools no hook."""
+    if isinstance(given, list):
+        return list(map(with_usual_names, given))
+    if not isinstance(given, Mapping):
+        return given
+    usual = ("command", "cwd", "path", "content", "edits", "oldText", "newText", "pattern")
+    names = _SYNONYMS | {name.lower(): name for name in usual}
+    return {
+        names.get(key.lower().replace("_", ""), key): with_usual_names(content)
+        for key, content in given.items()
+        if content is not None
+    }
+
+
 def _declared(kind: Any) -> dict[str, Field[Any]]:
     return {re.sub("_(.)", lambda at: at[1].upper(), each.name): each for each in fields(kind)}
 

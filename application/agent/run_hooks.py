@@ -23,6 +23,7 @@ from ama.domain.resources.hooks import (
     with_claude_names,
 )
 from ama.domain.secrets import Secrets
+from ama.domain.tool_arguments import with_usual_names
 
 _NO_ANSWER = HookAnswer()
 
@@ -53,6 +54,8 @@ class Hooks:
         if not hooks or name is None:
             return _NO_ANSWER
         place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
+        if action and (action.path or action.command):
+            fields = {**fields, "toolInput": with_usual_names(fields["toolInput"])}
         payload = with_claude_names({**place, **fields}, action.path if action else None)
         return merged(name, await asyncio.gather(*(self._ask(h, payload, action) for h in hooks)))
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
-from itertools import pairwise, takewhile
+from itertools import groupby, takewhile
 
 from ama.domain.permissions.action import Danger, Verdict
 from ama.domain.permissions.script import Script, Segment
@@ -16,6 +16,8 @@ _PROGRAMS: dict[Danger, tuple[str, ...]] = {
 }
 _INTERPRETERS = SHELLS | {"python", "python3", "node", "perl", "ruby", "php"}
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk)"
+# `*`, `.*`, `.[!.]*`, `.??*`, `{,.}*` or `{*,.*}` as the last name of a path.
+_EVERYTHING = r"(^|/)(\.|\.\[[!^]\.]|\.\?\?|\{[.,]+})?(\*+|\{[.,*]+})$"
 _FIND_FILTERS = r"-i?(name|path|wholename|regex|lname)"
 
 Words = tuple[str, ...]
@@ -28,11 +30,10 @@ def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> Verdict
     `holds_work` says whether a word names the home, the working folder or its history.
     """
     segments = script.segments
-    lists_all = any(_lists_everything(each, holds_work) for each in segments)
     downloads = any(each.program in ("curl", "wget") for each in segments)
-    for segment in segments:
+    for at, segment in enumerate(segments):
         danger = _danger_in(segment, holds_work, exists)
-        if lists_all and _removes_a_listing(segment):
+        if (source := _source_of_removals(segments, at)) and _lists_everything(source, holds_work):
             danger = "sweep"
         elif downloads and _runs_its_input(segment):
             danger = "downloaded_code"
@@ -121,11 +122,21 @@ def _sweeps(segment: Segment, holds_work: PathTest) -> bool:
     return any(_is_vital(word, holds_work) for word in targets)
 
 
-def _removes_a_listing(segment: Segment) -> bool:
-    """Whether it is an `rm` that gets its files from find, xargs or a substitution."""
-    return segment.program in ("rm", "unlink") and all(
-        word.startswith(("{}", "$(", "`")) for word in _operands(segment.arguments)
-    )
+def _source_of_removals(segments: tuple[Segment, ...], at: int) -> Segment | None:
+    """If that segment removes the files which a command lists, the command that lists them."""
+    segment = segments[at]
+    if segment.program == "rm" and at + 1 < len(segments):
+        inner = segments[at + 1]  # A substitution's command comes right after its own.
+        return inner if {f"$({inner.text})", f"`{inner.text}`"} & set(segment.words) else None
+    if segment.program not in ("find", "xargs") or not any(
+        re.match(r"(\S*/)?(rm|unlink)( |$)", word) for word in segment.arguments
+    ):
+        return None
+    while at and segments[at].piped:
+        at -= 1
+        if segments[at].program == "grep" and not _has(segments[at].arguments, "v", "--invert"):
+            return None
+    return segments[at]
 
 
 def _lists_everything(segment: Segment, holds_work: PathTest) -> bool:
@@ -148,17 +159,18 @@ def _find_starts(arguments: Words) -> Words:
 
 
 def _find_is_narrow(arguments: Words) -> bool:
-    """Whether it picks files by name or emptiness. What it prunes or negates is not picked."""
-    words = ("", *arguments, "")
-    pruned = [at for at, pair in enumerate(pairwise(words)) if pair == ("-prune", "-o")]
-    return any(
-        words[at] == "-empty"
-        or (
-            re.fullmatch(_FIND_FILTERS, words[at]) and words[at + 1].strip("*./") not in ("", "git")
-        )
-        for at in range(max(pruned, default=1), len(words) - 1)
-        if words[at - 1] not in ("!", "-not")
+    """Whether each alternative picks files by name or emptiness, or only prunes."""
+    groups = groupby(arguments, lambda word: word in ("-o", "-or"))
+    alternatives = [("", *words, "") for is_or, words in groups if not is_or]
+    return bool(alternatives) and all(
+        words[-2] == "-prune" or any(map(_narrows, words, words[1:], words[2:]))
+        for words in alternatives
     )
+
+
+def _narrows(before: str, test: str, pattern: str) -> bool:
+    by_name = re.fullmatch(_FIND_FILTERS, test) and pattern.strip("*./") not in ("", "git")
+    return before not in ("!", "-not") and bool(by_name or test == "-empty")
 
 
 def _operands(arguments: Words) -> Words:
@@ -180,7 +192,7 @@ def _is_vital(word: str, holds_work: PathTest) -> bool:
     if not word or word.startswith("-"):
         return False
     word = re.sub(r"^(\$\(|`)(pwd|git rev-parse --show-toplevel)[)`]|^\$\{?PWD\b\}?", ".", word)
-    path = posixpath.normpath(re.sub(r"(^|/)(\.|\.\[[!^]\.]|\.\?\?|\{[.,*]+})?\*+$", r"\1.", word))
+    path = posixpath.normpath(re.sub(_EVERYTHING, r"\1.", word))
     if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?HOME\}?|\.\.?)(/\.\.)*", path):
         return True
     return holds_work(path)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 
@@ -165,3 +166,20 @@ def test_a_checkout_of_a_file_asks_and_one_of_a_branch_does_not(ama, relay):
     relay.script(Reply(calls=[Call("bash", {"command": f"false && {each}"}) for each in commands]))
     ama.here("-p", "--no-stdin", "go")
     assert ["Denied" in r.text for r in relay.requests[-1].tool_results] == [True, False]
+
+
+def test_a_guard_sees_the_usual_names_whatever_the_model_calls_them(ama, relay):
+    script = """import json, os, sys
+said = json.load(sys.stdin)
+assert said["toolInput"] == said["tool_input"] and said["tool_name"] == "Bash"
+command = said["tool_input"].get("command", "")
+decision = {"permissionDecision": "deny", "permissionDecisionReason": "No touching."}
+print(json.dumps({"hookSpecificOutput": decision}) if "touch" in command else "")
+"""
+    put(ama.cwd / "guard.py", script)
+    guard = f'"{sys.executable}" "$CLAUDE_PROJECT_DIR/guard.py"'
+    put(ama.config_dir / "hooks.json", hooks("PreToolUse", guard, matcher="Bash"))
+    relay.script(Reply(calls=[Call("bash", {"cmd": "touch ran"})]))
+    done = ama.here("-p", "--no-stdin", "go")
+    assert not (ama.cwd / "ran").exists()
+    assert "bash was denied. No touching." in done.stderr

@@ -68,7 +68,7 @@ def test_only_a_key_meant_for_a_question_answers_it(ama, relay, start):
 def test_a_question_hides_nothing_in_a_narrow_window(ama, relay, start):
     deep = ama.cwd / ("folder" * 12) / "real.txt"
     (ama.cwd / "link.txt").symlink_to(deep)
-    write = Call("write", {"path": "link.txt", "content": "x", "command": "README.md"})
+    write = Call("write", {"path": "link.txt", "content": "x"})
     command = f"echo {'a' * 60}; touch last"
     relay.script(Reply(calls=[Call("bash", {"command": command})]), Reply(calls=[write]))
 

@@ -87,7 +87,7 @@ class Runtime:
 
     async def begin(self) -> None:
         """Announce the first session and run its start hooks. Call it once, after subscribing."""
-        for source in self.session.toolbox.sources:
+        for source in self.session.tool_sources:
             await self._tool_sources.enter_async_context(source)
         await self.session.begin()
 

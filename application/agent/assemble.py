@@ -243,6 +243,7 @@ class AssembleSession:
                 run_tools.max_result_chars,
             ),
             hooks=hooks,
+            options=plan.options,
             start_reason=plan.reason,
         )
 

@@ -1,6 +1,7 @@
 """One session: the verbs that a face may use, and `state()` for what it may read."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -10,9 +11,11 @@ from ama.application.agent.branch import Branches
 from ama.application.agent.budget import Budget
 from ama.application.agent.bus import EventBus
 from ama.application.agent.choose_model import ModelChoice
+from ama.application.agent.collect_answer import ANSWER_TOOL, CollectAnswer
 from ama.application.agent.compact import Compactor
 from ama.application.agent.extras import Resources
 from ama.application.agent.inbox import Inbox, Prompt, Queue, QueueMode
+from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt, RunResult
 from ama.application.agent.run_shell import RunShell, ShellResult
@@ -33,10 +36,13 @@ from ama.application.events import (
     StartReason,
 )
 from ama.application.ports.approvals import Approver
+from ama.application.ports.tools import ToolSource
+from ama.application.ports.user_code import AnswerType
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import Busy, HostError, ModelError, UsageError, WorkAborted
 from ama.domain.models.model import Model, ModelRef, ThinkingLevel
+from ama.domain.models.thinking import nearest_level
 from ama.domain.settings import RequestedMode, WarmingMode, available_mode
 
 T = TypeVar("T")
@@ -64,6 +70,7 @@ class Session:
     undo_turn: UndoTurn
     shell: RunShell
     hooks: Hooks
+    options: SessionOptions
     start_reason: StartReason
     _work: asyncio.Task[Any] | None = None
     _stopping: asyncio.Task[Any] | None = None
@@ -104,6 +111,11 @@ class Session:
     def cache_key(self) -> str:
         return self.turn.requests.cache_key
 
+    @property
+    def tool_sources(self) -> Sequence[ToolSource]:
+        """The runtime opens these before the session begins."""
+        return self.toolbox.sources
+
     def state(self) -> SessionState:
         policy, active = self.permissions.policy, self.toolbox.active
         return SessionState(
@@ -134,6 +146,10 @@ class Session:
             context=self.transcript.context.visible,
         )
 
+    def spent(self) -> Counter[str]:
+        """The tokens and cost so far, sub-tasks included, as counts that can be subtracted."""
+        return self.transcript.tally.own + self.transcript.tally.subtasks
+
     def export(self) -> str:
         """The current branch as Markdown."""
         from ama.domain.report.transcript import markdown
@@ -161,6 +177,17 @@ class Session:
     async def prompt(self, prompt: Prompt) -> RunResult:
         """Run it, with every steer and follow-up. Cancelling the caller aborts the run."""
         return await self._follow(self.start(prompt))
+
+    def expect_answer(self, kind: AnswerType | None, retries: int) -> CollectAnswer | None:
+        """Have the next prompts end with an answer of this type, or with None, in plain text."""
+        self.require_idle()
+        tools = self.options.extensions.tools
+        if kind:
+            tools[ANSWER_TOOL] = answer = CollectAnswer(kind, self.run_prompt, retries)
+            return answer
+        if isinstance(tools.get(ANSWER_TOOL), CollectAnswer):
+            del tools[ANSWER_TOOL]
+        return None
 
     def start(self, prompt: Prompt) -> asyncio.Task[RunResult]:
         """As `prompt`, without waiting. Raises Busy or UsageError at once."""
@@ -269,8 +296,14 @@ class Session:
     def set_thinking(self, level: ThinkingLevel) -> None:
         self.choice.set_thinking(level)
 
-    def price_switch(self, model: Model) -> SwitchPrice:
-        """What moving to this model would re-bill. Give its own for a change of thinking level."""
+    def price_switch(
+        self, reference: str | ModelRef | None = None, thinking: ThinkingLevel | None = None
+    ) -> SwitchPrice:
+        """What a change to this model or thinking level would bill again. Nothing changes."""
+        model = self.usable_model(reference) if reference else self.model
+        level = nearest_level(model, thinking or self.choice.wanted_thinking)
+        if (model.ref, level) == (self.model.ref, self.choice.thinking):
+            return SwitchPrice("kept")
         return self.cache.price_switch(self.model, model)
 
     def cache_fingerprint(self) -> dict[str, str] | None:

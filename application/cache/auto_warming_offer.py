@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from ama.application.agent.session import Session
 from ama.application.events import CacheMiss, Event
 from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
+from ama.application.runtime import Runtime
 from ama.domain.cache.miss import worth_announcing
 from ama.domain.cache.payoff import WarmingFault
 from ama.domain.settings import WarmingMode
@@ -15,9 +15,9 @@ _LONGEST_WARMED_PAUSE_MS = 3_600_000
 
 @dataclass(eq=False, repr=False)
 class AutoWarmingOffer:
-    """Watches a session for a miss that `auto` would have avoided."""
+    """Watches a conversation for a miss that `auto` would have avoided."""
 
-    session: Session
+    runtime: Runtime
     config: ConfigEditor
     _has_cause: bool = False
 
@@ -30,7 +30,7 @@ class AutoWarmingOffer:
         has_cause, self._has_cause = self._has_cause, False
         return (
             has_cause
-            and self.session.cache.warming_mode == "streaming"
+            and self.runtime.session.state().preferences.warming == "streaming"
             and "warming" not in self.config.read().get("cache", {})
         )
 
@@ -38,12 +38,12 @@ class AutoWarmingOffer:
         mode: WarmingMode = "auto" if agreed else "streaming"
         self.config.update(lambda _: [ConfigEdit("set", ("cache", "warming"), mode)])
         if agreed:
-            self.session.cache.set_warming(mode)
+            self.runtime.session.set_warming(mode)
         return mode
 
     def _was_avoidable(self) -> bool:
-        model = self.session.model
-        cache = self.session.cache.snapshot(model)
+        model = self.runtime.session.model
+        cache = self.runtime.session.state().cache
         if cache.last is None or (miss := cache.last.miss) is None or model.subscription:
             return False
         in_pause = miss.reason == "idle" and cache.last.after_pause

@@ -23,7 +23,7 @@ from ama.application.call_model import CallModel
 from ama.application.events import Event, PermissionRequest, PermissionResolved
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.ledger import LastRequest
-from ama.domain.cache.miss import Rebill, rebill
+from ama.domain.cache.miss import rebill
 from ama.domain.cache.prefix import Prefix
 from ama.domain.cache.record import CacheRecord, CacheState, Miss, Retention
 from ama.domain.cache.resume import resumed_ledger
@@ -41,7 +41,20 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.value import value
 
-SwitchPrice = Rebill | Literal["no_loss", "cold"]
+
+@value
+class SwitchPrice:
+    """What a change of model or thinking level would bill again."""
+
+    cache: Literal["lost", "kept", "cold"]
+    """`cold`: there was a cache, or may have been, but none is known to be live."""
+    tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars above reading those tokens from the cache. None is unknown."""
+    is_costly: bool = False
+    """Whether the user should be asked first."""
+
+
 """`cold`: there was a cache, or may have been, but none is known to be live."""
 
 
@@ -224,10 +237,11 @@ class CacheKeeper:
         last, now = self._ledger.last, self._clock.now()
         returns_to_cache = target.ref != current.ref and self._ledger.is_live(target, now)
         if last is None or returns_to_cache:
-            return "no_loss"
+            return SwitchPrice("kept")
         if now > last.expires_at or last.record.state == "silent":
-            return "cold"
-        return rebill(target, self._transcript.context.tokens)
+            return SwitchPrice("cold")
+        lost = rebill(target, self._transcript.context.tokens)
+        return SwitchPrice("lost", lost.tokens, lost.usd, lost.needs_consent)
 
     def snapshot(self, model: Model) -> CacheSnapshot:
         last, endpoint, warmer = self._ledger.last, self._ledger.endpoints.of(model), self._warmer

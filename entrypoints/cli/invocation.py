@@ -1,14 +1,18 @@
+"""The command line's request, and the start-up that every face goes through."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ama.application.agent.options import SessionOptions
+from ama.application.agent.options import SessionOptions, SessionTarget
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 
 if TYPE_CHECKING:
-    from ama.application.agent.session import Session
+    from ama.application.runtime import Runtime
 
 
 @value
@@ -21,47 +25,61 @@ class Invocation:
     image_paths: tuple[str, ...] = ()
     latest: bool = False
     resume: str | None = None
-    pick: bool = False
-    """`-r` came without an id."""
     session_id: str | None = None
     fork: str | None = None
+    pick: bool = False
+    """`-r` came without an id."""
 
-    def wire(self) -> Container:
-        container = Container(self.launch)
+    @property
+    def startup(self) -> StartupOptions:
+        return self.launch
+
+    @property
+    def target(self) -> SessionTarget | None:
+        if self.resume:
+            return SessionTarget("resume", self.resume)
+        if self.session_id:
+            return SessionTarget("named", self.session_id)
+        if self.fork:
+            return SessionTarget("fork", self.fork)
+        return SessionTarget("latest") if self.latest else None
+
+    @asynccontextmanager
+    async def container(self) -> AsyncIterator[Container]:
+        """On leaving, the host module's handlers finish and the connections close."""
+        container = Container(self.startup)
         container.config.initialize()
         named = container.config.paths().auth_files[0]
-        if self.launch.auth_file and not named.exists():
-            self.launch.warn(
+        if self.startup.auth_file and not named.exists():
+            self.startup.warn(
                 f"{named} does not exist, so your usual keys apply. Check --auth-file."
             )
-        return container
+        async with aclosing(container.shared.http()):
+            try:
+                yield container
+            finally:
+                await self.options.extensions.finish()
 
-    async def full_options(self, container: Container) -> SessionOptions:
-        """With what the profile, the named files and the host module add. Call it once."""
+    async def open_runtime(self, container: Container) -> "Runtime":
+        """Load the host module and open the first session. The caller begins and closes it."""
+        from ama.application.runtime import Runtime
+
+        if self.pick:
+            raise UsageError("-r needs a session id here. See `ama sessions list`, or use -c.")
+        options, agent = await self._full_options(container), container.agent
+        return await Runtime.open(agent.open_session(), agent.load_images(), options, self.target)
+
+    async def _full_options(self, container: Container) -> SessionOptions:
+        """The options, with what the profile, the named files and the host module add."""
         options, profile = self.options, container.config.profile()
+        files = container.agent.instruction_files()
         if (own := options.system_prompt) and own.startswith("@"):
-            options = replace(
-                options, system_prompt=container.agent.instruction_files().document(own[1:]).text
-            )
+            options = replace(options, system_prompt=files.document(own[1:]).text)
         if profile:
             options = replace(options, instructions=(*profile.instructions, *options.instructions))
         for path in options.instructions:
-            container.agent.instruction_files().document(path)
-        if host := self.launch.host or (profile and profile.host):
+            files.document(path)  # A missing file is reported now, not by the first prompt.
+        if host := self.startup.host or (profile and profile.host):
             hosts = container.hosts
             await hosts.load_host()(host, hosts.host(options.extensions))
         return options
-
-    async def open(self, container: Container, options: SessionOptions) -> "Session":
-        open_session = container.agent.open_session()
-        if self.pick:
-            raise UsageError("-r needs a session id here. See `ama sessions list`, or use -c.")
-        if self.latest:
-            return await open_session.latest(options)
-        if self.resume:
-            return await open_session.resume(self.resume, options)
-        if self.session_id:
-            return await open_session.named(self.session_id, options)
-        if self.fork:
-            return await open_session.fork_saved(self.fork, options)
-        return await open_session.new(options)

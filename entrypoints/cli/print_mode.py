@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import sys
-from contextlib import AsyncExitStack
+from collections.abc import Callable
 from itertools import islice
 
 from ama.application.agent.inbox import Prompt
@@ -11,6 +11,7 @@ from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.application.events import Event
 from ama.application.notices import announcement
+from ama.application.runtime import Runtime
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
@@ -18,9 +19,7 @@ from ama.cli.piped import piped_text
 from ama.cli.signals import run_until_signal
 from ama.common.presenter import word
 from ama.common.verdicts import why_denied
-from ama.container import Container
 from ama.domain.errors import UsageError
-from ama.pictures import load_pictures
 
 
 def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -> int:
@@ -31,52 +30,49 @@ def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -
 
 
 async def _run(invocation: Invocation, text: str, output_format: str) -> int:
-    container = invocation.wire()
-    async with AsyncExitStack() as cleanup:
-        cleanup.push_async_callback(container.shared.http().aclose)
-        cleanup.push_async_callback(invocation.options.extensions.finish)
-        session = await invocation.open(container, await invocation.full_options(container))
-        cleanup.push_async_callback(session.close)
-        images = await load_pictures(container.agent.images, invocation.image_paths, session.model)
-        _show_notices(session, cache_notices=container.config.settings().cache.miss_notices)
+    async with (
+        invocation.container() as container,
+        await invocation.open_runtime(container) as runtime,
+    ):
+        session, encode_line = runtime.session, container.agent.encode_line()
+        prompt = Prompt(text, await runtime.load_images(invocation.image_paths))
+        _show_notices(runtime, cache_notices=container.config.settings().cache.miss_notices)
         if output_format == "stream-json":
-            return await _stream(session, Prompt(text, images), container, cleanup)
-        entries_before = len(session.transcript.tree.by_id)
-        await session.begin()
-        result = await session.prompt(Prompt(text, images))
+            return await _stream(runtime, prompt, encode_line)
+        entries_before = len(session.state().history.by_id)
+        await runtime.begin()
+        result = await session.prompt(prompt)
         if output_format == "json":
-            summary = _summary(session, result, entries_before)
-            sys.stdout.buffer.write(container.agent.encode_line()(summary))
+            sys.stdout.buffer.write(encode_line(_summary(session, result, entries_before)))
             sys.stdout.buffer.flush()
         elif result.text:
             say(result.text)
         return _outcome(result)
 
 
-async def _stream(
-    session: Session, prompt: Prompt, container: Container, cleanup: AsyncExitStack
-) -> int:
-    from ama.cli.json_lines import JsonLines
+async def _stream(runtime: Runtime, prompt: Prompt, encode_line: Callable[[object], bytes]) -> int:
+    from ama.common.json_lines import JsonLines
 
     # Nobody is reading any more, so nothing more should be paid for.
-    lines = JsonLines(container.agent.encode_line(), lambda: asyncio.create_task(session.abort()))
-    cleanup.callback(lines.flush)
-    session.bus.subscribe(lines.event)
-    await session.begin()
-    result = await session.prompt(prompt)
-    lines.flush()
+    lines = JsonLines(encode_line, lambda: asyncio.create_task(runtime.session.abort()))
+    runtime.subscribe(lines.event)
+    try:
+        await runtime.begin()
+        result = await runtime.session.prompt(prompt)
+    finally:
+        lines.flush()
     if lines.closed:
         raise BrokenPipeError(errno.EPIPE, "stdout is closed")  # typer ends quietly on it
     return _outcome(result)
 
 
-def _show_notices(session: Session, *, cache_notices: bool) -> None:
+def _show_notices(runtime: Runtime, *, cache_notices: bool) -> None:
     def show(event: Event) -> None:
         if news := announcement(event, cache_notices=cache_notices):
             level, notice = news
             (warn if level == "warn" else note)(word(notice))
 
-    session.bus.subscribe(show, deltas=False)
+    runtime.subscribe(show, deltas=False)
 
 
 def _summary(session: Session, result: RunResult, entries_before: int) -> dict[str, object]:
@@ -96,7 +92,7 @@ def _summary(session: Session, result: RunResult, entries_before: int) -> dict[s
         "cache": stats.cache,
         "deniedTools": result.denied or None,
         "limitReached": limit and {"kind": limit.kind, "value": limit.value, "limit": limit.limit},
-        "entries": list(islice(session.transcript.tree.by_id.values(), entries_before, None)),
+        "entries": list(islice(session.state().history.by_id.values(), entries_before, None)),
     }
     return {name: value for name, value in fields.items() if value is not None}
 

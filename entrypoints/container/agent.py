@@ -16,6 +16,7 @@ from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import OutputFiles, Workspace
 from ama.application.agent.assemble import AssembleSession
 from ama.application.agent.open_session import OpenSession
+from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.extras import HookRunner, ResourceFiles, TrustStore
 from ama.application.ports.images import ImageLoader
@@ -162,6 +163,7 @@ class Agent(containers.DeclarativeContainer):
     )
 
     images = Singleton(_images, config.folder, config.settings, config.home)
+    load_images = Factory(LoadImages, images.provider)
     workspace = Factory(
         Workspace,
         cwd=config.folder,

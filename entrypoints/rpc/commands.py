@@ -2,31 +2,36 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import dropwhile
 from typing import Any, Generic, Literal, TypeVar
 
 from ama.application.agent.inbox import Prompt, Queue, QueueMode
 from ama.application.agent.run_prompt import RunResult
+from ama.application.agent.run_shell import ShellResult
 from ama.application.agent.session import Session
 from ama.application.agent.stats import SessionStats
-from ama.application.events import CompactionResult, Event, SessionStart
-from ama.container import Container
+from ama.application.agent.undo import Undone, UndoPlan
+from ama.application.cache.keeper import SwitchPrice
+from ama.application.events import CompactionResult, Event
+from ama.application.models.list_models import ListModels
+from ama.application.runtime import Runtime
 from ama.domain.conversation.messages import UserMessage, text_of
-from ama.domain.errors import AmaError, ModelError, WorkAborted
+from ama.domain.errors import ModelError, UsageError, WorkAborted
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.thinking import supported_levels
-from ama.domain.settings import PermissionMode
+from ama.domain.settings import RequestedMode, WarmingMode
 from ama.domain.value import value
-from ama.pictures import load_pictures
 from ama.rpc import replies as r
 from ama.rpc import views
-from ama.rpc.link import Link
-from ama.rpc.no_model import NO_MODEL, require_model
+from ama.rpc.approvals import Approvals
 from ama.rpc.parameters import SentImage
 
 T = TypeVar("T")
+R = TypeVar("R")
 Images = list[SentImage] | None
 
 NOT_IMPLEMENTED = frozenset(
@@ -44,8 +49,10 @@ class Later(Generic[T]):
 
 @dataclass(eq=False, repr=False)
 class Commands:
-    _link: Link
-    _wiring: Container
+    _runtime: Runtime
+    _list_models: Callable[[], ListModels]
+    _approvals: Approvals = field(default_factory=Approvals)
+    _aborting: asyncio.Task[None] | None = None
 
     async def prompt(
         self,
@@ -54,12 +61,9 @@ class Commands:
         streaming_behavior: Queue | None = None,
         interrupt: bool | None = None,
     ) -> r.Taken | Later[r.Taken]:
-        require_model(session := self._session)
-        await self._link.after_abort()
-        pictures = [image.data for image in images or ()]
-        prompt = Prompt(
-            message, await load_pictures(self._wiring.agent.images, pictures, session.model)
-        )
+        session = await self._after_abort()
+        loaded = await self._runtime.load_images([image.data for image in images or ()])
+        prompt = Prompt(message, loaded)
         if interrupt and session.is_busy:
             return _once_begun(session, await session.interrupt(prompt))
         if streaming_behavior is None:
@@ -76,26 +80,26 @@ class Commands:
         return await self.prompt(message, images, "followUp")
 
     def abort(self) -> Later[r.Nothing]:
-        aborting = self._link.abort()
-        return Later(lambda reply: aborting.add_done_callback(lambda _: reply(r.Nothing())))
+        self._aborting = asyncio.create_task(self._session.abort())
+        return _when_done(self._aborting, lambda _: r.Nothing())
 
     def clear_queue(self) -> r.Queued:
-        removed = self._session.inbox.clear()
+        removed = self._session.clear_queue()
         return r.Queued(removed.steering, removed.follow_up)
 
     def set_steering_mode(self, mode: QueueMode) -> r.QueueModeSet:
-        self._session.inbox.modes["steer"] = mode
+        self._session.set_queue_mode("steer", mode)
         return r.QueueModeSet(mode)
 
     def set_follow_up_mode(self, mode: QueueMode) -> r.QueueModeSet:
-        self._session.inbox.modes["followUp"] = mode
+        self._session.set_queue_mode("followUp", mode)
         return r.QueueModeSet(mode)
 
     def get_state(self) -> r.State:
         return views.state_of(self._session)
 
     def get_messages(self) -> r.Messages:
-        return r.Messages([*map(views.message_of, self._session.transcript.context.visible)])
+        return r.Messages([*map(views.message_of, self._session.state().context)])
 
     def get_last_assistant_text(self) -> r.LastText:
         return r.LastText(self._session.last_reply_text)
@@ -104,38 +108,49 @@ class Commands:
         return self._session.stats()
 
     def set_model(self, provider: str, model_id: str, channel: str | None = None) -> r.ModelSet:
-        try:
-            self._session.choice.set_model(ModelRef(provider, model_id, channel))
-        except ModelError as error:  # Hosts know one code for a wrong provider, model or channel.
-            raise ModelError(error.message) from error
+        with _one_code_for_unknown_models():
+            self._session.set_model(ModelRef(provider, model_id, channel))
         return r.ModelSet(self._session.model.ref)
 
     def get_available_models(self) -> r.Models:
-        listing, current = self._wiring.models.list_models(), self._session.model
+        listing, current = self._list_models(), self._session.state().model
         models = listing(all=True)
-        if current is not NO_MODEL and all(each.provider != current.provider for each in models):
+        if current and all(each.provider != current.provider for each in models):
             models += listing(current.provider)
-        providers = map(
-            self._wiring.models.resolve_model().provider, {each.provider for each in models}
-        )
+        providers = map(listing.resolve_model.provider, {each.provider for each in models})
         keyed = {provider.id for provider in providers if provider.requires_key}
         return r.Models([views.row_of(each, needs_key=each.provider in keyed) for each in models])
 
     def set_thinking_level(self, level: ThinkingLevel) -> r.Level:
-        self._session.choice.set_thinking(level)
-        return r.Level(self._session.choice.thinking)
+        self._session.set_thinking(level)
+        return r.Level(self._session.state().thinking)
 
     def get_available_thinking_levels(self) -> r.Levels:
         return r.Levels(supported_levels(self._session.model))
 
+    def get_switch_price(
+        self,
+        provider: str | None = None,
+        model_id: str | None = None,
+        channel: str | None = None,
+        thinking_level: ThinkingLevel | None = None,
+    ) -> SwitchPrice:
+        if (provider or model_id or channel) and not (provider and model_id):
+            raise UsageError("Give both provider and modelId, or neither.")
+        model = ModelRef(provider, model_id, channel) if provider and model_id else None
+        with _one_code_for_unknown_models():
+            return self._session.price_switch(model, thinking_level)
+
+    def set_warming_mode(self, mode: WarmingMode) -> r.WarmingModeSet:
+        self._session.set_warming(mode)
+        return r.WarmingModeSet(mode)
+
     async def compact(self, custom_instructions: str | None = None) -> Later[CompactionResult]:
-        require_model(self._session)
-        await self._link.after_abort()
-        work = asyncio.create_task(self._session.compact(custom_instructions))
-        return Later(lambda reply: work.add_done_callback(lambda _: reply(_outcome(work))))
+        session = await self._after_abort()
+        return await _in_background(session.compact(custom_instructions), lambda done: done)
 
     def set_auto_compaction(self, enabled: bool) -> r.Enabled:
-        self._session.compactor.enabled = enabled
+        self._session.set_auto_compaction(enabled)
         return r.Enabled(enabled)
 
     def set_auto_retry(self, enabled: bool) -> r.Enabled:
@@ -143,98 +158,113 @@ class Commands:
         return r.Enabled(enabled)
 
     def abort_retry(self) -> r.RetryAborted:
-        return r.RetryAborted(self._session.turn.abort_retry())
+        return r.RetryAborted(self._session.abort_retry())
+
+    def get_undo_plan(self) -> UndoPlan:
+        return self._session.plan_undo()
+
+    async def undo(self, confirm: str | None = None) -> Undone:
+        return await (await self._after_abort()).undo(confirm)
+
+    async def go_to(self, entry_id: str, summarize: bool | None = None) -> Later[r.Moved]:
+        session = await self._after_abort()
+        return await _in_background(session.go_to(entry_id, summarize=bool(summarize)), r.Moved)
+
+    async def run_shell(self, command: str, tell_model: bool | None = None) -> Later[ShellResult]:
+        session = await self._after_abort()
+        running = session.run_shell(command, tell_model=tell_model is not False)
+        return await _in_background(running, lambda done: done)
+
+    async def reload(self) -> r.Nothing:
+        (await self._after_abort()).reload()
+        return r.Nothing()
+
+    def export(self) -> r.Exported:
+        return r.Exported(self._session.export())
 
     async def new_session(self, parent_session: str | None = None) -> r.Switched:
         """Hosts may send `parentSession`; it has no effect."""
-        options = self._link.options_on_same_model()
-        await self._link.switch(
-            lambda: self._wiring.agent.open_session().new(options, reason="new")
-        )
-        return self._switched()
+        return await self._switch(self._runtime.new)
 
     async def switch_session(self, session_path: str) -> r.Switched:
-        session, opener = self._session, self._wiring.agent.open_session()
-        cwd = session.transcript.header.cwd
-        if session.file and session.file == opener.saved.find(session_path, cwd):
-            await self._link.require_idle()
-            session.bus.emit(SessionStart(session.id, session.file, cwd, "resume"))
-        else:
-            await self._link.switch(lambda: opener.resume(session_path, self._link.options))
-        return self._switched()
+        return await self._switch(partial(self._runtime.resume, session_path))
 
     async def fork(self, entry_id: str) -> r.Switched:
-        opener, options = self._wiring.agent.open_session(), self._link.options_on_same_model()
-        await self._link.switch(lambda: opener.fork(self._session, entry_id, options))
-        return self._switched()
+        return await self._switch(partial(self._runtime.fork, entry_id))
 
     def get_fork_messages(self) -> r.ForkPoints:
-        branch = self._session.transcript.tree.branch()
+        branch = self._session.state().history.branch()
         asked = ((e.id, e.item) for e in branch if isinstance(e.item, UserMessage))
         return r.ForkPoints([r.ForkPoint(id_, text_of(item.content)) for id_, item in asked])
 
     def get_entries(self, since: str | None = None) -> r.Entries:
-        tree = self._session.transcript.tree
-        entries = list(tree.by_id.values())
-        if since in tree.by_id:
+        history = self._session.state().history
+        entries = list(history.by_id.values())
+        if since in history.by_id:
             _, *entries = dropwhile(lambda entry: entry.id != since, entries)
-        return r.Entries(entries, tree.leaf_id)
+        return r.Entries(entries, history.leaf_id)
 
     def get_tree(self) -> r.Tree:
-        return views.tree_of(self._session.transcript.tree)
+        return views.tree_of(self._session.state().history)
 
     def set_session_name(self, name: str) -> r.Named:
         self._session.rename(name)
         return r.Named(name)
 
     def set_client_capabilities(self, capabilities: list[str]) -> r.Capabilities:
-        self._link.set_host_approves("approvals" in capabilities)
+        if "approvals" in capabilities:
+            self._runtime.set_approver(self._approvals.ask)
+        else:
+            self._runtime.set_approver(None)
+            self._approvals.deny_open()
         return r.Capabilities(capabilities)
 
     def permission_response(
         self, request_id: str, decision: Literal["allow", "deny", "allow_session"]
     ) -> r.Accepted:
-        return r.Accepted(self._link.approvals.answer(request_id, decision))
+        return r.Accepted(self._approvals.answer(request_id, decision))
 
-    def set_permission_mode(self, mode: Literal[PermissionMode, "auto"]) -> r.PermissionModeSet:
-        if mode == "auto":
-            raise AmaError(
-                "The mode 'auto' is not available. Use auto-edit.", code="not_implemented"
-            )
-        self._session.permissions.set_mode(mode)
-        return r.PermissionModeSet(mode)
+    def set_permission_mode(self, mode: RequestedMode) -> r.PermissionModeSet:
+        self._session.set_permission_mode(mode)
+        return r.PermissionModeSet(self._session.state().preferences.permission_mode)
 
     def get_tools(self) -> r.Tools:
-        known, active = self._session.toolbox.known, self._session.toolbox.active
-        return r.Tools(
-            [
-                r.ToolRow(name, t.spec.description, t.spec.parameters, t.access, name in active)
-                for name, t in known.items()
-            ]
-        )
+        return r.Tools([*map(views.tool_row_of, self._session.state().tools)])
 
     def set_active_tools(self, names: list[str]) -> r.ToolNames:
-        self._session.toolbox.activate_only(names)
-        active = self._session.toolbox.active
+        self._session.set_active_tools(names)
+        active = {tool.spec.name for tool in self._session.state().tools if tool.is_active}
         return r.ToolNames([name for name in dict.fromkeys(names) if name in active])
 
     def get_commands(self) -> r.SlashCommands:
-        resources = self._session.resources
+        loaded = self._session.state().resources
         templates = (
-            r.CommandRow(t.name, t.description or None, "template") for t in resources.templates
+            r.CommandRow(t.name, t.description or None, "template") for t in loaded.templates
         )
-        skills = (r.CommandRow(f"skill:{s.name}", s.description, "skill") for s in resources.skills)
+        skills = (r.CommandRow(f"skill:{s.name}", s.description, "skill") for s in loaded.skills)
         return r.SlashCommands([*templates, *skills])
 
     def get_skills(self) -> r.Skills:
-        skills = self._session.resources.skills
+        skills = self._session.state().resources.skills
         return r.Skills([r.SkillRow(s.name, s.description, s.location) for s in skills])
 
     @property
     def _session(self) -> Session:
-        return self._link.session
+        return self._runtime.session
 
-    def _switched(self) -> r.Switched:
+    async def _after_abort(self) -> Session:
+        """Work that is sent right behind an abort must not find the agent busy."""
+        if self._aborting:
+            await self._aborting
+        return self._session
+
+    async def _switch(self, switch: Callable[[], Awaitable[None]]) -> r.Switched:
+        previous = await self._after_abort()
+        try:
+            await switch()
+        finally:
+            if self._session is not previous:
+                self._approvals.forget_early()
         return r.Switched(self._session.id, self._session.file)
 
 
@@ -260,10 +290,39 @@ def _once_begun(session: Session, run: asyncio.Task[RunResult]) -> Later[r.Taken
             ended = _outcome(run)
             reply(ended if isinstance(ended, BaseException) else ended.error or r.Taken("started"))
 
-        unsubscribe = session.bus.subscribe(watch, deltas=False)
+        unsubscribe = session.subscribe(watch, deltas=False)
         run.add_done_callback(ended_early)
 
     return Later(deliver)
+
+
+async def _in_background(work: Coroutine[Any, Any, T], to_reply: Callable[[T], R]) -> Later[R]:
+    """Start long work, so that later commands, such as `abort`, are still read."""
+    task = asyncio.create_task(work)
+    await asyncio.sleep(0)  # It takes the session now, ahead of the next command.
+    return _when_done(task, to_reply)
+
+
+def _when_done(task: asyncio.Task[T], to_reply: Callable[[T], R]) -> Later[R]:
+    def deliver(reply: Callable[[R | BaseException], None]) -> None:
+        def done(_: object) -> None:
+            ended = _outcome(task)
+            reply(ended if isinstance(ended, BaseException) else to_reply(ended))
+
+        task.add_done_callback(done)
+
+    return Later(deliver)
+
+
+@contextmanager
+def _one_code_for_unknown_models() -> Iterator[None]:
+    """The protocol has `model_not_found` for a wrong provider, model or channel alike."""
+    try:
+        yield
+    except ModelError as error:
+        if error.code == "key_missing":
+            raise
+        raise ModelError(error.message) from error
 
 
 def _outcome(work: asyncio.Task[T]) -> T | BaseException:

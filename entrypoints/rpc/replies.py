@@ -10,7 +10,7 @@ from ama.domain.conversation.messages import Content, Message
 from ama.domain.models.credential import KeySource
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.permissions.action import Access
-from ama.domain.settings import PermissionMode
+from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
 from ama.domain.version import VERSION
 
@@ -69,6 +69,7 @@ class State:
     follow_up_mode: QueueMode
     auto_compaction: bool
     auto_retry: bool
+    warming_mode: WarmingMode
 
 
 class CustomNote(NamedTuple):
@@ -121,6 +122,22 @@ class ModelRow(NamedTuple):
 
 class Models(NamedTuple):
     models: Sequence[ModelRow]
+
+
+@value
+class WarmingModeSet:
+    mode: WarmingMode
+
+
+@value
+class Moved:
+    prompt: str | None
+    """The text of the prompt that the session now stands before, if the entry was one."""
+
+
+@value
+class Exported:
+    markdown: str
 
 
 class Level(NamedTuple):

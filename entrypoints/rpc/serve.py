@@ -1,20 +1,23 @@
-"""The server's life: the handshake, commands until the input ends, and a clean exit."""
+"""Starts the RPC server, answers commands until the input ends, and exits cleanly."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
+from ama.application.agent.session import NO_MODEL
+from ama.application.runtime import Runtime
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
-from ama.cli.json_lines import JsonLines
 from ama.cli.signals import run_until_signal
-from ama.domain.errors import UsageError
+from ama.common.json_lines import JsonLines
+from ama.domain.errors import ModelError, UsageError
+from ama.domain.models.model import Model
 from ama.rpc.approvals import approval_timeout_ms
 from ama.rpc.commands import Commands
 from ama.rpc.dispatch import Dispatcher
-from ama.rpc.link import Link
-from ama.rpc.no_model import default_or_none
 from ama.rpc.pipes import read_lines, take_standard_streams, when_reader_leaves
 from ama.rpc.replies import Hello
 
@@ -31,22 +34,25 @@ def run_rpc(invocation: Invocation) -> int:
 
 
 async def _serve(invocation: Invocation, input_fd: int, output: BinaryIO) -> int:
-    wiring, host_gone = invocation.wire(), asyncio.Event()
-    timeout_ms = approval_timeout_ms(invocation.launch.environ)
-    lines = JsonLines(wiring.agent.encode_line(), host_gone.set, output)
+    timeout_ms = approval_timeout_ms(invocation.startup.environ)
+    options = replace(invocation.options, may_lack_model=True, approval_timeout_ms=timeout_ms)
+    invocation, host_gone = replace(invocation, options=options), asyncio.Event()
     async with AsyncExitStack() as cleanup:
+        container = await cleanup.enter_async_context(invocation.container())
+        encode_line = container.agent.encode_line()
+        lines = JsonLines(encode_line, host_gone.set, output)
         cleanup.callback(lines.flush)
-        cleanup.push_async_callback(wiring.shared.http().aclose)
-        cleanup.push_async_callback(invocation.options.extensions.finish)
-        wiring.agent.default_model.override(partial(default_or_none, wiring.agent.default_model()))
-        options = await invocation.full_options(wiring)
-        link = Link(await invocation.open(wiring, options), options, lines.event, timeout_ms)
-        cleanup.push_async_callback(lambda: link.session.close())
+        container.agent.default_model.override(
+            partial(_default_or_none, container.agent.default_model())
+        )
+        runtime = await cleanup.enter_async_context(await invocation.open_runtime(container))
         lines.write(Hello())
-        await link.begin()
+        runtime.subscribe(lines.event)
+        await runtime.begin()
         when_reader_leaves(output.fileno(), host_gone.set)
-        dispatch = Dispatcher(Commands(link, wiring), wiring.agent.encode_line(), lines.put)
-        serving = asyncio.create_task(_obey(input_fd, dispatch, link))
+        commands = Commands(runtime, container.models.list_models)
+        dispatch = Dispatcher(commands, encode_line, lines.put)
+        serving = asyncio.create_task(_answer_commands(input_fd, dispatch, runtime))
         leaving = asyncio.create_task(host_gone.wait())
         cleanup.callback(serving.cancel)
         cleanup.callback(leaving.cancel)
@@ -54,12 +60,21 @@ async def _serve(invocation: Invocation, input_fd: int, output: BinaryIO) -> int
         return serving.result() if serving.done() else exit_codes.CLOSED_OUTPUT
 
 
-async def _obey(input_fd: int, dispatch: Dispatcher, link: Link) -> int:
+async def _answer_commands(input_fd: int, dispatch: Dispatcher, runtime: Runtime) -> int:
     async for line in read_lines(input_fd):
         await dispatch(line)
         # The response is written now, so a host that does not read cannot pile up more.
         await asyncio.sleep(0)
-    link.set_host_approves(False)
+    dispatch.commands.set_client_capabilities([])  # Nobody is left to approve anything.
     await dispatch.all_answered()
-    await link.session.idle()
+    await runtime.session.idle()
     return exit_codes.OK
+
+
+async def _default_or_none(default_model: Callable[[], Awaitable[Model]]) -> Model:
+    try:
+        return await default_model()
+    except ModelError as error:
+        if error.code != "no_model":
+            raise
+        return NO_MODEL

@@ -1,13 +1,12 @@
-"""A session's insides, in the shapes of the protocol."""
+"""A session's state, in the shapes of the protocol."""
 
 from collections.abc import Callable
 
 from ama.application.agent.session import Session
+from ama.application.agent.state import History, ToolState
 from ama.application.models.list_models import ListedModel
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry, Label
-from ama.domain.conversation.tree import SessionTree
-from ama.rpc.no_model import NO_MODEL
 from ama.rpc.replies import (
     BranchNote,
     CompactionNote,
@@ -15,30 +14,39 @@ from ama.rpc.replies import (
     CustomNote,
     ModelRow,
     State,
+    ToolRow,
     Tree,
     TreeNode,
 )
 
 
 def state_of(session: Session) -> State:
+    state = session.state()
+    preferences = state.preferences
     return State(
         is_streaming=session.is_busy,
-        is_compacting=session.compactor.running,
-        is_retrying=session.turn.is_retrying,
-        model=None if session.model is NO_MODEL else session.model.ref,
-        thinking_level=session.choice.thinking,
-        permission_mode=session.permissions.policy.mode,
+        is_compacting=state.is_compacting,
+        is_retrying=state.is_retrying,
+        model=state.model.ref if state.model else None,
+        thinking_level=state.thinking,
+        permission_mode=preferences.permission_mode,
         session_id=session.id,
         session_file=session.file,
-        cwd=session.transcript.header.cwd,
-        session_name=session.name,
-        message_count=len(session.transcript.context.visible),
-        pending_message_count=len(session.inbox),
-        steering_mode=session.inbox.modes["steer"],
-        follow_up_mode=session.inbox.modes["followUp"],
-        auto_compaction=session.compactor.enabled,
-        auto_retry=session.turn.retry.enabled,
+        cwd=state.cwd,
+        session_name=state.name,
+        message_count=len(state.context),
+        pending_message_count=len(state.queued.steering) + len(state.queued.follow_up),
+        steering_mode=preferences.steering_mode,
+        follow_up_mode=preferences.follow_up_mode,
+        auto_compaction=preferences.auto_compaction,
+        auto_retry=preferences.auto_retry,
+        warming_mode=preferences.warming,
     )
+
+
+def tool_row_of(tool: ToolState) -> ToolRow:
+    spec = tool.spec
+    return ToolRow(spec.name, spec.description, spec.parameters, tool.access, tool.is_active)
 
 
 def message_of(seen: Visible) -> ContextMessage:
@@ -67,7 +75,7 @@ def row_of(listed: ListedModel, *, needs_key: bool) -> ModelRow:
     )
 
 
-def tree_of(tree: SessionTree) -> Tree:
+def tree_of(tree: History) -> Tree:
     items = (entry.item for entry in tree.by_id.values())
     labels = {item.target_id: item.label for item in items if isinstance(item, Label)}
     children = tree.children()

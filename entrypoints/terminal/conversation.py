@@ -6,20 +6,19 @@ from collections.abc import Awaitable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from ama.application.agent.carry_over import carry_over, on_same_model
 from ama.application.agent.inbox import Prompt, Queue
-from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
 from ama.application.agent.session import Session
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
+from ama.application.events import Event, SessionStart
+from ama.application.runtime import Runtime
 from ama.cli import exit_codes
-from ama.container import Container
-from ama.domain.errors import AmaError, Busy, UsageError
+from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
-from ama.pictures import load_pictures
 from ama.terminal.keys import Keymap
 from ama.terminal.questions import offer_auto_warming
+from ama.terminal.services import Services
 from ama.terminal.view.narrator import Narrator
 from ama.terminal.view.page import Page
 from ama.terminal.view.status import status_rows
@@ -34,54 +33,46 @@ class Interrupted(AmaError):
 
 
 class Conversation:
-    def __init__(
-        self, page: Page, wiring: Container, options: SessionOptions, session: Session
-    ) -> None:
+    """What the terminal's commands work on: the runtime, the screen and the work under way."""
+
+    def __init__(self, page: Page, runtime: Runtime, services: Services) -> None:
         self.page = page
         self.face = page.face
-        self.wiring = wiring
-        self.options = options
-        self.session = session
-        self.cwd = wiring.startup.cwd
+        self.runtime = runtime
+        self.services = services
+        self.cwd = runtime.cwd
         self.story = Story(page, self.cwd)
-        cache_notices = wiring.config.settings().cache.miss_notices
+        cache_notices = services.shows_cache_notices
         self.narrator = Narrator(page, self.story, self.cwd, cache_notices=cache_notices)
         self.shows_status = True
         self.is_over = False
         self.exit_code = exit_codes.OK
         """That of the latest failure, for a script."""
+        self._warming_offer = AutoWarmingOffer(runtime, services.config_editor)
+        self._shown_id: str | None = None
         self._errand: asyncio.Future[Any] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def session(self) -> Session:
+        return self.runtime.session
 
     @property
     def is_saved(self) -> bool:
         return bool(self.session.file and os.path.exists(self.session.file))
 
-    @property
-    def options_now(self) -> SessionOptions:
-        """For a session that goes on as this one is set."""
-        return on_same_model(self.options, self.session)
-
     async def begin(self) -> None:
-        self.session.bus.subscribe(self.narrator)
-        self._warming_offer = AutoWarmingOffer(self.session, self.wiring.config.config_editor())
+        self.runtime.subscribe(self._show_session, deltas=False)
+        self.runtime.subscribe(self.narrator)
         if self.face.is_attended:
-            self.session.bus.subscribe(self._warming_offer.watch, deltas=False)
-            self.story.replay(self.session.transcript.tree.branch())
-        await self.session.begin()
-
-    async def switch_to(self, session: Session, announcement: str) -> None:
-        left, self.session = self.session, session
-        carry_over(left, session)
-        await left.close()
-        self.page.notice(announcement)
-        await self.begin()
+            self.runtime.subscribe(self._warming_offer.watch, deltas=False)
+        await self.runtime.begin()
 
     async def close(self) -> None:
         self.is_over = True
         for task in self._tasks:
             task.cancel()
-        await self.session.close()
+        await self.runtime.close()
         self.narrator.end()
 
     async def send(self, text: str, queue: Queue, image_paths: Sequence[str] = ()) -> None:
@@ -89,9 +80,9 @@ class Conversation:
         named = () if text.startswith(" ") else image_mentions(text, self._is_file)
         paths = list(dict.fromkeys((*image_paths, *named)))
         try:
-            images = await load_pictures(self.wiring.agent.images, paths, self.session.model)
+            images = await self.runtime.load_images(paths)
         except UsageError as error:
-            way_out = " To send only the name, start with a space." * bool(named)
+            way_out = " To send only the name, start with a space." if named else ""
             raise UsageError(error.message + way_out) from error
         prompts_before = self.session.stats().user_messages
         if run := self.session.send(Prompt(text, images), queue):
@@ -122,26 +113,21 @@ class Conversation:
             self.in_background(self.session.abort())
         return self.session.is_busy
 
-    def require_idle(self) -> None:
-        if self.session.is_busy:
-            raise Busy("The agent is working. Wait for it, or interrupt it first.")
-
     def edit_queue(self) -> None:
-        if self.session.inbox:
-            steers, follow_ups, _ = self.session.inbox.clear()
-            self.face.offer("\n\n".join((*steers, *follow_ups)))
+        queued = self.session.state().queued
+        if texts := (*queued.steering, *queued.follow_up):
+            self.session.clear_queue()
+            self.face.offer("\n\n".join(texts))
 
     def load_keymap(self) -> None:
         """If the file is broken, the keys stay as they were."""
         with self.reporting():
-            self.face.keymap = Keymap(self.wiring.terminal.read_keybindings()())
+            self.face.keymap = Keymap(self.services.read_keybindings())
 
     def show_status(self) -> None:
         """For a face that has no status bar."""
         if self.shows_status and not self.face.is_inline:
-            self.page.block(
-                status_rows(self.page, self.session, self.wiring.shared.clock().now())[0]
-            )
+            self.page.block(status_rows(self.page, self.session, self.services.clock.now())[0])
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -162,6 +148,21 @@ class Conversation:
             failure = error if isinstance(error, AmaError) else AmaError(f"{error}.")
             self.exit_code = exit_codes.exit_code(failure)
             self.page.notice(failure.message, "error")
+
+    def _show_session(self, event: Event) -> None:
+        """Say which session the user has switched to, and print what it holds."""
+        if not isinstance(event, SessionStart):
+            return
+        previous_id, self._shown_id = self._shown_id, event.session_id
+        state = self.session.state()
+        if previous_id:
+            announcements = {
+                "resume": f"Resumed {state.name or event.session_id}.",
+                "fork": f"This is a copy. /resume {previous_id[:8]} leads back.",
+            }
+            self.page.notice(announcements.get(event.reason, "This is a new session."))
+        if self.face.is_attended and previous_id != event.session_id:
+            self.story.replay(state.history.branch())
 
     async def _follow(self, run: asyncio.Task[RunResult], text: str, prompts_before: int) -> None:
         with self.reporting():
@@ -187,4 +188,4 @@ class Conversation:
         return os.path.isfile(self.path_of(path))
 
     def path_of(self, written: str) -> str:
-        return os.path.join(self.cwd, with_home(written, self.wiring.config.home()))
+        return os.path.join(self.cwd, with_home(written, self.services.home))

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from ama.domain.errors import AmaError, Busy
 from ama.domain.settings import PermissionMode
-from ama.terminal.commands.shell import run_shell
 from ama.terminal.commands.table import command_named
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Frame, Suggestion, Typed
@@ -22,7 +21,7 @@ class Dispatcher:
     def __init__(self, talk: Conversation) -> None:
         self._talk = talk
         self._suggester = Suggester(talk)
-        self._keeps_history = talk.face.is_inline and talk.options.save
+        self._keeps_history = talk.face.is_inline and talk.services.keeps_history
 
     async def serve(self, first_prompt: str, image_paths: Sequence[str]) -> None:
         talk = self._talk
@@ -30,7 +29,7 @@ class Dispatcher:
         if talk.face.is_inline:
             talk.load_keymap()
             with talk.reporting():
-                history = talk.wiring.terminal.history().recent()
+                history = talk.services.history.recent()
         talk.face.attach(self, history)
         await talk.begin()
         if first_prompt or image_paths:
@@ -51,9 +50,7 @@ class Dispatcher:
         status: Sequence[str] = ()
         stale_in_s = None
         if talk.shows_status and talk.face.is_inline:
-            status, stale_in_s = status_rows(
-                talk.page, talk.session, talk.wiring.shared.clock().now()
-            )
+            status, stale_in_s = status_rows(talk.page, talk.session, talk.services.clock.now())
         narrator = talk.narrator
         return Frame(narrator.live_rows(), status, SPIN_S if narrator.is_spinning else stale_in_s)
 
@@ -80,16 +77,16 @@ class Dispatcher:
         slash = re.match(r"(/[\w:-]*)(?:\s+|$)", text)
         if text.startswith("!"):
             try:
-                await run_shell(talk, text)
+                await self._run_shell(text)
             except Busy:
                 talk.face.offer(text)
                 raise
-        elif slash and not talk.session.resources.is_command(text):
+        elif slash and not talk.session.state().resources.is_command(text):
             if not typed.by_shortcut and (talk.face.is_inline or not talk.face.is_attended):
                 talk.story.typed(text)
             command = command_named(slash[1])
             if command.needs_idle:
-                talk.require_idle()
+                talk.session.require_idle()
             await command.run(talk, text[slash.end() :].strip())
         else:
             try:
@@ -98,12 +95,20 @@ class Dispatcher:
                 talk.face.offer(text)
                 raise
 
+    async def _run_shell(self, text: str) -> None:
+        """`!command` shows the model its output, and `!!command` does not."""
+        session, is_private = self._talk.session, text.startswith("!!")
+        command = text.removeprefix("!!" if is_private else "!").strip()
+        session.require_idle()
+        await self._talk.errand("Running", session.run_shell(command, tell_model=not is_private))
+
     def _remember(self, typed: Typed) -> None:
         if self._keeps_history and not typed.by_shortcut:
             # A read-only home is no reason to lose the message, or to complain of each one.
             with suppress(OSError):
-                self._talk.wiring.terminal.history().add(typed.text)
+                self._talk.services.history.add(typed.text)
 
     def _cycle_mode(self) -> None:
-        permissions = self._talk.session.permissions
-        permissions.set_mode(_NEXT_MODE.get(permissions.policy.mode, "default"))
+        session = self._talk.session
+        mode = session.state().preferences.permission_mode
+        session.set_permission_mode(_NEXT_MODE.get(mode, "default"))

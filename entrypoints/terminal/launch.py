@@ -1,16 +1,17 @@
-"""From a drawn prompt to a conversation, and from its end back to the shell."""
+"""The terminal's start-up, once its prompt is drawn. Only this module sees the container."""
 
 import asyncio
 import shlex
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from rich.text import Text
 
-from ama.application.agent.options import Extensions, SessionOptions
-from ama.application.agent.session import Session
+from ama.application.agent.options import Extensions
 from ama.application.events import Decision, PermissionRequest
 from ama.cli import exit_codes
 from ama.cli.invocation import Invocation
+from ama.container import Container
 from ama.domain.errors import ModelError
 from ama.domain.version import VERSION
 from ama.terminal.commands.sessions import pick_session
@@ -19,83 +20,98 @@ from ama.terminal.dispatch import Dispatcher
 from ama.terminal.face import Face
 from ama.terminal.first_run import Step, choose_step
 from ama.terminal.questions import approve, ask_trust
+from ama.terminal.services import Services
 from ama.terminal.view.page import ACCENT, Page, safe
 
 
 class Launcher:
+    """One run of the terminal: it opens the runtime, holds the conversation and says goodbye."""
+
     def __init__(self, invocation: Invocation, face: Face) -> None:
         self.exit_code = exit_codes.OK
-        # After a set-up step the host module is loaded again, and must not find itself there.
-        options = replace(invocation.options, extensions=Extensions())
-        self._invocation = replace(invocation, options=options)
-        self._page = Page(face, colours=not invocation.launch.environ.get("NO_COLOR"))
+        self._page = Page(face, colours=not invocation.startup.environ.get("NO_COLOR"))
         self._loop = asyncio.get_running_loop()
-        self._wiring = replace(
-            invocation, launch=replace(invocation.launch, warn=self._warn)
-        ).wire()
-        self._talk: Conversation | None = None
+        self._conversation: Conversation | None = None
+        self._invocation = replace(
+            invocation,
+            launch=replace(invocation.startup, warn=self._warn),
+            options=replace(
+                invocation.options,
+                approver=self._approve if face.is_attended else None,
+                # After a set-up step the host module loads again, and must not find itself there.
+                extensions=Extensions(),
+            ),
+        )
 
-    async def run(self) -> Step | None:
-        """Until the user leaves, or chooses a step that should give ama a model."""
-        page, wiring, invocation = self._page, self._wiring, self._invocation
+    async def run(self, cleanup: AsyncExitStack) -> Step | None:
+        """Run until the user leaves, or chooses a set-up step, which is returned."""
+        page, invocation = self._page, self._invocation
         is_attended = page.face.is_attended
-        if is_attended and wiring.agent.project_trust().needs_answer:
-            await ask_trust(page, wiring.agent.project_trust())
-        approver = self._approve if is_attended else None
-        options = replace(await invocation.full_options(wiring), approver=approver)
+        cleanup.callback(self._say_how_to_resume)
+        container = await cleanup.enter_async_context(invocation.container())
+        services = _services(container, keeps_history=invocation.options.save)
+        if is_attended and (trust := container.agent.project_trust()).needs_answer:
+            await ask_trust(page, trust)
+        if is_attended and invocation.pick:
+            path = await pick_session(page, services, container.folder)
+            invocation = replace(invocation, pick=False, resume=path)
         try:
-            session = await self._open(options)
+            runtime = await invocation.open_runtime(container)
         except ModelError as error:
             # A profile's keys are its host's business, and the steps would not save them there.
-            if error.code != "no_model" or not is_attended or invocation.launch.profile:
+            if error.code != "no_model" or not is_attended or invocation.startup.profile:
                 raise
-            if step := await choose_step(page, wiring, error.message):
+            if step := await choose_step(page, container, error.message):
                 return step
             raise
-        self._talk = talk = Conversation(page, wiring, options, session)
+        self._conversation = conversation = Conversation(page, runtime, services)
+        cleanup.push_async_callback(conversation.close)
         if is_attended:
-            self._greet()
-        await Dispatcher(talk).serve(invocation.prompt, invocation.image_paths)
+            self._greet(runtime.cwd, services.home)
+        await Dispatcher(conversation).serve(invocation.prompt, invocation.image_paths)
         if not is_attended:
-            self.exit_code = talk.exit_code
+            self.exit_code = conversation.exit_code
         return None
 
-    async def close(self) -> None:
-        if (talk := self._talk) is None:
-            return
-        await talk.close()
-        await self._invocation.options.extensions.finish()
-        await self._wiring.shared.http().aclose()
-        if self._page.face.is_attended and talk.is_saved:
-            self._page.block(self._resume_rows(talk.session))
-
-    async def _open(self, options: SessionOptions) -> Session:
-        invocation = self._invocation
-        if invocation.pick and self._page.face.is_attended:
-            path = await pick_session(self._page, self._wiring)
-            invocation = replace(invocation, pick=False, resume=path)
-        return await invocation.open(self._wiring, options)
-
     async def _approve(self, request: PermissionRequest) -> Decision:
-        """No lets the model go on; dismissing the question ends the run."""
+        """After a no, the model goes on. Dismissing the question ends the run."""
         decision = await approve(self._page, request)
-        if decision is None and self._talk:
-            await self._talk.session.abort()
+        if decision is None and self._conversation:
+            await self._conversation.session.abort()
         return decision or "deny"
 
-    def _greet(self) -> None:
-        cwd, home = self._invocation.launch.cwd, self._wiring.config.home()
+    def _greet(self, cwd: str, home: str) -> None:
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd
         about = safe(f" {VERSION} · {folder} · /help", "dim")
         self._page.show(self._page.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))
 
-    def _resume_rows(self, session: Session) -> list[str]:
-        launch = self._invocation.launch
-        words = ["ama", "-r", session.id]
-        for flag, value in (("--session-dir", launch.session_dir), ("--profile", launch.profile)):
+    def _say_how_to_resume(self) -> None:
+        page, startup, conversation = self._page, self._invocation.startup, self._conversation
+        if not (page.face.is_attended and conversation and conversation.is_saved):
+            return
+        words = ["ama", "-r", conversation.session.id]
+        for flag, value in (("--session-dir", startup.session_dir), ("--profile", startup.profile)):
             words += (flag, value) if value else ()
-        return [self._page.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))]
+        page.block([page.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))])
 
     def _warn(self, message: str) -> None:
         # Adapters also warn from worker threads.
         self._loop.call_soon_threadsafe(self._page.notice, message, "warn")
+
+
+def _services(container: Container, *, keeps_history: bool) -> Services:
+    config, terminal = container.config, container.terminal
+    return Services(
+        clock=container.shared.clock(),
+        home=config.home(),
+        config_dir=config.paths().config_dir,
+        config_editor=config.config_editor(),
+        shows_cache_notices=config.settings().cache.miss_notices,
+        history=terminal.history(),
+        keeps_history=keeps_history,
+        read_keybindings=terminal.read_keybindings(),
+        list_project_files=terminal.list_project_files(),
+        list_models=container.models.list_models,
+        list_sessions=lambda: container.reports.list_sessions(),
+        clipboard=terminal.clipboard,
+    )

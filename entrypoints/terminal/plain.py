@@ -12,8 +12,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from types import FrameType
 
-from ama.cli.output import say
 from ama.domain.errors import UsageError
+from ama.domain.text import printable
 from ama.terminal.face import QUIET_S, Answer, Controls, Question, Typed
 from ama.terminal.keys import Keymap
 from ama.terminal.matching import matching
@@ -106,7 +106,8 @@ class PlainFace:
 
     def show(self, rows: Sequence[str]) -> None:
         if rows:
-            say("\n" * self._is_prompting + "\n".join(rows))
+            lines = ["", *rows] if self._is_prompting else rows
+            print(printable("\n".join(lines)), flush=True)
             self._is_prompting = False
 
     def refresh(self) -> None:
@@ -157,7 +158,7 @@ class PlainFace:
     async def _reply(self, question: Question) -> str:
         asked_at = time.monotonic()
         while True:
-            search = " or words to search" * question.searchable
+            search = " or words to search" if question.searchable else ""
             self._prompt(f"Number{search} (empty cancels): ")
             line = await self._line()
             if line is None or not question.uninvited or time.monotonic() - asked_at >= QUIET_S:

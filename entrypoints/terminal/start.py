@@ -46,8 +46,7 @@ async def _converse(
         from ama.terminal.launch import Launcher
 
         launcher = Launcher(invocation, face)
-        cleanup.push_async_callback(launcher.close)
-        if step := await launcher.run():
+        if step := await launcher.run(cleanup):
             set_up_next(step)
     return launcher.exit_code
 

@@ -58,7 +58,7 @@ class Suggester:
                 names = [e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start)]
             return [folder + slash + name for name in sorted(names) if name.isprintable()]
         if self._listing is None or time.monotonic() - self._listed_at > _LISTING_LIFE_S:
-            self._listing = asyncio.ensure_future(self._talk.wiring.terminal.list_project_files()())
+            self._listing = asyncio.ensure_future(self._talk.services.list_project_files())
             self._listed_at = time.monotonic()
         # Each key cancels the completion before it, but they share one listing.
         return best_paths(await asyncio.shield(self._listing), query)

@@ -115,7 +115,7 @@ def test_settings_and_listings(ama):
         assert host.data("get_state").items() >= kept.items()
         assert {t["name"] for t in host.data("get_tools")["tools"] if t["active"]} == {"read", "ls"}
         assert host.ask("get_plan")["code"] == "not_implemented"
-        assert host.ask("set_permission_mode", mode="auto")["code"] == "not_implemented"
+        assert host.data("set_permission_mode", mode="auto") == {"mode": "auto-edit"}
     assert ama.sessions() == []
 
 
@@ -287,8 +287,8 @@ def test_bad_input_gets_an_answer_and_the_server_goes_on(ama):
         sent = host.seen("message_end")[0]["message"]["content"][1]
         assert Image.open(io.BytesIO(base64.b64decode(sent["data"]))).width <= 8000
 
-        host.data("set_model", provider="anthropic", modelId="claude-sonnet-5-5")
-        assert host.ask("prompt", message="no key")["code"] == "key_missing"
+        keyless = host.ask("set_model", provider="anthropic", modelId="claude-sonnet-5-5")
+        assert keyless["code"] == "key_missing"
 
 
 def test_every_fuzzed_line_gets_one_typed_answer(ama):

@@ -32,16 +32,16 @@ def cache_choices(talk: Conversation, typed: str) -> Iterable[str]:
 
 
 async def session(talk: Conversation, _: str) -> None:
-    stats, now = talk.session.stats(), talk.wiring.shared.clock().now()
+    stats, now = talk.session.stats(), talk.services.clock.now()
     rows = [
-        ("Session", " · ".join(filter(None, (talk.session.name, stats.session_id)))),
+        ("Session", " · ".join(filter(None, (talk.session.state().name, stats.session_id)))),
         ("File", stats.session_file or "not saved"),
         ("Model", str(talk.session.model.ref)),
         *_usage_rows(stats),
         *_cache_rows(stats.cache, now),
         *_shared_rows(stats),
     ]
-    for span, window in quota_windows(talk.session.turn.quota):
+    for span, window in quota_windows(talk.session.state().quota):
         at = window.resets_at
         resets = f", resets in {duration(seconds_until(at, now))}" if at else ""
         rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
@@ -52,7 +52,7 @@ async def cache(talk: Conversation, typed: str) -> None:
     session = talk.session
     match typed.split():
         case []:
-            talk.page.table(_cache_rows(session.stats().cache, talk.wiring.shared.clock().now()))
+            talk.page.table(_cache_rows(session.stats().cache, talk.services.clock.now()))
         case ["warm", *words]:
             current = session.state().cache.warming.mode
             if mode := await one_of(talk.face, "Warming", _WARMING, " ".join(words), current):
@@ -85,6 +85,8 @@ def _usage_rows(stats: SessionStats) -> Iterator[LabelAndText]:
 
 def _cache_rows(cache: CacheStats, now: float) -> Iterator[LabelAndText]:
     rates = f"{percent(cache.last_hit_rate)} of the last request, {percent(cache.hit_rate)} of all"
+    if cache.hit_rate is None:
+        rates = "no request in this session has used it yet"
     yield "Cache", _NOT_REPORTED.get(cache.reporting, rates)
     if (left_s := cache_left_s(cache, now)) is not None:
         yield "Expires", f"in {duration(left_s)}" if left_s else "it has expired"

@@ -3,34 +3,32 @@
 import asyncio
 
 from ama.cli.exit_codes import exit_code
-from ama.container import Container
 from ama.domain.models.failure import CallFailed
 from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.conversation import Conversation
 from ama.terminal.face import Option, Question
+from ama.terminal.services import Services
 from ama.terminal.view.page import Page
 
 
 async def new(talk: Conversation, _: str) -> None:
-    session = await talk.wiring.agent.open_session().new(talk.options_now, reason="new")
-    await talk.switch_to(session, "This is a new session.")
+    await talk.runtime.new()
 
 
 async def resume(talk: Conversation, typed: str) -> None:
-    if chosen := typed or await pick_session(talk.page, talk.wiring, besides=talk.session.id):
-        session = await talk.wiring.agent.open_session().resume(chosen, talk.options)
-        await talk.switch_to(session, f"Resumed {session.name or session.id}.")
+    if chosen := typed or await pick_session(talk.page, talk.services, talk.cwd, talk.session.id):
+        await talk.runtime.resume(chosen)
 
 
-async def pick_session(page: Page, wiring: Container, besides: str = "") -> str | None:
+async def pick_session(page: Page, services: Services, cwd: str, besides: str = "") -> str | None:
     """The path of one of this folder's sessions."""
-    listed = await asyncio.to_thread(wiring.reports.list_sessions(), wiring.startup.cwd)
+    listed = await asyncio.to_thread(services.list_sessions(), cwd)
     saved = [each for each in listed if each.id != besides]
     if not saved:
         page.notice("This folder has no other saved session.")
         return None
-    now = wiring.shared.clock().now()
+    now = services.clock.now()
     ages = (duration(max(0, now - each.modified_at / 1000)).split()[0] for each in saved)
     options = [
         Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")
@@ -43,7 +41,7 @@ async def pick_session(page: Page, wiring: Container, besides: str = "") -> str 
 async def name(talk: Conversation, typed: str) -> None:
     if typed:
         talk.session.rename(one_line(typed))
-    called = talk.session.name
+    called = talk.session.state().name
     talk.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
 
 

@@ -1,8 +1,9 @@
 """What the session may do, and what it has loaded."""
 
 from collections.abc import Iterable
+from typing import get_args
 
-from ama.domain.settings import PermissionMode
+from ama.domain.settings import PermissionMode, RequestedMode
 from ama.domain.units import counted
 from ama.terminal.commands.choosing import one_of
 from ama.terminal.conversation import Conversation
@@ -21,15 +22,17 @@ def modes(talk: Conversation, typed: str) -> Iterable[str]:
 
 
 async def permission(talk: Conversation, typed: str) -> None:
-    current = talk.session.permissions.policy.mode
-    if mode := await one_of(talk.face, "Permission mode", _MODES, typed, current):
-        talk.session.permissions.set_mode(mode)
+    current = talk.session.state().preferences.permission_mode
+    choices = dict.fromkeys(get_args(RequestedMode), "") if typed else _MODES
+    if asked := await one_of(talk.face, "Permission mode", choices, typed, current):
+        talk.session.set_permission_mode(asked)
+        mode = talk.session.state().preferences.permission_mode
         talk.page.notice(f"The mode is {mode}: {_MODES[mode]}.")
 
 
 async def permissions(talk: Conversation, _: str) -> None:
-    policy = talk.session.permissions.policy
-    built_in = ["changes in .git, and anything in .ssh"] * policy.builtin_deny
+    policy = talk.session.state().policy
+    built_in = ["changes in .git, and anything in .ssh"] if policy.builtin_deny else []
     talk.page.table(
         [
             ("Mode", f"{policy.mode}: {_MODES[policy.mode]}"),
@@ -40,29 +43,26 @@ async def permissions(talk: Conversation, _: str) -> None:
 
 
 async def tools(talk: Conversation, _: str) -> None:
-    toolbox = talk.session.toolbox
     talk.page.table(
-        (name, tool.spec.description.partition(". ")[0] if name in toolbox.active else "(off)")
-        for name, tool in toolbox.known.items()
+        (tool.spec.name, tool.spec.description.partition(". ")[0] if tool.is_active else "(off)")
+        for tool in talk.session.state().tools
     )
 
 
 async def hooks(talk: Conversation, _: str) -> None:
-    if loaded := talk.session.resources.hooks:
+    if loaded := talk.session.state().resources.hooks:
         talk.page.table(
             (f"{hook.event} {hook.matcher or ''}".strip(), f"{hook.command}  ({hook.source})")
             for hook in loaded
         )
     else:
-        talk.page.notice(
-            f"No hooks are loaded. See {talk.wiring.config.paths().config_dir}/hooks.json."
-        )
+        talk.page.notice(f"No hooks are loaded. See {talk.services.config_dir}/hooks.json.")
 
 
 async def reload(talk: Conversation, _: str) -> None:
     talk.load_keymap()
-    resources = talk.session.resources
-    resources.reload()
+    talk.session.reload()
+    resources = talk.session.state().resources
     kinds = {"hook": resources.hooks, "skill": resources.skills, "prompt": resources.templates}
     talk.page.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
 

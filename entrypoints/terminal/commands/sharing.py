@@ -5,14 +5,13 @@ import re
 
 from ama.domain.errors import UsageError
 from ama.domain.images.limits import require_image_input
-from ama.domain.report.transcript import markdown
 from ama.domain.text import printable
 from ama.terminal.conversation import Conversation
 
 
 async def paste(talk: Conversation, _: str) -> None:
     require_image_input(talk.session.model)
-    path = await asyncio.to_thread(talk.wiring.terminal.clipboard().save_image)
+    path = await asyncio.to_thread(talk.services.clipboard().save_image)
     if path is None:
         raise UsageError("The clipboard holds no image. Paste text with your terminal's own key.")
     talk.face.offer(f"@{path} ")
@@ -21,15 +20,14 @@ async def paste(talk: Conversation, _: str) -> None:
 async def copy(talk: Conversation, _: str) -> None:
     if not (reply := talk.session.last_reply_text):
         raise UsageError("There is no reply to copy yet.")
-    await asyncio.to_thread(talk.wiring.terminal.clipboard().copy_text, printable(reply))
+    await asyncio.to_thread(talk.services.clipboard().copy_text, printable(reply))
     talk.page.notice("Copied the last reply.")
 
 
 async def export(talk: Conversation, typed: str) -> None:
-    transcript = talk.session.transcript
     short_id = re.sub(r"\W", "_", talk.session.id[:8])
     name = typed.strip("'\"") or f"ama-{short_id}.md"
-    text = markdown(transcript.header, transcript.tree.branch())
+    text = talk.session.export()
     try:
         with open(talk.path_of(name), "x", encoding="utf-8", errors="replace") as file:
             file.write(text)

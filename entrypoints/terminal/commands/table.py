@@ -58,7 +58,7 @@ COMMANDS = {
     "/permissions": Command(setup.permissions, "", "List the rules in force"),
     "/tools": Command(setup.tools, "", "List the tools"),
     "/hooks": Command(setup.hooks, "", "List the hooks"),
-    "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and keys again", needs_idle=True),
+    "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and key bindings again", needs_idle=True),
     "/paste": Command(sharing.paste, "", "Attach the clipboard's image"),
     "/copy": Command(sharing.copy, "", "Copy the last reply"),
     "/export": Command(sharing.export, "[file]", "Save this session as Markdown"),
@@ -70,7 +70,7 @@ _ALIASES = {"/": "/help", "/quit": "/exit", "/clear": "/new"}
 
 def own_commands(talk: Conversation) -> list[tuple[str, str]]:
     """The user's templates and skills, which the session expands."""
-    resources = talk.session.resources
+    resources = talk.session.state().resources
     templates = [(f"/{each.name}", each.description) for each in resources.templates]
     return templates + [(f"/skill:{each.name}", each.description) for each in resources.skills]
 

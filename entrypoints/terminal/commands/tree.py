@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ama.application.agent.state import History
 from ama.application.ports.tools import FileUndo
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
-from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
@@ -27,7 +27,7 @@ _WILL = {"restore": "Undo will restore {}", "delete": "Undo will delete {}", **_
 _DID = {"restore": "Restored {}", "delete": "Deleted {}", **_LEFT}
 
 
-def outline(tree: SessionTree) -> Iterator[tuple[Entry, str]]:
+def outline(tree: History) -> Iterator[tuple[Entry, str]]:
     """The points that one can go to, depth first, with their labels. Only a fork indents."""
     children = tree.children()
     pending = [(entry, 0, False) for entry in reversed(children.get(None, []))]
@@ -60,19 +60,19 @@ def _brief(text: str) -> str:
 
 async def go_to(talk: Conversation, _: str) -> None:
     session, face = talk.session, talk.face
-    tree = session.transcript.tree
+    tree = session.state().history
     points = list(outline(tree))
     if not points:
         raise UsageError("Nothing has been said yet, so there is nowhere to go.")
     on_branch = {entry.id for entry in tree.branch()}
     here = max((at for at, (entry, _) in enumerate(points) if entry.id in on_branch), default=-1)
-    options = [Option(label, "here" * (at == here)) for at, (_, label) in enumerate(points)]
+    options = [Option(label, "here" if at == here else "") for at, (_, label) in enumerate(points)]
     answer = await face.choose(Question("Go to", options, default=max(0, here), searchable=True))
     if answer is None:
         return
     target = points[answer.position][0]
     summarize = False
-    if session.branches.summarizable(target.id):
+    if session.can_summarize(target.id):
         wish = await face.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
         if wish is None:
             return
@@ -88,10 +88,9 @@ async def go_to(talk: Conversation, _: str) -> None:
 
 
 async def fork(talk: Conversation, _: str) -> None:
-    source = talk.session
     prompts = {
         entry.parent_id: as_typed(text_of(entry.item.content))
-        for entry in reversed(source.transcript.tree.branch())
+        for entry in reversed(talk.session.state().history.branch())
         if isinstance(entry.item, UserMessage) and entry.parent_id
     }
     points = [None, *prompts]
@@ -102,8 +101,7 @@ async def fork(talk: Conversation, _: str) -> None:
             return
         position = answer.position
     point = points[position]
-    copy = await talk.wiring.agent.open_session().fork(source, point, talk.options_now)
-    await talk.switch_to(copy, f"This is a copy. /resume {source.id[:8]} leads back.")
+    await talk.runtime.fork(point)
     if point:
         talk.face.offer(prompts[point])
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from ama.application import events
+from ama.application.agent.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.application.events import Event, QueueUpdate
 from ama.application.notices import announcement
 from ama.common.presenter import word
@@ -154,5 +155,5 @@ class Narrator:
                     FinishedCall(
                         name, call.subject, output, result.is_error, result.details, took_s
                     ),
-                    expanded=name in ("!", "!!"),
+                    expanded=name in (SHARED_SHELL, PRIVATE_SHELL),
                 )

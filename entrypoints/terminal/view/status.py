@@ -45,8 +45,8 @@ def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
 def _choice(session: Session) -> Iterator[Text]:
     yield safe(one_line(str(session.model.ref)), "dim")
     if session.model.reasoning:
-        yield Text(f"thinking {session.choice.thinking}", "dim")
-    if (mode := session.permissions.policy.mode) != "default":
+        yield Text(f"thinking {session.state().thinking}", "dim")
+    if (mode := session.state().policy.mode) != "default":
         yield Text(mode, _MODE_STYLES.get(mode, "yellow"))
 
 
@@ -64,7 +64,7 @@ def _figures(stats: SessionStats, session: Session, left_s: float | None) -> Ite
     if cache.re_billed_tokens and cache.re_billed_usd != 0:
         yield Text(f"rebill {dollars(cache.re_billed_usd)}", "yellow")
     if session.model.subscription:
-        for span, window in quota_windows(session.turn.quota):
+        for span, window in quota_windows(session.state().quota):
             yield _share(span, window.used_percent)
 
 

@@ -21,11 +21,11 @@ def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="
         tokens=Stub(total=1),
         cache=Stub(warming=Stub(state=warming), **cache),
     )
+    quota = QuotaUpdate("p", "plus", QuotaWindow(12, window_minutes=300), None)
     session = Stub(
         stats=lambda: figures,
         model=Model("p", "m", "fake", "", channel="chat", subscription=subscription),
-        permissions=Stub(policy=Stub(mode="default")),
-        turn=Stub(quota=QuotaUpdate("p", "plus", QuotaWindow(12, window_minutes=300), None)),
+        state=lambda: Stub(policy=Stub(mode="default"), quota=quota),
     )
     (row,), stale_in_s = status_rows(
         Page(Stub(width=100, is_inline=False), colours=False), session, NOW

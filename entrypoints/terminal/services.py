@@ -1,0 +1,31 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ama.application.ports.clock import Clock
+from ama.application.ports.config_editor import ConfigEditor
+from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
+from ama.domain.value import value
+
+if TYPE_CHECKING:
+    from ama.application.models.list_models import ListModels
+    from ama.application.ports.clipboard import Clipboard
+    from ama.application.reports.sessions import ListSessions
+
+
+@value
+class Services:
+    """What the terminal uses besides the runtime. Those behind a function load on first use."""
+
+    clock: Clock
+    home: str
+    config_dir: Path
+    config_editor: ConfigEditor
+    shows_cache_notices: bool
+    history: PromptHistory
+    keeps_history: bool
+    read_keybindings: ReadKeybindings
+    list_project_files: ListProjectFiles
+    list_models: Callable[[], "ListModels"]
+    list_sessions: Callable[[], "ListSessions"]
+    clipboard: Callable[[], "Clipboard"]

@@ -1,4 +1,4 @@
-"""Takes what the user types and presses to the command, the shell or the model that it is for."""
+"""Routes the user's input to a slash command, the shell or the model."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from ama.domain.errors import AmaError, Busy
 from ama.domain.settings import PermissionMode
+from ama.terminal.app import TerminalApp
 from ama.terminal.commands.table import command_named
-from ama.terminal.conversation import Conversation
-from ama.terminal.face import Frame, Suggestion, Typed
 from ama.terminal.suggest import Suggester
-from ama.terminal.view.narrator import SPIN_S
+from ama.terminal.ui import Frame, Suggestion, Typed
+from ama.terminal.view.event_renderer import SPIN_S
 from ama.terminal.view.status import status_rows
 
 # One key press should not be able to reach full-auto.
@@ -18,51 +18,51 @@ _NEXT_MODE: dict[PermissionMode, PermissionMode] = {"default": "auto-edit", "aut
 
 
 class Dispatcher:
-    def __init__(self, talk: Conversation) -> None:
-        self._talk = talk
-        self._suggester = Suggester(talk)
-        self._keeps_history = talk.face.is_inline and talk.services.keeps_history
+    def __init__(self, app: TerminalApp) -> None:
+        self._app = app
+        self._suggester = Suggester(app)
+        self._keeps_history = app.ui.is_inline and app.services.keeps_history
 
     async def serve(self, first_prompt: str, image_paths: Sequence[str]) -> None:
-        talk = self._talk
+        app = self._app
         history: Sequence[str] = ()
-        if talk.face.is_inline:
-            talk.load_keymap()
-            with talk.reporting():
-                history = talk.services.history.recent()
-        talk.face.attach(self, history)
-        await talk.begin()
+        if app.ui.is_inline:
+            app.load_keymap()
+            with app.reporting():
+                history = app.services.history.recent()
+        app.ui.attach(self, history)
+        await app.begin()
         if first_prompt or image_paths:
-            with talk.reporting():
+            with app.reporting():
                 await self._handle(Typed(first_prompt), image_paths)
-        while not talk.is_over and (typed := await talk.face.read()) is not None:
+        while not app.is_over and (typed := await app.ui.read()) is not None:
             if typed.text.strip():
                 self._remember(typed)
-                with talk.reporting():
+                with app.reporting():
                     await self._handle(typed)
-                talk.face.refresh()
+                app.ui.refresh()
 
     def catch_up(self) -> None:
-        self._talk.story.catch_up()
+        self._app.scrollback.catch_up()
 
     def frame(self) -> Frame:
-        talk = self._talk
+        app = self._app
         status: Sequence[str] = ()
         stale_in_s = None
-        if talk.shows_status and talk.face.is_inline:
-            status, stale_in_s = status_rows(talk.page, talk.session, talk.services.clock.now())
-        narrator = talk.narrator
-        return Frame(narrator.live_rows(), status, SPIN_S if narrator.is_spinning else stale_in_s)
+        if app.shows_status and app.ui.is_inline:
+            status, stale_in_s = status_rows(app.page, app.session, app.services.clock.now())
+        renderer = app.renderer
+        return Frame(renderer.live_rows(), status, SPIN_S if renderer.is_spinning else stale_in_s)
 
     def interrupt(self) -> bool:
-        return self._talk.interrupt()
+        return self._app.interrupt()
 
     def act(self, action: str) -> None:
-        talk = self._talk
+        app = self._app
         {
-            "app.message.dequeue": talk.edit_queue,
-            "app.tools.expand": talk.story.toggle_expanded,
-            "app.thinking.toggle": talk.story.toggle_thinking,
+            "app.message.dequeue": app.edit_queue,
+            "app.tools.expand": app.scrollback.toggle_expanded,
+            "app.thinking.toggle": app.scrollback.toggle_thinking,
             "app.permission.cycle": self._cycle_mode,
         }[action]()
 
@@ -72,43 +72,43 @@ class Dispatcher:
         return ()
 
     async def _handle(self, typed: Typed, image_paths: Sequence[str] = ()) -> None:
-        talk, text = self._talk, typed.text
+        app, text = self._app, typed.text
         # A dropped path has a second slash or a dot, and a leading space makes anything a prompt.
         slash = re.match(r"(/[\w:-]*)(?:\s+|$)", text)
         if text.startswith("!"):
             try:
                 await self._run_shell(text)
             except Busy:
-                talk.face.offer(text)
+                app.ui.offer(text)
                 raise
-        elif slash and not talk.session.state().resources.is_command(text):
-            if not typed.by_shortcut and (talk.face.is_inline or not talk.face.is_attended):
-                talk.story.typed(text)
+        elif slash and not app.session.state().resources.is_command(text):
+            if not typed.by_shortcut and (app.ui.is_inline or not app.ui.is_attended):
+                app.scrollback.typed(text)
             command = command_named(slash[1])
             if command.needs_idle:
-                talk.session.require_idle()
-            await command.run(talk, text[slash.end() :].strip())
+                app.session.require_idle()
+            await command.run(app, text[slash.end() :].strip())
         else:
             try:
-                await talk.send(text, "followUp" if typed.follow_up else "steer", image_paths)
+                await app.send(text, "followUp" if typed.follow_up else "steer", image_paths)
             except AmaError:
-                talk.face.offer(text)
+                app.ui.offer(text)
                 raise
 
     async def _run_shell(self, text: str) -> None:
         """`!command` shows the model its output, and `!!command` does not."""
-        session, is_private = self._talk.session, text.startswith("!!")
+        session, is_private = self._app.session, text.startswith("!!")
         command = text.removeprefix("!!" if is_private else "!").strip()
         session.require_idle()
-        await self._talk.errand("Running", session.run_shell(command, tell_model=not is_private))
+        await self._app.wait_for("Running", session.run_shell(command, tell_model=not is_private))
 
     def _remember(self, typed: Typed) -> None:
         if self._keeps_history and not typed.by_shortcut:
             # A read-only home is no reason to lose the message, or to complain of each one.
             with suppress(OSError):
-                self._talk.services.history.add(typed.text)
+                self._app.services.history.add(typed.text)
 
     def _cycle_mode(self) -> None:
-        session = self._talk.session
+        session = self._app.session
         mode = session.state().preferences.permission_mode
         session.set_permission_mode(_NEXT_MODE.get(mode, "default"))

@@ -7,27 +7,27 @@ from typing import NamedTuple
 from ama.domain.errors import ConfigError
 
 
-class Action(NamedTuple):
+class KeyAction(NamedTuple):
     keys: tuple[str, ...]
     summary: str
 
 
 ACTIONS = {
-    "tui.input.submit": Action(("enter",), "Send; during a run, steer it"),
-    "app.message.followUp": Action(("alt+enter",), "Send once the run is done"),
-    "tui.input.newLine": Action(("ctrl+j",), "New line; so is \\ before Enter"),
-    "app.interrupt": Action(("escape",), "Interrupt"),
-    "app.message.dequeue": Action(("alt+up",), "Edit the queued messages"),
-    "app.tools.expand": Action(("ctrl+o",), "Expand or shorten tool output"),
-    "app.thinking.toggle": Action(("ctrl+t",), "Hide or show thinking"),
-    "app.permission.cycle": Action(("shift+tab",), "Next permission mode"),
-    "app.model.select": Action(("ctrl+l",), "Pick a model"),
-    "app.paste.image": Action(("ctrl+v",), "Attach the clipboard's image"),
-    "app.history.search": Action(("ctrl+r",), "Search what you have typed"),
-    "app.editor.external": Action(("ctrl+g",), "Write in $VISUAL or $EDITOR"),
-    "app.clear": Action(("ctrl+c",), "Clear the input, interrupt, or twice to leave"),
-    "app.exit": Action(("ctrl+d",), "Leave, if the input is empty"),
-    "app.suspend": Action(("ctrl+z",), "Suspend to the shell"),
+    "tui.input.submit": KeyAction(("enter",), "Send; during a run, steer it"),
+    "app.message.followUp": KeyAction(("alt+enter",), "Send once the run is done"),
+    "tui.input.newLine": KeyAction(("ctrl+j",), "New line; so is \\ before Enter"),
+    "app.interrupt": KeyAction(("escape",), "Interrupt"),
+    "app.message.dequeue": KeyAction(("alt+up",), "Edit the queued messages"),
+    "app.tools.expand": KeyAction(("ctrl+o",), "Expand or shorten tool output"),
+    "app.thinking.toggle": KeyAction(("ctrl+t",), "Hide or show thinking"),
+    "app.permission.cycle": KeyAction(("shift+tab",), "Next permission mode"),
+    "app.model.select": KeyAction(("ctrl+l",), "Pick a model"),
+    "app.paste.image": KeyAction(("ctrl+v",), "Attach the clipboard's image"),
+    "app.history.search": KeyAction(("ctrl+r",), "Search what you have typed"),
+    "app.editor.external": KeyAction(("ctrl+g",), "Write in $VISUAL or $EDITOR"),
+    "app.clear": KeyAction(("ctrl+c",), "Clear the input, interrupt, or twice to leave"),
+    "app.exit": KeyAction(("ctrl+d",), "Leave, if the input is empty"),
+    "app.suspend": KeyAction(("ctrl+z",), "Suspend to the shell"),
 }
 
 _KEY = (

@@ -14,9 +14,8 @@ from types import FrameType
 
 from ama.domain.errors import UsageError
 from ama.domain.text import printable
-from ama.terminal.face import QUIET_S, Answer, Controls, Question, Typed
 from ama.terminal.keys import Keymap
-from ama.terminal.matching import matching
+from ama.terminal.ui import QUIET_S, Answer, Controls, Question, Typed, matching
 
 MAX_LINE_MB = 32
 _MAX_LISTED = 30
@@ -68,7 +67,7 @@ class _Lines:
         self._read_if_wanted()
 
 
-class PlainFace:
+class PlainUI:
     is_inline = False
 
     def __init__(self) -> None:

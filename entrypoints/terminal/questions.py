@@ -1,25 +1,44 @@
-"""What ama asks the user on its own account."""
+"""The questions that ama asks: approvals, trust, warming, and a choice from a list."""
 
 import json
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Decision, PermissionRequest
 from ama.common.verdicts import why
+from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Preview
-from ama.terminal.face import Option, Question
+from ama.terminal.ui import Option, Question, TerminalUI
 from ama.terminal.view.page import Page, exact, safe
 from ama.terminal.view.tools import preview_rows
 
+T = TypeVar("T", bound=str)
+
 if TYPE_CHECKING:
     from ama.application.trust_project import ProjectTrust
+
+
+async def one_of(
+    ui: TerminalUI, title: str, choices: Mapping[T, str], typed: str, current: T
+) -> T | None:
+    """The choice that was typed, or else the one picked from a list."""
+    names = list(choices)
+    if typed:
+        if chosen := next((name for name in names if name == typed), None):
+            return chosen
+        raise UsageError(f"'{typed}' is not a choice here. Use {', '.join(names)}.")
+    options = [Option(name, about) for name, about in choices.items()]
+    default = names.index(current) if current in names else 0
+    answer = await ui.choose(Question(title, options, default=default))
+    return None if answer is None else names[answer.position]
 
 
 async def confirm(page: Page, title: str, about: str, yes: str, no: str) -> bool | None:
     """None if it is dismissed. Enter alone says no."""
     options = (Option(yes, key="y"), Option(no, key="n"))
     body = page.wrapped(safe(about), "  ")
-    answer = await page.face.choose(Question(title, options, body, default=1, uninvited=True))
+    answer = await page.ui.choose(Question(title, options, body, default=1, uninvited=True))
     return None if answer is None else answer.position == 0
 
 
@@ -51,7 +70,7 @@ async def approve(page: Page, request: PermissionRequest) -> Decision | None:
     title = exact(f"Allow {request.tool_name} {subject}".strip() + "?").plain
     default = len(choices) - 1 if is_dangerous else 0
     question = Question(title, list(choices.values()), body, default, uninvited=True)
-    answer = await page.face.choose(question)
+    answer = await page.ui.choose(question)
     return None if answer is None else list(choices)[answer.position]
 
 

@@ -6,49 +6,59 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ama.cli.invocation import Invocation
 from ama.cli.signals import run_until_signal
-from ama.terminal.face import Face
+from ama.terminal.ui import TerminalUI
+
+if TYPE_CHECKING:
+    from ama.terminal.first_run import SetupSteps
 
 _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
 def run_terminal(invocation: Invocation, *, plain: bool) -> int:
-    face = _face(invocation, plain=plain)
+    from ama.cli.first_run import SetupCommands
+
+    steps = SetupCommands(invocation.startup.auth_file)
+    ui = _ui(invocation, plain=plain)
     while True:
-        # A set-up command has prompts and an event loop of its own, so it runs between two faces.
+        # A set-up command has prompts and an event loop of its own, so the interface closes first.
         set_up: list[Callable[[], None]] = []
         with _signals_restored():
-            code = run_until_signal(_converse(invocation, face, set_up.append))
+            code = run_until_signal(_converse(invocation, ui, steps, set_up.append))
         if not set_up:
             return code
         set_up[0]()
 
 
-def _face(invocation: Invocation, *, plain: bool) -> Face:
-    is_dumb = invocation.launch.environ.get("TERM") in ("dumb", "unknown")
+def _ui(invocation: Invocation, *, plain: bool) -> TerminalUI:
+    is_dumb = invocation.startup.environ.get("TERM") in ("dumb", "unknown")
     if plain or is_dumb or not (sys.stdin.isatty() and sys.stdout.isatty()):
-        from ama.terminal.plain import PlainFace
+        from ama.terminal.plain import PlainUI
 
-        return PlainFace()
-    from ama.terminal.inline.face import InlineFace
+        return PlainUI()
+    from ama.terminal.inline.ui import InlineUI
 
-    return InlineFace()
+    return InlineUI()
 
 
 async def _converse(
-    invocation: Invocation, face: Face, set_up_next: Callable[[Callable[[], None]], None]
+    invocation: Invocation,
+    ui: TerminalUI,
+    steps: "SetupSteps",
+    set_up_next: Callable[[Callable[[], None]], None],
 ) -> int:
-    # The face closes first, so the terminal is sound even if a second signal cuts clean-up short.
-    async with AsyncExitStack() as cleanup, face.opened():
-        await asyncio.to_thread(import_module, "ama.terminal.launch")
-        from ama.terminal.launch import Launcher
+    # The interface closes first, so a second signal during clean-up leaves the terminal usable.
+    async with AsyncExitStack() as cleanup, ui.opened():
+        await asyncio.to_thread(import_module, "ama.terminal.startup")
+        from ama.terminal.startup import TerminalStartup
 
-        launcher = Launcher(invocation, face)
-        if step := await launcher.run(cleanup):
+        startup = TerminalStartup(invocation, ui, steps)
+        if step := await startup.run(cleanup):
             set_up_next(step)
-    return launcher.exit_code
+    return startup.exit_code
 
 
 @contextmanager

@@ -7,9 +7,9 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 
+from ama.terminal.app import TerminalApp
 from ama.terminal.commands.table import COMMANDS, own_commands
-from ama.terminal.conversation import Conversation
-from ama.terminal.face import Suggestion
+from ama.terminal.ui import Suggestion
 
 _MAX_FILES = 50
 _LISTING_LIFE_S = 10
@@ -28,15 +28,15 @@ def best_paths(paths: Iterable[str], query: str) -> list[str]:
 
 
 class Suggester:
-    def __init__(self, talk: Conversation) -> None:
-        self._talk = talk
+    def __init__(self, app: TerminalApp) -> None:
+        self._app = app
         self._listing: asyncio.Future[Sequence[str]] | None = None
         self._listed_at = 0.0
 
     async def __call__(self, typed: str) -> Sequence[Suggestion]:
         if re.fullmatch(r"/[\w:-]*", typed):
             known = [Suggestion(name, command.summary) for name, command in COMMANDS.items()]
-            known += map(Suggestion._make, own_commands(self._talk))
+            known += map(Suggestion._make, own_commands(self._app))
             found = [each for each in known if typed[1:] in each.text]
             return sorted(found, key=lambda s: (s.text != typed, not s.text.startswith(typed)))
         if (argument := re.fullmatch(r"(/\w+) +(.*)", typed)) and argument[1] in COMMANDS:
@@ -47,18 +47,22 @@ class Suggester:
         return ()
 
     def _arguments(self, name: str, typed: str) -> list[Suggestion]:
-        choices = COMMANDS[name].choices(self._talk, typed)
+        choices = COMMANDS[name].choices(self._app, typed)
         word_start = typed.rfind(" ") + 1
         return [Suggestion(choice[word_start:]) for choice in choices if choice.startswith(typed)]
 
     async def _paths(self, query: str) -> list[str]:
         if query.startswith(("/", "~/", "./", "../")):
             folder, slash, start = query.rpartition("/")
-            with os.scandir(self._talk.path_of(folder + slash)) as entries:
-                names = [e.name + "/" * e.is_dir() for e in entries if e.name.startswith(start)]
+            with os.scandir(self._app.path_of(folder + slash)) as entries:
+                names = [
+                    f"{e.name}/" if e.is_dir() else e.name
+                    for e in entries
+                    if e.name.startswith(start)
+                ]
             return [folder + slash + name for name in sorted(names) if name.isprintable()]
         if self._listing is None or time.monotonic() - self._listed_at > _LISTING_LIFE_S:
-            self._listing = asyncio.ensure_future(self._talk.services.list_project_files())
+            self._listing = asyncio.ensure_future(self._app.services.list_project_files())
             self._listed_at = time.monotonic()
         # Each key cancels the completion before it, but they share one listing.
         return best_paths(await asyncio.shield(self._listing), query)

@@ -8,8 +8,8 @@ from ama.common.presenter import WARMING_STOPS
 from ama.domain.errors import UsageError
 from ama.domain.settings import WarmingMode
 from ama.domain.units import counted, dollars, duration, percent, seconds_until, tokens
-from ama.terminal.commands.choosing import one_of
-from ama.terminal.conversation import Conversation
+from ama.terminal.app import TerminalApp
+from ama.terminal.questions import one_of
 from ama.terminal.view.status import cache_left_s, quota_windows
 
 LabelAndText = tuple[str, str]
@@ -26,42 +26,42 @@ _NOT_REPORTED = {
 }
 
 
-def cache_choices(talk: Conversation, typed: str) -> Iterable[str]:
+def cache_choices(app: TerminalApp, typed: str) -> Iterable[str]:
     warm = (f"warm {mode}" for mode in get_args(WarmingMode))
     return warm if typed.startswith("warm ") else ("warm", "fingerprint")
 
 
-async def session(talk: Conversation, _: str) -> None:
-    stats, now = talk.session.stats(), talk.services.clock.now()
+async def session(app: TerminalApp, _: str) -> None:
+    stats, now = app.session.stats(), app.services.clock.now()
     rows = [
-        ("Session", " · ".join(filter(None, (talk.session.state().name, stats.session_id)))),
+        ("Session", " · ".join(filter(None, (app.session.state().name, stats.session_id)))),
         ("File", stats.session_file or "not saved"),
-        ("Model", str(talk.session.model.ref)),
+        ("Model", str(app.session.model.ref)),
         *_usage_rows(stats),
         *_cache_rows(stats.cache, now),
         *_shared_rows(stats),
     ]
-    for span, window in quota_windows(talk.session.state().quota):
+    for span, window in quota_windows(app.session.state().quota):
         at = window.resets_at
         resets = f", resets in {duration(seconds_until(at, now))}" if at else ""
         rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
-    talk.page.table(rows)
+    app.page.table(rows)
 
 
-async def cache(talk: Conversation, typed: str) -> None:
-    session = talk.session
+async def cache(app: TerminalApp, typed: str) -> None:
+    session = app.session
     match typed.split():
         case []:
-            talk.page.table(_cache_rows(session.stats().cache, talk.services.clock.now()))
+            app.page.table(_cache_rows(session.stats().cache, app.services.clock.now()))
         case ["warm", *words]:
             current = session.state().cache.warming.mode
-            if mode := await one_of(talk.face, "Warming", _WARMING, " ".join(words), current):
+            if mode := await one_of(app.ui, "Warming", _WARMING, " ".join(words), current):
                 session.set_warming(mode)
-                talk.page.notice(f"Warming is {mode} for this session: {_WARMING[mode]}.")
+                app.page.notice(f"Warming is {mode} for this session: {_WARMING[mode]}.")
         case ["fingerprint"] if hashes := session.cache_fingerprint():
-            talk.page.table(hashes.items())
+            app.page.table(hashes.items())
         case ["fingerprint"]:
-            talk.page.notice("Nothing has been sent yet, so there is no prefix.")
+            app.page.notice("Nothing has been sent yet, so there is no prefix.")
         case _:
             raise UsageError("Use /cache, /cache warm MODE or /cache fingerprint.")
 

@@ -8,61 +8,61 @@ from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.thinking import supported_levels
 from ama.domain.units import dollars, tokens
-from ama.terminal.commands.choosing import one_of
-from ama.terminal.conversation import Conversation
-from ama.terminal.face import Option, Question
+from ama.terminal.app import TerminalApp
+from ama.terminal.questions import one_of
+from ama.terminal.ui import Option, Question
 from ama.terminal.view.page import safe
 
 
-def references(talk: Conversation, typed: str) -> Iterable[str]:
-    return talk.services.list_models().references(typed)
+def references(app: TerminalApp, typed: str) -> Iterable[str]:
+    return app.services.list_models().references(typed)
 
 
-def levels(talk: Conversation, typed: str) -> Iterable[str]:
-    return supported_levels(talk.session.model)
+def levels(app: TerminalApp, typed: str) -> Iterable[str]:
+    return supported_levels(app.session.model)
 
 
-async def model(talk: Conversation, typed: str) -> None:
+async def model(app: TerminalApp, typed: str) -> None:
     words = typed.split()
     saves = "--save" in words
     if reference := " ".join(word for word in words if word != "--save"):
-        chosen = talk.session.usable_model(reference)
-    elif picked := await _pick(talk):
+        chosen = app.session.usable_model(reference)
+    elif picked := await _pick(app):
         chosen, saves = picked[0], saves or picked[1]
     else:
         return
-    price = talk.session.price_switch(chosen.ref)
-    if not await _accepts(talk, price, chosen, str(chosen.ref)):
+    price = app.session.price_switch(chosen.ref)
+    if not await _accepts(app, price, chosen, str(chosen.ref)):
         return
-    talk.session.set_model(chosen.ref)
+    app.session.set_model(chosen.ref)
     if saves:
         edit = ConfigEdit("set", ("defaultModel",), str(chosen.ref))
-        talk.services.config_editor.update(lambda _: [edit])
+        app.services.config_editor.update(lambda _: [edit])
     also = ", now your default" if saves else ""
-    talk.page.notice(f"The model is {chosen.ref}{also}.")
+    app.page.notice(f"The model is {chosen.ref}{also}.")
 
 
-async def thinking(talk: Conversation, typed: str) -> None:
-    session = talk.session
+async def thinking(app: TerminalApp, typed: str) -> None:
+    session = app.session
     if not session.model.reasoning:
         raise UsageError(f"{session.model.ref} does not think. Choose one that does with /model.")
     offered = dict.fromkeys(supported_levels(session.model), "")
-    level = await one_of(talk.face, "Thinking level", offered, typed, session.state().thinking)
+    level = await one_of(app.ui, "Thinking level", offered, typed, session.state().thinking)
     if level is None:
         return
     price = session.price_switch(thinking=level)
-    if await _accepts(talk, price, session.model, f"thinking {level}"):
+    if await _accepts(app, price, session.model, f"thinking {level}"):
         session.set_thinking(level)
-        talk.page.notice(f"Thinking is {level}.")
+        app.page.notice(f"Thinking is {level}.")
 
 
-async def _pick(talk: Conversation) -> tuple[Model, bool] | None:
-    current = talk.session.model
-    listed = (each.model for each in talk.services.list_models()())
+async def _pick(app: TerminalApp) -> tuple[Model, bool] | None:
+    current = app.session.model
+    listed = (each.model for each in app.services.list_models()())
     models = [current, *(each for each in listed if each.ref != current.ref)]
     options = [Option(str(each.ref), _about(each, is_current=each is current)) for each in models]
     question = Question("Model", options, searchable=True, alternative="makes it default")
-    answer = await talk.face.choose(question)
+    answer = await app.ui.choose(question)
     return None if answer is None else (models[answer.position], answer.alternative)
 
 
@@ -73,19 +73,19 @@ def _about(model: Model, *, is_current: bool) -> str:
     return " · ".join([*facts, "current"] if is_current else facts)
 
 
-async def _accepts(talk: Conversation, price: SwitchPrice, model: Model, change: str) -> bool:
+async def _accepts(app: TerminalApp, price: SwitchPrice, model: Model, change: str) -> bool:
     """A small loss is only mentioned; a costly one needs a yes."""
-    page = talk.page
+    page = app.page
     if price.cache == "cold":
         page.notice("No cache is known to be live, so the switch re-bills nothing extra.")
     if price.cache != "lost":
         return True
     cost = "of your subscription" if model.subscription else f"({dollars(price.cost)})"
     warning = f"Switching to {change} re-bills about {tokens(price.tokens)} tokens {cost}."
-    if not (price.is_costly and talk.face.is_attended):
+    if not (price.is_costly and app.ui.is_attended):
         page.notice(warning)
         return True
     options = (Option("Switch", key="y"), Option("Stay", key="n"))
     body = page.wrapped(safe(warning, "yellow"), "  ")
-    answer = await talk.face.choose(Question("Leave the cache behind?", options, body))
+    answer = await app.ui.choose(Question("Leave the cache behind?", options, body))
     return answer is not None and answer.position == 0

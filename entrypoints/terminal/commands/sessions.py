@@ -6,19 +6,19 @@ from ama.cli.exit_codes import exit_code
 from ama.domain.models.failure import CallFailed
 from ama.domain.text import one_line
 from ama.domain.units import duration
-from ama.terminal.conversation import Conversation
-from ama.terminal.face import Option, Question
+from ama.terminal.app import TerminalApp
 from ama.terminal.services import Services
+from ama.terminal.ui import Option, Question
 from ama.terminal.view.page import Page
 
 
-async def new(talk: Conversation, _: str) -> None:
-    await talk.runtime.new()
+async def new(app: TerminalApp, _: str) -> None:
+    await app.runtime.new()
 
 
-async def resume(talk: Conversation, typed: str) -> None:
-    if chosen := typed or await pick_session(talk.page, talk.services, talk.cwd, talk.session.id):
-        await talk.runtime.resume(chosen)
+async def resume(app: TerminalApp, typed: str) -> None:
+    if chosen := typed or await pick_session(app.page, app.services, app.cwd, app.session.id):
+        await app.runtime.resume(chosen)
 
 
 async def pick_session(page: Page, services: Services, cwd: str, besides: str = "") -> str | None:
@@ -34,19 +34,19 @@ async def pick_session(page: Page, services: Services, cwd: str, besides: str = 
         Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")
         for each, age in zip(saved, ages, strict=True)
     ]
-    answer = await page.face.choose(Question("Resume", options, searchable=True))
+    answer = await page.ui.choose(Question("Resume", options, searchable=True))
     return None if answer is None else saved[answer.position].path
 
 
-async def name(talk: Conversation, typed: str) -> None:
+async def name(app: TerminalApp, typed: str) -> None:
     if typed:
-        talk.session.rename(one_line(typed))
-    called = talk.session.state().name
-    talk.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
+        app.session.rename(one_line(typed))
+    called = app.session.state().name
+    app.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
 
 
-async def compact(talk: Conversation, instructions: str) -> None:
+async def compact(app: TerminalApp, instructions: str) -> None:
     try:
-        await talk.errand("Compacting", talk.session.compact(instructions or None))
+        await app.wait_for("Compacting", app.session.compact(instructions or None))
     except CallFailed as failure:
-        talk.exit_code = exit_code(failure)  # Its event has been shown already.
+        app.exit_code = exit_code(failure)  # Its event has been shown already.

@@ -1,12 +1,12 @@
-"""What the session may do, and what it has loaded."""
+"""`/permission`, `/permissions`, `/tools`, `/hooks`, `/reload` and `/statusline`."""
 
 from collections.abc import Iterable
 from typing import get_args
 
 from ama.domain.settings import PermissionMode, RequestedMode
 from ama.domain.units import counted
-from ama.terminal.commands.choosing import one_of
-from ama.terminal.conversation import Conversation
+from ama.terminal.app import TerminalApp
+from ama.terminal.questions import one_of
 
 _MODES: dict[PermissionMode, str] = {
     "plan": "only reads",
@@ -17,23 +17,23 @@ _MODES: dict[PermissionMode, str] = {
 }
 
 
-def modes(talk: Conversation, typed: str) -> Iterable[str]:
+def modes(app: TerminalApp, typed: str) -> Iterable[str]:
     return _MODES
 
 
-async def permission(talk: Conversation, typed: str) -> None:
-    current = talk.session.state().preferences.permission_mode
+async def permission(app: TerminalApp, typed: str) -> None:
+    current = app.session.state().preferences.permission_mode
     choices = dict.fromkeys(get_args(RequestedMode), "") if typed else _MODES
-    if asked := await one_of(talk.face, "Permission mode", choices, typed, current):
-        talk.session.set_permission_mode(asked)
-        mode = talk.session.state().preferences.permission_mode
-        talk.page.notice(f"The mode is {mode}: {_MODES[mode]}.")
+    if asked := await one_of(app.ui, "Permission mode", choices, typed, current):
+        app.session.set_permission_mode(asked)
+        mode = app.session.state().preferences.permission_mode
+        app.page.notice(f"The mode is {mode}: {_MODES[mode]}.")
 
 
-async def permissions(talk: Conversation, _: str) -> None:
-    policy = talk.session.state().policy
+async def permissions(app: TerminalApp, _: str) -> None:
+    policy = app.session.state().policy
     built_in = ["changes in .git, and anything in .ssh"] if policy.builtin_deny else []
-    talk.page.table(
+    app.page.table(
         [
             ("Mode", f"{policy.mode}: {_MODES[policy.mode]}"),
             ("Allow", "\n".join(policy.allow) or "no rules"),
@@ -42,31 +42,31 @@ async def permissions(talk: Conversation, _: str) -> None:
     )
 
 
-async def tools(talk: Conversation, _: str) -> None:
-    talk.page.table(
+async def tools(app: TerminalApp, _: str) -> None:
+    app.page.table(
         (tool.spec.name, tool.spec.description.partition(". ")[0] if tool.is_active else "(off)")
-        for tool in talk.session.state().tools
+        for tool in app.session.state().tools
     )
 
 
-async def hooks(talk: Conversation, _: str) -> None:
-    if loaded := talk.session.state().resources.hooks:
-        talk.page.table(
+async def hooks(app: TerminalApp, _: str) -> None:
+    if loaded := app.session.state().resources.hooks:
+        app.page.table(
             (f"{hook.event} {hook.matcher or ''}".strip(), f"{hook.command}  ({hook.source})")
             for hook in loaded
         )
     else:
-        talk.page.notice(f"No hooks are loaded. See {talk.services.config_dir}/hooks.json.")
+        app.page.notice(f"No hooks are loaded. See {app.services.config_dir}/hooks.json.")
 
 
-async def reload(talk: Conversation, _: str) -> None:
-    talk.load_keymap()
-    talk.session.reload()
-    resources = talk.session.state().resources
+async def reload(app: TerminalApp, _: str) -> None:
+    app.load_keymap()
+    app.session.reload()
+    resources = app.session.state().resources
     kinds = {"hook": resources.hooks, "skill": resources.skills, "prompt": resources.templates}
-    talk.page.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
+    app.page.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
 
 
-async def statusline(talk: Conversation, _: str) -> None:
-    talk.shows_status = not talk.shows_status
-    talk.page.notice(f"The status bar is {'on' if talk.shows_status else 'off'}.")
+async def statusline(app: TerminalApp, _: str) -> None:
+    app.shows_status = not app.shows_status
+    app.page.notice(f"The status bar is {'on' if app.shows_status else 'off'}.")

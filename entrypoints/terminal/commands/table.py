@@ -7,38 +7,38 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from ama.domain.errors import UsageError
+from ama.terminal.app import TerminalApp
 from ama.terminal.commands import figures, models, sessions, setup, sharing, tree
-from ama.terminal.conversation import Conversation
 from ama.terminal.keys import ACTIONS
 
 
 class Command(NamedTuple):
-    run: Callable[[Conversation, str], Awaitable[None]]
+    run: Callable[[TerminalApp, str], Awaitable[None]]
     arguments: str
     summary: str
     needs_idle: bool = False
-    choices: Callable[[Conversation, str], Iterable[str]] = lambda talk, typed: ()
+    choices: Callable[[TerminalApp, str], Iterable[str]] = lambda app, typed: ()
     """Completions of what follows the name."""
 
 
-async def _help(talk: Conversation, _: str) -> None:
+async def _help(app: TerminalApp, _: str) -> None:
     rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in COMMANDS.items()]
-    talk.page.table(
+    app.page.table(
         [
             *rows,
-            *own_commands(talk),
+            *own_commands(app),
             ("!command", "Run it, and show the model its output"),
             ("!!command", "Run it for your eyes only"),
             ("@path", "Name a file, or attach an image"),
         ]
     )
-    if talk.face.is_inline:
-        bound = talk.face.keymap.keys.items()
-        talk.page.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
+    if app.ui.is_inline:
+        bound = app.ui.keymap.keys.items()
+        app.page.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
 
 
-async def _exit(talk: Conversation, _: str) -> None:
-    talk.is_over = True
+async def _exit(app: TerminalApp, _: str) -> None:
+    app.is_over = True
 
 
 COMMANDS = {
@@ -68,9 +68,9 @@ COMMANDS = {
 _ALIASES = {"/": "/help", "/quit": "/exit", "/clear": "/new"}
 
 
-def own_commands(talk: Conversation) -> list[tuple[str, str]]:
+def own_commands(app: TerminalApp) -> list[tuple[str, str]]:
     """The user's templates and skills, which the session expands."""
-    resources = talk.session.state().resources
+    resources = app.session.state().resources
     templates = [(f"/{each.name}", each.description) for each in resources.templates]
     return templates + [(f"/skill:{each.name}", each.description) for each in resources.skills]
 

@@ -9,8 +9,8 @@ from ama.domain.conversation.messages import AssistantMessage, UserMessage, text
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
-from ama.terminal.conversation import Conversation
-from ama.terminal.face import Option, Question
+from ama.terminal.app import TerminalApp
+from ama.terminal.ui import Option, Question
 
 _MAX_DEPTH_SHOWN = 8
 _LABEL_CHARS = 300
@@ -58,8 +58,8 @@ def _brief(text: str) -> str:
     return one_line(text[:_LABEL_CHARS])
 
 
-async def go_to(talk: Conversation, _: str) -> None:
-    session, face = talk.session, talk.face
+async def go_to(app: TerminalApp, _: str) -> None:
+    session, ui = app.session, app.ui
     tree = session.state().history
     points = list(outline(tree))
     if not points:
@@ -67,62 +67,62 @@ async def go_to(talk: Conversation, _: str) -> None:
     on_branch = {entry.id for entry in tree.branch()}
     here = max((at for at, (entry, _) in enumerate(points) if entry.id in on_branch), default=-1)
     options = [Option(label, "here" if at == here else "") for at, (_, label) in enumerate(points)]
-    answer = await face.choose(Question("Go to", options, default=max(0, here), searchable=True))
+    answer = await ui.choose(Question("Go to", options, default=max(0, here), searchable=True))
     if answer is None:
         return
     target = points[answer.position][0]
     summarize = False
     if session.can_summarize(target.id):
-        wish = await face.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
+        wish = await ui.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
         if wish is None:
             return
         summarize = wish.position == 1
     try:
-        prompt = await talk.errand("Summarizing", session.go_to(target.id, summarize=summarize))
+        prompt = await app.wait_for("Summarizing", session.go_to(target.id, summarize=summarize))
     except AmaError as error:
         raise AmaError(f"Nothing moved; try again, or skip the summary. Why: {error}") from error
-    talk.page.notice("The conversation now ends as below. Files are as they were.")
-    talk.story.replay(tree.branch())
+    app.page.notice("The conversation now ends as below. Files are as they were.")
+    app.scrollback.replay(tree.branch())
     if prompt:
-        face.offer(as_typed(prompt))
+        ui.offer(as_typed(prompt))
 
 
-async def fork(talk: Conversation, _: str) -> None:
+async def fork(app: TerminalApp, _: str) -> None:
     prompts = {
         entry.parent_id: as_typed(text_of(entry.item.content))
-        for entry in reversed(talk.session.state().history.branch())
+        for entry in reversed(app.session.state().history.branch())
         if isinstance(entry.item, UserMessage) and entry.parent_id
     }
     points = [None, *prompts]
     position = 0
-    if prompts and talk.face.is_attended:
+    if prompts and app.ui.is_attended:
         options = [Option("here"), *(Option(f"before: {_brief(p)}") for p in prompts.values())]
-        if (answer := await talk.face.choose(Question("Fork", options, searchable=True))) is None:
+        if (answer := await app.ui.choose(Question("Fork", options, searchable=True))) is None:
             return
         position = answer.position
     point = points[position]
-    await talk.runtime.fork(point)
+    await app.runtime.fork(point)
     if point:
-        talk.face.offer(prompts[point])
+        app.ui.offer(prompts[point])
 
 
-async def undo(talk: Conversation, _: str) -> None:
-    plan = talk.session.plan_undo()
+async def undo(app: TerminalApp, _: str) -> None:
+    plan = app.session.plan_undo()
     if plan.needs_confirmation:
-        for line in _file_lines(plan.files, _WILL, talk.cwd):
-            talk.page.notice(line)
+        for line in _file_lines(plan.files, _WILL, app.cwd):
+            app.page.notice(line)
         if plan.ran_commands:
-            talk.page.notice("What the turn's commands did cannot be undone.")
-        answer = await talk.face.choose(Question("Undo this much of the turn?", _UNDO_OPTIONS))
+            app.page.notice("What the turn's commands did cannot be undone.")
+        answer = await app.ui.choose(Question("Undo this much of the turn?", _UNDO_OPTIONS))
         if answer is None or answer.position == 0:
             raise UsageError("Nothing was undone: a partial undo needs your yes.")
-    undone = await talk.session.undo(plan.id)
-    lines = ["Took back the last turn.", *_file_lines(undone.files, _DID, talk.cwd)]
+    undone = await app.session.undo(plan.id)
+    lines = ["Took back the last turn.", *_file_lines(undone.files, _DID, app.cwd)]
     if undone.copies_folder:
         lines.append(f"What undo took away is kept in {undone.copies_folder}")
     for line in lines:
-        talk.page.notice(line)
-    talk.face.offer(as_typed(undone.prompt))
+        app.page.notice(line)
+    app.ui.offer(as_typed(undone.prompt))
 
 
 def _file_lines(files: Sequence[FileUndo], wording: Mapping[str, str], cwd: str) -> list[str]:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from ama.terminal.face import Answer, Question
 from ama.terminal.inline.menu import ACCENT, Line, fitted, folded, menu_lines
 from ama.terminal.inline.rows import parsed
-from ama.terminal.matching import matching
+from ama.terminal.ui import Answer, Question, matching
 
 _MAX_OPTIONS_SHOWN = 10
 _ROWS_AROUND_OPTIONS = 8

@@ -13,8 +13,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyBindingsBase
 from prompt_toolkit.layout import BufferControl, Dimension, Window
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
 
-from ama.terminal.face import Suggestion
 from ama.terminal.inline.menu import ACCENT, Line, menu_lines
+from ama.terminal.ui import Suggestion
 
 PLACEHOLDER = "Ask anything  ·  / commands  @ files  ! shell"
 _MAX_ROWS = 10

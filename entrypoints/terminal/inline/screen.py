@@ -10,7 +10,7 @@ from prompt_toolkit.layout import Layout
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from ama.terminal.inline.overheard import overhearing
+from ama.terminal.inline.captured_output import capturing_output
 
 _FRAME_S = 0.03
 _ESCAPE_WAIT_S = 0.04
@@ -48,7 +48,7 @@ class Screen:
         drawing.add_done_callback(lambda _: on_hangup())
         await asyncio.sleep(0)
         try:
-            with overhearing(self.print):
+            with capturing_output(self.print):
                 yield
         finally:
             if self.app.is_running and not self.app.is_done:

@@ -1,4 +1,4 @@
-"""Styled text, turned into rows for one face."""
+"""Wraps and colours text, and prints it through the interface."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.text import Text
 
 from ama.domain.text import printable, well_formed
-from ama.terminal.face import Face
+from ama.terminal.ui import TerminalUI
 
 ACCENT = "cyan"
 _MIN_WIDTH = 12
@@ -17,12 +17,12 @@ _NOTICE_MARKS = {"info": ("Â· ", "dim"), "warn": ("! ", "yellow"), "error": ("âœ
 
 
 def safe(text: str, style: str = "") -> Text:
-    """Outside text, less whatever a terminal would obey."""
+    """Untrusted text, with its control sequences removed."""
     return Text(printable(well_formed(text)).expandtabs(4), style)
 
 
 def exact(text: str, style: str = "") -> Text:
-    """Outside text that is up for approval: every invisible character is spelled out."""
+    """Untrusted text that the user must approve, with every invisible character spelled out."""
     text = text.expandtabs(4)
     if text.isprintable():
         return Text(text, style)
@@ -31,8 +31,8 @@ def exact(text: str, style: str = "") -> Text:
 
 
 class Page:
-    def __init__(self, face: Face, *, colours: bool) -> None:
-        self.face = face
+    def __init__(self, ui: TerminalUI, *, colours: bool) -> None:
+        self.ui = ui
         self._colours = colours
         self._console = Console(force_terminal=True, color_system="standard", _environ={})
         self.ends_in_gap = self._ends_in_short_item = False
@@ -41,11 +41,11 @@ class Page:
     @property
     def width(self) -> int:
         """One short of the terminal's, where a full row would wrap in some."""
-        return max(_MIN_WIDTH, self.face.width - 1)
+        return max(_MIN_WIDTH, self.ui.width - 1)
 
     def show(self, rows: Sequence[str]) -> None:
         if rows:
-            self.face.show(rows)
+            self.ui.show(rows)
             self.rows_shown += len(rows)
             self.ends_in_gap, self._ends_in_short_item = not rows[-1], False
 
@@ -67,7 +67,7 @@ class Page:
         self.block(self.wrapped(safe(message, style), Text(mark, style)))
 
     def table(self, rows: Iterable[tuple[str, str]]) -> None:
-        """Names and what they stand for. A name too long for its column gets a row of its own."""
+        """Print two columns. A name too long for its column gets a row of its own."""
         pairs = [(safe(name, ACCENT), safe(value)) for name, value in rows]
         widths = (name.cell_len for name, _ in pairs)
         column = max((width for width in widths if width <= self.width * 2 // 5), default=0) + 2
@@ -109,7 +109,7 @@ class Page:
         return [self._painted(line) for line in lines if any(s.text.strip() for s in line)]
 
     def _painted(self, segments: Iterable[Segment]) -> str:
-        if not self.face.is_inline:
+        if not self.ui.is_inline:
             return "".join(segment.text for segment in segments)
         return "".join(
             (style if self._colours else style.without_color).render(

@@ -96,7 +96,7 @@ def preview_rows(page: Page, preview: Preview) -> list[str]:
 
 
 def more_row(page: Page, count: int) -> str:
-    key = page.face.keymap.hint("app.tools.expand", "expands") if page.face.is_inline else ""
+    key = page.ui.keymap.hint("app.tools.expand", "expands") if page.ui.is_inline else ""
     more = " · ".join(filter(None, (f"… {count} more line{'s' * (count > 1)}", key)))
     return page.clipped(Text(_INDENT + more, "dim"))
 

@@ -5,7 +5,7 @@ from ama.terminal.view.page import Page
 
 
 class Sheet:
-    """A face that only collects rows."""
+    """An interface that only collects rows."""
 
     is_inline = is_attended = True
     width = 41

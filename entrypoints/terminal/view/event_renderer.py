@@ -1,4 +1,4 @@
-"""Follows a session's events: the finished goes to the story, the ongoing into the live rows."""
+"""Renders events: finished things go to the scrollback, and running ones into the live rows."""
 
 import time
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
 from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.view.page import ACCENT, Page, safe
-from ama.terminal.view.story import Story
+from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.tools import FinishedCall, call_line, output_tail, subject_of
 
 SPIN_S = 0.2
@@ -33,10 +33,12 @@ class _RunningCall:
     output: str = ""
 
 
-class Narrator:
-    def __init__(self, page: Page, story: Story, cwd: str, *, cache_notices: bool) -> None:
+class EventRenderer:
+    def __init__(
+        self, page: Page, scrollback: Scrollback, cwd: str, *, cache_notices: bool
+    ) -> None:
         self._page = page
-        self._story = story
+        self._scrollback = scrollback
         self._cwd = cwd
         self._cache_notices = cache_notices
         self._doing: str | None = None
@@ -53,25 +55,25 @@ class Narrator:
 
     def begin(self, doing: str = _WORKING) -> None:
         self._doing, self._began_at = doing, time.monotonic()
-        self._page.face.refresh()
+        self._page.ui.refresh()
 
     def end(self) -> None:
-        self._story.end_text()
+        self._scrollback.end_text()
         self._doing = None
         self._calls.clear()
-        self._page.face.refresh()
+        self._page.ui.refresh()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, events.MessageUpdate):
             self._follow_reply(event.assistant_message_event)
         elif news := announcement(event, cache_notices=self._cache_notices):
             level, notice = news
-            self._story.catch_up()
+            self._scrollback.catch_up()
             self._page.notice(word(notice), level)
         else:
             self._follow_run(event)
             self._follow_calls(event)
-        self._page.face.refresh()
+        self._page.ui.refresh()
 
     def live_rows(self) -> list[str]:
         page, now = self._page, time.monotonic()
@@ -82,12 +84,12 @@ class Narrator:
                 timer = Text(duration(now - call.started_at), "dim")
                 rows.append(call_line(page, Text("○", ACCENT), call.name, call.subject, timer))
                 rows += output_tail(page, call.output)
-            key = page.face.keymap.hint("app.interrupt", "interrupts")
+            key = page.ui.keymap.hint("app.interrupt", "interrupts")
             notes = " · ".join(filter(None, (duration(now - self._began_at), key)))
             doing = safe(f" {self._doing}  ")
             rows.append(page.clipped(Text.assemble(spinner, doing, (notes, "dim"))))
         rows += self._queue_rows()
-        return self._story.tail() + (["", *rows] if rows else [])
+        return self._scrollback.tail() + (["", *rows] if rows else [])
 
     def _queue_rows(self) -> Iterator[str]:
         page, (steers, follow_ups, _) = self._page, self._queue
@@ -96,7 +98,7 @@ class Narrator:
             words = safe(one_line(text[:500]))
             yield page.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
         if queued:
-            key = page.face.keymap.hint("app.message.dequeue", "edits")
+            key = page.ui.keymap.hint("app.message.dequeue", "edits")
             notes = " · ".join(filter(None, (f"{len(queued)} queued", key)))
             yield page.clipped(Text(f"    {notes}", "dim"))
 
@@ -107,10 +109,10 @@ class Narrator:
     def _follow_reply(self, event: BlockEvent) -> None:
         if isinstance(event, Delta):
             if event.type != "toolcall_delta":
-                self._story.stream(event.delta, thinking=event.type == "thinking_delta")
+                self._scrollback.stream(event.delta, thinking=event.type == "thinking_delta")
             return
         if not (self._joins_text and event.type in ("text_start", "text_end")):
-            self._story.end_text()
+            self._scrollback.end_text()
         if isinstance(event, BlockStart):
             preparing = f"Preparing {one_line(event.name or 'a call')}"
             doings = {"thinking_start": "Thinking", "toolcall_start": preparing}
@@ -119,12 +121,12 @@ class Narrator:
     def _follow_run(self, event: Event) -> None:
         match event:
             case events.MessageEnd(UserMessage() as message):
-                face = self._page.face
+                ui = self._page.ui
                 # A plain terminal has echoed it already.
-                if face.is_inline or not face.is_attended:
-                    self._story.prompt(message)
+                if ui.is_inline or not ui.is_attended:
+                    self._scrollback.prompt(message)
             case events.MessageEnd(AssistantMessage()):
-                self._story.end_text()
+                self._scrollback.end_text()
                 self._now_doing(_WORKING)
             case events.MessageStart(AssistantMessage() as reply):
                 self._joins_text = reply.has_continuous_text
@@ -151,7 +153,7 @@ class Narrator:
             case events.ToolExecutionEnd(call_id, name, result) if call_id in self._calls:
                 call = self._calls.pop(call_id)
                 took_s, output = time.monotonic() - call.started_at, text_of(result.content)
-                self._story.call(
+                self._scrollback.call(
                     FinishedCall(
                         name, call.subject, output, result.is_error, result.details, took_s
                     ),

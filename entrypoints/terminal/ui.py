@@ -1,4 +1,4 @@
-"""What a conversation needs of an interface, and what it gives one in return.
+"""The contract between the app and a user interface, inline or plain.
 
 A row is a line of text in which the only escape sequences are ama's own colours.
 """
@@ -10,10 +10,12 @@ from typing import NamedTuple, Protocol
 from ama.terminal.keys import Keymap
 
 QUIET_S = 0.6
-"""How long the keyboard must rest before it can answer a question that the user did not invite."""
+"""How long the keyboard must rest before it can answer a question that appeared by itself."""
 
 
 class Typed(NamedTuple):
+    """A line that the user has sent."""
+
     text: str
     follow_up: bool = False
     by_shortcut: bool = False
@@ -60,6 +62,8 @@ class Frame(NamedTuple):
 
 
 class Controls(Protocol):
+    """What the interface may ask of the app."""
+
     def catch_up(self) -> None:
         """Show what has streamed in since the last call."""
 
@@ -74,7 +78,9 @@ class Controls(Protocol):
     async def suggest(self, before_cursor: str) -> Sequence[Suggestion]: ...
 
 
-class Face(Protocol):
+class TerminalUI(Protocol):
+    """What the app may ask of the interface."""
+
     keymap: Keymap
 
     @property
@@ -107,3 +113,10 @@ class Face(Protocol):
 
     def offer(self, text: str) -> None:
         """Hand the user text to edit and send."""
+
+
+def matching(options: Sequence[Option], query: str) -> list[int]:
+    """The positions of the options that hold every word, in any case and order."""
+    words = query.casefold().split()
+    texts = (f"{option.label} {option.detail}".casefold() for option in options)
+    return [at for at, text in enumerate(texts) if all(word in text for word in words)]

@@ -1,4 +1,4 @@
-"""What a host module or a library prints would tear the frame, so it goes above it."""
+"""Captures what a host module or library prints, and shows it above the input area."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from ama.domain.text import printable, well_formed
 Show = Callable[[Sequence[str]], None]
 
 
-class _Overheard:
+class _CapturedOutput:
     def __init__(self, stream: TextIO, show: Show) -> None:
         self._stream = stream
         self._show = show
@@ -35,11 +35,11 @@ class _Overheard:
 
 
 @contextmanager
-def overhearing(show: Show) -> Iterator[None]:
+def capturing_output(show: Show) -> Iterator[None]:
     """`show` is called from whichever thread prints."""
-    heard = _Overheard(sys.stdout, show)
-    with redirect_stdout(cast("TextIO", heard)), redirect_stderr(cast("TextIO", heard)):
+    captured = _CapturedOutput(sys.stdout, show)
+    with redirect_stdout(cast("TextIO", captured)), redirect_stderr(cast("TextIO", captured)):
         try:
             yield
         finally:
-            heard.end_line()
+            captured.end_line()

@@ -2,30 +2,30 @@ import re
 
 from ama.application.events import MessageUpdate
 from ama.domain.conversation.stream import BlockEnd, BlockStart, Delta
-from ama.terminal.view.narrator import Narrator
+from ama.terminal.view.event_renderer import EventRenderer
 from ama.terminal.view.page import Page
-from ama.terminal.view.story import Story
+from ama.terminal.view.scrollback import Scrollback
 
 
 def test_a_command_typed_during_a_reply_breaks_neither_a_word_nor_a_fence(page):
-    sheet = type(page.face)()
-    story = Story(Page(sheet, colours=False), "/")
-    story.stream("```\none\ntw", thinking=False)
-    story.typed("/session")
-    story.stream("o\n```\n**Done.**", thinking=False)
-    story.end_text()
+    sheet = type(page.ui)()
+    scrollback = Scrollback(Page(sheet, colours=False), "/")
+    scrollback.stream("```\none\ntw", thinking=False)
+    scrollback.typed("/session")
+    scrollback.stream("o\n```\n**Done.**", thinking=False)
+    scrollback.end_text()
     shown = "\n".join(re.sub(r"\x1b\[[\d;]*m", "", row) for row in sheet.rows)
     assert shown == "\n```\none\n\n› /session\n\ntwo\n```\nDone."
 
 
 def test_text_that_came_in_two_blocks_is_shown_as_one(page):
-    sheet = type(page.face)()
+    sheet = type(page.ui)()
     sheet.refresh = lambda: None
     page = Page(sheet, colours=False)
-    narrator = Narrator(page, Story(page, "/"), "/", cache_notices=False)
+    renderer = EventRenderer(page, Scrollback(page, "/"), "/", cache_notices=False)
     for index, text in enumerate(("lea", "king")):
         block = BlockStart("text_start", index), Delta("text_delta", index, text)
         for event in (*block, BlockEnd("text_end", index)):
-            narrator(MessageUpdate(event))
-    narrator.end()
+            renderer(MessageUpdate(event))
+    renderer.end()
     assert "leaking" in sheet.rows[-1]

@@ -14,39 +14,40 @@ from ama.cli.invocation import Invocation
 from ama.container import Container
 from ama.domain.errors import ModelError
 from ama.domain.version import VERSION
+from ama.terminal.app import TerminalApp
 from ama.terminal.commands.sessions import pick_session
-from ama.terminal.conversation import Conversation
 from ama.terminal.dispatch import Dispatcher
-from ama.terminal.face import Face
-from ama.terminal.first_run import Step, choose_step
+from ama.terminal.first_run import SetupStep, SetupSteps, choose_step
 from ama.terminal.questions import approve, ask_trust
 from ama.terminal.services import Services
+from ama.terminal.ui import TerminalUI
 from ama.terminal.view.page import ACCENT, Page, safe
 
 
-class Launcher:
+class TerminalStartup:
     """One run of the terminal: it opens the runtime, holds the conversation and says goodbye."""
 
-    def __init__(self, invocation: Invocation, face: Face) -> None:
+    def __init__(self, invocation: Invocation, ui: TerminalUI, steps: SetupSteps) -> None:
         self.exit_code = exit_codes.OK
-        self._page = Page(face, colours=not invocation.startup.environ.get("NO_COLOR"))
+        self._page = Page(ui, colours=not invocation.startup.environ.get("NO_COLOR"))
+        self._steps = steps
         self._loop = asyncio.get_running_loop()
-        self._conversation: Conversation | None = None
+        self._app: TerminalApp | None = None
         self._invocation = replace(
             invocation,
             launch=replace(invocation.startup, warn=self._warn),
             options=replace(
                 invocation.options,
-                approver=self._approve if face.is_attended else None,
+                approver=self._approve if ui.is_attended else None,
                 # After a set-up step the host module loads again, and must not find itself there.
                 extensions=Extensions(),
             ),
         )
 
-    async def run(self, cleanup: AsyncExitStack) -> Step | None:
+    async def run(self, cleanup: AsyncExitStack) -> SetupStep | None:
         """Run until the user leaves, or chooses a set-up step, which is returned."""
         page, invocation = self._page, self._invocation
-        is_attended = page.face.is_attended
+        is_attended = page.ui.is_attended
         cleanup.callback(self._say_how_to_resume)
         container = await cleanup.enter_async_context(invocation.container())
         services = _services(container, keeps_history=invocation.options.save)
@@ -61,23 +62,24 @@ class Launcher:
             # A profile's keys are its host's business, and the steps would not save them there.
             if error.code != "no_model" or not is_attended or invocation.startup.profile:
                 raise
-            if step := await choose_step(page, container, error.message):
+            providers = container.models.registry().visible_providers()
+            if step := await choose_step(page, self._steps, providers, error.message):
                 return step
             raise
-        self._conversation = conversation = Conversation(page, runtime, services)
-        cleanup.push_async_callback(conversation.close)
+        self._app = app = TerminalApp(page, runtime, services)
+        cleanup.push_async_callback(app.close)
         if is_attended:
             self._greet(runtime.cwd, services.home)
-        await Dispatcher(conversation).serve(invocation.prompt, invocation.image_paths)
+        await Dispatcher(app).serve(invocation.prompt, invocation.image_paths)
         if not is_attended:
-            self.exit_code = conversation.exit_code
+            self.exit_code = app.exit_code
         return None
 
     async def _approve(self, request: PermissionRequest) -> Decision:
         """After a no, the model goes on. Dismissing the question ends the run."""
         decision = await approve(self._page, request)
-        if decision is None and self._conversation:
-            await self._conversation.session.abort()
+        if decision is None and self._app:
+            await self._app.session.abort()
         return decision or "deny"
 
     def _greet(self, cwd: str, home: str) -> None:
@@ -86,10 +88,10 @@ class Launcher:
         self._page.show(self._page.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))
 
     def _say_how_to_resume(self) -> None:
-        page, startup, conversation = self._page, self._invocation.startup, self._conversation
-        if not (page.face.is_attended and conversation and conversation.is_saved):
+        page, startup, app = self._page, self._invocation.startup, self._app
+        if not (page.ui.is_attended and app and app.is_saved):
             return
-        words = ["ama", "-r", conversation.session.id]
+        words = ["ama", "-r", app.session.id]
         for flag, value in (("--session-dir", startup.session_dir), ("--profile", startup.profile)):
             words += (flag, value) if value else ()
         page.block([page.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))])

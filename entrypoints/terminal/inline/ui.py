@@ -11,7 +11,6 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, VerticalAlign
 
-from ama.terminal.face import QUIET_S, Answer, Controls, Frame, Option, Question, Typed
 from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
 from ama.terminal.inline.dialog import Dialog
 from ama.terminal.inline.editor import Editor
@@ -19,11 +18,12 @@ from ama.terminal.inline.menu import Line, fitted
 from ama.terminal.inline.rows import Rows, parsed
 from ama.terminal.inline.screen import Screen
 from ama.terminal.keys import Keymap
+from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, Typed
 
 _SECOND_PRESS_S = 2.0
 
 
-class InlineFace:
+class InlineUI:
     is_inline = True
     is_attended = True
 

@@ -1,4 +1,4 @@
-"""The session in view, and the work that the user has under way in it."""
+"""The terminal app: it shows the current session and runs what the user sends."""
 
 import asyncio
 import os
@@ -19,10 +19,10 @@ from ama.domain.images.mentions import image_mentions
 from ama.terminal.keys import Keymap
 from ama.terminal.questions import offer_auto_warming
 from ama.terminal.services import Services
-from ama.terminal.view.narrator import Narrator
+from ama.terminal.view.event_renderer import EventRenderer
 from ama.terminal.view.page import Page
+from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.status import status_rows
-from ama.terminal.view.story import Story
 
 T = TypeVar("T")
 
@@ -32,25 +32,25 @@ class Interrupted(AmaError):
         super().__init__("Interrupted.", code="aborted")
 
 
-class Conversation:
+class TerminalApp:
     """What the terminal's commands work on: the runtime, the screen and the work under way."""
 
     def __init__(self, page: Page, runtime: Runtime, services: Services) -> None:
         self.page = page
-        self.face = page.face
+        self.ui = page.ui
         self.runtime = runtime
         self.services = services
         self.cwd = runtime.cwd
-        self.story = Story(page, self.cwd)
+        self.scrollback = Scrollback(page, self.cwd)
         cache_notices = services.shows_cache_notices
-        self.narrator = Narrator(page, self.story, self.cwd, cache_notices=cache_notices)
+        self.renderer = EventRenderer(page, self.scrollback, self.cwd, cache_notices=cache_notices)
         self.shows_status = True
         self.is_over = False
         self.exit_code = exit_codes.OK
-        """That of the latest failure, for a script."""
+        """The code of the latest failure. It is used when a script drives the terminal."""
         self._warming_offer = AutoWarmingOffer(runtime, services.config_editor)
         self._shown_id: str | None = None
-        self._errand: asyncio.Future[Any] | None = None
+        self._operation: asyncio.Future[Any] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -63,8 +63,8 @@ class Conversation:
 
     async def begin(self) -> None:
         self.runtime.subscribe(self._show_session, deltas=False)
-        self.runtime.subscribe(self.narrator)
-        if self.face.is_attended:
+        self.runtime.subscribe(self.renderer)
+        if self.ui.is_attended:
             self.runtime.subscribe(self._warming_offer.watch, deltas=False)
         await self.runtime.begin()
 
@@ -73,10 +73,10 @@ class Conversation:
         for task in self._tasks:
             task.cancel()
         await self.runtime.close()
-        self.narrator.end()
+        self.renderer.end()
 
     async def send(self, text: str, queue: Queue, image_paths: Sequence[str] = ()) -> None:
-        """A leading space makes all of it text, the names of images too."""
+        """Send a prompt with the images that it names, unless it starts with a space."""
         named = () if text.startswith(" ") else image_mentions(text, self._is_file)
         paths = list(dict.fromkeys((*image_paths, *named)))
         try:
@@ -86,29 +86,29 @@ class Conversation:
             raise UsageError(error.message + way_out) from error
         prompts_before = self.session.stats().user_messages
         if run := self.session.send(Prompt(text, images), queue):
-            self.narrator.begin()
+            self.renderer.begin()
             following = self.in_background(self._follow(run, text, prompts_before))
-            if not self.face.is_attended:
+            if not self.ui.is_attended:
                 await following
 
-    async def errand(self, doing: str, work: Awaitable[T]) -> T:
-        """Wait for it behind a spinner, where the user can interrupt it."""
-        self._errand = errand = asyncio.ensure_future(work)
-        self.narrator.begin(doing)
+    async def wait_for(self, doing: str, work: Awaitable[T]) -> T:
+        """Show a spinner until the work is done. The user can interrupt it."""
+        self._operation = operation = asyncio.ensure_future(work)
+        self.renderer.begin(doing)
         try:
-            await asyncio.wait([errand])
+            await asyncio.wait([operation])
         finally:
-            errand.cancel()
-            await asyncio.wait([errand])
-            self._errand = None
-            self.narrator.end()
-        if errand.cancelled():
+            operation.cancel()
+            await asyncio.wait([operation])
+            self._operation = None
+            self.renderer.end()
+        if operation.cancelled():
             raise Interrupted
-        return errand.result()
+        return operation.result()
 
     def interrupt(self) -> bool:
-        if self._errand:
-            return self._errand.cancel()
+        if self._operation:
+            return self._operation.cancel()
         if self.session.is_busy:
             self.in_background(self.session.abort())
         return self.session.is_busy
@@ -117,16 +117,16 @@ class Conversation:
         queued = self.session.state().queued
         if texts := (*queued.steering, *queued.follow_up):
             self.session.clear_queue()
-            self.face.offer("\n\n".join(texts))
+            self.ui.offer("\n\n".join(texts))
 
     def load_keymap(self) -> None:
-        """If the file is broken, the keys stay as they were."""
+        """Read keybindings.json. If it is broken, the bindings stay as they were."""
         with self.reporting():
-            self.face.keymap = Keymap(self.services.read_keybindings())
+            self.ui.keymap = Keymap(self.services.read_keybindings())
 
     def show_status(self) -> None:
-        """For a face that has no status bar."""
-        if self.shows_status and not self.face.is_inline:
+        """Print the status once, in an interface that has no status bar."""
+        if self.shows_status and not self.ui.is_inline:
             self.page.block(status_rows(self.page, self.session, self.services.clock.now())[0])
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -137,7 +137,7 @@ class Conversation:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """A failure is shown, and the conversation goes on."""
+        """Show a failure instead of raising it, so that the conversation goes on."""
         try:
             yield
         except Interrupted as interrupted:
@@ -161,28 +161,28 @@ class Conversation:
                 "fork": f"This is a copy. /resume {previous_id[:8]} leads back.",
             }
             self.page.notice(announcements.get(event.reason, "This is a new session."))
-        if self.face.is_attended and previous_id != event.session_id:
-            self.story.replay(state.history.branch())
+        if self.ui.is_attended and previous_id != event.session_id:
+            self.scrollback.replay(state.history.branch())
 
     async def _follow(self, run: asyncio.Task[RunResult], text: str, prompts_before: int) -> None:
         with self.reporting():
             try:
                 result = await asyncio.shield(run)
-                self.story.end_text()
+                self.scrollback.end_text()
                 self.exit_code = exit_codes.of_run(result) or self.exit_code
                 if result.stop_reason == "aborted":
                     self.page.notice("Interrupted.")
                 self.edit_queue()
-                # A hook, a missing key or an interrupt stopped it before it was said.
+                # A hook, a missing key or an interrupt stopped it before it was saved.
                 if self.session.stats().user_messages == prompts_before:
-                    self.face.offer(text)
+                    self.ui.offer(text)
                 self.show_status()
             finally:
                 if not self.session.is_busy:
-                    self.narrator.end()
+                    self.renderer.end()
             if self._warming_offer.take_if_due():
                 await offer_auto_warming(self.page, self._warming_offer)
-                self.face.refresh()
+                self.ui.refresh()
 
     def _is_file(self, path: str) -> bool:
         return os.path.isfile(self.path_of(path))

@@ -15,7 +15,7 @@ from ama.domain.conversation.messages import (
     text_of,
 )
 from ama.domain.resources.prompts import as_typed
-from ama.domain.units import tokens
+from ama.domain.units import counted, tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
 from ama.terminal.view.page import ACCENT, Page, safe
 from ama.terminal.view.tools import FinishedCall, call_rows, subject_of
@@ -25,11 +25,11 @@ _MAX_PROMPT_CHARS = 4000
 _REPLAYED_ENTRIES = 60
 
 
-class Story:
+class Scrollback:
     def __init__(self, page: Page, cwd: str) -> None:
         self._page = page
         self._cwd = cwd
-        self.shows_thinking = page.face.is_inline
+        self.shows_thinking = page.ui.is_inline
         self._is_expanded = False
         self._shortened: list[FinishedCall] = []
         """Since the last prompt."""
@@ -39,15 +39,15 @@ class Story:
         self._deltas: list[str] = []
 
     def typed(self, text: str, images: int = 0) -> None:
-        """A reply may be streaming, and goes on below: ending it would forget an open fence."""
+        """Print what the user typed. A streaming reply goes on below, with its fence still open."""
         page = self._page
         self.catch_up()
         shown = "\n".join(text[:_MAX_PROMPT_CHARS].split("\n")[:_MAX_PROMPT_LINES])
         line = safe(shown.strip("\n"), "bold")
-        if rest := len(text.rstrip()) - len(shown):
-            line.append(f" … {rest:,} more characters" * (rest > 0), "dim not bold")
+        if (rest := len(text.rstrip()) - len(shown)) > 0:
+            line.append(f" … {rest:,} more characters", "dim not bold")
         if images:
-            line.append(f"  [{images} image{'s' * (images > 1)}]", "dim not bold")
+            line.append(f"  [{counted(images, 'image')}]", "dim not bold")
         page.block(page.wrapped(line, Text("› ", f"bold {ACCENT}")))
 
     def prompt(self, message: UserMessage) -> None:
@@ -65,7 +65,7 @@ class Story:
             self._is_thinking = thinking
             self._stream = (
                 MarkdownStream(self._page, "dim italic" if thinking else "")
-                if self._page.face.is_inline
+                if self._page.ui.is_inline
                 else VerbatimStream()
             )
         self._deltas.append(delta)

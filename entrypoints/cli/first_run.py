@@ -1,0 +1,57 @@
+"""The commands that the terminal offers on a first run, when there is no model yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from ama.cli.output import note, say
+from ama.domain.errors import AmaError
+from ama.domain.value import value
+
+
+@contextmanager
+def _attempt() -> Iterator[None]:
+    """A step that fails or is given up leads back to the choice."""
+    try:
+        say()
+        yield
+    except AmaError as error:
+        note(str(error))
+    except (KeyboardInterrupt, typer.Abort, typer.Exit):
+        say()
+
+
+@value
+class SetupCommands:
+    auth_file: str | None
+
+    @_attempt()
+    def add_key(self, provider_id: str) -> None:
+        from ama.cli.commands.auth import set_key
+
+        set_key(provider_id, auth_file=self.auth_file)
+
+    @_attempt()
+    def add_relay(self) -> None:
+        from ama.cli.commands.providers import add
+
+        url = typer.prompt("The relay's base URL")
+        add(typer.prompt("A short name for it", default="relay"), base_url=url)
+
+    @_attempt()
+    def log_in(self) -> None:
+        from ama.cli.commands.login import login
+
+        login(auth_file=self.auth_file)
+
+    @_attempt()
+    def add_local_server(self) -> None:
+        from ama.cli.commands.providers import add
+
+        say(
+            "Ollama and LM Studio are found by themselves: start one, load a model, "
+            "and press Enter."
+        )
+        if url := typer.prompt("Or another server's base URL", default="", show_default=False):
+            add("local", base_url=url)

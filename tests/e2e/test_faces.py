@@ -1,0 +1,167 @@
+"""The same scenarios through every face, judged by what the relay and the disk then hold."""
+
+import inspect
+import json
+
+import pytest
+
+from ama.application.agent.session import Session
+from ama.application.runtime import Runtime
+from tests.support.faces import DRIVERS, Refused
+from tests.support.relay import MESSAGES, Call, Relay, Reply
+
+SONNET, OPUS = "claude-sonnet-5-5", "claude-opus-5-5"
+METHODS = {
+    name
+    for owner in (Runtime, Session)
+    for name, member in vars(owner).items()
+    if inspect.isfunction(member) and not name.startswith("_")
+}
+# How a face holds a session and checks on it, which its user does not ask for.
+PLUMBING = {
+    *("begin", "close", "subscribe", "announce", "adopt", "copy", "idle", "set_approver"),
+    *("require_idle", "require_model", "usable_model", "can_summarize", "load_images"),
+    *("stats", "cache_fingerprint", "spent", "expect_answer"),
+}
+# They act on a run that is under way, so each face's own tests have them.
+DURING_A_RUN = {"start", "send", "enqueue", "interrupt", "abort", "abort_retry", "clear_queue"}
+# The RPC protocol names these. Elsewhere they are set in the config or at the start.
+RPC_ONLY = {"set_active_tools", "set_auto_compaction", "set_auto_retry", "set_queue_mode"}
+VERBS = METHODS - PLUMBING - DURING_A_RUN - RPC_ONLY
+
+
+@pytest.fixture
+def relay(ama):
+    with Relay() as running:
+        row = {"api": MESSAGES, "baseUrl": running.base_url(MESSAGES)}
+        ama.configure(
+            defaultModel=f"relay/{SONNET}",
+            permission={"mode": "full-auto"},
+            compaction={"keepRecentTokens": 1},
+            providers={"relay": {**row, "apiKey": running.key}, "locked": row},
+        )
+        yield running
+    assert running.rejections == []
+
+
+@pytest.fixture(params=DRIVERS)
+async def face(request, ama, relay):
+    async with DRIVERS[request.param].open(ama) as driver:
+        yield driver
+
+
+def last_sent(relay):
+    return json.dumps(relay.requests[-1].body)
+
+
+@pytest.mark.parametrize("name", DRIVERS)
+def test_every_face_has_every_verb(name):
+    assert sorted(verb for verb in VERBS if not hasattr(DRIVERS[name], verb)) == []
+
+
+async def test_switching_sessions_keeps_the_preferences(face, relay):
+    await face.prompt("first words")
+    first = (await face.state())["id"]
+    await face.resume(first)
+    await face.set_warming("off")
+    await face.set_permission_mode("auto")
+    chosen = {"warming": "off", "mode": "auto-edit"}
+    assert await face.state() == {"id": first, **chosen}
+
+    await face.new()
+    await face.prompt("second words")
+    second = await face.state()
+    assert second.items() >= chosen.items()
+    assert "first words" not in last_sent(relay)
+
+    with pytest.raises(Refused, match="There is no session 'nowhere'"):
+        await face.resume("nowhere")
+    await face.resume(first)
+    await face.fork()
+    await face.prompt("third words")
+    copy = await face.state()
+    assert copy.items() >= chosen.items()
+    assert copy["id"] not in (first, second["id"])
+    assert "first words" in last_sent(relay)
+    assert "second words" not in last_sent(relay)
+
+
+async def test_a_switch_of_model_is_priced_first_and_needs_a_key(face, relay):
+    await face.prompt("many words " * 20_000)
+    with pytest.raises(Refused, match="There is no key"):
+        await face.set_model(f"locked/{OPUS}")
+    cost = await face.price_switch(f"relay/{OPUS}")
+    await face.prompt("still here")
+    assert relay.requests[-1].body["model"] == SONNET
+
+    await face.set_model(f"relay/{OPUS}")
+    await face.set_thinking("low")
+    await face.prompt("moved")
+    assert relay.requests[-1].body["model"] == OPUS
+    assert '"low"' in last_sent(relay)
+    assert cost > 0.1
+
+
+async def test_going_back_and_compacting(face, relay, ama):
+    with pytest.raises(Refused, match="no turn to undo"):
+        await face.undo()
+    await face.prompt("alpha")
+    await face.prompt("beta")
+    work = [Call("write", {"path": "made.txt", "content": "x"}), Call("bash", {"command": "true"})]
+    relay.script(Reply(calls=work), Reply("Done."))
+    await face.prompt("gamma")
+    assert "made.txt" in await face.plan_undo()
+    assert (ama.cwd / "made.txt").exists()
+    assert await face.undo() == "gamma"
+    assert not (ama.cwd / "made.txt").exists()
+
+    assert await face.go_to("beta") == "beta"
+    await face.prompt("delta " * 500)
+    await face.rename("Greek letters")
+    for text in (last_sent(relay), await face.export()):
+        assert [w for w in ("alpha", "beta", "gamma", "delta") if w in text] == ["alpha", "delta"]
+    assert "Greek letters" in ama.sessions()[0].read_text()
+
+    await face.prompt("epsilon")
+    relay.script(Reply(f"## Goal\nThe gist.\n\n## Progress\n{'Letters were named. ' * 5}"))
+    await face.compact()
+    await face.prompt("zeta")
+    assert "The gist." in last_sent(relay)
+    assert "alpha" not in last_sent(relay)
+
+
+async def test_shell_commands_and_reloading(face, relay, ama):
+    (ama.cwd / "key.txt").write_text(relay.key)
+    shown = await face.run_shell("echo shared-$((6*7)); cat key.txt", tell_model=True)
+    assert "shared-42" in shown
+    assert "private-42" in await face.run_shell("echo private-$((6*7))", tell_model=False)
+
+    (prompts := ama.config_dir / "prompts").mkdir(exist_ok=True)
+    (prompts / "greet.md").write_text("Greet $1 warmly.")
+    await face.reload()
+    await face.prompt("/greet everyone")
+    sent = last_sent(relay)
+    assert "Greet everyone warmly." in sent
+    assert "shared-42" in sent
+    assert "private" not in sent
+    assert relay.key not in shown + sent
+
+
+def test_print_mode_does_the_same_by_its_flags(ama, relay):
+    def run(*flags):
+        return ama.here("-p", "--no-stdin", "--output-format", "json", *flags)
+
+    first = json.loads(run("first words").stdout)["sessionId"]
+    copy = run("--fork", first, "--permission-mode", "auto", "second words")
+    assert json.loads(copy.stdout)["sessionId"] != first
+    assert "Using 'auto-edit'" in copy.stderr
+    assert "first words" in last_sent(relay)
+    assert "There is no key" in run("-r", first, "--model", f"locked/{OPUS}", "hi").stderr
+
+
+async def test_the_terminal_shows_no_hit_rate_before_a_sessions_first_request(ama, relay):
+    async with DRIVERS["terminal"].open(ama) as terminal:
+        await terminal.prompt("many words " * 2000)
+        assert "of the last request" in await terminal.type("/cache")
+        await terminal.new()
+        assert "no request in this session" in await terminal.type("/cache")

@@ -1,0 +1,232 @@
+"""One driver for each face, with the same verbs, so that one scenario can run on all of them.
+
+A driver uses only what the face offers its user. A refusal raises `Refused`, in the face's words.
+"""
+
+import asyncio
+import re
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import pytest
+
+from ama.application.agent.options import SessionOptions
+from ama.cli.invocation import Invocation
+from ama.terminal.keys import Keymap
+from ama.terminal.startup import TerminalStartup
+from ama.terminal.ui import Answer, Typed
+from tests.support.rpc import RpcHost
+
+
+class Refused(Exception):
+    pass
+
+
+class _ScriptedUI:
+    """A terminal at which a test types, and answers each question by the start of a label."""
+
+    is_inline, is_attended, width = False, True, 400
+
+    def __init__(self):
+        self.keymap = Keymap()
+        self.rows, self.answers, self.offered = [], [], None
+        self.typed, self.waits = asyncio.Queue(), asyncio.Event()
+
+    def attach(self, controls, history):
+        self.controls = controls
+
+    def show(self, rows):
+        self.rows += rows
+
+    def refresh(self):
+        pass
+
+    def offer(self, text):
+        self.offered = text
+
+    async def read(self):
+        self.waits.set()
+        return await self.typed.get()
+
+    async def choose(self, question):
+        self.rows += question.body
+        labels = [option.label.strip(" └") for option in question.options]
+        wanted = self.answers.pop(0)
+        return Answer(next(at for at, label in enumerate(labels) if label.startswith(wanted)))
+
+
+class TerminalDriver:
+    def __init__(self, ama, ui):
+        self._ama, self._ui = ama, ui
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ama):
+        ui = _ScriptedUI()
+        async with AsyncExitStack() as cleanup:
+            startup = TerminalStartup(Invocation(ama.launch(), SessionOptions()), ui, None)
+            running = asyncio.create_task(startup.run(cleanup))
+            running.add_done_callback(lambda _: ui.waits.set())
+            await ui.waits.wait()
+            try:
+                yield cls(ama, ui)
+            finally:
+                ui.typed.put_nowait(None)
+                await running
+
+    async def type(self, text, *answers):
+        ui = self._ui
+        ui.rows, ui.answers = [], list(answers)
+        ui.waits.clear()
+        ui.typed.put_nowait(Typed(text))
+        await ui.waits.wait()
+        while ui.controls.frame().live:
+            await asyncio.sleep(0.002)
+        shown = "\n".join(ui.rows)
+        if "✗" in shown:
+            raise Refused(shown)
+        return shown
+
+    async def prompt(self, text):
+        await self.type(text)
+
+    async def state(self):
+        shown = await self.type("/session") + await self.type("/permissions")
+        rows = {"id": r"Session +(?:.* · )?(\S+)", "warming": r"Warming +(\w+)"}
+        rows["mode"] = r"Mode +([\w-]+)"
+        return {name: re.search(row, shown)[1] for name, row in rows.items()}
+
+    async def new(self):
+        await self.type("/new")
+
+    async def resume(self, session_id):
+        await self.type(f"/resume {session_id}")
+
+    async def fork(self):
+        await self.type("/fork", "here")
+
+    async def undo(self):
+        await self.type("/undo", "Yes")
+        return self._ui.offered
+
+    async def plan_undo(self):
+        with pytest.raises(Refused) as declined:
+            await self.type("/undo", "No")
+        return str(declined.value)
+
+    async def go_to(self, prompt):
+        await self.type("/tree", f"you: {prompt}", "No")
+        return self._ui.offered
+
+    async def compact(self):
+        await self.type("/compact")
+
+    async def rename(self, name):
+        await self.type(f"/name {name}")
+
+    async def set_model(self, reference):
+        await self.type(f"/model {reference}", "Switch")
+
+    async def set_thinking(self, level):
+        await self.type(f"/thinking {level}", "Switch")
+
+    async def set_permission_mode(self, mode):
+        await self.type(f"/permission {mode}")
+
+    async def set_warming(self, mode):
+        await self.type(f"/cache warm {mode}")
+
+    async def price_switch(self, reference):
+        shown = await self.type(f"/model {reference}", "Stay")
+        return float(re.search(r"re-bills .*\(\$([\d.]+)\)", shown)[1])
+
+    async def run_shell(self, command, tell_model):
+        return await self.type(("!" if tell_model else "!!") + command)
+
+    async def reload(self):
+        await self.type("/reload")
+
+    async def export(self):
+        await self.type("/export out.md")
+        return (self._ama.cwd / "out.md").read_text()
+
+
+class RpcDriver:
+    def __init__(self, host):
+        self._host = host
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ama):
+        with RpcHost(ama, model=None) as host:
+            yield cls(host)
+            assert host.finish() == 0
+
+    def _ask(self, kind, **params):
+        response = self._host.ask(kind, **params)
+        if not response["success"]:
+            raise Refused(response["error"])
+        return response["data"]
+
+    def _model(self, reference):
+        return dict(zip(("provider", "modelId"), reference.split("/"), strict=True))
+
+    async def prompt(self, text):
+        self._host.run(text)
+
+    async def state(self):
+        state = self._ask("get_state")
+        keys = {"id": "sessionId", "warming": "warmingMode", "mode": "permissionMode"}
+        return {name: state[key] for name, key in keys.items()}
+
+    async def new(self):
+        self._ask("new_session")
+
+    async def resume(self, session_id):
+        self._ask("switch_session", sessionPath=session_id)
+
+    async def fork(self):
+        self._ask("fork", entryId=self._ask("get_entries")["leafId"])
+
+    async def undo(self):
+        return self._ask("undo", confirm=self._ask("get_undo_plan")["id"])["prompt"]
+
+    async def plan_undo(self):
+        assert self._host.ask("undo")["code"] == "undo_unconfirmed"
+        return str(self._ask("get_undo_plan")["files"])
+
+    async def go_to(self, prompt):
+        ids = {each["text"]: each["entryId"] for each in self._ask("get_fork_messages")["messages"]}
+        return self._ask("go_to", entryId=ids[prompt])["prompt"]
+
+    async def compact(self):
+        self._ask("compact")
+
+    async def rename(self, name):
+        self._ask("set_session_name", name=name)
+
+    async def set_model(self, reference):
+        self._ask("set_model", **self._model(reference))
+
+    async def set_thinking(self, level):
+        self._ask("set_thinking_level", level=level)
+
+    async def set_permission_mode(self, mode):
+        self._ask("set_permission_mode", mode=mode)
+
+    async def set_warming(self, mode):
+        self._ask("set_warming_mode", mode=mode)
+
+    async def price_switch(self, reference):
+        return self._ask("get_switch_price", **self._model(reference))["cost"]
+
+    async def run_shell(self, command, tell_model):
+        return self._ask("run_shell", command=command, tellModel=tell_model)["output"]
+
+    async def reload(self):
+        self._ask("reload")
+
+    async def export(self):
+        return self._ask("export")["markdown"]
+
+
+DRIVERS = {"terminal": TerminalDriver, "rpc": RpcDriver}

@@ -31,7 +31,12 @@ def parse_bash(command: str) -> Script:
     if len(command) > MAX_COMMAND_CHARS or "\0" in command:
         return Script(understood=False)
     source = well_formed(command).encode()
-    root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+    parser = Parser(Language(tree_sitter_bash.language()))
+    root = parser.parse(source).root_node
+    if root.has_error:
+        # The grammar fails on `<<E 2>&1 | tail`, and reads the same in the other order.
+        source = re.sub(rb"""(?<= )(<<-? ?['"]?\w+['"]?) 2>&1(?= )""", rb"2>&1 \1", source)
+        root = parser.parse(source).root_node
     # The grammar takes these for spaces; bash does not.
     has_false_spaces = re.search("[\r\f\v]", command)
     reading = _Reading(source, understood=not (root.has_error or has_false_spaces))
@@ -42,6 +47,7 @@ def parse_bash(command: str) -> Script:
         reading.substitutes,
         reading.understood,
         reading.sets_context,
+        tuple(reading.bindings),
     )
 
 
@@ -53,6 +59,7 @@ class _Reading:
         self.substitutes = False
         self.understood = understood
         self.sets_context = False
+        self.bindings: list[tuple[str, str]] = []
 
     def visit(
         self, node: Node, depth: int, *, piped: bool = False, outer: tuple[Node, ...] = ()
@@ -62,6 +69,8 @@ class _Reading:
             self.understood = False
             return
         self._note(node, piped, outer)
+        if node.type in ("for_statement", "variable_assignment"):
+            self._note_bindings(node)
         children = node.children
         if node.type == "list":
             children = _flattened(node)
@@ -120,6 +129,11 @@ class _Reading:
         ):
             # These evaluate what a variable holds, which may be a command.
             self.substitutes = True
+
+    def _note_bindings(self, node: Node) -> None:
+        if name := node.child_by_field_name("variable") or node.child_by_field_name("name"):
+            values = node.children_by_field_name("value")
+            self.bindings += ((_text(name), _unquoted(each)) for each in values)
 
     def _note_backticks(self, text: str) -> None:
         """The grammar overlooks backticks in places, and joins neighbouring pairs."""

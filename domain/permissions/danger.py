@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby, takewhile
 
 from ama.domain.permissions.action import Danger, Verdict
@@ -16,9 +17,11 @@ _PROGRAMS: dict[Danger, tuple[str, ...]] = {
 }
 _INTERPRETERS = SHELLS | {"python", "python3", "node", "perl", "ruby", "php"}
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|r?disk)"
-# `*`, `.*`, `.[!.]*`, `.??*`, `{,.}*` or `{*,.*}` as the last name of a path.
-_EVERYTHING = r"(^|/)(\.|\.\[[!^]\.]|\.\?\?|\{[.,]+})?(\*+|\{[.,*]+})$"
+# `*`, `.*`, `.[!.]*`, `.??*`, `*.*`, `{,.}*` or `{*,.*}` as the last name of a path.
+_EVERYTHING = r"(^|/)(\*?\.|\.\[[!^]\.]|\.\?\?|\{[.,]+})?(\*+|\{[.,*]+})$"
 _FIND_FILTERS = r"-i?(name|path|wholename|regex|lname)"
+_VARIABLE = r"\$(?:(\w+)|\{(\w+)(?::\?[^}]*)?})"
+_MAX_VALUES = 16
 
 Words = tuple[str, ...]
 PathTest = Callable[[str], bool]
@@ -31,10 +34,27 @@ def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> Verdict
     """
     segments = script.segments
     downloads = any(each.program in ("curl", "wget") for each in segments)
-    for at, segment in enumerate(segments):
+    written = {posixpath.normpath(each.target) for each in script.redirects if each.writes}
+    values: dict[str, list[str]] = {}
+    for name, word in script.bindings:
+        values.setdefault(name, []).append(word)
+    substituted = {
+        form.format(each.text): each for each in segments for form in ("$({})", "`{}`", "<({})")
+    }
+    for at, as_written in enumerate(segments):
+        segment = _with_values(as_written, values)
         danger = _danger_in(segment, holds_work, exists)
-        if (source := _source_of_removals(segments, at)) and _lists_everything(source, holds_work):
-            danger = "sweep"
+        inner = [substituted[word] for word in segment.words if word in substituted]
+        if _removes_named_files(segment):
+            sources = inner + _upstream(segments, at)
+            danger = "sweep" if any(_lists_everything(s, holds_work) for s in sources) else danger
+        elif _reverses_a_patch(segment):
+            if any(_git_verb(each) == "diff" for each in inner + _upstream(segments, at)):
+                danger = "uncommitted_work"
+        elif _git_verb(segment) in ("show", "cat-file"):
+            shown = (word.partition(":")[2] for word in segment.arguments if ":" in word)
+            if not written.isdisjoint(map(posixpath.normpath, shown)):
+                danger = "uncommitted_work"
         elif downloads and _runs_its_input(segment):
             danger = "downloaded_code"
         if danger:
@@ -44,6 +64,20 @@ def danger_of(script: Script, holds_work: PathTest, exists: PathTest) -> Verdict
         if redirect.writes and re.match(_DISK, redirect.target):
             return Verdict("ask", "disk", f"> {redirect.target}")
     return None
+
+
+def _with_values(segment: Segment, values: dict[str, list[str]]) -> Segment:
+    """Each argument that starts with a known variable, once for each value it may have."""
+    words = list(segment.words[:1])
+    for word in segment.words[1:]:
+        found = re.match(rf"(?:\./)?{_VARIABLE}", word)
+        known = values.get(found[1] or found[2], [])[:_MAX_VALUES] if found else []
+        words += [each + word[found.end() :] for each in known] if found and known else [word]
+    return replace(segment, words=tuple(words))
+
+
+def _git_verb(segment: Segment) -> str:
+    return segment.arguments[0] if segment.program == "git" and segment.arguments else ""
 
 
 def _danger_in(segment: Segment, holds_work: PathTest, exists: PathTest) -> Danger | None:
@@ -116,27 +150,33 @@ def _sweeps(segment: Segment, holds_work: PathTest) -> bool:
         targets = _operands(arguments)[-1:]
     elif program == "find" and "-delete" in arguments:
         # Outside the working folder, even a search by name reaches too far.
-        starts = [word for word in _find_starts(arguments) if word not in (".", "./")]
-        reaches_out = any(_is_vital(word, lambda _: False) for word in starts)
+        reaches_out = any(_is_vital(word, lambda _: False) for word in _find_starts(arguments))
         return reaches_out or _lists_everything(segment, holds_work)
     return any(_is_vital(word, holds_work) for word in targets)
 
 
-def _source_of_removals(segments: tuple[Segment, ...], at: int) -> Segment | None:
-    """If that segment removes the files which a command lists, the command that lists them."""
-    segment = segments[at]
-    if segment.program == "rm" and at + 1 < len(segments):
-        inner = segments[at + 1]  # A substitution's command comes right after its own.
-        return inner if {f"$({inner.text})", f"`{inner.text}`"} & set(segment.words) else None
-    if segment.program not in ("find", "xargs") or not any(
-        re.match(r"(\S*/)?(rm|unlink)( |$)", word) for word in segment.arguments
-    ):
-        return None
+def _removes_named_files(segment: Segment) -> bool:
+    """Whether it removes files that a search, its input or an expansion names."""
+    if segment.program in ("find", "xargs"):
+        return any(re.match(r"(\S*/)?(rm|unlink)( |$)", word) for word in segment.arguments)
+    return segment.program == "rm" and any(re.search(r"[$`]", word) for word in segment.arguments)
+
+
+def _reverses_a_patch(segment: Segment) -> bool:
+    return (
+        (segment.program == "patch" or _git_verb(segment) == "apply")
+        and _has(segment.arguments, "R", "--reverse")
+        and not _has(segment.arguments, "", "--check", "--cached", "--dry-run", "--stat")
+    )
+
+
+def _upstream(segments: tuple[Segment, ...], at: int) -> list[Segment]:
+    """The first command of that segment's pipeline; none if a `grep` picks from its output."""
     while at and segments[at].piped:
         at -= 1
         if segments[at].program == "grep" and not _has(segments[at].arguments, "v", "--invert"):
-            return None
-    return segments[at]
+            return []
+    return [segments[at]]
 
 
 def _lists_everything(segment: Segment, holds_work: PathTest) -> bool:
@@ -146,7 +186,9 @@ def _lists_everything(segment: Segment, holds_work: PathTest) -> bool:
         folders = _find_starts(arguments)
     elif program == "ls":
         folders = _operands(arguments)
-    elif program == "git" and arguments[:1] == ("ls-files",):
+    elif program in ("echo", "printf"):
+        return any(word.endswith("*") and _is_vital(word, holds_work) for word in arguments)
+    elif _git_verb(segment) == "ls-files":
         folders = _operands(arguments[1:])
     else:
         return False
@@ -193,7 +235,7 @@ def _is_vital(word: str, holds_work: PathTest) -> bool:
         return False
     word = re.sub(r"^(\$\(|`)(pwd|git rev-parse --show-toplevel)[)`]|^\$\{?PWD\b\}?", ".", word)
     path = posixpath.normpath(re.sub(_EVERYTHING, r"\1.", word))
-    if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?HOME\}?|\.\.?)(/\.\.)*", path):
+    if re.fullmatch(r"/+[^/]*|(~\w*|\$\{?HOME\}?|\.\.)(/\.\.)*", path):
         return True
     return holds_work(path)
 

@@ -1,6 +1,7 @@
 """Whether a tool call may run: deny rules first, then the mode, danger, and allow rules."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -153,7 +154,7 @@ class Policy:
         script = unfold(command, self.parse_shell)
         if refusal := self._refusal_of_parts(action, command, script):
             return refusal
-        folders = self._folders(script)
+        folders = self._sure_subfolder(command, script) or self._folders(script)
         holds_work, exists = partial(self._holds_work, folders), partial(self._exists, folders)
         if danger := danger_of(script, holds_work, exists):
             return danger
@@ -237,6 +238,16 @@ class Policy:
             if len(folders) < _MAX_FOLDERS:
                 folders |= self._paths(segment.words[1], folders)
         return folders
+
+    def _sure_subfolder(self, command: str, script: Script) -> set[str]:
+        """The folder of `cd build && …`, when nothing in it can run anywhere else."""
+        is_chain = re.fullmatch(r"cd [^;|&\n]+(&&[^;|&\n]+)+", command.strip())
+        if not (is_chain and script.segments and _is_plain_move(script.segments[0])):
+            return set()
+        if any(each.changes_state for each in script.segments[1:]):
+            return set()
+        folders = self._paths(script.segments[0].words[1], {self.cwd})
+        return {each for each in folders if globs.is_within(each, self.cwd)}
 
     def _paths(self, word: str, folders: set[str]) -> set[str]:
         path = self.paths.expand(word.replace("${HOME}", "~").replace("$HOME", "~"))

@@ -72,6 +72,8 @@ class Script:
     understood: bool = True
     sets_context: bool = False
     """It gives commands input, variables or arguments that their own text does not show."""
+    bindings: tuple[tuple[str, str], ...] = ()
+    """Each variable and a word that an assignment or a `for` loop gives it."""
 
 
 def combined(scripts: Sequence[Script]) -> Script:
@@ -81,6 +83,7 @@ def combined(scripts: Sequence[Script]) -> Script:
         any(script.substitutes for script in scripts),
         all(script.understood for script in scripts),
         any(script.sets_context for script in scripts),
+        tuple(binding for script in scripts for binding in script.bindings),
     )
 
 

@@ -32,7 +32,7 @@ class Approvals:
         return answer
 
     def answer(self, request_id: str, decision: Decision) -> bool:
-        """Whether its question was open. A late answer is dropped, never kept for another."""
+        """Returns whether the question was open. An early answer is kept, a late one dropped."""
         if asked := self._asked.get(request_id):
             if is_open := not asked.done():
                 asked.set_result(decision)

@@ -1,4 +1,4 @@
-"""One line in, one response out."""
+"""Runs the command on each input line, and sends exactly one response to it."""
 
 import asyncio
 import inspect
@@ -24,7 +24,7 @@ class Dispatcher:
     commands: Commands
     encode_line: Callable[[object], bytes]
     send: Callable[[bytes], None]
-    _owed: set[asyncio.Future[None]] = field(default_factory=set)
+    _pending_responses: set[asyncio.Future[None]] = field(default_factory=set)
 
     async def __call__(self, line: Line) -> None:
         """Returns once the command has taken effect, so commands act in the order they came."""
@@ -42,13 +42,13 @@ class Dispatcher:
         except Exception as error:  # Whatever one command does, the server goes on.
             outcome = error
         if isinstance(outcome, Later):
-            outcome.deliver(self._owing(respond))
+            outcome.deliver(self._tracked(respond))
         else:
             respond(outcome)
 
     async def all_answered(self) -> None:
-        if self._owed:
-            await asyncio.wait(self._owed)
+        if self._pending_responses:
+            await asyncio.wait(self._pending_responses)
 
     async def _run(self, command: dict[str, Any]) -> object:
         name = command["type"]
@@ -62,12 +62,12 @@ class Dispatcher:
         result = METHODS[name](self.commands, **arguments_for(METHODS[name], command))
         return await result if inspect.isawaitable(result) else result
 
-    def _owing(self, respond: Callable[[object], None]) -> Callable[[object], None]:
-        self._owed.add(owed := asyncio.get_running_loop().create_future())
+    def _tracked(self, respond: Callable[[object], None]) -> Callable[[object], None]:
+        self._pending_responses.add(pending := asyncio.get_running_loop().create_future())
 
         def settle(outcome: object) -> None:
-            self._owed.discard(owed)
-            owed.set_result(None)
+            self._pending_responses.discard(pending)
+            pending.set_result(None)
             respond(outcome)
 
         return settle

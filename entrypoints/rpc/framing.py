@@ -1,4 +1,4 @@
-"""Bytes, cut anywhere, into lines; and a line into JSON."""
+"""Splits the input into lines, and parses each line as a command."""
 
 import codecs
 import json
@@ -45,7 +45,7 @@ class LineSplitter:
 
 
 def parse_line(line: Line) -> dict[str, Any]:
-    """An object that has a `type`, or UsageError."""
+    """Returns a JSON object that has a `type`. Raises UsageError for anything else."""
     if isinstance(line, UsageError):
         raise line
     try:
@@ -54,7 +54,7 @@ def parse_line(line: Line) -> dict[str, Any]:
         raise UsageError("The line is not valid UTF-8. Encode it so.") from None
     except (ValueError, RecursionError) as error:
         problem = (
-            f"is nested past {MAX_NESTING} levels" if "recursion" in str(error) else "is no JSON"
+            f"is nested past {MAX_NESTING} levels" if "recursion" in str(error) else "is not JSON"
         )
         raise UsageError(f"The line {problem}: {error}. Send one object a line.") from None
     if not isinstance(value, dict) or not isinstance(value.get("type"), str):

@@ -15,7 +15,7 @@ _CHUNK_BYTES = 1 << 16
 
 
 def take_standard_streams() -> tuple[int, BinaryIO]:
-    """From now on, other code and its children read nothing, and what they print is logged."""
+    """Reserve stdin and stdout. Other code then reads nothing, and prints to stderr."""
     sys.stdout.flush()
     input_fd, output = os.dup(0), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
@@ -51,7 +51,7 @@ async def read_lines(input_fd: int) -> AsyncIterator[Line]:
 
 
 def when_reader_leaves(output_fd: int, left: Callable[[], object]) -> None:
-    """Otherwise only the next write would tell, and a silent command may run for minutes."""
+    """Call `left` once the host closes stdout. The next write may be minutes away."""
     if sys.platform == "win32":
         return
     loop, hung_up = asyncio.get_running_loop(), select.POLLERR | select.POLLHUP

@@ -3,13 +3,14 @@
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from os import PathLike
 from os.path import isdir
-from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
+from typing import Any, Literal, TypedDict, cast, get_args
 
 from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.settings import PermissionMode
+from ama.domain.value import value
 
 Path = str | PathLike[str]
 Picture = Path | bytes
@@ -59,7 +60,8 @@ class RunOptions(_Shared, total=False):
     """A saved session's path or id."""
 
 
-class _Rule(NamedTuple):
+@value
+class _Rule:
     wanted: str
     holds: Callable[[Any], object]
 
@@ -113,10 +115,10 @@ _ELSEWHERE = {
 
 
 def check(**values: object) -> None:
-    """For callers without a type checker: the mistake is named here, not deep inside a run."""
-    for name, value in values.items():
-        if not (rule := _RULES[name]).holds(value):
-            raise UsageError(f"{name} takes {rule.wanted}, not {value!r:.80}.")
+    """Check arguments by name, so that a wrong type is reported here and not inside a run."""
+    for name, given in values.items():
+        if not (rule := _RULES[name]).holds(given):
+            raise UsageError(f"{name} takes {rule.wanted}, not {given!r:.80}.")
 
 
 def check_given(**values: object) -> None:
@@ -125,7 +127,7 @@ def check_given(**values: object) -> None:
 
 
 def check_options(options: Mapping[str, Any], kind: type) -> None:
-    """A misspelled budget must not be ignored."""
+    """Refuse unknown options, such as a misspelled budget, and check the others."""
     for name in options.keys() - kind.__annotations__.keys():
         advice = _ELSEWHERE.get(name, f"Use {', '.join(kind.__annotations__)}.")
         raise UsageError(f"There is no option '{name}' here. {advice}")

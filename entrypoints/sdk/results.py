@@ -1,4 +1,4 @@
-"""How a call or a run ends: with a result, or with an error that holds what there is."""
+"""The results of calls and runs, and the errors that carry a partial result."""
 
 from collections import Counter
 from dataclasses import field
@@ -15,6 +15,8 @@ T = TypeVar("T", covariant=True)
 
 @value
 class Reply:
+    """The result of a bare call."""
+
     text: str
     usage: Tokens
     """Of every request that it took, lost attempts included."""
@@ -47,6 +49,8 @@ class Reply:
 
 @value
 class Result(Reply, Generic[T]):
+    """The result of a prompt in a session."""
+
     output: T
     """An instance of the `output_type`; without one, the text."""
     cache: CacheStats = field(repr=False)
@@ -63,7 +67,7 @@ class Unfinished(AmaError):
 
 
 class CutOff(Unfinished):
-    """By the token limit (`reply_length`) or a refusal (`reply_refusal`)."""
+    """The reply was cut off by the token limit (`reply_length`) or a refusal (`reply_refusal`)."""
 
 
 class BudgetExceeded(Unfinished):

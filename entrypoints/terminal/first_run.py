@@ -1,6 +1,7 @@
 """The first run: with no model yet, the user chooses one of four ways to get one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -41,7 +42,7 @@ async def choose_step(
     body = page.wrapped(safe(summary, "dim"), "  ")
     question = Question("How do you want to reach a model?", _WAYS, body, uninvited=True)
     while answer := await page.ui.choose(question):
-        question = question._replace(uninvited=False)
+        question = replace(question, uninvited=False)
         ready = (None, steps.add_relay, steps.log_in, steps.add_local_server)[answer.position]
         if step := ready or await _key_step(page, steps, providers):
             return step

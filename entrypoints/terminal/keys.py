@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from ama.domain.errors import ConfigError
+from ama.domain.value import value
 
 
-class KeyAction(NamedTuple):
+@value
+class KeyAction:
     keys: tuple[str, ...]
     summary: str
 

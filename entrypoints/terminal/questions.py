@@ -91,4 +91,4 @@ async def offer_auto_warming(page: Page, offer: AutoWarmingOffer) -> None:
     )
     agreed = await confirm(page, "Keep the cache warm through pauses?", about, "Yes", "No")
     mode = offer.answer(agreed=bool(agreed))
-    page.notice(f'Saved "{mode}" as cache.warming. /cache warm changes it for one session.')
+    page.notice(f'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.')

@@ -36,7 +36,7 @@ class Suggester:
     async def __call__(self, typed: str) -> Sequence[Suggestion]:
         if re.fullmatch(r"/[\w:-]*", typed):
             known = [Suggestion(name, command.summary) for name, command in COMMANDS.items()]
-            known += map(Suggestion._make, own_commands(self._app))
+            known += (Suggestion(name, about) for name, about in own_commands(self._app))
             found = [each for each in known if typed[1:] in each.text]
             return sorted(found, key=lambda s: (s.text != typed, not s.text.startswith(typed)))
         if (argument := re.fullmatch(r"(/\w+) +(.*)", typed)) and argument[1] in COMMANDS:

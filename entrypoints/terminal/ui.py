@@ -5,15 +5,17 @@ A row is a line of text in which the only escape sequences are ama's own colours
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
+from ama.domain.value import value
 from ama.terminal.keys import Keymap
 
 QUIET_S = 0.6
 """How long the keyboard must rest before it can answer a question that appeared by itself."""
 
 
-class Typed(NamedTuple):
+@value
+class Typed:
     """A line that the user has sent."""
 
     text: str
@@ -21,14 +23,16 @@ class Typed(NamedTuple):
     by_shortcut: bool = False
 
 
-class Option(NamedTuple):
+@value
+class Option:
     label: str
     detail: str = ""
     key: str = ""
     """A letter that chooses it."""
 
 
-class Question(NamedTuple):
+@value
+class Question:
     title: str
     options: Sequence[Option]
     body: Sequence[str] = ()
@@ -41,18 +45,21 @@ class Question(NamedTuple):
     """What a second way of choosing does, if there is one."""
 
 
-class Answer(NamedTuple):
+@value
+class Answer:
     position: int
     alternative: bool = False
 
 
-class Suggestion(NamedTuple):
+@value
+class Suggestion:
     text: str
     """Replaces the word before the cursor."""
     detail: str = ""
 
 
-class Frame(NamedTuple):
+@value
+class Frame:
     """The rows that change in place."""
 
     live: Sequence[str] = ()

@@ -57,7 +57,7 @@ async def cache(app: TerminalApp, typed: str) -> None:
             current = session.state().cache.warming.mode
             if mode := await one_of(app.ui, "Warming", _WARMING, " ".join(words), current):
                 session.set_warming(mode)
-                app.page.notice(f"Warming is {mode} for this session: {_WARMING[mode]}.")
+                app.page.notice(f"Warming is {mode} until you leave ama: {_WARMING[mode]}.")
         case ["fingerprint"] if hashes := session.cache_fingerprint():
             app.page.table(hashes.items())
         case ["fingerprint"]:

@@ -4,15 +4,16 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from difflib import get_close_matches
-from typing import NamedTuple
 
 from ama.domain.errors import UsageError
+from ama.domain.value import value
 from ama.terminal.app import TerminalApp
 from ama.terminal.commands import figures, models, sessions, setup, sharing, tree
 from ama.terminal.keys import ACTIONS
 
 
-class Command(NamedTuple):
+@value
+class Command:
     run: Callable[[TerminalApp, str], Awaitable[None]]
     arguments: str
     summary: str

@@ -51,9 +51,8 @@ class Editor:
         return bool(self._suggestions)
 
     def suggestion_lines(self, width: int) -> list[Line]:
-        return menu_lines(
-            self._suggestions, self._selected, width=width, height=_MAX_SUGGESTIONS_SHOWN
-        )
+        items = [(each.text, each.detail) for each in self._suggestions]
+        return menu_lines(items, self._selected, width=width, height=_MAX_SUGGESTIONS_SHOWN)
 
     def remember(self, history: Sequence[str]) -> None:
         self.buffer.history = InMemoryHistory(history)

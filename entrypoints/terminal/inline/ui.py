@@ -104,7 +104,7 @@ class InlineUI:
     def offer(self, text: str) -> None:
         if text.startswith("@"):
             before = self._editor.buffer.document.text_before_cursor
-            self._editor.insert(" " * bool(before[-1:].strip()) + text)
+            self._editor.insert(f" {text}" if before[-1:].strip() else text)
         else:
             self._editor.prepend(text)
 

@@ -92,7 +92,7 @@ class EventRenderer:
         return self._scrollback.tail() + (["", *rows] if rows else [])
 
     def _queue_rows(self) -> Iterator[str]:
-        page, (steers, follow_ups, _) = self._page, self._queue
+        page, steers, follow_ups = self._page, self._queue.steering, self._queue.follow_up
         queued = [("steer", text) for text in steers] + [("then", text) for text in follow_ups]
         for kind, text in queued[:_MAX_QUEUED_SHOWN]:
             words = safe(one_line(text[:500]))

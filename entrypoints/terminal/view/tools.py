@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.text import Text
 
 from ama.domain.permissions.action import Preview
 from ama.domain.text import one_line
 from ama.domain.units import duration
+from ama.domain.value import value
 from ama.terminal.view.page import Page, exact, safe
 
 _SUBJECT_KEYS = ("command", "pattern", "path", "description")
@@ -19,7 +20,8 @@ _DIFF_STYLES = {"+": "green", "-": "red"}
 _INDENT = "  "
 
 
-class FinishedCall(NamedTuple):
+@value
+class FinishedCall:
     name: str
     subject: str
     output: str
@@ -132,7 +134,8 @@ def _diff_rows(page: Page, diff: Sequence[str]) -> Iterator[str]:
         sign = line[:1]
         if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
             old, new = int(hunk[1]), int(hunk[2])
-            yield from [page.row(Text("    ⋮", "dim"))] * bool(position)
+            if position:
+                yield page.row(Text("    ⋮", "dim"))
         elif sign in ("+", "-", " "):
             style = _DIFF_STYLES.get(sign, "")
             lead = Text.assemble((f"{old if sign == '-' else new:>5} ", "dim"), (f"{sign} ", style))

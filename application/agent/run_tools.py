@@ -165,6 +165,7 @@ class RunTools:
 
     def _count_repeat(self, call: ToolCall, output: ToolOutput) -> None:
         if is_waiting(call):
+            self.repeats.start_again()
             return
         text, images = text_of(output.content), output.content[1:]
         # Long output is saved under a new name each time.

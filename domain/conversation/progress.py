@@ -43,7 +43,8 @@ def calls_in_text(text: str) -> list[str]:
 
 def is_waiting(call: ToolCall) -> bool:
     """Whether the call waits for something else to happen, so that repeating it is no loop."""
-    return bool(re.search(r"(?:^|[;&]\s*)sleep [1-9]", str(call.arguments.get("command", ""))))
+    command = str(call.arguments.get("command", ""))
+    return bool(re.search(r"(?:^|[;&|(\n]|\bdo )\s*sleep [1-9]", command))
 
 
 class Repeats:
@@ -62,9 +63,12 @@ class Repeats:
         if changed_path is not None:
             self._last_writes[changed_path] = key
         if is_change or key not in self._seen:
-            self._counts.clear()
+            self.start_again()
         self._seen.add(key)
         self._step.add(key)
+
+    def start_again(self) -> None:
+        self._counts.clear()
 
     def end_step(self) -> int:
         """How often the most repeated call of this step has now been made."""

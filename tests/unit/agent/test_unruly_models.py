@@ -96,8 +96,10 @@ async def test_any_circle_that_brings_nothing_new_is_stopped(circle):
         lambda n: [SAME, writes(str(n % 2))],
         lambda n: [SAME, calls(("read", {"says": str(n)}))],
         lambda n: [calls(("bash", {"command": "sleep 30 && gh run view"}))],
+        lambda n: [calls(("bash", {"command": "sleep 30"})), SAME],
+        lambda n: [calls(("bash", {"command": "until test -f done; do sleep 5; done"}))],
     ],
-    ids=["a changed file", "a new result", "waiting"],
+    ids=["a changed file", "a new result", "waiting", "waiting between looks", "a wait loop"],
 )
 async def test_work_that_moves_on_is_no_circle(progress):
     world = World(*[reply for n in range(12) for reply in progress(n)], says("Done."))

@@ -18,6 +18,8 @@ _SECRET_FILE = (
     r"|([._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|kubeconfig)"
     r"|\.?(credentials|secrets?)\.(?:json|ya?ml|toml)"
 )
+_SECRET_IN_FOLDER = (".aws/credentials", ".docker/config.json", ".kube/config", "gh/hosts.yml")
+_BACKUP_ENDING = r"(~|\.(bak|backup|old|orig|save))$"
 
 
 @value
@@ -127,7 +129,8 @@ class GuardedPaths:
 def secret_marker(path: str) -> str | None:
     """The part of a file's name that says it holds secrets, such as `.env`; None if none does."""
     folder, name = os.path.split(path.casefold())
-    if (os.path.basename(folder), name) == (".aws", "credentials"):
+    name = re.sub(_BACKUP_ENDING, "", name)
+    if f"{os.path.basename(folder)}/{name}" in _SECRET_IN_FOLDER:
         return name
     found = re.fullmatch(_SECRET_FILE, name)
     if not found or re.search(r"(^|\.)(example|sample|template|dist)(\.env)?$", name):

@@ -141,9 +141,10 @@ def test_any_rule_gives_a_verdict_or_a_config_error(rule):
 
 
 SECRET_FILES = ".envrc prod.env .npmrc .pypirc .netrc id_rsa id_ed25519 server.key a.pem a.p12"
+MORE_SECRET_FILES = ".aws/credentials .kube/config secrets.yaml .env~ a.key.bak a.tfstate.backup"
 
 
-@pytest.mark.parametrize("name", [*SECRET_FILES.split(), ".aws/credentials", "secrets.yaml"])
+@pytest.mark.parametrize("name", [*SECRET_FILES.split(), *MORE_SECRET_FILES.split()])
 def test_a_usual_secret_file_is_read_only_by_a_rule_that_names_it(name):
     action = read(f"/u/app/{name}")
     assert policy(allow=("read", "read(**)", "read(*)")).judge(action).decision == "ask"

@@ -49,9 +49,17 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
         hits = _Hits(arguments, shows, workspace)
         unfinished = await search(query, hits.add, workspace.cwd, workspace.environ)
         more = "More matches exist. Narrow the search or raise limit." if hits.is_full else ""
-        return listing(hits.lines() or ([] if unfinished else ["No matches."]), more, unfinished)
+        lines = hits.lines() or ([] if unfinished else [_no_matches(arguments)])
+        return listing(lines, more, unfinished)
 
     return PlannedCall(action, run)
+
+
+def _no_matches(arguments: Grep) -> str:
+    """Models also write the syntax of the grep program, which here means other things."""
+    if not arguments.literal and {"|", "<", ">"} & set(re.findall(r"\\(.)", arguments.pattern)):
+        return r"No matches. This is not GNU grep: write | for \|, and \b for \< and \>."
+    return "No matches."
 
 
 def _below(root: str, glob: str, workspace: Workspace) -> str:

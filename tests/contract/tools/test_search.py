@@ -130,3 +130,11 @@ async def test_grep_takes_a_glob_as_other_tools_write_it(bench, glob):
     root = bench.put("src/a.py", "hit").parent
     bench.put("src/b.txt", "hit")
     assert await found(bench, path="src", glob=glob.format(root=root)) == ["src/a.py"]
+
+
+@pytest.mark.parametrize("pattern", [r"foo\|zip", r"\<foo\>"])
+async def test_gnu_greps_syntax_is_found_or_pointed_out(bench, pattern):
+    bench.put("a", "foo bar")
+    text = await bench.text("grep", pattern=pattern)
+    assert text == "a:1: foo bar" or "not GNU grep" in text
+    assert await bench.text("grep", pattern=pattern, literal=True) == "No matches."

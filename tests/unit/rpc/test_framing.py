@@ -36,9 +36,9 @@ def test_where_the_chunks_are_cut_makes_no_difference(data):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (b"{", "no JSON"),
+        (b"{", "not JSON"),
         (b'{"type":"\xff"}', "UTF-8"),
-        (b'{"type":"a","n":NaN}', "no JSON"),
+        (b'{"type":"a","n":NaN}', "not JSON"),
         (b"[" * 1_000_000, "200 levels"),
         (b'["\\ud83d",' + b"[" * 1_000_000, "200 levels"),
         (b"[]", '"type"'),

@@ -1,5 +1,9 @@
 """Every failure that ama expects: a stable code for programs, a next step for people."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class AmaError(Exception):
     code = "failed"
@@ -62,3 +66,22 @@ class ToolError(AmaError):
     """A tool call failed in a way that the model can read and mend."""
 
     code = "tool_failed"
+
+
+@contextmanager
+def reporting_os_errors() -> Iterator[None]:
+    """Turn an OSError that no adapter expected into an AmaError.
+
+    File descriptors can run out anywhere, and the file that was being opened is not to blame.
+    """
+    try:
+        yield
+    except (OSError, ConfigError, SessionError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__
+        if isinstance(cause, OSError) and cause.errno in (errno.EMFILE, errno.ENFILE):
+            advice = "Close some files or connections, or raise the limit with `ulimit -n`."
+        elif cause is error:
+            advice = "Check the path, its permissions and the free disk space."
+        else:
+            raise
+        raise AmaError(f"{cause}. {advice}", code="io_error") from cause

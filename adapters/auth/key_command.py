@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Mapping
 
+from ama.adapters.clock import time_limit
 from ama.domain.errors import AmaError
 
 TIMEOUT_S = 10.0
@@ -27,7 +28,7 @@ async def run_key_command(
     except (OSError, ValueError):
         raise AmaError("The key command could not be started.") from None
     try:
-        async with asyncio.timeout(timeout_s):
+        async with time_limit(timeout_s):
             output = await _read_output(process)
             status = await process.wait()
     except BaseException as stopped:

@@ -1,6 +1,7 @@
 """The one writer of a session file."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
@@ -8,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ama.adapters.files import file_lock, write_atomically
+from ama.adapters.files import file_lock, make_private_folder, write_atomically
 from ama.adapters.sessions.codec import iso_time, to_json_line, to_json_value
-from ama.adapters.sessions.layout import id_of
+from ama.adapters.sessions.layout import SUFFIX, id_of
 from ama.adapters.sessions.reading import original_lines
 from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
 from ama.domain.errors import AmaError, SessionError
@@ -65,6 +66,12 @@ class FileSessionLog:
     def move_leaf(self, entry_id: str | None, at_ms: int) -> None:
         self._add(object(), {"type": "leaf", "id": entry_id, "timestamp": iso_time(at_ms)})
 
+    def reserve_id(self) -> None:
+        """Lock the id. A lock on the file would not do, as its name also holds the time."""
+        name = f"{zlib.crc32(os.fsencode(self._header.cwd)):08x}_{self._header.id}{SUFFIX}"
+        with writing_to(self.path):
+            self._held.enter_context(session_lock(str(self._make_folder() / name)))
+
     def save(self) -> None:
         self._refuse_if_closed()
         if self._file:
@@ -72,8 +79,7 @@ class FileSessionLog:
         path = Path(self.path)
         self._restore_skipped_fields()
         with writing_to(self.path), ExitStack() as held:
-            path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+            self._make_folder()
             held.enter_context(session_lock(self.path))
             write_atomically(path, chain([to_json_line(self._header)], self._lines()), mode=0o600)
             self.attach(held)
@@ -82,11 +88,17 @@ class FileSessionLog:
     def attach(self, lock: ExitStack) -> None:
         """Take over the lock of a file that is whole, and append to it from now on."""
         self._file = lock.enter_context(FileIO(self.path, "a"))
-        self._held = lock.pop_all()
+        self._held.push(lock.pop_all())
 
     def close(self) -> None:
         self._closed = True
         self._held.close()
+
+    def _make_folder(self) -> Path:
+        folder = Path(self.path).parent
+        make_private_folder(folder.parent)
+        make_private_folder(folder)
+        return folder
 
     def _add(self, key: object, record: object) -> None:
         self._refuse_if_closed()

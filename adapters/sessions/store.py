@@ -23,9 +23,18 @@ class FileSessionStore:
         self._secrets = secrets
         self._warn = warn
 
-    def create(self, header: SessionHeader) -> SessionLog:
+    def create(self, header: SessionHeader, *, reserve_id: bool = False) -> SessionLog:
         path = self._root / layout.folder_name(header.cwd) / layout.file_name(header)
-        return FileSessionLog(str(path), header, self._secrets)
+        log = FileSessionLog(str(path), header, self._secrets)
+        if reserve_id:
+            log.reserve_id()
+            if self.find(header.id, header.cwd, exact=True):
+                log.close()
+                raise SessionError(
+                    f"Another ama has just created session {header.id}. Run again to resume it.",
+                    code="session_locked",
+                )
+        return log
 
     def open(self, path: str) -> tuple[SessionLog, StoredSession]:
         read_opening(path)  # No lock file is left beside something that is no session.

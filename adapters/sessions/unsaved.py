@@ -19,7 +19,7 @@ class UnsavedLog:
 
 
 class UnsavedSessionStore:
-    def create(self, header: SessionHeader) -> UnsavedLog:
+    def create(self, header: SessionHeader, *, reserve_id: bool = False) -> UnsavedLog:
         return UnsavedLog()
 
     def read(self, path: str) -> NoReturn:

@@ -1,11 +1,11 @@
 """HTTP for everything in ama. The client behind it loads with the first request."""
 
-import asyncio
 from collections.abc import AsyncIterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlencode
 
+from ama.adapters.clock import time_limit
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
 from ama.domain.models.failure import CallFailed
 from ama.domain.units import MB
@@ -63,7 +63,7 @@ class Http:
             sent["content-type"], body = "application/json", dump(json)
         opened = self.open(method, url, {**sent, **(headers or {})}, body)
         try:
-            async with asyncio.timeout(timeout_s), opened as response:
+            async with time_limit(timeout_s), opened as response:
                 received = await read_past(response.chunks, max_bytes)
         except TimeoutError:
             message = f"{shown(url)} did not answer within {timeout_s:g} s. Try again."

@@ -11,6 +11,8 @@ from typing import Any
 
 import httpcore
 
+from ama.adapters.clock import time_limit
+
 _READ_BYTES = 32 * 1024
 _SLICE_BYTES = 1024 * 1024
 _PAUSE_ABOVE_BYTES = 256 * 1024
@@ -25,7 +27,7 @@ class AsyncioSockets(httpcore.AsyncNetworkBackend):
             _Socket, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S
         )
         try:
-            async with asyncio.timeout(timeout):
+            async with time_limit(timeout):
                 _, socket = await connecting
         except OSError as error:
             raise httpcore.ConnectError(str(error) or "timed out") from error

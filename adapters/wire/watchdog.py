@@ -2,6 +2,7 @@ import asyncio
 import math
 from time import monotonic
 
+from ama.adapters.clock import Alarm
 from ama.adapters.wire.routes import is_local
 from ama.domain.settings import RequestSettings
 
@@ -22,7 +23,7 @@ class Watchdog:
         self._idle_s = limits.idle_timeout_ms / 1000 or math.inf
         self._timeout = timeout
         self._sent_at = monotonic()
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: Alarm | None = None
         self.output_at: float | None = None
         """When content last arrived, by `time.monotonic`."""
 
@@ -34,7 +35,7 @@ class Watchdog:
         if left_s <= 0:
             self._timeout.reschedule(0)
         elif (wait_s := min(left_s, self._idle_s)) < math.inf:
-            self._timer = asyncio.get_running_loop().call_later(wait_s, self.watch)
+            self._timer = Alarm(wait_s, self.watch)
 
     def linger(self) -> None:
         self.stop()

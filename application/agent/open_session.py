@@ -34,7 +34,7 @@ class OpenSession:
         reason: StartReason = "startup",
     ) -> Session:
         header = self.assemble.new_header(session_id)
-        log = self._store(options).create(header)
+        log = self._store(options).create(header, reserve_id=session_id is not None)
         return await self._open(log, StoredSession(header, (), None), options, reason)
 
     async def resume(self, name: str, options: SessionOptions) -> Session:

@@ -34,8 +34,12 @@ class SessionLog(Protocol):
 
 
 class SessionStore(Protocol):
-    def create(self, header: SessionHeader) -> SessionLog:
-        """Nothing is written until the log's `save`."""
+    def create(self, header: SessionHeader, *, reserve_id: bool = False) -> SessionLog:
+        """The session is not written until the log's `save`.
+
+        `reserve_id` is for an id that the user chose: it raises SessionError if another session
+        of this `cwd` has the id, saved or not.
+        """
 
     def open(self, path: str) -> tuple[SessionLog, StoredSession]:
         """Lock, mend a torn last line, and read. Raises SessionError."""

@@ -1,8 +1,6 @@
 """Finds the command that was asked for, loads only that one, and turns errors into exit codes."""
 
-import io
 import os
-import sys
 from importlib import import_module
 from types import MethodType
 from typing import Any
@@ -10,9 +8,9 @@ from typing import Any
 import typer
 
 from ama.cli import exit_codes
-from ama.cli.output import note
+from ama.cli.output import note, prepare_streams
 from ama.cli.table import COMMANDS, SUMMARIES
-from ama.domain.errors import AmaError
+from ama.domain.errors import AmaError, reporting_os_errors
 
 COMPLETE_VARIABLE = "_AMA_COMPLETE"
 
@@ -71,18 +69,14 @@ def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
 
 
 def run(args: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    prepare_streams()
     try:
-        app, args = _route(args)
-        app(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
+        with reporting_os_errors():
+            app, args = _route(args)
+            app(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
     except AmaError as error:
         note(str(error))
         return exit_codes.exit_code(error)
     except KeyboardInterrupt:
         return exit_codes.INTERRUPTED
-    except OSError as error:
-        note(f"io_error: {error}. Check the path, its permissions and the free disk space.")
-        return exit_codes.FAILED
     return exit_codes.OK

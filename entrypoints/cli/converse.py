@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from ama.cli.complete import complete_model
+from ama.cli.table import refuse_mistyped_command
 from ama.domain.errors import UsageError
 from ama.domain.version import VERSION
 
@@ -61,6 +62,8 @@ def converse(
     if version:
         typer.echo(VERSION)
         return
+    if prompt and not (print_ or continue_ or resume):
+        refuse_mistyped_command(prompt)
     if (provider or api_key) and not model:
         raise UsageError("--provider and --api-key need --model. Name the model too.")
     if sum(map(bool, (continue_, resume, session_id, fork))) > 1:

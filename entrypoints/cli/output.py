@@ -1,10 +1,38 @@
 """What commands print. Every line passes through here, so none can steer the terminal."""
 
+import errno
+import io
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ama.domain.text import one_line, printable
+
+
+class _TerminalFile(io.FileIO):
+    """Drops what is written after the terminal has closed, so that ama can still clean up."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            return len(data)
+
+
+def prepare_streams() -> None:
+    """Make stdout and stderr write UTF-8, and outlast their terminal."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if stream.isatty() and sys.platform != "win32":
+            file = _TerminalFile(stream.fileno(), "w", closefd=False)
+            stream = io.TextIOWrapper(io.BufferedWriter(file), "utf-8", line_buffering=True)
+            setattr(sys, name, stream)
+        stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def say(text: str = "") -> None:

@@ -23,7 +23,11 @@ def run_until_signal(main: Coroutine[Any, Any, int], output_fd: int = 1) -> int:
 
         def cancel(number: int, frame: FrameType | None) -> None:
             received.append(number)
-            signal.signal(number, signal.SIG_DFL)
+            # A terminal that closes sends two hang-ups: the shell's and the kernel's.
+            if signal.Signals(number).name != "SIGHUP":
+                signal.signal(number, signal.SIG_DFL)
+            elif len(received) > 1:
+                return
             loop.call_soon_threadsafe(work.cancel)
             _unblock_soon(output_fd)
 

@@ -1,5 +1,10 @@
 """Every subcommand, by the function in `ama.cli.commands` that runs it."""
 
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+
+from ama.domain.errors import UsageError
+
 SUMMARIES = {
     "init": "Create the config folder.",
     "doctor": "Check the set-up and say how to mend it.",
@@ -43,3 +48,34 @@ COMMANDS: dict[tuple[str, ...], str] = {
     ("completion",): "completion:completion",
     ("rpc-schema",): "rpc_schema:rpc_schema",
 }
+
+_MISPLACED = {"login": "auth login", "logout": "auth logout"}
+_FLAGS = {"help": "--help", "version": "--version"}
+_MAX_WORDS = 4
+
+
+def refuse_mistyped_command(words: Sequence[str]) -> None:
+    """Raise UsageError for a prompt that nearly names a command, before it costs money."""
+    if 0 < len(words) <= _MAX_WORDS and (meant := _meant_command([w.lower() for w in words])):
+        raise UsageError(f"Did you mean `ama {meant}`? To send these words as a prompt, add -p.")
+
+
+def _meant_command(words: Sequence[str]) -> str | None:
+    if len(words) == 1 and words[0] in _FLAGS:
+        return _FLAGS[words[0]]
+    pairs = permutations(words, 2) if len(words) <= 2 else [(words[0], words[1])]
+    for first, second in pairs:
+        group = _nearest(first, SUMMARIES)
+        if verb := _nearest(second, (path[-1] for path in COMMANDS if path[:-1] == (group,))):
+            return f"{group} {verb}"
+    name = _nearest(words[0], [*SUMMARIES, *_MISPLACED]) if len(words) <= 2 else None
+    return name and _MISPLACED.get(name, name)
+
+
+def _nearest(word: str, names: Iterable[str]) -> str | None:
+    """The name from which `word` differs by about one letter, or by their order."""
+    from difflib import get_close_matches
+
+    choices = list(names)
+    shuffled = [name for name in choices if sorted(name) == sorted(word)]
+    return next(iter(shuffled or get_close_matches(word, choices, cutoff=0.82)), None)

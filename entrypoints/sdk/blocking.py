@@ -1,11 +1,12 @@
 """The one synchronous entry."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, Unpack, overload
 
+from ama.domain.errors import reporting_os_errors
 from ama.sdk.client import Client
 from ama.sdk.options import Picture, RunOptions
 from ama.sdk.results import Result
@@ -38,13 +39,14 @@ def run(prompt: str, *, config: Mapping[str, Any] | None = None, **options: Any)
             result: Result[Any] = await client.run(prompt, **options)
         return result
 
-    return _wait_for(once())
+    return _wait_for(once)
 
 
-def _wait_for(work: Coroutine[Any, Any, T]) -> T:
+def _wait_for(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """In a thread with a loop of its own, which leaves the caller's loop and signals alone."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
+    with reporting_os_errors():
+        loop = asyncio.new_event_loop()
+    task = loop.create_task(work())
 
     def drive() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

@@ -16,6 +16,7 @@ from ama.application.ports.approvals import Approver
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
+from ama.domain.errors import reporting_os_errors
 from ama.domain.settings import Limits
 from ama.sdk.call import Emit, call
 from ama.sdk.options import (
@@ -64,14 +65,16 @@ class Client(Host):
             cwd=os.path.abspath(cwd or launch.cwd),
             environ=launch.environ if env is None else dict(env),
         )
-        self._wiring = Container(launch)
-        self._wiring.shared.http_client.override(http_client)
+        with reporting_os_errors():
+            self._wiring = Container(launch)
+            self._wiring.shared.http_client.override(http_client)
+            super().__init__(Extensions(), self._wiring.hosts.function_tool, on_warning)
         self._host_loading: asyncio.Future[None] | None = None
-        super().__init__(Extensions(), self._wiring.hosts.function_tool, on_warning)
 
     async def __aenter__(self) -> Self:
-        self._wiring.config.settings()  # A bad config is reported here, not by the first call.
-        await self._load_host()
+        with reporting_os_errors():
+            self._wiring.config.settings()  # Reports a bad config before the first call does.
+            await self._load_host()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -122,9 +125,10 @@ class Client(Host):
     async def session(self, **options: Unpack[RunOptions]) -> AsyncIterator[Session]:
         """A conversation with the agent, which runs its tools and keeps its cache."""
         check_options(options, RunOptions)
-        await self._load_host()
-        chosen = self._session_options(options)
-        opener = self._wiring.agent.open_session(assemble=self._assemble(options))
+        with reporting_os_errors():
+            await self._load_host()
+            chosen = self._session_options(options)
+            opener = self._wiring.agent.open_session(assemble=self._assemble(options))
         saved = os.fspath(options.get("resume") or "")
         opening = partial(opener.resume, saved, chosen) if saved else partial(opener.new, chosen)
         retries = options.get("output_retries")
@@ -133,8 +137,9 @@ class Client(Host):
             yield session
 
     async def _call(self, prompt: Conversation, options: CallOptions, emit: Emit | None) -> Reply:
-        await self._load_host()
-        return await call(self._wiring, self._extensions, prompt, options, emit)
+        with reporting_os_errors():
+            await self._load_host()
+            return await call(self._wiring, self._extensions, prompt, options, emit)
 
     async def _load_host(self) -> None:
         if (profile := self._wiring.config.profile()) and profile.host:

@@ -21,6 +21,7 @@ from ama.application.notices import notice_of
 from ama.container import Container
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
+from ama.domain.errors import reporting_os_errors
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.settings import PermissionMode
 from ama.domain.value import value
@@ -50,10 +51,12 @@ async def begun(
         if (notice := notice_of(event, cache_notices=False)) and notice.level == "warn":
             setup.wiring.startup.warn(notice.message)
 
-    session = await opening()
+    with reporting_os_errors():
+        session = await opening()
     try:
         session.bus.subscribe(pass_on_warning, deltas=False)
-        await session.begin()
+        with reporting_os_errors():
+            await session.begin()
         yield Session(session, setup)
     finally:
         await session.close()
@@ -155,7 +158,8 @@ class Session:
         """Replace the older history by a summary."""
         check_given(focus=focus)
         await self._end_left_streams()
-        return await self._core.compact(focus)
+        with reporting_os_errors():
+            return await self._core.compact(focus)
 
     def fork(self, entry_id: str | None = None) -> AbstractAsyncContextManager["Session"]:
         """A copy up to and including that entry, or of everything, on the same cache."""
@@ -190,8 +194,9 @@ class Session:
         check(prompt=text)
         check_given(images=images)
         await self._end_left_streams()
-        prompt = Prompt(text, await load_pictures(wiring.agent.images, images, session.model))
-        answer = None if output_type is None else self._answer_of(output_type)
+        with reporting_os_errors():
+            prompt = Prompt(text, await load_pictures(wiring.agent.images, images, session.model))
+            answer = None if output_type is None else self._answer_of(output_type)
         replies: list[AssistantMessage] = []
 
         def keep_reply(event: Event) -> None:
@@ -202,7 +207,7 @@ class Session:
             self._offer(answer)
         tally = session.transcript.tally
         before = tally.own + tally.subtasks
-        with ExitStack() as listening:
+        with reporting_os_errors(), ExitStack() as listening:
             for listener in filter(None, (keep_reply, answer.watch if answer else None, emit)):
                 listening.callback(session.bus.subscribe(listener, deltas=listener is emit))
             ran = await session.prompt(prompt)
@@ -227,7 +232,8 @@ class Session:
 
 def _finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | None) -> Result[T]:
     if ran.error and ran.stop_reason == "error":
-        raise ran.error
+        with reporting_os_errors():
+            raise ran.error
     if limit := ran.limit:
         raise BudgetExceeded(
             f"The run stopped at max_{limit.kind}={limit.limit:g}, having reached "

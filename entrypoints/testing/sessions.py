@@ -47,7 +47,10 @@ class InMemorySessionStore:
         """Of the saved sessions, oldest first."""
         return [log.path for log in self._saved()]
 
-    def create(self, header: SessionHeader) -> SessionLog:
+    def create(self, header: SessionHeader, *, reserve_id: bool = False) -> SessionLog:
+        taken = (log.header for log in self._logs.values() if log.locked or log.saved)
+        if reserve_id and any((h.id, h.cwd) == (header.id, header.cwd) for h in taken):
+            raise SessionError(f"{header.id} is taken.", code="session_locked")
         log = _Log(f"memory:{header.cwd}/{header.timestamp}_{header.id}", header)
         self._logs[log.path] = log
         return log

@@ -53,6 +53,19 @@ def test_one_writer_at_a_time_and_any_number_of_readers(store):
         log.append(second)
 
 
+def test_a_chosen_id_goes_to_only_one_new_session(store):
+    first = store.create(header(), reserve_id=True)
+    with pytest.raises(SessionError, match="session_locked"):
+        store.create(header(), reserve_id=True)
+    store.create(header(cwd="/srv-shop"), reserve_id=True).close()
+    first.close()
+    second = store.create(header(), reserve_id=True)
+    second.save()
+    second.close()
+    with pytest.raises(SessionError, match="session_locked"):
+        store.create(header(), reserve_id=True)
+
+
 @pytest.mark.parametrize("target", ["00000000", None])
 def test_a_moved_leaf_holds_until_the_next_entry(store, target):
     *start, last = chain(user("a"), user("b"), user("c"))

@@ -60,6 +60,11 @@ class PseudoTerminal:
             and all(out.rfind(b"?%dh" % mode) <= out.rfind(b"?%dl" % mode) for mode in (2004, 2026))
         )
 
+    def hang_up(self):
+        """Close the terminal's window."""
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._master)
+
     def type(self, keys):
         os.write(self._master, keys.encode())
 

@@ -15,14 +15,9 @@ class CodeBlock:
     That context is bounded, and is dropped where it most likely holds nothing open.
     """
 
-    def __init__(self, fence: str, language: str) -> None:
-        self.fence = fence
+    def __init__(self, language: str) -> None:
         self._syntax = Syntax("", language, theme="ansi_dark", background_color="default")
         self._context: list[str] = []
-
-    def is_closed_by(self, line: str) -> bool:
-        marks = line.strip()
-        return marks.startswith(self.fence) and not marks.strip(self.fence[0])
 
     def highlight(self, lines: Sequence[str]) -> list[Text]:
         if not lines:

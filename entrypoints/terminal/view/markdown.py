@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from ama.terminal.view.blocks import QUOTE_BAR, Line, parse_line
 from ama.terminal.view.code import CodeBlock
 from ama.terminal.view.page import ACCENT, Page, safe
 from ama.terminal.view.spans import spans
@@ -15,32 +16,8 @@ from ama.terminal.view.spans import spans
 MAX_HELD_CHARS = 600
 MAX_HELD_TABLE_ROWS = 40
 _CODE_BATCH_LINES = 100
-_MAX_INDENT = 16
-_FENCE = r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)"
 _TABLE_RULE = r"[\s|:]*-[\s|:-]*"
-
-
-class _Shape(NamedTuple):
-    """What goes before the first row of a line and before the others, and its style."""
-
-    lead: Text
-    hang: Text
-    style: str = ""
-
-
-def _shaped(line: str, style: str) -> tuple[_Shape, str]:
-    if heading := re.match(r"(#{1,6}) +", line):
-        emphasis = f"bold {ACCENT}" if len(heading[1]) <= 2 else "bold"
-        return _Shape(Text(), Text(), style or emphasis), line[heading.end() :]
-    if quote := re.match(r" {0,3}> ?", line):
-        bar = Text("│ ", "dim")
-        return _Shape(bar, bar, style or "italic"), line[quote.end() :]
-    words = line.lstrip(" ")
-    lead = " " * min(len(line) - len(words), _MAX_INDENT)
-    if item := re.match(r"([-*+]|\d{1,9}[.)]) +", words):
-        lead += "• " if item[1] in "-*+" else f"{item[1]} "
-        words = words[item.end() :]
-    return _Shape(Text(lead, style or ACCENT), Text(" " * len(lead)), style), words
+_CODE_KINDS = ("indented", "fence", "fenced")
 
 
 def _cut_point(source: str) -> int:
@@ -81,16 +58,20 @@ class VerbatimStream:
 
 
 class MarkdownStream:
+    """Turns the pieces of a reply into styled rows."""
+
     def __init__(self, page: Page, style: str = "") -> None:
         self._page = page
         self._style = style
         self._unfinished = ""
-        self._carried: tuple[_Shape, Text] | None = None
+        self._previous = Line()
+        self._carried: Text | None = None
         """The last row of a long line whose earlier rows are out."""
         self._code: CodeBlock | None = None
-        self._code_lines: list[str] = []
+        self._code_lines: list[Line] = []
         self._table: list[str] = []
-        self._has_begun = self._owes_gap = False
+        self._last_shown: Line | None = None
+        self._blank_lines = 0
 
     def feed(self, text: str) -> list[str]:
         """The rows that are now final."""
@@ -110,91 +91,105 @@ class MarkdownStream:
 
     def tail(self) -> list[str]:
         """What is held back, as it would look if the text ended here."""
-        page, line = self._page, safe(self._unfinished).plain
-        if self._code:
-            return page.wrapped(Text(line)) if line else []
-        rows = [page.clipped(Text(row, "dim")) for row in self._table]
-        if line.strip():
-            shape, text = self._prose(line)
-            rows += page.wrapped(text, shape.lead, shape.hang)
-        return [""] * (self._owes_gap and bool(rows)) + rows
+        rows = [self._page.clipped(Text(row, "dim")) for row in self._table]
+        if self._unfinished.strip():
+            rows += self._wrapped(self._parsed(self._unfinished))
+        return [""] * bool(rows and self._blank_lines and self._last_shown) + rows
+
+    def _parsed(self, source: str) -> Line:
+        source = safe(source).plain
+        if self._carried is not None:
+            return replace(self._previous, text=source)
+        return parse_line(source, self._previous)
 
     def _end_line(self) -> Iterator[str]:
-        line, self._unfinished = safe(self._unfinished).plain, ""
-        if self._code:
-            yield from self._code_line(self._code, line)
-        elif line.lstrip().startswith("|") and not self._carried:
-            self._table.append(line)
+        line = self._previous = self._parsed(self._unfinished)
+        is_whole = self._carried is None
+        if is_whole and line.kind == "text" and line.text.startswith("|") and not line.lead.strip():
+            self._table.append(line.text)
             if len(self._table) >= MAX_HELD_TABLE_ROWS:
                 yield from self._release_table()
-        else:
-            yield from self._release_table()
-            yield from self._text_line(line)
-
-    def _code_line(self, code: CodeBlock, line: str) -> Iterator[str]:
-        if code.is_closed_by(line):
-            yield from self._release_code()
-            yield self._page.row(Text(line, "dim"))
-            self._code = None
-        else:
+        elif line.kind == "fenced":
             self._code_lines.append(line)
             if len(self._code_lines) >= _CODE_BATCH_LINES:
                 yield from self._release_code()
-
-    def _text_line(self, line: str) -> Iterator[str]:
-        page, is_whole = self._page, self._carried is None
-        if is_whole and not line.strip():
-            self._owes_gap = self._has_begun
-            return
-        yield from self._gap()
-        if is_whole and (fence := re.match(_FENCE, line)):
-            self._code = CodeBlock(fence[1], "text" if self._style else fence[2])
-            yield page.row(Text(line, "dim"))
-        elif is_whole and re.fullmatch(r" {0,3}([-*_])( *\1){2,} *", line):
-            yield page.row(Text("─" * min(page.width, 40), "dim"))
         else:
-            shape, text = self._prose(line)
-            self._carried = None
-            yield from page.wrapped(text, shape.lead, shape.hang)
+            yield from self._release_code()
+            yield from self._release_table()
+            yield from self._rows(line)
+        self._unfinished, self._carried = "", None
 
-    def _prose(self, source: str) -> tuple[_Shape, Text]:
-        if self._carried:
-            shape, begun = self._carried
-            return shape, begun + spans(source, shape.style)
-        shape, words = _shaped(source, self._style)
-        return shape, spans(words, shape.style)
+    def _rows(self, line: Line) -> Iterator[str]:
+        if line.kind == "blank" and not line.lead.strip():
+            self._blank_lines += 1
+            return
+        yield from self._gap(line)
+        if line.kind == "fence":
+            self._code = CodeBlock("text" if self._style else line.detail)
+        if line.kind in _CODE_KINDS:
+            yield self._code_row(line, self._styled(line))
+        else:
+            yield from self._wrapped(line)
+
+    def _styled(self, line: Line) -> Text:
+        if line.kind in _CODE_KINDS:
+            return Text(line.text, "dim" if line.kind == "fence" else self._style)
+        if line.kind == "rule":
+            return Text("─" * min(self._page.width - len(line.lead), 40), "dim")
+        style = "italic" if line.is_quoted else ""
+        if line.kind == "heading":
+            style = f"bold {ACCENT}" if len(line.detail) <= 2 else "bold"
+        text = spans(line.text, self._style or style)
+        return text if self._carried is None else self._carried + text
+
+    def _margin(self, marks: str) -> Text:
+        margin = Text(marks, self._style or ACCENT if marks.strip(QUOTE_BAR) else "")
+        margin.highlight_words([QUOTE_BAR], "dim")
+        return margin
+
+    def _wrapped(self, line: Line) -> list[str]:
+        lead, hang = self._margin(line.lead), self._margin(line.hang)
+        return self._page.wrapped(self._styled(line), lead, hang)
+
+    def _code_row(self, line: Line, text: Text) -> str:
+        # Not wrapped: the terminal does that, and copies the line back out whole.
+        return (self._page.row(self._margin(line.lead)) if line.lead else "") + self._page.row(text)
 
     def _shorten(self) -> Iterator[str]:
+        """Print the start of a long line."""
         page, source = self._page, self._unfinished
-        cut = MAX_HELD_CHARS // page.width * page.width if self._code else _cut_point(source)
-        cut = cut or MAX_HELD_CHARS
-        head, self._unfinished = safe(source[:cut]).plain, source[cut:]
-        if self._code:
-            yield from self._release_code()
-            yield from page.wrapped(Text(head, self._style))
-            return
+        cut = _cut_point(source)
+        line, self._unfinished = self._parsed(source[:cut]), source[cut:]
+        yield from self._release_code()
         yield from self._release_table()
-        yield from self._gap()
-        shape, text = self._prose(head)
-        *final, last = page.lines(text, shape.hang.cell_len)
-        for line in final:
-            yield page.row(shape.lead) + page.row(line)
-            shape = shape._replace(lead=shape.hang)
-        self._carried = shape, last
+        yield from self._gap(line)
+        if line.kind in _CODE_KINDS:
+            # Cut by length: wrapping at words would drop spaces.
+            step = min(max(1, page.width - len(line.lead)), MAX_HELD_CHARS // 4)
+            whole = len(line.text) // step * step
+            rows = [Text(line.text[at : at + step], self._style) for at in range(0, whole, step)]
+            self._unfinished, self._carried = line.text[whole:] + self._unfinished, Text()
+        else:
+            *rows, self._carried = page.lines(self._styled(line), len(line.lead))
+        for row in rows:
+            yield self._code_row(line, row)
+            line = replace(line, lead=line.hang)
+        self._previous = (
+            line if line.kind in (*_CODE_KINDS, "heading") else replace(line, kind="text")
+        )
 
     def _release_code(self) -> list[str]:
         lines, self._code_lines = self._code_lines, []
-        highlighted = self._code.highlight(lines) if self._code else []
-        for line in highlighted:
-            line.stylize(self._style)
-        # Not wrapped: the terminal does that, and copies the line back out whole.
-        return [self._page.row(line) for line in highlighted]
+        highlighted = self._code.highlight([line.text for line in lines]) if self._code else []
+        for text in highlighted:
+            text.stylize(self._style)
+        return [self._code_row(*pair) for pair in zip(lines, highlighted, strict=False)]
 
     def _release_table(self) -> Iterator[str]:
         lines, self._table = self._table, []
         if not lines:
             return
-        yield from self._gap()
+        yield from self._gap(Line("text"))
         has_heading = len(lines) > 1 and bool(re.fullmatch(_TABLE_RULE, lines[1]))
         rows = [_cells(line) for at, line in enumerate(lines) if not (has_heading and at == 1)]
         columns = max(map(len, rows))
@@ -215,7 +210,10 @@ class MarkdownStream:
             table.add_row(*(spans(cell, self._style) for cell in row))
         yield from self._page.rendered(table)
 
-    def _gap(self) -> list[str]:
-        rows = [""] * self._owes_gap
-        self._has_begun, self._owes_gap = True, False
-        return rows
+    def _gap(self, line: Line) -> list[str]:
+        """The blank rows before `line`: at most one, except within code."""
+        last, count = self._last_shown, self._blank_lines
+        self._last_shown, self._blank_lines = line, 0
+        if last is None:
+            return []
+        return [""] * (count if last.kind == line.kind == "indented" else min(count, 1))

@@ -27,13 +27,20 @@ def spans(source: str, style: str = "") -> Text:
     if not re.search(r"[*_`~\[\\]", source):
         return Text(source, style)
     text = Text(style=style)
-    opened: list[tuple[int, str]] = []
+    opened: list[tuple[int, str, bool]] = []
     for token in _parser().parseInline(source)[0].children or ():
         kind, _, edge = token.type.rpartition("_")
         if edge == "open":
-            opened.append((len(text), str(token.attrs.get("href", ""))))
+            # `__init__` and `a*b*c` are far more often code than emphasis.
+            in_word = re.fullmatch(r"[A-Za-z0-9]", text.plain[-1:])
+            is_code = token.markup == "__" or bool(kind != "link" and in_word)
+            opened.append((len(text), str(token.attrs.get("href", "")), is_code))
+            text.append(token.markup if is_code else "")
         elif edge == "close":
-            start, address = opened.pop()
+            start, address, is_code = opened.pop()
+            if is_code:
+                text.append(token.markup)
+                continue
             text.stylize(_STYLES[kind], start)
             if address and address != text.plain[start:]:
                 text.append(f" ({printable(address)})", "dim")

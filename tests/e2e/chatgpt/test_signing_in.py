@@ -159,7 +159,7 @@ async def test_logout_deletes_the_login_even_if_it_cannot_be_revoked(plan, wire,
 
 
 async def test_the_defaults_are_openais_and_the_config_overrides_them(siwc, ama, wire):
-    flavors = wire(config={}).flavors()
+    flavors = wire(config={}).login.flavors()
     assert (flavors["siwc"].ports, flavors["codex"].ports) == ((1455,), (1455, 1457))
     ama.env["AMA_CHATGPT_CLIENT_ID"] = "own-client"
     siwc.configure(chatgpt={"originator": "own"})

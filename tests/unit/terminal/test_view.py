@@ -60,6 +60,30 @@ def test_markdown_is_laid_out(page):
     ]
 
 
+CODE = "a*b*c = __init__"
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        (f"Run:\n\n    {CODE}\n\n\n    # x", ["Run:", "", f"    {CODE}", "", "", "    # x"]),
+        (f"Run:\n\t{CODE}", ["Run:", f"    {CODE}"]),
+        (f"- ```py\n  {CODE}\n  ```", ["• ```py", f"  {CODE}", "  ```"]),
+        (f"> ```\n> {CODE}\n>\n> ```", ["│ ```", f"│ {CODE}", "│", "│ ```"]),
+        (f"> ```\n> {CODE}", ["│ ```", f"│ {CODE}"]),
+        (f"1. a\n\n       {CODE}", ["1. a", "", f"       {CODE}"]),
+        (f"1. a\n   ```\n{CODE}\n   ```", ["1. a", "   ```", f"   {CODE}", "   ```"]),
+        (f"```\n    ```\n{CODE}\n```", ["```", "    ```", CODE, "```"]),
+        ("- a\n    - *b*\n\n      *c*", ["• a", "    • b", "", "      c"]),
+        ("See __init__.py: 2*x*y", ["See __init__.py: 2*x*y"]),
+        (">" * 25 + " deep", [">" * 25 + " deep"]),
+    ],
+)
+@pytest.mark.parametrize("size", [1, 10_000])
+def test_code_is_shown_as_written_and_prose_resumes_after_it(page, source, shown, size):
+    assert plain(streamed(page, f"{source}\n\n**After**", size)) == [*shown, "", "After"]
+
+
 @pytest.mark.parametrize("size", [1, 2, 7, 50])
 def test_how_a_reply_is_cut_into_deltas_changes_nothing(page, size):
     assert streamed(page, DOCUMENT, size) == streamed(page, DOCUMENT, 10_000)
@@ -77,8 +101,10 @@ def test_a_string_keeps_its_colour_from_line_to_line(page):
         "```python\n" + "word = 1\n" * 300,
         "```\n" + "word" * 2500,
         "| word | b |\n" * 300,
+        "- word\n  - word\n" * 300,
+        "    " + "word" * 2500,
     ],
-    ids=["paragraph", "word", "code", "line of code", "table"],
+    ids=["paragraph", "word", "code", "line of code", "table", "list", "indented line"],
 )
 def test_one_huge_block_is_printed_as_it_comes_and_loses_nothing(page, text):
     stream, rows = MarkdownStream(page), []

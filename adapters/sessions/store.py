@@ -10,8 +10,7 @@ from ama.adapters.sessions.log import FileSessionLog, session_lock, writing_to
 from ama.adapters.sessions.reading import UTF16_BOMS, read_opening, read_session, utf16_to_utf8
 from ama.application.ports.notices import Warn
 from ama.application.ports.sessions import SessionLog, StoredSession
-from ama.domain.conversation.entries import SessionHeader
-from ama.domain.conversation.naming import pick_session
+from ama.domain.conversation.entries import SessionHeader, pick_session
 from ama.domain.errors import SessionError
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ama.domain.conversation.messages import Content, Message
+from ama.domain.errors import SessionError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
 from ama.domain.value import value
@@ -13,6 +14,7 @@ EditReason = Literal["prune", "abort", "retry", "overflow", "manual", "image_bud
 
 TASK_MARK = "ama.task"
 """The `custom_type` of a sub-task session's first entry."""
+_MOST_NAMED = 5
 
 
 @value
@@ -144,3 +146,17 @@ class SessionHeader:
     cwd: str
     parent_session: str | None = None
     """The path of the session that this one was forked or started from."""
+
+
+def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:
+    """The path of the session whose id is `name`, or starts with it."""
+    if name in paths_by_id:
+        return paths_by_id[name]
+    ids = sorted(session_id for session_id in paths_by_id if name and session_id.startswith(name))
+    if len(ids) > 1:
+        named = ", ".join(ids[:_MOST_NAMED]) + (", …" if len(ids) > _MOST_NAMED else "")
+        raise SessionError(
+            f"{len(ids)} session ids start with '{name}': {named}. Give more of the id.",
+            code="session_ambiguous",
+        )
+    return paths_by_id[ids[0]] if ids else None

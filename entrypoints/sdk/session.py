@@ -234,7 +234,13 @@ def _finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | 
     if ran.error and ran.stop_reason == "error":
         with reporting_os_errors():
             raise ran.error
-    if limit := ran.limit:
+    if (limit := ran.limit) and limit.kind == "repeats":
+        raise BudgetExceeded(
+            f"The model made the same call {limit.value:g} times with the same result. "
+            "Prompt again, and tell it how to go on.",
+            result,
+        )
+    if limit:
         raise BudgetExceeded(
             f"The run stopped at max_{limit.kind}={limit.limit:g}, having reached "
             f"{limit.value:g}. Raise the limit to go further.",

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from ama.application.ports.sessions import SessionLog, StoredSession
-from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
-from ama.domain.conversation.naming import pick_session
+from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader, pick_session
 from ama.domain.errors import SessionError
 
 

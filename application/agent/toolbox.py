@@ -47,11 +47,7 @@ class Toolbox:
         self._require_known((*(options.tools or ()), *options.exclude_tools))
         self._require_known(settings.disabled, "tools.disabled")
         self._require_known((name.lstrip("+-") for name in settings.default), "tools.default")
-        wanted = (
-            _configured(settings, host)
-            if options.tools is None
-            else {*options.tools, *host.tools()}
-        )
+        wanted = _configured(settings, host) if options.tools is None else set(options.tools)
         # Kept as what is off, so that a tool which a host adds later is on.
         self.switched_off = (set(self.known) - wanted) | set(options.exclude_tools)
 

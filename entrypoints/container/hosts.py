@@ -37,6 +37,6 @@ class Hosts(containers.DeclarativeContainer):
 
     function_tool = Factory(_function_tool)
     answer_type = Factory(_answer_type)
-    call_aside = Object(run_in_thread)
+    run_in_thread = Object(run_in_thread)
     load_host = Factory(_host_loader, shared.startup.provided.cwd)
     host = Factory(Host, make_tool=function_tool.provider, warn=shared.warn)

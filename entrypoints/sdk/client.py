@@ -155,7 +155,7 @@ class Client(Host):
         return SessionOptions(
             model=options.get("model"),
             thinking=options.get("thinking"),
-            tools=None if built_in is True else tuple(built_in or ()),
+            tools=None if built_in is True else (*(built_in or ()), *tools),
             system_prompt=options.get("system"),
             system_prompt_mode="append" if coding else "replace",
             instructions=profile.instructions if profile else (),
@@ -181,7 +181,7 @@ class Client(Host):
     def _approver(self, approve: Approve) -> Approver:
         async def ask(request: PermissionRequest) -> Decision:
             try:
-                answer: Decision | bool = await self._wiring.hosts.call_aside()(approve, request)
+                answer: Decision | bool = await self._wiring.hosts.run_in_thread()(approve, request)
             except Exception as error:
                 self._warn(f"approve failed, so {request.tool_name} is denied: {error!r}")
                 return "deny"

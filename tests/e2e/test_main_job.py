@@ -77,6 +77,13 @@ def test_piped_input_and_instructions_reach_the_model(ama, relay):
     assert ama.sessions() == []
 
 
+def test_a_run_that_saves_nothing_leaves_no_long_output_behind(ama, relay):
+    relay.script(Reply(calls=[Call("bash", {"command": "seq 50000"})]), Reply("Done."))
+    ama("-p", "count", "--no-session", "--permission-mode", "full-auto")
+    assert "/outputs/" in relay.requests[-1].tool_results[0].text
+    assert list(ama.home.glob("**/outputs/*")) == []
+
+
 def test_an_agents_file_that_links_outside_its_folder_is_skipped(ama, relay):
     (ama.home / "diary").write_text("private words")
     (ama.cwd / "AGENTS.md").symlink_to(ama.home / "diary")

@@ -81,7 +81,7 @@ def test_a_run_that_saves_nothing_leaves_no_long_output_behind(ama, relay):
     relay.script(Reply(calls=[Call("bash", {"command": "seq 50000"})]), Reply("Done."))
     ama("-p", "count", "--no-session", "--permission-mode", "full-auto")
     assert "/outputs/" in relay.requests[-1].tool_results[0].text
-    assert list(ama.home.glob("**/outputs/*")) == []
+    assert list((ama.data_dir / "sessions/outputs").iterdir()) == []
 
 
 def test_an_agents_file_that_links_outside_its_folder_is_skipped(ama, relay):

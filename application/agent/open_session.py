@@ -117,6 +117,10 @@ class OpenSession:
         try:
             return self.assemble.resolve(ModelRef(last.provider, last.model_id, last.channel))
         except ModelError as error:
+            # A key that happens to be in the environment is no reason to send a history there.
+            if self.assemble.settings.default_model is None:
+                message = f"The session's model is gone: {error.message} Name another with --model."
+                raise ModelError(message, code=error.code) from None
             model = await self.default_model()
             self.warn(
                 f"The session goes on with {model.ref}, as its model is gone: {error.message}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from ama.application.agent.inbox import Prompt
+from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import CacheSettings, Limits
 from ama.domain.usage import Cost, Usage
@@ -121,6 +122,17 @@ async def test_approving_a_subtasks_model_covers_that_call_alone():
     assert (len(asked), world.granted) == (2, [])
     assert "fake/main" in asked[0].preview.lines[0]
     assert [request.model.id for request in world.sent()].count("main") == 2
+
+
+async def test_a_session_whose_model_is_gone_is_not_sent_to_whoever_has_a_key():
+    world = World(models=(LOCAL, MAIN))
+    await world.run()
+    await world.session.close()
+    del world.models["home/local"]
+    with pytest.raises(ModelError, match="--model"):
+        await world.open("latest")
+    world.settings = replace(world.settings, default_model="fake/main")
+    assert (await world.open("latest")).model is MAIN
 
 
 async def test_a_subscription_with_no_reset_time_is_tried_again():

@@ -7,12 +7,12 @@ from ama.application.agent.assemble import AssembleSession, Blueprint
 from ama.application.agent.options import SessionOptions
 from ama.application.agent.session import Session
 from ama.application.events import StartReason
-from ama.application.ports.notices import Warn
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.domain.conversation.entries import ModelChange, SessionHeader, ThinkingLevelChange
 from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import Busy, ModelError, SessionError
 from ama.domain.models.model import Model, ModelRef
+from ama.domain.notice import Notice, Notify
 
 _MAX_ANCESTORS = 8
 
@@ -25,7 +25,7 @@ class OpenSession:
     saved: SessionStore
     unsaved: SessionStore
     default_model: Callable[[], Awaitable[Model]]
-    warn: Warn
+    notify: Notify
 
     async def new(
         self,
@@ -122,9 +122,7 @@ class OpenSession:
                 message = f"The session's model is gone: {error.message} Name another with --model."
                 raise ModelError(message, code=error.code) from None
             model = await self.default_model()
-            self.warn(
-                f"The session goes on with {model.ref}, as its model is gone: {error.message}"
-            )
+            self.notify(Notice("model_gone", {"model": str(model.ref), "error": error.message}))
             return model
 
     def _root_of(self, header: SessionHeader) -> SessionHeader:

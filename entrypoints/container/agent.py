@@ -205,5 +205,5 @@ class Agent(containers.DeclarativeContainer):
         saved=session_store,
         unsaved=Singleton(UnsavedSessionStore),
         default_model=default_model,
-        warn=shared.warn,
+        notify=shared.notify,
     )

@@ -198,7 +198,7 @@ class FlakyVendor:
             reply.append(reply.open("toolcall", "", name), arguments)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(70))
 async def test_the_total_follows_the_vendors_and_the_limit_is_passed_by_one_request(seed):
     chance = random.Random(seed)
     limit = chance.uniform(0.2, 1.2)

@@ -1,8 +1,8 @@
 """The user's choices, after every layer is merged. Names are config keys in snake case."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
 from ama.domain.cache.record import Retention
 from ama.domain.models.model import ThinkingLevel
@@ -11,10 +11,6 @@ from ama.domain.value import value
 PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "full-auto"]
 RequestedMode = Literal[PermissionMode, "auto"]
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
-
-ProviderRows = Mapping[str, Mapping[str, Any]]
-"""The `providers` section: validated, in the file's own spelling, holding only what was written.
-Built-in providers are rows of the same shape, so one merge serves both."""
 
 
 def available_mode(mode: RequestedMode, warn: Callable[[str], None]) -> PermissionMode:
@@ -110,7 +106,6 @@ class Settings:
     default_model: str | None = None
     fallback_models: tuple[str, ...] = ()
     thinking_level: ThinkingLevel = "medium"
-    providers: ProviderRows = field(default_factory=dict, repr=False)
     permission: PermissionSettings = field(default_factory=PermissionSettings)
     compaction: CompactionSettings = field(default_factory=CompactionSettings)
     retry: RetrySettings = field(default_factory=RetrySettings)

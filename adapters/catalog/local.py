@@ -1,3 +1,5 @@
+"""Asking a local server which models it has, quickly enough for start-up."""
+
 from collections.abc import Sequence
 
 from ama.adapters.wire.http import Http

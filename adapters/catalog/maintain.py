@@ -13,12 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ama.adapters.catalog.bundled import DATA_DIR, BundledCatalog, timestamp
-from ama.adapters.catalog.trim import UnusableMetadata, trim
+from ama.adapters.catalog.bundled import DATA_DIR, BundledCatalog, catalog_row, timestamp
+from ama.adapters.catalog.models_dev import UnusableMetadata, Vendors, changes_between, trim
+from ama.adapters.catalog.rows import Row, facts_from
 from ama.domain.errors import AmaError
-from ama.domain.models.changes import Vendors, changes_between
-from ama.domain.models.facts import catalog_facts, snapshot_facts
-from ama.domain.models.provider import Row
+from ama.domain.models.facts import trusted_part
 
 REVIEW_SHARE = 0.3
 
@@ -30,7 +29,7 @@ def _bundled(data_dir: Path) -> BundledCatalog:
 def renew_snapshot(body: bytes, fetched_at: str, data_dir: Path = DATA_DIR) -> str:
     """Write the snapshot, drop the catalog fields that it makes redundant, and say what changed."""
     catalog = _bundled(data_dir)
-    old = {vendor: catalog.snapshot(vendor) for vendor in catalog.vendors()}
+    old = {vendor: catalog.snapshot_rows(vendor) for vendor in catalog.vendors()}
     new = trim(body, old, catalog.sources()["prefixes"])
     if missing := old.keys() - new.keys():
         raise UnusableMetadata(f"The model data lacks {', '.join(sorted(missing))}.")
@@ -47,14 +46,16 @@ def renew_snapshot(body: bytes, fetched_at: str, data_dir: Path = DATA_DIR) -> s
 def redundant_fields(data_dir: Path = DATA_DIR) -> Iterator[tuple[str, str, tuple[str, ...]]]:
     """Provider, model and path of each catalog value that only repeats the snapshot's."""
     catalog = _bundled(data_dir)
-    for provider_id, row in catalog.providers().items():
-        snapshot = catalog.snapshot(row["vendors"][0]) if "vendors" in row else {}
-        overrides = catalog.overrides(provider_id)
+    for provider_id, row in catalog.provider_rows().items():
+        snapshot = catalog.snapshot_rows(row["vendors"][0]) if "vendors" in row else {}
+        overrides = catalog.catalog_rows(provider_id)
         for entry in overrides.get("models", ()):
             if entry["id"] in snapshot and "_reason" not in entry:
+                known = snapshot[entry["id"]]
                 inherited = {
-                    **snapshot_facts(snapshot[entry["id"]], listed=True),
-                    **catalog_facts({**overrides, "models": ()}, entry["id"]),
+                    **known,
+                    "maxTokens": trusted_part(facts_from(known), listed=True).max_tokens,
+                    **catalog_row({**overrides, "models": ()}, entry["id"]),
                 }
                 yield from ((provider_id, entry["id"], p) for p in _repeats(entry, inherited))
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from ama.adapters.config.layers import ACCUMULATING, Layer, merged
-from ama.adapters.config.literal_keys import endpoints
+from ama.adapters.config.layers import ACCUMULATING, Layer, endpoints, merged
 from ama.adapters.config.schema import CONFIG
 from ama.domain.config import EffectiveSetting
 from ama.domain.settings import available_mode

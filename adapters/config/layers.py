@@ -1,10 +1,11 @@
-"""Reading each layer of the configuration, lowest first."""
+"""Reading each layer of the configuration, lowest first, and finding the keys written in it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from os.path import isfile, realpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
 from ama.adapters.config.schema import CONFIG
 from ama.application.ports.notices import Warn
@@ -27,6 +28,7 @@ VARIABLES = {
     "AMA_CHATGPT_CLIENT_ID": ("auth", "chatgpt", "clientId"),
     "AMA_CHATGPT_ISSUER": ("auth", "chatgpt", "issuer"),
 }
+_SECRET_HEADER_WORDS = ("auth", "key", "token", "secret", "cookie")
 
 
 class Layer(NamedTuple):
@@ -108,3 +110,26 @@ def read_layers(
     if overrides:
         layers.append(Layer("flags", CONFIG.check(overrides, "The options", warn)))
     return layers
+
+
+def is_literal(api_key: str) -> bool:
+    return api_key.startswith("$$") or not api_key.startswith(("$", "!"))
+
+
+def endpoints(providers: Mapping[str, Row]) -> Iterator[Any]:
+    """Every provider, channel and model: the places that can hold a key or headers."""
+    for row in providers.values():
+        yield row
+        yield from row.get("channels", {}).values()
+        yield from row.get("models", ())
+        yield from row.get("modelOverrides", ())
+
+
+def literal_keys(providers: Mapping[str, Row]) -> Iterator[str]:
+    for endpoint in endpoints(providers):
+        if (api_key := endpoint.get("apiKey")) and is_literal(api_key):
+            yield api_key
+            yield api_key.replace("$$", "$")
+        for name, value in endpoint.get("headers", {}).items():
+            if any(word in name.lower() for word in _SECRET_HEADER_WORDS):
+                yield value.removeprefix("Bearer ")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
 from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.shapes import (
@@ -19,7 +20,6 @@ from ama.adapters.config.shapes import (
 from ama.application.ports.notices import Warn
 from ama.domain.config import Profile
 from ama.domain.errors import ConfigError
-from ama.domain.settings import ProviderRows
 from ama.domain.text import camel_case
 
 # A host cannot know the folder that ama will run in.
@@ -54,7 +54,9 @@ def read_profile(path: Path, warn: Warn) -> Profile:
     return Profile._make(tuple(value) if isinstance(value, list) else value for value in values)
 
 
-def without_key_variables(environ: Mapping[str, str], providers: ProviderRows) -> dict[str, str]:
+def without_key_variables(
+    environ: Mapping[str, str], providers: Mapping[str, Row]
+) -> dict[str, str]:
     """The environment as `authEnv: false` leaves it."""
     named = {name for row in providers.values() for name in row.get("envKeys", ())}
     return {

@@ -3,16 +3,26 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ama.adapters.config import jsonc
-from ama.application.ports.config_editor import ConfigEdit
 from ama.domain.errors import ConfigError
 from ama.domain.text import well_formed
+from ama.domain.value import value
 
 Step = str | int
 Addition = tuple[str | None, Any]
 """A value with its key, or with None inside an array."""
+
+
+@value
+class JsonEdit:
+    """One change to a JSON document. Missing parents are created."""
+
+    action: Literal["set", "extend", "remove"]
+    """`extend` adds the items of `content` to an array."""
+    path: tuple[Step, ...]
+    content: Any = None
 
 
 class _Member(NamedTuple):
@@ -51,7 +61,7 @@ class _Document:
         first_key = re.search(r'[\r\n]([ \t]+)"', self.plain)
         self.indent_unit = self._indent_at(first_key.end(1)) if first_key else ""
 
-    def apply(self, edit: ConfigEdit) -> str:
+    def apply(self, edit: JsonEdit) -> str:
         at = self.plain.index("{")
         for depth, step in enumerate(edit.path, start=1):
             if self.plain[at] != ("[" if isinstance(step, int) else "{"):
@@ -68,21 +78,21 @@ class _Document:
             repeated = sum(other.step == member.step for other in parent.members) > 1
             return _Document(text).apply(edit) if repeated else text
         if edit.action == "set":
-            rendered = self._render(edit.value, self._own_line_indent(member))
+            rendered = self._render(edit.content, self._own_line_indent(member))
             return self.text[:at] + rendered + self.text[member.end :]
         if self.plain[at] != "[":
             return self._absent(edit)
-        return self._append(self._container(at), _additions(edit.value))
+        return self._append(self._container(at), _additions(edit.content))
 
-    def _absent(self, edit: ConfigEdit) -> str:
+    def _absent(self, edit: JsonEdit) -> str:
         if edit.action == "remove":
             return self.text
         raise ConfigError(f"There is no place for {jsonc.json_path(edit.path)} in the file.")
 
-    def _create(self, parent: _Container, edit: ConfigEdit, missing: Sequence[Step]) -> str:
+    def _create(self, parent: _Container, edit: JsonEdit, missing: Sequence[Step]) -> str:
         if edit.action == "remove" or any(isinstance(step, int) for step in missing):
             return self._absent(edit)
-        value = edit.value
+        value = edit.content
         for step in reversed(missing):
             value = {step: value}
         return self._append(parent, _additions(value))
@@ -182,7 +192,7 @@ class _Document:
         return before + after
 
 
-def spliced(text: str, edits: Sequence[ConfigEdit]) -> str:
+def spliced(text: str, edits: Sequence[JsonEdit]) -> str:
     for edit in edits:
         text = _Document(text).apply(edit)
     return text

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 
 def open_browser(url: str, environ: Mapping[str, str]) -> None:
-    """Best effort, and never in the terminal: `webbrowser` would start lynx there and block."""
+    """Try to open a desktop browser. `webbrowser` would start lynx in the terminal and block."""
     with suppress(OSError):
         if program := environ.get("BROWSER") or _desktop_opener(environ):
             silent = subprocess.DEVNULL

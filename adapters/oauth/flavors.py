@@ -1,14 +1,17 @@
+"""Reading flavors.json, and applying the user's settings to it."""
+
 import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from ama.adapters.catalog.providers import url_in
+from ama.adapters.catalog.rows import Row
 from ama.domain.login.flavor import Flavor, Flavors
-from ama.domain.models.provider import Row, url_in
 from ama.domain.settings import ChatGptSettings
 
 
 def load_flavors(settings: ChatGptSettings, provider: Row, environ: Mapping[str, str]) -> Flavors:
-    """`provider` is the built-in row, so no `baseUrl` in a config can redirect a token."""
+    """The flavors by name. `provider` is the built-in row, so no config can redirect a token."""
     rows = json.loads(Path(__file__).with_name("flavors.json").read_bytes())
     moved = url_in(environ, provider["channelUrlEnv"])
     flavors = {}

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ama.adapters.config.file_format import FileFormat
-from ama.adapters.config.own_file import OwnFile
+from ama.adapters.config.json_file import OwnFile
 from ama.adapters.config.shapes import NAME, VERSION, key, record, table, text_like
-from ama.application.ports.config_editor import ConfigEdit
+from ama.adapters.config.splice import JsonEdit
 
 _HOST_ID = text_like(
     "urn:uuid:[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
@@ -23,12 +23,14 @@ _FORMAT = FileFormat(
 
 
 class FileInstallation:
+    """The `Installation` port, on a file in the data folder."""
+
     def __init__(self, data_dir: Path) -> None:
         self._file = OwnFile(data_dir / "chatgpt-host.json", _FORMAT)
 
     def host_id(self) -> str:
-        def add_one(values: dict[str, Any]) -> list[ConfigEdit]:
-            return [] if "hostId" in values else [ConfigEdit("set", ("hostId",), uuid.uuid4().urn)]
+        def add_one(values: dict[str, Any]) -> list[JsonEdit]:
+            return [] if "hostId" in values else [JsonEdit("set", ("hostId",), uuid.uuid4().urn)]
 
         if "hostId" not in self._file.read():
             self._file.update(add_one)
@@ -39,4 +41,4 @@ class FileInstallation:
         return clients.get(issuer)
 
     def keep_client_id(self, issuer: str, client_id: str) -> None:
-        self._file.update(lambda _: [ConfigEdit("set", ("clients", issuer), client_id)])
+        self._file.update(lambda _: [JsonEdit("set", ("clients", issuer), client_id)])

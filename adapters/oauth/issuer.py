@@ -1,15 +1,15 @@
-"""The issuer's endpoints over HTTP."""
+"""The issuer's endpoints over HTTP, and the tokens in their answers."""
 
-from ama.adapters.oauth.token_reply import TOKEN_FIELDS, tokens_in
+import base64
+
 from ama.adapters.wire.failures import page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
-from ama.adapters.wire.payload import Json, as_amount, as_object, as_text
+from ama.adapters.wire.payload import Json, as_amount, as_object, as_text, load
 from ama.application.ports.clock import Clock
 from ama.domain.errors import AmaError
-from ama.domain.login.attempt import DeviceCode, Grant
-from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
+from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
 from ama.domain.login.flavor import Flavor
-from ama.domain.login.login import Tokens
+from ama.domain.login.login import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.units import MB
@@ -29,15 +29,21 @@ _SPENT_FOR_GOOD = {
     "token_expired",
 }
 _CHECK_CLIENT = "Check auth.chatgpt.clientId, or run `ama auth login chatgpt --new-account`."
+TOKEN_FIELDS = ("access_token", "refresh_token", "id_token")
+USUAL_LIFETIME_S = 3600
+_AUTH_CLAIM = "https://api.openai.com/auth"
+_PROFILE_CLAIM = "https://api.openai.com/profile"
 
 
 @value
 class HttpIssuer:
+    """The `Issuer` port over HTTP."""
+
     http: Http
     clock: Clock
     secrets: Secrets
 
-    async def exchange(self, flavor: Flavor, grant: Grant) -> Tokens:
+    async def exchange(self, flavor: Flavor, grant: Grant) -> IssuedTokens:
         fields = _grant_fields(flavor, "authorization_code") | {
             "code": grant.code,
             "code_verifier": grant.verifier,
@@ -53,14 +59,14 @@ class HttpIssuer:
         key_set = await self._get(await self._discover(flavor, "jwks_uri"), "its signing keys")
         verify_id_token(id_token, key_set, flavor, nonce)
 
-    async def refresh(self, flavor: Flavor, refresh_token: str) -> Tokens:
+    async def refresh(self, flavor: Flavor, refresh_token: str) -> IssuedTokens:
         fields = _grant_fields(flavor, "refresh_token") | {"refresh_token": refresh_token}
         url = flavor.issuer + flavor.token_path
         reply = await self._post(url, fields, as_json=flavor.takes_json)
         body = self._read(reply)
         if reply.status == 200 and any(as_text(body.get(name)) for name in TOKEN_FIELDS):
             return self._tokens(flavor, body)
-        error, said = _error_code(body), self._said(reply, "the refresh")
+        error, said = _error_code(body), self._describe(reply, "the refresh")
         if error == "invalid_client":
             raise CallFailed("auth", f"{said} {_CHECK_CLIENT}", code=error)
         if reply.status == 401 or (reply.status < 500 and error in _SPENT_FOR_GOOD):
@@ -79,7 +85,7 @@ class HttpIssuer:
         }
         reply = await self._post(url, fields, as_json=flavor.takes_json)
         if not 200 <= reply.status < 300:
-            raise LoginFailed(self._said(reply, "the revocation"))
+            raise LoginFailed(self._describe(reply, "the revocation"))
 
     async def device_code(self, flavor: Flavor) -> DeviceCode:
         url = f"{flavor.issuer}{_DEVICE_PATH}/usercode"
@@ -117,7 +123,7 @@ class HttpIssuer:
         json, form = (fields, None) if as_json else (None, fields)
         return await self.http.request("POST", url, json=json, form=form, max_bytes=MAX_REPLY_BYTES)
 
-    def _tokens(self, flavor: Flavor, body: Json) -> Tokens:
+    def _tokens(self, flavor: Flavor, body: Json) -> IssuedTokens:
         return tokens_in(body, self.clock.now(), subject_is_account=flavor.verifies_id_token)
 
     def _accepted(self, reply: HttpReply, what: str) -> Json:
@@ -127,7 +133,7 @@ class HttpIssuer:
         raise self._failure(reply, what)
 
     def _read(self, reply: HttpReply) -> Json:
-        """The body, with any token in it known to the mask from here on."""
+        """The body as an object. Any token in it is masked from here on."""
         try:
             body = as_object(reply.json())
         except ValueError:
@@ -137,13 +143,13 @@ class HttpIssuer:
         return body
 
     def _failure(self, reply: HttpReply, what: str) -> AmaError:
-        said = self._said(reply, what)
+        said = self._describe(reply, what)
         if reply.status == 429 or reply.status >= 500:
             return CallFailed("server", f"{said} Try again.")
         wrong_client = _error_code(self._read(reply)) == "invalid_client"
         return LoginFailed(f"{said} {_CHECK_CLIENT if wrong_client else SIGN_IN_AGAIN}")
 
-    def _said(self, reply: HttpReply, what: str) -> str:
+    def _describe(self, reply: HttpReply, what: str) -> str:
         body = self._read(reply)
         detail = body.get("error_description") or as_object(body.get("error")).get("message")
         parts = (_error_code(body), as_text(detail or body.get("detail")))
@@ -169,3 +175,35 @@ def _required(body: Json, name: str) -> str:
     if value := as_text(body.get(name)):
         return value
     raise LoginFailed(f"The issuer's answer has no {name}. Check auth.chatgpt.issuer.")
+
+
+def tokens_in(reply: Json, now: float, *, subject_is_account: bool) -> IssuedTokens:
+    """The tokens in the token endpoint's answer. No signature is checked here."""
+    access_token, refresh_token, id_token = (as_text(reply.get(name)) for name in TOKEN_FIELDS)
+    claims = _claims(id_token)
+    auth, profile = as_object(claims.get(_AUTH_CLAIM)), as_object(claims.get(_PROFILE_CLAIM))
+    account = claims.get("sub") if subject_is_account else auth.get("chatgpt_account_id")
+    return IssuedTokens(
+        access_token or None,
+        refresh_token or None,
+        id_token or None,
+        expires_at=round(_expiry(reply, access_token, now) * 1000) if access_token else None,
+        scope=as_text(reply.get("scope")) or None,
+        account_id=as_text(account) or None,
+        plan_type=as_text(auth.get("chatgpt_plan_type")) or None,
+        email=as_text(claims.get("email")) or as_text(profile.get("email")) or None,
+    )
+
+
+def _expiry(reply: Json, access_token: str, now: float) -> float:
+    if (lifetime_s := as_amount(reply.get("expires_in"))) is not None:
+        return now + lifetime_s
+    return as_amount(_claims(access_token).get("exp")) or now + USUAL_LIFETIME_S
+
+
+def _claims(token: str) -> Json:
+    """The claims of a JWT, if the token is one. By hand, so that a refresh need not load PyJWT."""
+    try:
+        return as_object(load(base64.urlsafe_b64decode(token.split(".")[1] + "==")))
+    except (IndexError, ValueError):
+        return {}

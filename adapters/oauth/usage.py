@@ -1,3 +1,5 @@
+"""Asking ChatGPT how much of a plan is used."""
+
 from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.chatgpt.quota import quota_in_usage
 from ama.adapters.wire.failures import classify
@@ -17,6 +19,8 @@ TIMEOUT_S = 10
 
 @value
 class HttpQuotaSource:
+    """The `QuotaSource` port over HTTP."""
+
     http: Http
     clock: Clock
     secrets: Secrets

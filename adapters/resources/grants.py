@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ama.adapters.config.own_file import OwnFile
+    from ama.adapters.config.json_file import OwnFile
 
 
 class FileGrants:
@@ -18,17 +18,17 @@ class FileGrants:
         return _rules_in(self._file().read(), cwd) if self._path.exists() else ()
 
     def add(self, cwd: str, rules: Sequence[str]) -> None:
-        from ama.application.ports.config_editor import ConfigEdit
+        from ama.adapters.config.splice import JsonEdit
 
-        def plan(saved: dict[str, Any]) -> list[ConfigEdit]:
+        def plan(saved: dict[str, Any]) -> list[JsonEdit]:
             new = [rule for rule in rules if rule not in _rules_in(saved, cwd)]
-            return [ConfigEdit("extend", ("projects", cwd), new)]
+            return [JsonEdit("extend", ("projects", cwd), new)]
 
         self._file().update(plan)
 
     def _file(self) -> "OwnFile":
         from ama.adapters.config.file_format import FileFormat
-        from ama.adapters.config.own_file import OwnFile
+        from ama.adapters.config.json_file import OwnFile
         from ama.adapters.config.shapes import NAME, VERSION, array, key, record, table
 
         projects = key(table(NAME, array(NAME)), "Allow rules, by project folder.")

@@ -2,10 +2,10 @@ from pathlib import Path
 from typing import Any
 
 from ama.adapters.config.file_format import FileFormat
-from ama.adapters.config.own_file import OwnFile
+from ama.adapters.config.json_file import OwnFile
 from ama.adapters.config.shapes import ANYTHING, FLAG, NAME, VERSION, array, key, record
+from ama.adapters.config.splice import JsonEdit
 from ama.adapters.sessions.codec import iso_time
-from ama.application.ports.config_editor import ConfigEdit
 
 _ENTRY = record(
     path=key(NAME, "A folder, with all below it.", required=True),
@@ -35,10 +35,10 @@ class FileTrustStore:
     def save(self, folder: str, trusted: bool, at_ms: int) -> None:
         entry = {"path": folder, "trusted": trusted, "at": iso_time(at_ms)}
 
-        def plan(saved: dict[str, Any]) -> list[ConfigEdit]:
+        def plan(saved: dict[str, Any]) -> list[JsonEdit]:
             paths = [each["path"] for each in saved.get("entries", ())]
             if folder in paths:
-                return [ConfigEdit("set", ("entries", paths.index(folder)), entry)]
-            return [ConfigEdit("extend", ("entries",), [entry])]
+                return [JsonEdit("set", ("entries", paths.index(folder)), entry)]
+            return [JsonEdit("extend", ("entries",), [entry])]
 
         self._file.update(plan)

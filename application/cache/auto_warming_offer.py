@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from ama.application.events import CacheMiss, Event
-from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
+from ama.application.ports.config_editor import ConfigEditor
 from ama.application.runtime import Runtime
 from ama.domain.cache.miss import worth_announcing
 from ama.domain.cache.payoff import WarmingFault
@@ -31,12 +31,12 @@ class AutoWarmingOffer:
         return (
             has_cause
             and self.runtime.session.state().preferences.warming == "streaming"
-            and "warming" not in self.config.read().get("cache", {})
+            and not self.config.has_warming()
         )
 
     def answer(self, *, agreed: bool) -> WarmingMode:
         mode: WarmingMode = "auto" if agreed else "streaming"
-        self.config.update(lambda _: [ConfigEdit("set", ("cache", "warming"), mode)])
+        self.config.set_warming(mode)
         if agreed:
             self.runtime.session.set_warming(mode)
         return mode

@@ -1,7 +1,8 @@
+"""The state of the login, for `ama auth status`."""
+
 from collections.abc import Sequence
 
-from ama.application.login.keep_fresh import KeepLoginFresh
-from ama.application.login.stored import find_login
+from ama.application.login.keep_fresh import KeepLoginFresh, find_login
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.login import QuotaSource
 from ama.application.ports.notices import Warn
@@ -14,7 +15,7 @@ from ama.domain.value import value
 
 @value
 class LoginStatus:
-    """All that may be shown of a login."""
+    """What may be shown of a login."""
 
     flavor: str
     plan_type: str | None
@@ -26,6 +27,8 @@ class LoginStatus:
 
 @value
 class DescribeLogin:
+    """Describes the login, with its quota where the flavor reports one."""
+
     stores: Sequence[AuthStore]
     flavors: Flavors
     keep_fresh: KeepLoginFresh

@@ -1,4 +1,4 @@
-"""Refreshing a login that any number of processes share. A refresh token works only once."""
+"""Using a login that many processes share, and refreshing it. A refresh token works only once."""
 
 import asyncio
 from collections.abc import Coroutine, Sequence
@@ -6,20 +6,33 @@ from contextlib import suppress
 from dataclasses import field, replace
 from typing import Any
 
-from ama.application.login.stored import find_login, login_in
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.login import Issuer
 from ama.domain.errors import AmaError, ModelError
-from ama.domain.login.errors import LoginExpired
 from ama.domain.login.flavor import PROVIDER, Flavors
-from ama.domain.login.login import Login
+from ama.domain.login.login import Login, LoginExpired, same_origin
+from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
+from ama.domain.models.model import Model
+from ama.domain.urls import host_of
 from ama.domain.value import value
+
+
+def login_in(store: AuthStore) -> Login | None:
+    entry = store.entries().get(PROVIDER)
+    return entry if isinstance(entry, Login) else None
+
+
+def find_login(stores: Sequence[AuthStore]) -> tuple[AuthStore, Login] | None:
+    """The first login in lookup order, and the store that holds it."""
+    return next(((store, login) for store in stores if (login := login_in(store))), None)
 
 
 @value
 class KeepLoginFresh:
+    """Gives a login that is ready to use, and refreshes it under the store's lock if need be."""
+
     stores: Sequence[AuthStore]
     flavors: Flavors
     issuer: Issuer
@@ -65,15 +78,13 @@ class KeepLoginFresh:
             raise
 
     async def _refresh(self, store: AuthStore, login: Login) -> Login:
-        entry = store.entries()[PROVIDER]
-
         def save(changed: Login) -> None:
-            store.save({PROVIDER: {**entry, **changed.to_entry()}})  # Unknown keys stay.
+            store.save({PROVIDER: changed})
 
-        # Rehearsed first: a disk that cannot take the new token must not cost the old one, and
-        # code that has run once keeps short the moment in which a crash loses the login.
+        # A trial save first, so that a full disk is found before the old token is spent. It also
+        # loads the code, which shortens the moment in which a crash would lose the login.
         save(replace(login, last_refresh=now_ms(self.clock)))
-        store.save({PROVIDER: entry})
+        save(login)
         try:
             tokens = await self.issuer.refresh(login.made_by(self.flavors), login.refresh_token)
         except LoginExpired as ended:
@@ -96,7 +107,7 @@ class KeepLoginFresh:
 
 
 async def _despite_cancel(refresh: Coroutine[Any, Any, Login]) -> Login:
-    """A cancel waits for the answer: the issuer may already have spent the old token."""
+    """Finish a refresh even when cancelled: the issuer may already have spent the old token."""
     task = asyncio.ensure_future(refresh)
     try:
         return await asyncio.shield(task)
@@ -105,3 +116,38 @@ async def _despite_cancel(refresh: Coroutine[Any, Any, Login]) -> Login:
             with suppress(asyncio.CancelledError, Exception):
                 await asyncio.shield(task)
         raise
+
+
+@value
+class PresentLogin:
+    """The `Credentials` port for a subscription. It never starts an interactive login."""
+
+    keep_fresh: KeepLoginFresh
+    flavors: Flavors
+
+    async def for_model(self, model: Model) -> Credential:
+        return self._credential(await self.keep_fresh(), model)
+
+    def require(self, model: Model) -> None:
+        self._credential(self.keep_fresh.stored(), model)
+
+    async def renew(self, model: Model, refused: Credential) -> Credential | None:
+        return self._credential(await self.keep_fresh(refused.secret), model)
+
+    def _credential(self, login: Login, model: Model) -> Credential:
+        flavor = self.flavors[login.flavor]
+        if model.channel in self.flavors and model.channel != flavor.name:
+            raise ModelError(
+                f"You are signed in with {flavor.name}, which cannot use {model.ref}. Use "
+                f"{model.provider}/{model.id}@{flavor.name}, or run "
+                f"`ama auth login chatgpt --flavor {model.channel}`.",
+                code="chatgpt_flavor_mismatch",
+            )
+        if not same_origin(model.base_url, flavor.backend_url):
+            raise ModelError(
+                f"A ChatGPT token goes only to {host_of(flavor.backend_url)}, and the "
+                f"config sends {model.ref} elsewhere. Remove that baseUrl from "
+                f"providers.{model.provider}; give a relay a provider of its own.",
+                code="chatgpt_host_refused",
+            )
+        return login.credential(flavor)

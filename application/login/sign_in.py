@@ -1,18 +1,18 @@
-"""Signing in: through a browser on this machine, a pasted address or a device code."""
+"""Signing in (in a browser, with a pasted address or with a device code) and signing out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ama.application.deadline import within
-from ama.application.login.stored import login_in
+from ama.application.login.keep_fresh import find_login, login_in
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.login import Installation, Issuer, Listen
-from ama.domain.errors import UsageError
-from ama.domain.login.attempt import Attempt, DeviceCode, Grant, pasted_callback
-from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
+from ama.application.ports.notices import Warn
+from ama.domain.errors import AmaError, UsageError
+from ama.domain.login.attempt import Attempt, DeviceCode, Grant, IssuedTokens, pasted_callback
 from ama.domain.login.flavor import PROVIDER, Flavor, Flavors
-from ama.domain.login.login import Login, Tokens
+from ama.domain.login.login import SIGN_IN_AGAIN, Login, LoginFailed
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
@@ -24,7 +24,7 @@ _USUAL_PORT = 1455
 
 @value
 class SignIn:
-    """An earlier login stays as it is until the new one has passed every check."""
+    """Signs the user in. An earlier login stays until the new one has passed every check."""
 
     store: AuthStore
     flavors: Flavors
@@ -36,7 +36,7 @@ class SignIn:
     random_bytes: Callable[[int], bytes]
 
     def flavor(self, name: str, *, new_account: bool = False) -> Flavor:
-        """As the client that was registered before, since every registration adds another."""
+        """The named flavor, reusing an earlier registration: each new one adds a client."""
         flavor, earlier = self.flavors[name], login_in(self.store)
         if new_account or not flavor.registers:
             return flavor
@@ -45,7 +45,7 @@ class SignIn:
         return flavor.as_client(self.installation.client_id(flavor.issuer))
 
     def caution(self, flavor: Flavor) -> str | None:
-        """What the user has yet to accept. Signing in records that they have."""
+        """The warning that the user still has to accept. Signing in records that they did."""
         return None if self._acknowledged_at(flavor) else flavor.caution
 
     async def in_browser(self, flavor: Flavor, show: Callable[[str], None]) -> Login:
@@ -60,7 +60,7 @@ class SignIn:
         return await self._finish(flavor, attempt.grant(callback), attempt.nonce)
 
     def start_paste(self, flavor: Flavor) -> Attempt:
-        """Nothing listens: the browser may be on another machine."""
+        """Start a sign-in without a callback port, for a browser on another machine."""
         return self._attempt(flavor, next(filter(None, flavor.ports), _USUAL_PORT))
 
     async def finish_paste(self, attempt: Attempt, pasted: str) -> Login:
@@ -102,10 +102,10 @@ class SignIn:
                 issuer=flavor.issuer,
                 acknowledged_at=(self._acknowledged_at(flavor) or now) if flavor.caution else None,
             ).with_tokens(tokens, now)
-            self.store.save({PROVIDER: login.to_entry()})
+            self.store.save({PROVIDER: login})
         return login
 
-    async def _check(self, flavor: Flavor, tokens: Tokens, nonce: str) -> None:
+    async def _check(self, flavor: Flavor, tokens: IssuedTokens, nonce: str) -> None:
         if not (tokens.access_token and tokens.refresh_token and tokens.id_token):
             raise LoginFailed(f"The issuer's answer lacks one of the three tokens. {SIGN_IN_AGAIN}")
         if flavor.verifies_id_token:
@@ -126,3 +126,34 @@ class SignIn:
 def _too_late() -> LoginFailed:
     message = f"The login was not finished within {WAIT_S // 60} minutes. {SIGN_IN_AGAIN}"
     return LoginFailed(message, code="login_timeout")
+
+
+@value
+class SignOut:
+    """Ends the login, both at the issuer and in auth.json."""
+
+    stores: Sequence[AuthStore]
+    flavors: Flavors
+    issuer: Issuer
+    warn: Warn
+
+    async def __call__(self) -> bool:
+        """Revoke the login if the issuer allows, and delete it. False if there was none."""
+        found = find_login(self.stores)
+        if found is None:
+            return False
+        store, _ = found
+        async with store.locked():
+            # Only the newest refresh token is worth revoking.
+            login = login_in(store)
+            if login is None:
+                return False
+            try:
+                await self.issuer.revoke(login.made_by(self.flavors), login.refresh_token)
+            except AmaError as error:
+                self.warn(
+                    "The login was deleted here but not revoked: disconnect ama in ChatGPT's "
+                    f"settings. The cause: {error.message}"
+                )
+            store.save({PROVIDER: None})
+        return True

@@ -1,3 +1,5 @@
+"""Choosing a model when the user names none."""
+
 from ama.application.models.registry import Registry
 from ama.application.ports.local_models import LocalModels
 from ama.application.ports.models import ModelResolver
@@ -11,7 +13,7 @@ from ama.domain.value import value
 
 @value
 class ChooseDefaultModel:
-    """`defaultModel`, else the best model of the first provider that can be used."""
+    """Picks the configured default, or else the best model of the first usable provider."""
 
     configured: str | None
     resolve_model: ModelResolver
@@ -33,10 +35,10 @@ class ChooseDefaultModel:
         if provider.requires_key and not keyed:
             return None
         ids = self.registry.listed_ids(provider)
-        if "suggestedModel" in provider.row:
-            ids.append(provider.row["suggestedModel"])
+        if provider.suggested_model:
+            ids.append(provider.suggested_model)
         if not (provider.requires_key or provider.for_tests or (keyed and ids)):
-            served = await self.local_models(provider.base_url())
+            served = await self.local_models(provider.default_channel.base_url)
             ids = (
                 (ids or [name for name in served if "embed" not in name.lower()]) if served else []
             )
@@ -69,7 +71,7 @@ def _no_model(providers: list[Provider], keyed: list[str]) -> ModelError:
             f"`--model {keyed[0]}/MODEL`, or run `ama models discover {keyed[0]} --write`.",
             code="no_model",
         )
-    variables = [p.row["envKeys"][0] for p in providers if p.requires_key and p.row.get("envKeys")]
+    variables = [p.key_variables[0] for p in providers if p.requires_key and p.key_variables]
     return ModelError(
         "No provider has a key, and no local server answers. Do one of these:\n"
         f"  set one of {', '.join(variables)}\n"

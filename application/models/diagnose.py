@@ -1,10 +1,15 @@
+"""The checks of `ama doctor`."""
+
 from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
 from typing import Literal
 
-from ama.application.models.list_providers import ListedProvider, ListProviders
+from ama.application.models.listing import ListedProvider, ListProviders
 from ama.application.models.resolve_model import ResolveModel
+from ama.application.ports.extras import ResourceFiles
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError
+from ama.domain.models.facts import NO_FACTS
 from ama.domain.models.keys import how_to_give_key
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
@@ -15,10 +20,55 @@ from ama.domain.value import value
 
 @value
 class Finding:
+    """The result of one check."""
+
     level: Literal["ok", "warning", "error"]
     topic: str
     message: str
     """For a fault, also the way to mend it."""
+
+
+@value
+class DiagnoseSetup:
+    """Checks that the user's files load and, if they do, the providers and models in them."""
+
+    config_file: Callable[[], Path]
+    exists: Callable[[Path], bool]
+    load_settings: Callable[[], object]
+    load_keys: Callable[[], object]
+    resource_files: Callable[[], ResourceFiles]
+    diagnose: Callable[[], "Diagnose"]
+
+    async def __call__(self) -> list[Finding]:
+        # Both files are read even if the first is broken, so that one run shows every fault.
+        if faults := [
+            *_faults("Config", self.load_settings, "`ama config edit` opens the config."),
+            *_faults(
+                "Keys", self.load_keys, "Mend the file, or move it away and run `ama auth set`."
+            ),
+        ]:
+            return faults
+        path, files = self.config_file(), self.resource_files()
+        state = (
+            "" if self.exists(path) else " does not exist; `ama init` creates it, if you want one"
+        )
+        findings = [
+            Finding("ok", "Config", f"{path}{state}"),
+            *_faults("Hooks", lambda: files.hooks(trusted=False)),
+            *_faults("Skills", lambda: files.skills(trusted=False)),
+        ]
+        try:
+            return findings + await self.diagnose()()
+        except AmaError as error:
+            return [*findings, Finding("error", "Config", error.message)]
+
+
+def _faults(topic: str, load: Callable[[], object], advice: str = "") -> list[Finding]:
+    try:
+        load()
+    except (AmaError, OSError) as error:
+        return [Finding("error", topic, f"{error} {advice}".rstrip())]
+    return []
 
 
 @value
@@ -49,9 +99,9 @@ class Diagnose:
 
     def _provider(self, listed: ListedProvider) -> Iterator[Finding]:
         provider, keys = listed.provider, listed.keys
-        channel = next((name for name in keys if keys[name].present), provider.default_channel)
+        channel = next((name for name in keys if keys[name].present), provider.default_channel.name)
         origin = "" if provider.url_origin == "built-in" else f" (from {provider.url_origin})"
-        where = f"{provider.shown_url(channel)}{origin}"
+        where = f"{provider.channels[channel].shown_url}{origin}"
         if keys[channel].present or not provider.requires_key:
             yield Finding("ok", provider.id, f"{where}, key: {keys[channel].description}")
         else:
@@ -61,19 +111,19 @@ class Diagnose:
             message = f"The key ({source}) holds a line break or a character outside ASCII."
             advice = f"Copy it again, or run `ama auth set {provider.id}`."
             yield Finding("error", provider.id, f"{message} {advice}")
-        yield from self._idle_settings(provider)
+        yield from self._unused_settings(provider)
 
-    def _idle_settings(self, provider: Provider) -> Iterator[Finding]:
+    def _unused_settings(self, provider: Provider) -> Iterator[Finding]:
         registry, edit = self.resolve_model.registry, "Run `ama config edit`."
-        if "baseUrl" in provider.written and provider.written.get("channels"):
+        if provider.has_unused_url:
             message = f"baseUrl has no effect beside channels, which have their own. {edit}"
             yield Finding("warning", provider.id, message)
         for model_id in provider.overrides:
             if not registry.accepts(provider, model_id):
                 message = f"modelOverrides names '{model_id}', which is not one of its models."
                 yield Finding("warning", provider.id, f"{message} {edit}")
-        for model_id, row in {**provider.models, **provider.overrides}.items():
-            if (pointer := row.get("modelsDev")) and not registry.match(model_id, pointer):
+        for model_id, facts in {**provider.models, **provider.overrides}.items():
+            if (pointer := facts.models_dev) and not registry.match(model_id, pointer):
                 message = f"modelsDev of {model_id} is '{pointer}', which ama has no data for."
                 yield Finding("warning", provider.id, f"{message} {edit}")
 
@@ -86,14 +136,14 @@ class Diagnose:
             yield Finding("error", "Network", error.message)
         provider = self.resolve_model.provider(model.provider)
         write = f"in providers.{provider.id}.modelOverrides (`ama config edit`)."
-        overrides = provider.overrides.get(model.id, {})
-        matched = model.id in provider.models and model.origins["contextWindow"] == "models.dev"
+        overrides = provider.overrides.get(model.id, NO_FACTS)
+        matched = model.id in provider.models and model.origins["context_window"] == "models.dev"
         match = self.resolve_model.registry.match(model.id) if matched else None
         doubts = {
             f"Entries on models.dev disagree about its limits. Set modelsDev {write}": (
                 match is not None
                 and match.disputed
-                and "modelsDev" not in {**provider.models[model.id], **overrides}
+                and overrides.over(provider.models[model.id]).models_dev is None
             ),
             "It is deprecated. Pick another from `ama models list`.": model.status == "deprecated",
             "It cannot call tools. Pick another from `ama models list`.": not model.calls_tools,
@@ -116,5 +166,6 @@ class Diagnose:
             advice = self._key_advice(provider, model.channel)
             yield Finding("error", topic, f"There is no key for {model.ref}. {advice}")
 
-    def _key_advice(self, provider: Provider, channel: str | None) -> str:
+    def _key_advice(self, provider: Provider, channel_name: str | None) -> str:
+        channel = provider.channel(channel_name)
         return how_to_give_key(provider, channel, self.resolve_model.keys.offers(provider, channel))

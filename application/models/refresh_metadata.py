@@ -2,14 +2,15 @@ from collections.abc import Sequence
 
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
-from ama.application.ports.metadata_source import MetadataSource
+from ama.application.ports.metadata_source import Changes, MetadataSource
 from ama.domain.errors import UsageError
-from ama.domain.models.changes import Changes, changes_between
 from ama.domain.value import value
 
 
 @value
 class RefreshMetadata:
+    """Fetches the latest limits and prices from models.dev."""
+
     catalog: Catalog
     source: MetadataSource
     clock: Clock
@@ -17,14 +18,11 @@ class RefreshMetadata:
     async def __call__(self, names: Sequence[str] = ()) -> Changes:
         """`names` are ids of ama's providers or of models.dev's; none means all."""
         vendors = [vendor for name in names for vendor in self._vendors_of(name)]
-        latest = await self.source.fetch(vendors or self.catalog.vendors())
-        before = {vendor: self.catalog.snapshot(vendor) for vendor in latest}
-        self.source.keep(latest, self.clock.now())
-        return changes_between(before, latest)
+        return await self.source.refresh(vendors or self.catalog.vendors(), self.clock.now())
 
     def _vendors_of(self, name: str) -> Sequence[str]:
         covered = self.catalog.vendors()
-        own: Sequence[str] = self.catalog.providers().get(name, {}).get("vendors", ())
+        own = self.catalog.builtin(name).vendors if name in self.catalog.builtin_ids() else ()
         if not own and name not in covered:
             raise UsageError(
                 f"ama keeps no models.dev data for '{name}'. Use one of: {', '.join(covered)}."

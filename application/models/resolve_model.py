@@ -1,3 +1,5 @@
+"""Finding the model that a reference names."""
+
 from collections.abc import Iterable
 
 from ama.application.models.registry import Registry
@@ -33,7 +35,7 @@ class ResolveModel:
         return self._model(provider, *_split_channel(provider, text))
 
     def provider(self, provider_id: str) -> Provider:
-        """Raises ModelError, naming the nearest ids."""
+        """The provider with that id. Raises ModelError, naming the nearest ids."""
         if provider_id not in self.registry.provider_ids:
             known = [provider.id for provider in self.registry.visible_providers()]
             raise ModelError(
@@ -87,9 +89,9 @@ class ResolveModel:
 
 
 def _split_channel(provider: Provider, text: str) -> tuple[str, str | None]:
-    """An id may hold `@` itself, so only a channel's name after the last one is a channel."""
+    """Split off the channel. An id may hold `@` too, so only a real channel's name counts."""
     stem, at, channel = text.rpartition("@")
-    named = channel in provider.channels or (channel == "default" and None in provider.channels)
+    named = channel in provider.channels
     return (stem, channel) if at and named and text not in provider.models else (text, None)
 
 

@@ -1,19 +1,56 @@
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+"""Where providers and the facts about their models come from."""
 
-from ama.domain.models.provider import Row
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from ama.domain.models.compat import CompatTable
+from ama.domain.models.facts import ModelFacts
+from ama.domain.models.keys import KeySettings
+from ama.domain.models.provider import Provider
+
+if TYPE_CHECKING:
+    from ama.domain.relays.discovery import ProviderPatch
+
+
+class Providers(Protocol):
+    """The built-in providers and the user's own, with the config applied."""
+
+    @property
+    def ids(self) -> Sequence[str]:
+        """The built-in ones first, in order of preference."""
+
+    def check(self) -> None:
+        """Raise ConfigError if a provider in the config is unsound."""
+
+    def get(self, provider_id: str) -> Provider:
+        """The provider with one of `ids`. Raises ConfigError if its settings are unsound."""
+
+    def key_settings(self) -> Iterable[KeySettings]:
+        """Where any provider may find a key, including built-in places that the config replaces."""
+
+    def with_patch(self, patch: "ProviderPatch") -> "Providers":
+        """The providers as they would be once the patch is saved."""
 
 
 class Catalog(Protocol):
     """What ships with ama. Nothing here touches the network, and each part loads when asked for."""
 
-    def providers(self) -> Mapping[str, Row]:
-        """The built-in providers, in order of preference."""
+    @property
+    def compat_table(self) -> CompatTable: ...
 
-    def compat_table(self) -> Row: ...
+    def builtin_ids(self) -> Sequence[str]: ...
 
-    def overrides(self, provider_id: str) -> Row:
-        """A built-in provider's `models`, best first, and `families`. Empty if it has none."""
+    def builtin(self, provider_id: str) -> Provider:
+        """A built-in provider as it ships, whatever the config says."""
+
+    def providers_of(self, vendor: str) -> Sequence[str]:
+        """The built-in providers that models.dev knows by this name."""
+
+    def listed_ids(self, provider_id: str) -> Sequence[str]:
+        """A built-in provider's recommended models, best first."""
+
+    def facts(self, provider_id: str, model_id: str) -> ModelFacts:
+        """What a built-in provider's catalog says about a model and its families."""
 
     def vendors(self) -> Sequence[str]:
         """The models.dev providers that are covered, the most trusted first."""
@@ -21,5 +58,5 @@ class Catalog(Protocol):
     def resellers(self) -> Sequence[str]:
         """Those of the vendors that only serve other makers' models."""
 
-    def snapshot(self, vendor: str) -> Mapping[str, Row]:
+    def snapshot(self, vendor: str) -> Mapping[str, ModelFacts]:
         """A vendor's models.dev entries by id, with the user's last refresh laid over them."""

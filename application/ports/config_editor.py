@@ -1,26 +1,41 @@
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, Protocol
+"""Changing the user's config.
 
-from ama.domain.value import value
+Each change is made under a lock and saved atomically, and leaves every other byte as it was.
+If the config or the result is invalid, nothing is saved and ConfigError is raised.
+"""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
 
-@value
-class ConfigEdit:
-    action: Literal["set", "extend", "remove"]
-    """`extend` adds the items of `value` to an array. Missing parents are created."""
-    path: tuple[str | int, ...]
-    value: Any = None
+from ama.domain.models.facts import ModelFacts
+from ama.domain.models.model import ModelRef
+from ama.domain.settings import WarmingMode
+
+if TYPE_CHECKING:
+    from ama.domain.relays.discovery import ProviderPatch
 
 
 class ConfigEditor(Protocol):
-    """The user's own config.json."""
+    """The single settings that ama changes for the user."""
 
-    def read(self) -> Mapping[str, Any]:
-        """As it is written now; empty if there is no file."""
+    def has_provider(self, provider_id: str) -> bool: ...
 
-    def update(self, plan: Callable[[Mapping[str, Any]], Sequence[ConfigEdit]]) -> None:
-        """Under a lock, re-read, apply the planned edits and save atomically, after a backup.
+    def has_warming(self) -> bool:
+        """Whether the user has chosen a warming mode."""
 
-        Every other byte stays. Nothing is written if there are no edits, or if the file or the
-        result is invalid (ConfigError).
-        """
+    def set_default_model(self, model: ModelRef) -> None: ...
+
+    def set_warming(self, mode: WarmingMode) -> None: ...
+
+    def set_cache_facts(self, model: ModelRef, facts: ModelFacts) -> None:
+        """Save `compat` and `prompt_cache` for a model on its channel. Its other facts stay."""
+
+    def remove_provider(self, provider_id: str, *, with_default_model: bool) -> str | None:
+        """Remove a provider and, if asked, a default model of its own, which is then returned."""
+
+
+class PatchWriter(Protocol):
+    """Adds channels and models to a provider."""
+
+    def __call__(self, patch: "ProviderPatch", before_saving: Callable[[], None]) -> None:
+        """`before_saving` runs under the lock once the patch is known to fit, and may raise."""

@@ -2,9 +2,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from ama.domain.login.attempt import Callback, DeviceCode, Grant
+from ama.domain.login.attempt import Callback, DeviceCode, Grant, IssuedTokens
 from ama.domain.login.flavor import Flavor
-from ama.domain.login.login import Tokens
 from ama.domain.models.credential import Credential
 from ama.domain.models.quota import Quota
 
@@ -13,12 +12,12 @@ class Issuer(Protocol):
     """Tokens are known to the mask before they are returned. A fault that may pass raises
     CallFailed, and any other LoginFailed."""
 
-    async def exchange(self, flavor: Flavor, grant: Grant) -> Tokens: ...
+    async def exchange(self, flavor: Flavor, grant: Grant) -> IssuedTokens: ...
 
     async def verify(self, flavor: Flavor, id_token: str, nonce: str) -> None:
         """Check the signature, issuer, audience, expiry and nonce."""
 
-    async def refresh(self, flavor: Flavor, refresh_token: str) -> Tokens:
+    async def refresh(self, flavor: Flavor, refresh_token: str) -> IssuedTokens:
         """Spends the token. Raises LoginExpired only if it can never work again."""
 
     async def revoke(self, flavor: Flavor, refresh_token: str) -> None: ...

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ama.domain.models.recommend import Choice
-from ama.domain.relays.findings import Survey
+from ama.domain.relays.discovery import ProbeReport
 from ama.domain.relays.probing import Estimate
 
 
@@ -18,7 +18,7 @@ class RelayDialogue(Protocol):
 
     def show_progress(self, done: int, total: int) -> None: ...
 
-    def show_survey(self, survey: Survey) -> None: ...
+    def show_survey(self, survey: ProbeReport) -> None: ...
 
     def allow_saving(
         self, provider_id: str, channels: Sequence[str], models: int, default: Choice | None

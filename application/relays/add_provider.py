@@ -1,39 +1,110 @@
+"""Connecting a new server, and deciding where its key is kept."""
+
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import field, replace
 
+from ama.application.keys import usable_key
 from ama.application.models.registry import Registry
-from ama.application.ports.auth_store import AuthEntry
+from ama.application.ports.notices import Warn
 from ama.application.ports.relay_dialogue import RelayDialogue
-from ama.application.relays.extend_provider import ExtendProvider, Extension, Wishes
-from ama.application.relays.place_key import KeyPlace, PlaceKey
+from ama.application.relays.extend_provider import AddOptions, ExtendProvider, ProviderUpdate
 from ama.application.relays.survey_models import SurveyModels
 from ama.domain.config import PROVIDER_ID
-from ama.domain.errors import UsageError
+from ama.domain.errors import ModelError, UsageError
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.provider import Provider
-from ama.domain.relays.addition import Addition
-from ama.domain.relays.address import base_url_of, origin_of, spellings_of
+from ama.domain.models.keys import KeyLookup, StoredCredential, StoredKey
+from ama.domain.models.provider import Channel, Provider
 from ama.domain.relays.channels import (
     RELAY_APIS,
     SHORT_NAMES,
-    Channel,
     api_named,
+    base_url_of,
     beside,
     channels_of,
     derived_channels,
+    origin_of,
     parse_channels,
     readings_of,
+    spellings_of,
 )
+from ama.domain.relays.discovery import ProviderPatch
 from ama.domain.value import value
 
 MAX_ID_CHARS = 64
-SurveyWith = Callable[[Registry, Mapping[str, AuthEntry]], SurveyModels]
-"""A survey on providers and auth.json entries that are not saved yet."""
 
 
-class Server(NamedTuple):
-    """As the user described it."""
+@value
+class KeyPlace:
+    """Where a server's key is to be kept. With no field set, the provider keeps the key it has."""
+
+    provider_reference: str = ""
+    """A `$VARIABLE` for the provider."""
+    channel_reference: str = ""
+    """A `$VARIABLE` for each new channel."""
+    keyless: bool = False
+    typed: str = field(default="", repr=False)
+    """For auth.json."""
+
+
+@value
+class PlaceKey:
+    """Decides which key a server gets and where it is kept, so that no other host gets it."""
+
+    keys: KeyLookup
+    stored: Mapping[str, StoredCredential]
+    environ: Mapping[str, str]
+    warn: Warn
+
+    def __call__(
+        self,
+        provider: Provider,
+        channels: Sequence[Channel],
+        existing: Sequence[Channel],
+        variable: str | None,
+        user: RelayDialogue,
+    ) -> KeyPlace:
+        trusted = {origin_of(channel.base_url) for channel in existing}
+        others = sorted({origin_of(c.base_url) for c in channels} - trusted) if existing else []
+        # A key whose variable is unset today would go to the new host tomorrow.
+        is_set_up = provider.id in self.stored or provider.key is not None
+        has_key = is_set_up or self.keys.has_key(provider)
+        if variable is not None:
+            reference = self._reference(variable)
+            if not (is_set_up or others):
+                return KeyPlace(provider_reference=reference)
+            if provider.id not in self.stored and provider.key == reference:
+                return KeyPlace()
+            if any(channel in existing for channel in channels):
+                self.warn(f"{provider.id}'s channels keep their key; ${variable} is for new ones.")
+            return KeyPlace(channel_reference=reference)
+        typed = "" if has_key or not provider.requires_key else user.ask_key(provider.id).strip()
+        if others and (has_key or typed):
+            # A typed key becomes the provider's, so its older hosts get it too.
+            user.allow_key_reuse(provider.id, others if has_key else sorted(trusted))
+        if typed:
+            return KeyPlace(typed=usable_key(typed))
+        return KeyPlace(keyless=not (has_key or existing))
+
+    def _reference(self, name: str) -> str:
+        if re.fullmatch(r"[A-Za-z_]\w*", name) and self.environ.get(name, "").strip():
+            return f"${name}"
+        # What looks like no variable's name may be the key itself.
+        which = name if re.fullmatch(r"[A-Z][A-Z0-9_]*", name) else "That variable"
+        raise ModelError(
+            f"{which} is not set. --key-env takes the name of an exported variable that "
+            "holds the key, with no $ before it.",
+            code="key_missing",
+        )
+
+
+SurveyWith = Callable[[Registry, Mapping[str, StoredKey]], SurveyModels]
+"""Makes a `SurveyModels` for providers and keys that are not saved yet."""
+
+
+@value
+class Server:
+    """A server to connect, as the user described it."""
 
     provider_id: str
     base_url: str | None = None
@@ -45,35 +116,43 @@ class Server(NamedTuple):
 
 @value
 class AddProvider:
+    """Connects a relay or local server: finds its models and channels, and saves them."""
+
     registry: Registry
     place_key: PlaceKey
     default_model: str | None
     survey_with: SurveyWith
     extend: ExtendProvider
 
-    async def __call__(self, server: Server, wishes: Wishes, user: RelayDialogue) -> Extension:
+    async def __call__(
+        self, server: Server, options: AddOptions, user: RelayDialogue
+    ) -> ProviderUpdate:
         current = self._current(server.provider_id)
         existing = channels_of(current) if current else []
         named = bool(server.channels)
         guesses = [beside(existing, each, named=named) for each in _guesses(server, existing)]
-        row = current.written if current else {}
 
-        def drafted(channels: Sequence[Channel], key: KeyPlace) -> tuple[Addition, Registry]:
-            new = {c.name: {**c.row, **key.channel_fields} for c in channels if c not in existing}
+        def drafted(channels: Sequence[Channel], key: KeyPlace) -> tuple[ProviderPatch, Registry]:
+            new = [replace(c, key=key.channel_reference) for c in channels if c not in existing]
             origins = frozenset(origin_of(each.base_url) for each in (*existing, *channels))
-            draft = Addition(
-                server.provider_id, key.provider_fields, new, key=key.typed, key_origins=origins
+            draft = ProviderPatch(
+                server.provider_id,
+                new,
+                key=key.typed,
+                key_reference=key.provider_reference,
+                keyless=key.keyless,
+                key_origins=origins,
             )
-            return draft, self.registry.with_rows({server.provider_id: draft.added_to(row)})
+            return draft, self.registry.with_patch(draft)
 
         bare = drafted(guesses[0], KeyPlace())[1].provider(server.provider_id)
-        wishes.scope(bare, guesses[0], ())  # A slip in the options shows before a key is typed.
+        options.scope(bare, guesses[0], ())  # A slip in the options shows before a key is typed.
         key = self.place_key(bare, guesses[0], existing, server.key_env, user)
         failures: list[CallFailed] = []
         for channels in guesses:
             draft, registry = drafted(channels, key)
             provider = registry.provider(server.provider_id)
-            entries = {provider.id: {"apiKey": key.typed}} if key.typed else {}
+            entries = {provider.id: StoredKey(key.typed)} if key.typed else {}
             survey_models = self.survey_with(registry, entries)
             try:
                 listing = await survey_models.list_models(provider, channels)
@@ -82,10 +161,10 @@ class AddProvider:
                     raise
                 failures.append(failure)
                 continue
-            scope = wishes.scope(provider, channels, tuple(SHORT_NAMES.values()))
+            scope = options.scope(provider, channels, tuple(SHORT_NAMES.values()))
             survey = await survey_models(scope, listing, user)
             return await self.extend(draft, scope, survey, user, pick=not self.default_model)
-        raise _most_telling(failures, keyless="requiresApiKey" in key.provider_fields)
+        raise _most_telling(failures, keyless=key.keyless)
 
     def _current(self, provider_id: str) -> Provider | None:
         plain = provider_id.isprintable() and len(provider_id) <= MAX_ID_CHARS
@@ -121,7 +200,7 @@ def _guesses(server: Server, existing: Sequence[Channel]) -> list[list[Channel]]
 
 
 def _most_telling(failures: Sequence[CallFailed], *, keyless: bool) -> CallFailed:
-    """A wrong path is refused in many ways; any other refusal comes from the API itself."""
+    """The failure to report: one from the API itself, rather than the refusal of a wrong path."""
     by_api = (each for each in reversed(failures) if each.kind not in ("bad_request", "bad_reply"))
     failure = next(by_api, failures[0])
     if keyless and failure.kind == "auth":

@@ -1,36 +1,85 @@
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+"""Adding the models that a server lists to a provider in the config."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ama.application.models.resolve_model import ResolveModel
+from ama.application.ports.auth_store import AuthStore
+from ama.application.ports.config_editor import PatchWriter
 from ama.application.ports.relay_dialogue import RelayDialogue
-from ama.application.relays.save_addition import SaveAddition
-from ama.application.relays.survey_models import Scope
-from ama.domain.errors import AmaError
-from ama.domain.models.provider import Provider
+from ama.application.relays.survey_models import ProbeScope, SurveyModels
+from ama.domain.errors import AmaError, UsageError
+from ama.domain.models.keys import StoredKey
+from ama.domain.models.provider import Channel, Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
-from ama.domain.relays.addition import Addition
-from ama.domain.relays.channels import Channel, by_preference
-from ama.domain.relays.findings import Survey, full_entry
+from ama.domain.relays.channels import by_preference, protocols_of, reachable_channels
+from ama.domain.relays.discovery import (
+    ProbeReport,
+    ProviderPatch,
+    brief_entry,
+    changed_meanwhile,
+    full_entry,
+)
 from ama.domain.relays.probing import ProbeLimits
 from ama.domain.value import value
 
 
-class Wishes(NamedTuple):
+@value
+class SavePatch:
+    """Saves a patch in the config and its key in auth.json, or neither."""
+
+    write_patch: PatchWriter
+    store: AuthStore
+    initialize: Callable[[], None]
+
+    async def __call__(self, patch: ProviderPatch) -> None:
+        self.initialize()
+        if not patch.key:
+            self.write_patch(patch, lambda: None)
+            return
+        name, entry, stored = patch.provider_id, StoredKey(patch.key), False
+
+        def store_key() -> None:
+            nonlocal stored
+            present = self.store.entries().get(name)
+            if present not in (None, entry):
+                raise changed_meanwhile(name)
+            self.store.save({name: entry})
+            stored = present is None
+
+        async with self.store.locked():
+            try:
+                self.write_patch(patch, before_saving=store_key)
+            except BaseException:
+                if stored:
+                    self.store.save({name: None})
+                raise
+
+
+@value
+class AddOptions:
+    """The options of `providers add` and `providers refresh`."""
+
     probe: ProbeLimits | None = None
     prefer: Sequence[str] = ()
     include_no_tools: bool = False
 
-    def scope(self, provider: Provider, channels: Sequence[Channel], usual: Sequence[str]) -> Scope:
-        """`usual` is the order of channels where the user named none."""
+    def scope(
+        self, provider: Provider, channels: Sequence[Channel], usual: Sequence[str]
+    ) -> ProbeScope:
+        """The scope for these options. `usual` is the order of channels if the user gave none."""
         ordered = by_preference(channels, self.prefer or usual)
         fallback = ordered[0] if self.prefer else channels[0]
-        return Scope(
+        return ProbeScope(
             provider, ordered, fallback, self.probe, include_no_tools=self.include_no_tools
         )
 
 
-class Extension(NamedTuple):
-    saved: Addition | None
+@value
+class ProviderUpdate:
+    """The outcome of adding to a provider."""
+
+    saved: ProviderPatch | None
     """None if there was nothing to add."""
     unlisted: Sequence[str]
     """Models in the config that the server no longer lists."""
@@ -38,41 +87,48 @@ class Extension(NamedTuple):
 
 @value
 class ExtendProvider:
-    """Shows a survey and, with the user's consent, saves what it found that is new."""
+    """Shows a report and, with the user's consent, saves what it found that is new."""
 
-    save: SaveAddition
+    save: SavePatch
 
     async def __call__(
-        self, draft: Addition, scope: Scope, survey: Survey, user: RelayDialogue, *, pick: bool
-    ) -> Extension:
+        self,
+        draft: ProviderPatch,
+        scope: ProbeScope,
+        survey: ProbeReport,
+        user: RelayDialogue,
+        *,
+        pick: bool,
+    ) -> ProviderUpdate:
         """`draft` holds every channel that might be added. `pick`: also choose a default model."""
         user.show_survey(survey)
         new = [finding for finding in survey.findings if finding.is_new]
         _check_usable(survey, has_models=bool(new or scope.provider.models))
         used = {channel.name for finding in new for channel in finding.channels}
-        names = [c.name for c in scope.channels if c.name in used and c.name in draft.channels]
+        drafted = {channel.name: channel for channel in draft.channels}
+        names = [c.name for c in scope.channels if c.name in used and c.name in drafted]
         default = _default_model(survey) if pick else None
         addition = replace(
             draft,
-            channels={name: draft.channels[name] for name in names},
-            models=[full_entry(finding) for finding in new],
+            channels=[drafted[name] for name in names],
+            models={finding.model.id: full_entry(finding) for finding in new},
             default_model=f"{draft.provider_id}/{default.model.id}" if default else None,
         )
         listed = {offer.id for offer in survey.listing.offers}
         unlisted = [model_id for model_id in scope.provider.models if model_id not in listed]
-        if not (new or addition.key or addition.fields):
-            return Extension(None, unlisted)
+        if not (new or addition.key or addition.key_reference or addition.keyless):
+            return ProviderUpdate(None, unlisted)
         user.allow_saving(draft.provider_id, names, len(new), default)
         await self.save(addition)
-        return Extension(addition, unlisted)
+        return ProviderUpdate(addition, unlisted)
 
 
-def _default_model(survey: Survey) -> Choice | None:
+def _default_model(survey: ProbeReport) -> Choice | None:
     findings = survey.with_status("not probed" if survey.probing_s is None else "passed")
     return cheapest_suitable([finding.model for finding in findings])
 
 
-def _check_usable(survey: Survey, *, has_models: bool) -> None:
+def _check_usable(survey: ProbeReport, *, has_models: bool) -> None:
     if survey.stopped_by and survey.nothing_answered:
         message = f"Probing stopped before any model answered. {survey.stopped_by}"
         raise AmaError(f"{message} Nothing was saved.", code="probe_stopped")
@@ -87,3 +143,64 @@ def _check_usable(survey: Survey, *, has_models: bool) -> None:
     else:
         advice = "No model is served on these channels; try without --api and --channel."
     raise AmaError(f"{advice} Nothing was saved.", code="no_models")
+
+
+@value
+class RefreshProvider:
+    """Appends the models that a server has gained, on the channels that the config has."""
+
+    resolve_model: ResolveModel
+    survey_models: SurveyModels
+    extend: ExtendProvider
+
+    async def __call__(
+        self, provider_id: str, options: AddOptions, user: RelayDialogue
+    ) -> ProviderUpdate:
+        provider = self.resolve_model.provider(provider_id)
+        if provider.builtin:
+            raise UsageError(
+                f"{provider_id} is built in. `ama models discover {provider_id} --write` "
+                "adds the models that ama does not know yet."
+            )
+        channels = reachable_channels(provider)
+        scope = options.scope(provider, channels, ())
+        listing = await self.survey_models.list_models(provider, channels)
+        survey = await self.survey_models(scope, listing, user)
+        return await self.extend(ProviderPatch(provider_id), scope, survey, user, pick=False)
+
+
+@value
+class Discovery:
+    """The outcome of asking a server for its models."""
+
+    survey: ProbeReport
+    addition: ProviderPatch
+    """The models that are fit to be written: after probing, only those that passed."""
+
+
+@value
+class DiscoverModels:
+    """Asks a provider's server which models it has, and can add the new ones to the config."""
+
+    resolve_model: ResolveModel
+    survey_models: SurveyModels
+    save: SavePatch
+
+    async def __call__(
+        self, provider_id: str, probe: ProbeLimits | None, user: RelayDialogue, *, write: bool
+    ) -> Discovery:
+        provider = self.resolve_model.provider(provider_id)
+        channels = protocols_of(provider)
+        listing = await self.survey_models.list_models(provider, channels[:1])
+        scope = ProbeScope(
+            provider, channels, channels[0], probe, first_that_works=True, probe_known=True
+        )
+        survey = await self.survey_models(scope, listing, user)
+        user.show_survey(survey)
+        fit = survey.with_status("passed" if probe else "not probed")
+        addition = ProviderPatch(
+            provider_id, models={each.model.id: brief_entry(each, provider) for each in fit}
+        )
+        if write and fit:
+            await self.save(addition)
+        return Discovery(survey, addition)

@@ -1,9 +1,11 @@
+"""Running the checks of `ama models channel-probe` on one channel."""
+
 from collections.abc import Awaitable
 from dataclasses import replace
 
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.ports.clock import Clock
-from ama.application.relays.probe_cache import ProbeCache
+from ama.application.relays.check_model import ProbeCache
 from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
 from ama.domain.conversation.repair import repair
 from ama.domain.errors import ModelError
@@ -11,8 +13,8 @@ from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.models.request import ModelRequest
 from ama.domain.models.thinking import nearest_level
-from ama.domain.relays import gate
-from ama.domain.relays.gate import Item, Measurement
+from ama.domain.relays import channel_checks as checks
+from ama.domain.relays.channel_checks import Item, Measurement
 from ama.domain.relays.probing import minimal_request
 from ama.domain.value import value
 
@@ -21,6 +23,8 @@ _ROUND_TRIP = 2
 
 @value
 class MeasureChannel:
+    """Checks that a channel answers, calls tools, thinks and caches."""
+
     call_model: CallModel
     clock: Clock
 
@@ -40,13 +44,13 @@ class MeasureChannel:
         return Measurement(name, model.channel, model.api, model.host, run.requests, items)
 
     async def _items(self, run: "_Run", gap_s: float) -> dict[str, Item]:
-        items = dict.fromkeys(gate.ITEMS, Item("skipped"))
+        items = dict.fromkeys(checks.ITEMS, Item("skipped"))
         items["check"] = await _or_failure(run.check())
         if items["check"].mark == "pass":
             items["tools"] = await _or_failure(run.tools())
             items["thinking"] = await _or_failure(run.thinking())
             items["cache"] = await _or_failure(run.cache(ProbeCache(run.send, self.clock), gap_s))
-            items["ids"] = gate.judge_ids(run.model, run.replies)
+            items["ids"] = checks.judge_ids(run.model, run.replies)
         return items
 
 
@@ -65,7 +69,7 @@ class _Run(CallWatcher):
         self.requests = 0
         self.replies: list[AssistantMessage] = []
         self._call_model = call_model
-        self._minimal = minimal_request(model, gate.reply_tokens(model))
+        self._minimal = minimal_request(model, checks.reply_tokens(model))
         self._history: list[Message] = []
 
     def remedy_adopted(self, remedy: Remedy) -> None:
@@ -76,21 +80,21 @@ class _Run(CallWatcher):
         return await self._call_model(request, self)
 
     async def check(self) -> Item:
-        return gate.judge_check(await self.send(self._minimal))
+        return checks.judge_check(await self.send(self._minimal))
 
     async def tools(self) -> Item:
         # The one spare request is for a model that reads the two files one after the other.
-        spare = gate.MAX_REQUESTS - self.requests - 2 * _ROUND_TRIP - gate.CACHE_REQUESTS
+        spare = checks.MAX_REQUESTS - self.requests - 2 * _ROUND_TRIP - checks.CACHE_REQUESTS
         turns = _ROUND_TRIP + max(0, spare)
-        return gate.judge_tools(await self._converse(gate.TOOLS_PROMPT, "off", turns))
+        return checks.judge_tools(await self._converse(checks.TOOLS_PROMPT, "off", turns))
 
     async def thinking(self) -> Item:
-        replies = await self._converse(gate.THINKING_PROMPT, "medium", _ROUND_TRIP)
-        return gate.judge_thinking(self.model, replies)
+        replies = await self._converse(checks.THINKING_PROMPT, "medium", _ROUND_TRIP)
+        return checks.judge_thinking(self.model, replies)
 
     async def cache(self, probe_cache: ProbeCache, gap_s: float) -> Item:
-        tokens = gate.gate_prefix_tokens(self.model)
-        return gate.judge_cache(await probe_cache(self.model, tokens, gap_s))
+        tokens = checks.cache_prefix_tokens(self.model)
+        return checks.judge_cache(await probe_cache(self.model, tokens, gap_s))
 
     async def _converse(
         self, prompt: str, thinking: ThinkingLevel, max_turns: int
@@ -98,21 +102,21 @@ class _Run(CallWatcher):
         self._history.append(UserMessage((Text(prompt),)))
         request = replace(
             self._minimal,
-            system=gate.SYSTEM,
-            tools=(gate.READ,),
+            system=checks.SYSTEM,
+            tools=(checks.READ,),
             thinking=nearest_level(self.model, thinking),
         )
         start = len(self.replies)
         for _ in range(max_turns):
             reply = await self.send(replace(request, messages=repair(self._history, self.model)))
             self.replies.append(reply)
-            self._history += [reply, *map(gate.result_of, reply.tool_calls)]
+            self._history += [reply, *map(checks.result_of, reply.tool_calls)]
             if not reply.tool_calls:
                 break
         return self.replies[start:]
 
     def _count_request(self) -> None:
-        if self.requests >= gate.MAX_REQUESTS:
-            spent = f"Resending refused requests used up all {gate.MAX_REQUESTS}."
+        if self.requests >= checks.MAX_REQUESTS:
+            spent = f"Resending refused requests used up all {checks.MAX_REQUESTS}."
             raise CallFailed("bad_request", spent)
         self.requests += 1

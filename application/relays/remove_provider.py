@@ -1,14 +1,17 @@
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+"""Removing a provider from the config, with its keys."""
 
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.catalog import Catalog
-from ama.application.ports.config_editor import ConfigEdit, ConfigEditor
+from ama.application.ports.config_editor import ConfigEditor
 from ama.domain.errors import ModelError
+from ama.domain.models.keys import StoredKey
 from ama.domain.value import value
 
 
-class Removal(NamedTuple):
+@value
+class Removal:
+    """What was removed."""
+
     from_config: bool
     keys: list[str]
     default_model: str | None
@@ -17,7 +20,7 @@ class Removal(NamedTuple):
 
 @value
 class RemoveProvider:
-    """Needs no registry, so it also removes a provider whose settings do not fit together."""
+    """Removes a provider. It needs no registry, so it works on one with unsound settings too."""
 
     editor: ConfigEditor
     store: AuthStore
@@ -25,26 +28,22 @@ class RemoveProvider:
 
     async def __call__(self, provider_id: str) -> Removal:
         # Also before the locks, which would create the config folder for nothing.
-        removal = self._find(provider_id, self.editor.read())
-
-        def plan(config: Mapping[str, Any]) -> list[ConfigEdit]:
-            nonlocal removal
-            removal = self._find(provider_id, config)
-            default = [ConfigEdit("remove", ("defaultModel",))] if removal.default_model else []
-            return [ConfigEdit("remove", ("providers", provider_id)), *default]
-
+        self._find(provider_id)
         async with self.store.locked():
-            self.editor.update(plan)
-            if removal.keys:
-                self.store.save(dict.fromkeys(removal.keys))
-        return removal
+            written, keys = self._find(provider_id)
+            is_custom = provider_id not in self.catalog.builtin_ids()
+            unset = self.editor.remove_provider(provider_id, with_default_model=is_custom)
+            if keys:
+                self.store.save(dict.fromkeys(keys))
+        return Removal(written, keys, unset)
 
-    def _find(self, provider_id: str, config: Mapping[str, Any]) -> Removal:
+    def _find(self, provider_id: str) -> tuple[bool, list[str]]:
+        """Whether the config has the provider, and the names of its stored keys."""
+        written = self.editor.has_provider(provider_id)
         entries = self.store.entries().items()
         own = {name: entry for name, entry in entries if name.partition("@")[0] == provider_id}
         # A login has to be revoked, not just forgotten.
-        keys = [name for name, entry in own.items() if entry.get("type") != "oauth"]
-        written = provider_id in config.get("providers", {})
+        keys = [name for name, entry in own.items() if isinstance(entry, StoredKey)]
         if not (written or keys):
             advice = f"`ama auth logout {provider_id}` ends its login." if own else ""
             raise ModelError(
@@ -52,6 +51,4 @@ class RemoveProvider:
                 + (advice or "`ama providers list` shows what is set up."),
                 code="provider_not_found",
             )
-        default = config.get("defaultModel") or ""
-        gone = default.startswith(f"{provider_id}/") and provider_id not in self.catalog.providers()
-        return Removal(written, keys, default if gone else None)
+        return written, keys

@@ -1,23 +1,56 @@
+"""Fetching a server's models, and working out what each is and where it answers."""
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from ama.application.models.registry import Registry
+from ama.application.ports.credentials import Credentials
+from ama.application.ports.model_lists import ModelLists
 from ama.application.ports.relay_dialogue import RelayDialogue
-from ama.application.relays.fetch_models import FetchModels
 from ama.application.relays.probe_channels import ProbeChannels
 from ama.domain.errors import UsageError
+from ama.domain.models.facts import NO_FACTS, ModelFacts
+from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
-from ama.domain.models.provider import Provider, Row
-from ama.domain.relays.channels import Channel, listing_channel
-from ama.domain.relays.findings import Finding, Survey, mounted, route_to, worth_trying
-from ama.domain.relays.listing import Listing, Offer, facts_to_keep
+from ama.domain.models.provider import Channel, Provider
+from ama.domain.relays.channels import listing_channel
+from ama.domain.relays.discovery import (
+    Listing,
+    ModelResult,
+    ProbeReport,
+    ServedModel,
+    facts_to_keep,
+    mounted,
+    on_channels,
+    tidied,
+    worth_trying,
+)
 from ama.domain.relays.probing import ProbeLimits, within_cap
 from ama.domain.value import value
 
 
-class Scope(NamedTuple):
-    """What a survey looks at, and how hard."""
+@value
+class FetchModels:
+    """Fetches a server's list of models, once more with a renewed credential after a 401."""
+
+    lists: ModelLists
+    credentials: Credentials
+
+    async def __call__(self, endpoint: Model) -> Listing:
+        credential = await self.credentials.for_model(endpoint)
+        try:
+            return tidied(await self.lists(endpoint, credential))
+        except CallFailed as failure:
+            refused = failure.status == 401
+            fresh = await self.credentials.renew(endpoint, credential) if refused else None
+            if fresh is None:
+                raise
+        return tidied(await self.lists(endpoint, fresh))
+
+
+@value
+class ProbeScope:
+    """Which provider and channels to examine, and how thoroughly."""
 
     provider: Provider
     channels: Sequence[Channel]
@@ -41,15 +74,17 @@ class SurveyModels:
     probe_channels: ProbeChannels
 
     async def list_models(self, provider: Provider, channels: Sequence[Channel]) -> Listing:
-        any_model = {"id": "*", "modelsDev": False, **route_to([listing_channel(channels)])}
-        return await self.fetch_models(self._model(provider, any_model))
+        any_model = on_channels(ModelFacts(models_dev=False), [listing_channel(channels)])
+        return await self.fetch_models(self._model(provider, "*", any_model))
 
-    async def __call__(self, scope: Scope, listing: Listing, user: RelayDialogue) -> Survey:
+    async def __call__(
+        self, scope: ProbeScope, listing: Listing, user: RelayDialogue
+    ) -> ProbeReport:
         known = set(self.registry.model_ids(scope.provider))
         findings = {o.id: self._unprobed(scope, o, is_known=o.id in known) for o in listing.offers}
         chosen = _chosen(scope, scope.probe, listing, findings) if scope.probe else []
         if not (scope.probe and chosen):
-            return Survey(listing, list(findings.values()))
+            return ProbeReport(listing, list(findings.values()))
 
         tries = [self._tries(scope, offer) for offer in chosen]
         estimate = within_cap([list(each.values()) for each in tries], scope.probe)
@@ -67,36 +102,38 @@ class SurveyModels:
             probes = {**finding.probes, **dict(zip(names, results, strict=False))}
             if finding.is_new or finding.status == "failed":
                 status, channels = mounted(offer, scope.channels, probes, scope.fallback)
-                finding = finding._replace(status=status, channels=channels)
-            findings[offer.id] = finding._replace(probes=probes)
-        return Survey(listing, list(findings.values()), probing.seconds, probing.stopped_by)
+                finding = replace(finding, status=status, channels=channels)
+            findings[offer.id] = replace(finding, probes=probes)
+        return ProbeReport(listing, list(findings.values()), probing.seconds, probing.stopped_by)
 
-    def _unprobed(self, scope: Scope, offer: Offer, *, is_known: bool) -> Finding:
+    def _unprobed(self, scope: ProbeScope, offer: ServedModel, *, is_known: bool) -> ModelResult:
         provider = scope.provider
-        match = None if provider.row.get("modelsDev") is False else self.registry.match(offer.id)
+        match = self.registry.match(offer.id) if provider.uses_models_dev else None
         if is_known:
             model = self.registry.model(provider, offer.id)
             serving = [channel for channel in scope.channels if _serves(channel, model)]
-            return Finding(model, "known", serving, match, {}, {})
+            return ModelResult(model, "known", serving, match, NO_FACTS, {})
         # A plan's limits are not those of the same model bought by the token.
-        facts = facts_to_keep(offer) if match is None or provider.subscription else {}
-        model = self._model(provider, {"id": offer.id, **facts})
+        facts = facts_to_keep(offer) if match is None or provider.subscription else NO_FACTS
+        model = self._model(provider, offer.id, facts)
         if match is None and not offer.calls_tools:
             model = replace(model, calls_tools=False)
         if not (model.calls_tools or scope.include_no_tools):
-            return Finding(model, "no tools", [], match, facts, {})
-        return Finding(model, *mounted(offer, scope.channels, {}, scope.fallback), match, facts, {})
+            return ModelResult(model, "no tools", [], match, facts, {})
+        return ModelResult(
+            model, *mounted(offer, scope.channels, {}, scope.fallback), match, facts, {}
+        )
 
-    def _tries(self, scope: Scope, offer: Offer) -> dict[str, Model]:
-        entry = scope.provider.models.get(offer.id, {"id": offer.id})
+    def _tries(self, scope: ProbeScope, offer: ServedModel) -> dict[str, Model]:
+        entry = scope.provider.models.get(offer.id, NO_FACTS)
         return {
-            channel.name: self._model(scope.provider, {**entry, **route_to([channel])})
+            channel.name: self._model(scope.provider, offer.id, on_channels(entry, [channel]))
             for channel in worth_trying(offer, scope.channels)
         }
 
-    def _model(self, provider: Provider, entry: Row) -> Model:
-        """As it would be with this entry in the config."""
-        return self.registry.model(replace(provider, models={entry["id"]: entry}), entry["id"])
+    def _model(self, provider: Provider, model_id: str, entry: ModelFacts) -> Model:
+        """The model as it would be with this entry in the config."""
+        return self.registry.model(replace(provider, models={model_id: entry}), model_id)
 
 
 def _serves(channel: Channel, model: Model) -> bool:
@@ -104,8 +141,8 @@ def _serves(channel: Channel, model: Model) -> bool:
 
 
 def _chosen(
-    scope: Scope, limits: ProbeLimits, listing: Listing, findings: dict[str, Finding]
-) -> list[Offer]:
+    scope: ProbeScope, limits: ProbeLimits, listing: Listing, findings: dict[str, ModelResult]
+) -> list[ServedModel]:
     if missing := [model_id for model_id in limits.only if model_id not in findings]:
         raise UsageError(f"--probe-models: the server does not list '{missing[0]}'. Check its id.")
     if toolless := [each for each in limits.only if findings[each].status == "no tools"]:

@@ -1,4 +1,4 @@
-"""One trip to the issuer's sign-in page, and what it must bring back."""
+"""The steps of signing in: the address to open, the callback and what the issuer returns."""
 
 import base64
 import hashlib
@@ -7,8 +7,8 @@ from dataclasses import field
 from typing import Self
 from urllib.parse import parse_qsl, quote, urlencode
 
-from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
+from ama.domain.login.login import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.text import one_line, printable
 from ama.domain.value import value
 
@@ -24,7 +24,7 @@ Callback = Mapping[str, str]
 
 @value
 class Grant:
-    """What buys the first tokens, once."""
+    """An authorization code, which can be exchanged for tokens once."""
 
     code: str = field(repr=False)
     verifier: str = field(repr=False)
@@ -34,6 +34,8 @@ class Grant:
 
 @value
 class DeviceCode:
+    """A code that the user enters on another device to sign in."""
+
     id: str = field(repr=False)
     user_code: str
     page_url: str
@@ -41,7 +43,23 @@ class DeviceCode:
 
 
 @value
+class IssuedTokens:
+    """The tokens and account details that an issuer returns. A refresh may leave out any part."""
+
+    access_token: str | None = field(default=None, repr=False)
+    refresh_token: str | None = field(default=None, repr=False)
+    id_token: str | None = field(default=None, repr=False)
+    expires_at: int | None = None
+    scope: str | None = None
+    account_id: str | None = None
+    plan_type: str | None = None
+    email: str | None = None
+
+
+@value
 class Attempt:
+    """One sign-in through a browser, with the random values that tie its answer to it."""
+
     flavor: Flavor
     redirect_uri: str
     host_id: str | None
@@ -85,7 +103,7 @@ class Attempt:
         return callback.get("state") == self.state
 
     def grant(self, callback: Callback) -> Grant:
-        """Raises LoginFailed. Until the state matches, nothing else in a callback is believed."""
+        """The grant in a callback, or LoginFailed. It is ignored unless its state matches."""
         if not self.is_answered_by(callback):
             raise LoginFailed(
                 f"That address belongs to another login: its state differs. {SIGN_IN_AGAIN}",
@@ -118,7 +136,7 @@ def callback_in(address: str) -> Callback:
 
 
 def pasted_callback(pasted: str) -> Callback:
-    """Spaces and quotes around the address do no harm. The error never repeats the paste."""
+    """The callback in a pasted address, less spaces and quotes. Errors never repeat the paste."""
     callback = callback_in("".join(printable(pasted).split()).strip(_AROUND_A_PASTE))
     if "state" not in callback or "code_challenge" in callback:
         raise LoginFailed(

@@ -1,3 +1,5 @@
+"""The ways to sign in to ChatGPT."""
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, Self

@@ -1,107 +1,109 @@
-"""Putting a provider, one of its channels and a model's facts together."""
+"""Putting a provider, one of its channels and a model's facts together as a `Model`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ama.domain.errors import ModelError
-from ama.domain.models.compat import compat_from, inferred_switches
-from ama.domain.models.facts import DEFAULT_MAX_TOKENS, Layer, merge_layers, prices_from
-from ama.domain.models.model import AuthHeader, Model, ModelRef, PromptCache
-from ama.domain.models.provider import Provider, Row, overlay
-
-_AUTH_HEADERS = {
-    "authorization-bearer": AuthHeader("Authorization", "Bearer "),
-    "x-api-key": AuthHeader("x-api-key"),
-    "x-goog-api-key": AuthHeader("x-goog-api-key"),
-}
-
-
-def mounted_channels(provider: Provider, facts: Row, *, in_catalog: bool) -> list[str | None]:
-    """The channels that serve a model, the preferred one first."""
-    if named := [name for name in facts.get("channels", ()) if name in provider.channels]:
-        return named
-    if not in_catalog and not provider.subscription:
-        return [provider.default_channel]
-    served = [name for name in provider.channels if name not in facts.get("withoutChannels", ())]
-    wanted_api = facts.get("api")
-    served.sort(key=lambda name: provider.channels[name]["api"] != wanted_api)
-    return served or [provider.default_channel]
+from ama.domain.models.compat import CompatTable
+from ama.domain.models.facts import (
+    DEFAULT_MAX_TOKENS,
+    NO_FACTS,
+    Layer,
+    ModelFacts,
+    merged,
+    origins_of,
+)
+from ama.domain.models.model import Compat, Model, ModelRef, PromptCache
+from ama.domain.models.provider import Channel, Provider
 
 
 def assemble_model(
     provider: Provider,
     model_id: str,
-    channel: str | None,
+    channel_name: str | None,
     layers: Sequence[Layer],
-    compat_table: Row,
+    table: CompatTable,
     *,
     in_catalog: bool,
 ) -> Model:
-    facts, origins = merge_layers(layers)
-    mounted = mounted_channels(provider, facts, in_catalog=in_catalog)
-    if channel is None or (channel == "default" and mounted == [None]):
-        channel = mounted[0]
-    elif channel not in mounted:
-        refs = (ModelRef(provider.id, model_id, each) for each in mounted)
-        raise ModelError(
-            f"{provider.id}/{model_id} has no channel '{channel}'. "
-            f"Use {' or '.join(map(str, refs))}.",
-            code="channel_not_mounted",
-        )
+    """The model on that channel, or on its preferred one. Raises ModelError if it is not there."""
+    serving = _serving_channels(provider, merged(layers), in_catalog=in_catalog)
+    channel = _chosen_channel(provider, model_id, serving, channel_name)
+    if channel.declared and (by_channel := merged(layers, "config").by_channel):
+        layers = [*layers, ("config", by_channel.get(channel.name, NO_FACTS))]
+    facts, origins, written = merged(layers), origins_of(layers), merged(layers, "config")
 
-    written = overlay(*(row for origin, row in layers if origin == "config"))
-    known = overlay(*(row for origin, row in layers if origin == "catalog"))
-    on_channel = written.get("byChannel", {}).get(channel, {})
-    endpoint = overlay(provider.row, provider.channels[channel], written, on_channel)
-    if channel is None and in_catalog and "api" not in written:
-        endpoint["api"] = provider.row.get("catalogApi", endpoint["api"])
-    api, url = endpoint["api"], endpoint["baseUrl"].rstrip("/")
+    catalog_api = provider.catalog_api if in_catalog and not channel.declared else None
+    api = written.api or catalog_api or channel.api
+    url = (written.base_url or channel.base_url).rstrip("/")
     # A relay's own models need not speak the dialect of the vendor whose id the relay borrows.
     dialect = provider.id if in_catalog or not provider.relay else None
-    inferred = inferred_switches(compat_table, dialect, api, url, model_id)
-    compat = compat_from({**inferred, **known.get("compat", {}), **endpoint.get("compat", {})})
+    switches = {
+        **table.switches(dialect, api, url, model_id),
+        **(merged(layers, "catalog").compat or {}),
+        **channel.compat,
+        **(written.compat or {}),
+    }
+    compat = Compat(**switches)
 
-    if any(part in url for part in compat_table["ownWindowUrls"]):
-        # Such a server loads a model with a window of its own, and silently cuts what is past it.
-        for key in ("contextWindow", "inputLimit"):
-            if origins[key] != "config":
-                facts[key], origins[key] = None, "default"
-    prices = prices_from(
-        {} if provider.subscription else facts.get("cost", {}),
-        multiplier=provider.row.get("priceMultiplier", 1),
-        long_costs_more=api == "anthropic-messages" or compat.cache_control_format == "anthropic",
-    )
-    window, input_limit = facts.get("contextWindow"), facts.get("inputLimit")
-    cache = overlay(facts, on_channel).get("promptCache", {})
-    if "promptCache" in on_channel:
-        origins["promptCache"] = "config"
+    if any(part in url for part in table.own_window_urls):
+        # Such a server silently cuts what is past its own window, which only the user can know.
+        facts = replace(facts, context_window=written.context_window, input_limit=None)
+        origins["context_window"] = "config" if written.context_window else "default"
+        origins["input_limit"] = "default"
+    prices = None
+    if facts.prices and not provider.subscription:
+        like_claude = api == "anthropic-messages" or compat.cache_control_format == "anthropic"
+        prices = facts.prices.completed(provider.price_multiplier, long_costs_more=like_claude)
+    window, input_limit = facts.context_window, facts.input_limit
     return Model(
         provider.id,
         model_id,
         api,
         url,
-        channel,
-        name=facts.get("name", model_id),
-        auth_header=_auth_header(endpoint.get("authHeader")),
-        headers=endpoint.get("headers", {}),
+        channel.declared_name,
+        name=model_id if facts.name is None else facts.name,
+        auth_header=channel.auth_header,
+        headers={**channel.headers, **(written.headers or {})},
         compat=compat,
         context_window=window,
         input_limit=input_limit if input_limit and window and input_limit < window else None,
-        max_tokens=facts.get("maxTokens", DEFAULT_MAX_TOKENS),
-        reasoning=facts.get("reasoning", False),
-        accepts_images="image" in facts.get("input", ()),
-        thinking_map=facts.get("thinkingLevelMap", {}),
+        max_tokens=facts.max_tokens or DEFAULT_MAX_TOKENS,
+        reasoning=bool(facts.reasoning),
+        accepts_images=bool(facts.accepts_images),
+        thinking_map=facts.thinking_map or {},
         prices=prices,
-        prompt_cache=PromptCache(cache.get("short"), cache.get("long"), cache.get("minTokens")),
-        sampling_params=facts.get("samplingParams", {}),
+        prompt_cache=PromptCache(**(facts.prompt_cache or {})),
+        sampling_params=facts.sampling_params or {},
         subscription=provider.subscription,
-        status=facts.get("status"),
-        calls_tools=facts.get("toolCall", True),
-        channels=tuple(filter(None, mounted)),
+        status=facts.status,
+        calls_tools=facts.calls_tools is not False,
+        channels=tuple(each.name for each in serving if each.declared),
         origins=origins,
     )
 
 
-def _auth_header(written: str | Row | None) -> AuthHeader | None:
-    if written is None or isinstance(written, str):
-        return _AUTH_HEADERS.get(written or "")
-    return AuthHeader(written["header"], written.get("prefix", ""))
+def _serving_channels(provider: Provider, facts: ModelFacts, *, in_catalog: bool) -> list[Channel]:
+    """The channels that serve a model, the preferred one first."""
+    channels = provider.channels
+    if named := [channels[name] for name in facts.channels or () if name in channels]:
+        return named
+    if not in_catalog and not provider.subscription:
+        return [provider.default_channel]
+    serving = [
+        each for each in channels.values() if each.name not in (facts.without_channels or ())
+    ]
+    return sorted(serving, key=lambda each: each.api != facts.api) or [provider.default_channel]
+
+
+def _chosen_channel(
+    provider: Provider, model_id: str, serving: Sequence[Channel], name: str | None
+) -> Channel:
+    for channel in serving:
+        if name in (None, channel.name):
+            return channel
+    refs = (str(ModelRef(provider.id, model_id, each.declared_name)) for each in serving)
+    raise ModelError(
+        f"{provider.id}/{model_id} has no channel '{name}'. Use {' or '.join(refs)}.",
+        code="channel_not_mounted",
+    )

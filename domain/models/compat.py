@@ -1,46 +1,51 @@
-"""Working out an endpoint's switches from tables of known hosts and model names."""
+"""Working out an endpoint's `Compat` switches from a table of known hosts and model names."""
 
 import re
-from dataclasses import fields
-from functools import cache
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from ama.domain.models.model import Api, Compat
-from ama.domain.models.provider import Row
+from ama.domain.models.facts import Switches
+from ama.domain.models.model import Api
 from ama.domain.urls import host_of
+from ama.domain.value import value
 
 
-def inferred_switches(table: Row, dialect: str | None, api: Api, url: str, model_id: str) -> Row:
-    """Apply each rule whose conditions all hold, in order. `dialect` is a provider id to trust."""
-    dialects = table["dialects"]
-    if dialect not in dialects:
-        by_url = (name for name, parts in dialects.items() if any(part in url for part in parts))
-        dialect = next(by_url, None)
-    host = host_of(url)
-    switches: dict[str, Any] = {}
-    for rule in table["rules"]:
-        if (
-            rule.get("api", api) == api
-            and rule.get("dialect", dialect) == dialect
-            and host in rule.get("hosts", (host,))
-            and any(part in host for part in rule.get("hostParts", ("",)))
-            and re.search(rule.get("model", ""), model_id.lower())
-        ):
-            switches.update(rule["compat"])
-    return switches
+@value
+class CompatRule:
+    """Switches that apply when all the conditions hold. An empty condition always holds."""
+
+    switches: Switches
+    api: Api | None = None
+    dialect: str | None = None
+    hosts: Sequence[str] = ()
+    host_parts: Sequence[str] = ()
+    model: str = ""
+    """A regular expression, searched for in the lower-case id."""
+
+    def applies(self, api: Api, dialect: str | None, host: str, model_id: str) -> bool:
+        return (
+            self.api in (None, api)
+            and self.dialect in (None, dialect)
+            and (not self.hosts or host in self.hosts)
+            and (not self.host_parts or any(part in host for part in self.host_parts))
+            and re.search(self.model, model_id.lower()) is not None
+        )
 
 
-def compat_from(switches: Row) -> Compat:
-    """From the camel case of config.json."""
-    names = _field_names()
-    values: dict[str, Any] = {
-        names[key.lower()]: tuple(value) if isinstance(value, list) else value
-        for key, value in switches.items()
-        if key.lower() in names
-    }
-    return Compat(**values)
+@value
+class CompatTable:
+    """What ama knows about how servers depart from their protocols."""
 
+    dialects: Mapping[str, Sequence[str]]
+    """For each vendor with a dialect of its own, the parts of an address that identify it."""
+    rules: Sequence[CompatRule]
+    own_window_urls: Sequence[str]
+    """Parts of the addresses of servers that load a model with a window of their own."""
 
-@cache
-def _field_names() -> dict[str, str]:
-    return {field.name.replace("_", ""): field.name for field in fields(Compat)}
+    def switches(self, dialect: str | None, api: Api, url: str, model_id: str) -> Switches:
+        """Apply the rules in order. If `dialect` names no known one, the address decides."""
+        if dialect not in self.dialects:
+            by_url = (name for name, parts in self.dialects.items() if any(p in url for p in parts))
+            dialect = next(by_url, None)
+        host = host_of(url)
+        applying = (rule for rule in self.rules if rule.applies(api, dialect, host, model_id))
+        return {name: setting for rule in applying for name, setting in rule.switches.items()}

@@ -1,82 +1,160 @@
-"""A model's facts, layered from models.dev, the catalog and the config."""
+"""What models.dev, the catalog and the config say about a model, and how their facts combine."""
 
-import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal, TypedDict
 
-from ama.domain.models.provider import Row, overlay
-from ama.domain.models.thinking import LEVELS
+from ama.domain.models.model import Api, ThinkingMap
 from ama.domain.usage import Prices, Rates
-
-Layer = tuple[str, Row]
-"""Where some facts come from (`models.dev`, `catalog` or `config`), and the facts."""
+from ama.domain.value import value
 
 DEFAULT_MAX_TOKENS = 8192
 UNLISTED_MAX_TOKENS = 65536
 LONG_WRITE_FACTOR = 2
-TRACED = (
-    *("name", "contextWindow", "inputLimit", "maxTokens", "reasoning", "input", "cost"),
-    *("thinkingLevelMap", "promptCache"),
+
+Switches = Mapping[str, Any]
+"""Values for some of the fields of `Compat`, by field name."""
+
+_MERGED_BY_KEY = ("headers", "compat", "prompt_cache", "sampling_params")
+_TRACED = (
+    *("name", "context_window", "input_limit", "max_tokens", "reasoning", "accepts_images"),
+    *("prices", "thinking_map", "prompt_cache"),
 )
 
 
-def merge_layers(layers: Iterable[Layer]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The facts, later layers winning, and the origin of each."""
-    facts: dict[str, Any] = {}
-    origins = dict.fromkeys(TRACED, "default")
-    for origin, row in layers:
-        old_cost, cost = facts.get("cost", {}), row.get("cost")
-        facts = overlay(facts, row)
-        # A full price list stands alone: the cache rates and tiers of another would not fit it.
-        if cost and not {"input", "output"} <= cost.keys():
-            facts["cost"] = {**old_cost, **cost}
-        origins.update((key, origin) for key in TRACED if key in row)
-    return facts, origins
+class CacheFacts(TypedDict, total=False):
+    """Some of the fields of `PromptCache`. None withdraws what a lower layer says."""
+
+    short: float | None
+    long: float | None
+    min_tokens: int | None
 
 
-def snapshot_facts(entry: Row, *, listed: bool) -> Row:
-    """What a models.dev entry says. Only a model that a catalog lists is trusted in full."""
-    facts = dict(entry)
-    limits = [entry.get("maxTokens"), entry.get("contextWindow")]
-    if limits[0]:
-        facts["maxTokens"] = min(filter(None, [*limits, None if listed else UNLISTED_MAX_TOKENS]))
-    if "efforts" in entry and not listed:
-        facts["thinkingLevelMap"] = _thinking_map(entry["efforts"].split())
+@value
+class PriceList:
+    """Dollars per million tokens, as far as one source states them."""
+
+    input: float | None = None
+    output: float | None = None
+    cache_read: float | None = None
+    cache_write: float | None = None
+    cache_write_1h: float | None = None
+    tiers: "tuple[tuple[int, PriceList], ...] | None" = None
+    """Each with the prompt size above which it applies."""
+
+    def over(self, lower: "PriceList") -> "PriceList":
+        # A full list stands alone: the cache rates and tiers of another would not fit it.
+        is_full = self.input is not None and self.output is not None
+        stated = _stated(self)
+        return replace(lower, **stated) if stated and not is_full else self
+
+    def completed(self, multiplier: float, *, long_costs_more: bool) -> Prices | None:
+        """Every price, or None if a main one is missing. No cache discount is assumed."""
+        base_input, base_output = self.input, self.output
+        if base_input is None or base_output is None:
+            return None
+
+        def rates(listed: PriceList) -> Rates:
+            fresh, output = _or(listed.input, base_input), _or(listed.output, base_output)
+            read, write = _or(listed.cache_read, fresh), _or(listed.cache_write, fresh)
+            usual_long = LONG_WRITE_FACTOR * fresh if long_costs_more else write
+            long = _or(listed.cache_write_1h, usual_long)
+            return Rates(*(price * multiplier for price in (fresh, output, read, write, long)))
+
+        tiers = sorted(self.tiers or (), key=lambda tier: tier[0])
+        return Prices(rates(self), tuple((size, rates(listed)) for size, listed in tiers))
+
+
+@value
+class ModelFacts:
+    """What one source says about a model. None means that it says nothing."""
+
+    name: str | None = None
+    context_window: int | None = None
+    input_limit: int | None = None
+    max_tokens: int | None = None
+    reasoning: bool | None = None
+    accepts_images: bool | None = None
+    calls_tools: bool | None = None
+    status: Literal["beta", "deprecated"] | None = None
+    prices: PriceList | None = None
+    prompt_cache: CacheFacts | None = None
+    thinking_map: ThinkingMap | None = None
+    sampling_params: Mapping[str, Any] | None = None
+    # How to reach it
+    api: Api | None = None
+    base_url: str | None = None
+    headers: Mapping[str, str] | None = None
+    compat: Switches | None = None
+    channels: tuple[str, ...] | None = None
+    """The channels that serve it, the preferred one first."""
+    without_channels: tuple[str, ...] | None = None
+    by_channel: "Mapping[str, ModelFacts] | None" = None
+    """Facts that hold on one channel only, by its name."""
+    # Which model it is
+    models_dev: str | Literal[False] | None = None
+    """The models.dev entry to take facts from, as `vendor/model`, or False for none."""
+    canonical: str | None = None
+    """The maker's own entry for a model that models.dev lists under another vendor."""
+
+    def over(self, lower: "ModelFacts") -> "ModelFacts":
+        """These facts laid over `lower`. Tables of independent settings merge key by key."""
+        stated = _stated(self)
+        for name in stated.keys() & _MERGED_BY_KEY:
+            stated[name] = {**(getattr(lower, name) or {}), **stated[name]}
+        if self.prices and lower.prices:
+            stated["prices"] = self.prices.over(lower.prices)
+        return replace(lower, **stated) if stated else lower
+
+    def portable(self) -> "ModelFacts":
+        """The part of a catalog entry that belongs to the model itself, whoever serves it."""
+        compat = {
+            name: on for name, on in (self.compat or {}).items() if name == "adaptive_thinking"
+        }
+        return ModelFacts(
+            prompt_cache=self.prompt_cache, thinking_map=self.thinking_map, compat=compat
+        )
+
+
+NO_FACTS = ModelFacts()
+
+Origin = Literal["models.dev", "catalog", "config"]
+Layer = tuple[Origin, ModelFacts]
+
+
+def merged(layers: Iterable[Layer], only: Origin | None = None) -> ModelFacts:
+    """The facts of all layers, or of one origin's. Later layers win."""
+    facts = NO_FACTS
+    for origin, higher in layers:
+        if only in (None, origin):
+            facts = higher if facts is NO_FACTS else higher.over(facts)
     return facts
 
 
-def _thinking_map(efforts: list[str]) -> Row:
-    levels: dict[str, str | None] = {x: x if x in efforts else None for x in LEVELS[1:]}
-    if "none" in efforts:
-        return {"off": "none", **levels}
-    return levels if "toggle" in efforts else {"off": None, **levels}
+def origins_of(layers: Iterable[Layer]) -> dict[str, str]:
+    """Where each of the facts that users see comes from, by the name of its field."""
+    origins = dict.fromkeys(_TRACED, "default")
+    for origin, facts in layers:
+        origins.update((name, origin) for name in _TRACED if getattr(facts, name) is not None)
+    return origins
 
 
-def catalog_facts(catalog: Row, model_id: str) -> dict[str, Any]:
-    """The settings of every family that the id belongs to, under those of its own entry."""
-    families = (f for f in catalog.get("families", ()) if re.search(f["match"], model_id))
-    return overlay(*families, *(m for m in catalog.get("models", ()) if m["id"] == model_id))
+def trusted_part(entry: ModelFacts, *, listed: bool) -> ModelFacts:
+    """What ama takes from a models.dev entry.
+
+    A model that a catalog lists gets its full output limit, and its thinking levels from there.
+    """
+    limits = (entry.max_tokens, entry.context_window, None if listed else UNLISTED_MAX_TOKENS)
+    return replace(
+        entry,
+        max_tokens=entry.max_tokens and min(filter(None, limits)),
+        thinking_map=None if listed else entry.thinking_map,
+    )
 
 
-def portable_facts(facts: Row) -> Row:
-    """The part of a catalog entry that belongs to the model itself, whoever serves it."""
-    portable = {key: facts[key] for key in ("promptCache", "thinkingLevelMap") if key in facts}
-    if "adaptiveThinking" in facts.get("compat", ()):
-        portable["compat"] = {"adaptiveThinking": facts["compat"]["adaptiveThinking"]}
-    return portable
+def _stated(facts: ModelFacts | PriceList) -> dict[str, Any]:
+    return {name: fact for name, fact in vars(facts).items() if fact is not None}
 
 
-def prices_from(cost: Row, *, multiplier: float = 1, long_costs_more: bool) -> Prices | None:
-    """A missing cache price is the input price: no discount is assumed."""
-    if "input" not in cost or "output" not in cost:
-        return None
-
-    def rates(row: Row) -> Rates:
-        fresh = row.get("input", cost["input"])
-        write = row.get("cacheWrite", fresh)
-        long = row.get("cacheWrite1h", LONG_WRITE_FACTOR * fresh if long_costs_more else write)
-        listed = (fresh, row.get("output", cost["output"]), row.get("cacheRead", fresh))
-        return Rates(*(price * multiplier for price in (*listed, write, long)))
-
-    tiers = sorted(cost.get("tiers", ()), key=lambda tier: tier["inputTokensAbove"])
-    return Prices(rates(cost), tuple((tier["inputTokensAbove"], rates(tier)) for tier in tiers))
+def _or(price: float | None, fallback: float) -> float:
+    return fallback if price is None else price

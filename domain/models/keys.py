@@ -1,19 +1,47 @@
-"""Where the key for an endpoint may come from, best source first. Nothing here runs a command."""
+"""Stored keys, and the order in which a key is looked for. Nothing here runs a command."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from urllib.parse import urlsplit
 
+from ama.domain.login.login import Login
 from ama.domain.models.credential import KeySource
-from ama.domain.models.provider import Provider, Row
+from ama.domain.models.provider import Channel, Provider
 from ama.domain.value import value
 
 _VARIABLE = r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)"
 
 
 @value
+class StoredKey:
+    """An API key in auth.json."""
+
+    key: str = field(repr=False)
+    """The key itself, `$VARIABLE` or `!command`."""
+    environ: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables that go with the key."""
+    base_url: str | None = None
+    """The address that the key belongs to. No other host gets it."""
+
+
+StoredCredential = StoredKey | Login
+
+
+@value
+class KeySettings:
+    """What the config, or the built-in data, says about one provider's keys."""
+
+    provider_id: str
+    variables: Sequence[str]
+    keys: Sequence[str] = field(repr=False)
+    """The provider's and its channels', each the key itself, `$VARIABLE` or `!command`."""
+
+
+@value
 class KeyOffer:
+    """One place where a key may be, and what is there."""
+
     source: KeySource
     description: str
     """Safe to show: `auth.json`, `$VAR`, `literal`, `command`, `oauth` or `none`."""
@@ -27,71 +55,74 @@ class KeyOffer:
         return bool(self.secret or self.command) or self.source == "oauth"
 
 
-def key_variables(provider_id: str, row: Row) -> list[str]:
-    if row.get("subscription"):
-        return []
-    return [*row.get("envKeys", ()), "AMA_API_KEY_" + re.sub("[^A-Z0-9]", "_", provider_id.upper())]
-
-
 class KeyLookup:
+    """Knows the places where a provider's key may be, and which of them outranks which."""
+
     def __init__(
-        self, stored: Mapping[str, Row], environ: Mapping[str, str], key_environ: Mapping[str, str]
+        self,
+        stored: Mapping[str, StoredCredential],
+        environ: Mapping[str, str],
+        key_environ: Mapping[str, str],
     ) -> None:
-        """`stored` is auth.json. `key_environ` may lack the usual key variables, if a profile says
-        so; one that the config names is still read, from `environ`."""
+        """A profile may remove the usual key variables from `key_environ`.
+
+        A variable that the config names is still read, from `environ`.
+        """
         self._stored = stored
         self._environ = environ
         self._key_environ = key_environ
 
     def source(self, provider: Provider, channel: str | None = None) -> KeyOffer:
         """The offer that would be tried first; its source is `none` if there is no key."""
-        offers = self.offers(provider, channel or provider.default_channel)
+        offers = self.offers(provider, provider.channel(channel))
         return next((offer for offer in offers if offer.present), KeyOffer("none", "none"))
 
     def has_key(self, provider: Provider) -> bool:
         return any(self.source(provider, channel).present for channel in provider.channels)
 
-    def offers(self, provider: Provider, channel: str | None, url: str = "") -> list[KeyOffer]:
+    def offers(self, provider: Provider, channel: Channel, url: str = "") -> list[KeyOffer]:
         """Every place to look, the empty ones too. `url` is for a model with its own address."""
-        url = url or provider.base_url(channel)
-        entry = self._stored.get(provider.id, {})
+        url = url or channel.base_url
+        entry = self._stored.get(provider.id)
         if provider.subscription:
-            return [KeyOffer("oauth", "oauth")] if entry.get("type") == "oauth" else []
-        ambient = address_is_ambient(provider, url)
-        extra = {} if ambient else entry.get("env", {})
+            return [KeyOffer("oauth", "oauth")] if isinstance(entry, Login) else []
+        ambient = _address_is_ambient(provider, url)
+        extra = {} if ambient else self._extra_variables(provider.id)
         variables = [
             KeyOffer("env", f"${name}", extra.get(name, self._key_environ.get(name, "")).strip())
-            for name in key_variables(provider.id, provider.row)
+            for name in (*provider.key_variables, _own_variable(provider.id))
         ]
         if ambient:
             return variables
-        channel_entry = self._stored.get(f"{provider.id}@{channel}", {})
-        own = [
-            *self._from_entry(channel_entry, url),
-            *self._from_config(provider.channels.get(channel, {}), extra),
-        ]
+        channel_entry = self._stored.get(f"{provider.id}@{channel.declared_name}")
+        own = [*self._from_entry(channel_entry, url), *self._from_config(channel.key, extra)]
         # A channel with a key of its own never falls back: the provider's key is billed apart.
         return own or [
             *self._from_entry(entry, url),
-            *self._from_config(provider.row, extra),
+            *self._from_config(provider.key, extra),
             *variables,
         ]
 
-    def secrets(self, rows: Mapping[str, Row]) -> Iterator[str]:
+    def secrets(self, settings: Iterable[KeySettings]) -> Iterator[str]:
         """Every key of these providers, or in auth.json, that needs no command to read."""
-        for provider_id, row in rows.items():
-            extra = self._stored.get(provider_id, {}).get("env", {})
-            for name in key_variables(provider_id, row):
+        for each in settings:
+            extra = self._extra_variables(each.provider_id)
+            for name in (*each.variables, _own_variable(each.provider_id)):
                 yield from (place.get(name, "").strip() for place in (self._environ, extra))
-            for holder in (row, *row.get("channels", {}).values()):
-                yield from (offer.secret for offer in self._from_config(holder, extra))
+            for key in each.keys:
+                yield from (offer.secret for offer in self._from_config(key, extra))
         for entry in self._stored.values():
-            yield from (offer.secret for offer in self._from_entry(entry, entry.get("baseUrl", "")))
+            if isinstance(entry, StoredKey):
+                yield from (offer.secret for offer in self._from_entry(entry, entry.base_url or ""))
 
-    def _from_entry(self, entry: Row, url: str) -> Iterator[KeyOffer]:
-        if "apiKey" not in entry or not _same_host(entry.get("baseUrl") or url, url):
+    def _extra_variables(self, provider_id: str) -> Mapping[str, str]:
+        entry = self._stored.get(provider_id)
+        return entry.environ if isinstance(entry, StoredKey) else {}
+
+    def _from_entry(self, entry: StoredCredential | None, url: str) -> Iterator[KeyOffer]:
+        if not isinstance(entry, StoredKey) or not _same_host(entry.base_url or url, url):
             return
-        text, environ = entry["apiKey"].strip(), {**self._environ, **entry.get("env", {})}
+        text, environ = entry.key.strip(), {**self._environ, **entry.environ}
         if text.startswith("!"):
             yield KeyOffer("auth-file", "auth.json command", command=text[1:], environ=environ)
         else:
@@ -99,10 +130,10 @@ class KeyLookup:
             key = _expand(text, environ) if re.fullmatch(_VARIABLE, text) else text
             yield KeyOffer("auth-file", "auth.json", key)
 
-    def _from_config(self, row: Row, extra: Mapping[str, str]) -> Iterator[KeyOffer]:
-        if not row.get("apiKey"):
+    def _from_config(self, written: str | None, extra: Mapping[str, str]) -> Iterator[KeyOffer]:
+        if not written:
             return
-        text, environ = row["apiKey"].strip(), {**self._environ, **extra}
+        text, environ = written.strip(), {**self._environ, **extra}
         if text.startswith("!"):
             yield KeyOffer("config", "command", command=text[1:], environ=environ)
         else:
@@ -111,23 +142,28 @@ class KeyLookup:
             yield KeyOffer("config", description, _expand(text, environ))
 
 
-def address_is_ambient(provider: Provider, url: str) -> bool:
-    """A variable, which any other tool may have set, points this provider at another host."""
+def _own_variable(provider_id: str) -> str:
+    return "AMA_API_KEY_" + re.sub("[^A-Z0-9]", "_", provider_id.upper())
+
+
+def _address_is_ambient(provider: Provider, url: str) -> bool:
+    """Whether the address comes from a variable, which any other tool may have set."""
     by_variable = provider.relay and provider.url_origin.startswith("$")
-    return by_variable and _same_host(provider.base_url(), url)
+    return by_variable and _same_host(provider.default_channel.base_url, url)
 
 
-def how_to_give_key(provider: Provider, channel: str | None, offers: list[KeyOffer]) -> str:
+def how_to_give_key(provider: Provider, channel: Channel, offers: list[KeyOffer]) -> str:
+    """Advice for a user whose channel has no key."""
     if provider.subscription:
         return f"Run `ama auth login {provider.id}`."
     variable = next((o.description[1:] for o in offers if o.description.startswith("$")), None)
-    if address_is_ambient(provider, provider.base_url(channel)):
+    if _address_is_ambient(provider, channel.base_url):
         return (
             f"Set {variable} or pass --api-key: "
             f"a stored key is never sent to the address in {provider.url_origin}."
         )
     shared = any(offer.source == "env" for offer in offers)
-    store = f"`ama auth set {provider.id if shared else f'{provider.id}@{channel}'}`"
+    store = f"`ama auth set {provider.id if shared else f'{provider.id}@{channel.name}'}`"
     advice = f"Set {variable} or run {store}." if variable else f"Run {store}."
     if not provider.builtin and all(offer.source == "env" for offer in offers):
         advice += f' If it needs none, add "requiresApiKey": false to providers.{provider.id}.'
@@ -139,7 +175,7 @@ def _same_host(one: str, other: str) -> bool:
 
 
 def _expand(text: str, environ: Mapping[str, str]) -> str:
-    """Empty if any variable is: half a key is no key."""
+    """The text with its variables filled in, or an empty string if one of them is unset."""
     values = {m[0]: environ.get(m[1] or m[2], "").strip() for m in _references(text)}
     if not all(values.values()):
         return ""

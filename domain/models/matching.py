@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from typing import Literal
 
-from ama.domain.models.provider import Row
+from ama.domain.models.facts import ModelFacts
+from ama.domain.value import value
 
 MatchMethod = Literal["explicit", "exact", "canonical", "vendor", "majority", "unique"]
 _Key = tuple[str, str]
@@ -14,23 +16,24 @@ _Key = tuple[str, str]
 _DECORATIONS = (r"^.*/", r":[^:]*$", r"-latest$", r"-(\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4})$")
 
 
-class Match(NamedTuple):
+@value
+class Match:
+    """A models.dev entry, and how it was found."""
+
     vendor: str
     id: str
-    entry: Row
+    facts: ModelFacts
     method: MatchMethod
     normalized: bool = False
     """Found only once a prefix, tag or date was taken off the id."""
     disputed: bool = False
     """Other entries of the same name give other limits."""
 
-    @property
-    def calls_tools(self) -> bool:
-        return bool(self.entry.get("toolCall", True))
-
 
 class MetadataIndex:
-    def __init__(self, vendors: Mapping[str, Mapping[str, Row]], resellers: Collection[str]):
+    """The entries of models.dev, indexed by id and by the other ways to spell it."""
+
+    def __init__(self, vendors: Mapping[str, Mapping[str, ModelFacts]], resellers: Collection[str]):
         """`vendors` is in order of trust."""
         self._vendors = vendors
         self._resellers = resellers
@@ -53,23 +56,23 @@ class MetadataIndex:
             return exact
         for attempt, name in enumerate(_undecorated(model_id.lower())):
             if name in self._by_id:
-                return self._best(name, self._by_id[name])._replace(normalized=attempt > 0)
+                return replace(self._best(name, self._by_id[name]), normalized=attempt > 0)
         # Last of all, `claude-opus-4.8` is `claude-opus-4-8`, and `gpt-oss-20b` has a prefix.
         for name in map(_spelling, _undecorated(model_id.lower())):
             if name in self._by_spelling:
-                return self._best(name, self._by_spelling[name])._replace(normalized=True)
+                return replace(self._best(name, self._by_spelling[name]), normalized=True)
         return None
 
     def _match(self, key: _Key, method: MatchMethod, *, disputed: bool = False) -> Match:
-        return Match(*key, self._row(key), method, disputed=disputed)
+        return Match(*key, self._facts(key), method, disputed=disputed)
 
-    def _row(self, key: _Key) -> Row:
+    def _facts(self, key: _Key) -> ModelFacts:
         return self._vendors[key[0]][key[1]]
 
     def _best(self, name: str, keys: Sequence[_Key]) -> Match:
         # Entries that spell the name another way know just as well who makes the model.
         witnesses = self._by_spelling[_spelling(name)]
-        votes = Counter(filter(None, (self._row(key).get("canonical") for key in witnesses)))
+        votes = Counter(filter(None, (self._facts(key).canonical for key in witnesses)))
         if votes:
             namesakes = (path for path in votes if _spelling(path) == _spelling(name))
             canonical = next(namesakes, votes.most_common(1)[0][0])
@@ -78,7 +81,7 @@ class MetadataIndex:
             paths = [*(f"{v}/{model_id}" for v, model_id in keys if v == maker), canonical]
             if own := next(filter(None, (self.entry(path, "canonical") for path in paths)), None):
                 return own
-            agreeing = [k for k in keys if self._row(k).get("canonical", canonical) == canonical]
+            agreeing = [k for k in keys if self._facts(k).canonical in (None, canonical)]
             keys = agreeing or keys
         first_hand = [key for key in keys if key[0] not in self._resellers]
         if len(first_hand) == 1:
@@ -86,13 +89,13 @@ class MetadataIndex:
         keys = first_hand or keys
         if len(keys) == 1:
             return self._match(keys[0], "unique")
-        shapes = [_shape(self._row(key)) for key in keys]
+        shapes = [_shape(self._facts(key)) for key in keys]
         commonest = Counter(shapes).most_common(1)[0][0]
         return self._match(keys[shapes.index(commonest)], "majority", disputed=len(set(shapes)) > 1)
 
 
-def _shape(entry: Row) -> tuple[object, ...]:
-    return entry.get("contextWindow"), entry.get("maxTokens"), "image" in entry.get("input", ())
+def _shape(entry: ModelFacts) -> tuple[object, ...]:
+    return entry.context_window, entry.max_tokens, bool(entry.accepts_images)
 
 
 def _spelling(model_id: str) -> str:

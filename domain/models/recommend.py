@@ -11,12 +11,14 @@ MIN_WINDOW_TOKENS = 64_000
 
 @value
 class Choice:
+    """A model that ama picked for the user, and why."""
+
     model: Model
     reason: str
 
 
 def cheapest_suitable(models: Sequence[Model]) -> Choice | None:
-    """The lowest input price, then the larger window, then the earlier place in the list."""
+    """The cheapest model that suits an agent. Ties go to the larger window, then the earlier."""
     current = [model for model in models if model.status != "deprecated"]
     suitable = [
         (model.prices.base.input, -window, place)

@@ -1,16 +1,19 @@
-"""The channels on which a server's models may be tried."""
+"""Reading an address that a user pasted, and working out the channels to try there."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from ama.domain.config import CHANNEL_NAME
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
-from ama.domain.models.provider import Provider, Row
-from ama.domain.relays.address import base_url_of, spellings_of
+from ama.domain.models.provider import Channel, Provider
+from ama.domain.urls import is_url
 
+_ENDPOINT = r"/((chat/)?completions|responses|messages|models(/[^/]+:\w+Content)?)$"
+_VERSION = r"/v\d+\w*$"
 SHORT_NAMES: dict[Api, str] = {
     "openai-completions": "chat",
     "openai-responses": "responses",
@@ -18,26 +21,36 @@ SHORT_NAMES: dict[Api, str] = {
     "google-generative-ai": "gemini",
 }
 RELAY_APIS: tuple[Api, ...] = ("openai-completions", "openai-responses", "anthropic-messages")
-LONE_CHANNEL = "default"
-"""The name of a provider's own `api` and `baseUrl`, where it has no `channels`."""
 
 
-class Channel(NamedTuple):
-    name: str
-    api: Api
-    base_url: str
-    declared: bool = True
-    """False for a protocol at the provider's own address, which a model selects by `api`."""
+def base_url_of(pasted: str) -> str:
+    """The address less a trailing slash and the path of any one endpoint."""
+    text = pasted.strip()
+    # No message repeats the address before this check: it may hold a key.
+    if re.search(r"[?#]|^[^/]*(//)?[^/]*@", text):
+        raise UsageError(
+            "The address holds a user, a password or a query. Give it without them, as in "
+            "https://relay.example/v1; the key comes from stdin or --key-env."
+        )
+    if not is_url(text):
+        guess = f"https://{text}" if "://" not in text and "." in text else ""
+        example = guess if is_url(guess) else "https://relay.example/v1"
+        raise UsageError(f"The address is no http(s) URL. Write it as {example}")
+    url = urlsplit(text)
+    return f"{url.scheme}://{url.netloc}{re.sub(_ENDPOINT, '', url.path.rstrip('/'))}"
 
-    @property
-    def row(self) -> Row:
-        return {"api": self.api, "baseUrl": self.base_url}
 
-    @property
-    def endpoint(self) -> tuple[Api, str]:
-        """Equal for channels that reach the same place."""
-        optional = "/v1" if self.api == "anthropic-messages" else ""
-        return self.api, self.base_url.rstrip("/").removesuffix(optional)
+def spellings_of(base_url: str, api: Api) -> list[str]:
+    """The addresses to try: as given, then with the version that people often leave out."""
+    if re.search(_VERSION, urlsplit(base_url).path) or api == "anthropic-messages":
+        return [base_url]
+    return [base_url, base_url + ("/v1beta" if api == "google-generative-ai" else "/v1")]
+
+
+def origin_of(url: str) -> str:
+    """The scheme, host and port, which is what a key is tied to."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
 
 
 def api_named(text: str) -> Api:
@@ -63,13 +76,16 @@ def parse_channels(texts: Sequence[str]) -> list[Channel]:
 
 
 def readings_of(named: list[Channel], existing: Sequence[Channel]) -> list[list[Channel]]:
-    """As typed, then with a version on the address that lists models; or as saved before."""
+    """The ways to read typed channels: as typed, then with a version added to the address.
+
+    A reading that matches the saved channels is the only one.
+    """
     url = listing_channel(named).base_url
     versioned = [
-        each._replace(base_url=spellings_of(url, each.api)[-1]) if each.base_url == url else each
+        replace(each, base_url=spellings_of(url, each.api)[-1]) if each.base_url == url else each
         for each in named
     ]
-    typed, mended = (len({*existing} & {*reading}) for reading in (named, versioned))
+    typed, mended = (sum(each in existing for each in reading) for reading in (named, versioned))
     if named == versioned or typed > mended:
         return [named]
     return [versioned] if mended > typed else [named, versioned]
@@ -84,12 +100,8 @@ def derived_channels(base_url: str, apis: Sequence[Api]) -> list[Channel]:
 
 
 def channels_of(provider: Provider) -> list[Channel]:
-    """The default first."""
-    return [
-        Channel(name or LONE_CHANNEL, row["api"], provider.base_url(name))
-        for name, row in provider.channels.items()
-        if provider.base_url(name)
-    ]
+    """The name, protocol and address of each channel that has an address, the default first."""
+    return [Channel(c.name, c.api, c.base_url) for c in provider.channels.values() if c.base_url]
 
 
 def reachable_channels(provider: Provider) -> list[Channel]:
@@ -100,9 +112,9 @@ def reachable_channels(provider: Provider) -> list[Channel]:
             f"{provider.id} has no server of its own to ask. "
             f"`ama models list {provider.id}` shows its models."
         )
-    if provider.default_channel:
+    if provider.default_channel.declared:
         return channels
-    return [each._replace(name=SHORT_NAMES[each.api], declared=False) for each in channels]
+    return [replace(each, name=SHORT_NAMES[each.api], declared=False) for each in channels]
 
 
 def protocols_of(provider: Provider) -> list[Channel]:
@@ -110,7 +122,7 @@ def protocols_of(provider: Provider) -> list[Channel]:
     own = reachable_channels(provider)
     if provider.subscription:
         return own[:1]
-    if provider.default_channel:
+    if provider.default_channel.declared:
         first_of = {channel.api: channel for channel in reversed(own)}
         return [channel for channel in own if first_of[channel.api] is channel]
     api, url = own[0].api, own[0].base_url
@@ -123,7 +135,7 @@ def protocols_of(provider: Provider) -> list[Channel]:
 
 
 def beside(existing: Sequence[Channel], wanted: Sequence[Channel], *, named: bool) -> list[Channel]:
-    """The wanted channels, none of which redefines one that exists. `named`: by the user."""
+    """Fit the wanted channels in beside the existing ones. `named`: the user chose the names."""
     taken = {channel.name: channel for channel in existing}
     fitted = []
     for channel in wanted:
@@ -139,12 +151,12 @@ def beside(existing: Sequence[Channel], wanted: Sequence[Channel], *, named: boo
             )
         else:
             names = (f"{channel.name}-{number}" for number in count(2))
-            fitted.append(channel._replace(name=next(n for n in names if n not in taken)))
+            fitted.append(replace(channel, name=next(n for n in names if n not in taken)))
     return fitted
 
 
 def by_preference(channels: Sequence[Channel], prefer: Sequence[str]) -> list[Channel]:
-    """`prefer` names channels or protocols. The others follow, in the order that they had."""
+    """Sort channels by `prefer`, which names channels or protocols. The rest keep their order."""
     known = {*SHORT_NAMES.values(), *(channel.name for channel in channels)}
     if unknown := [name for name in prefer if name not in known]:
         choices = ", ".join(channel.name for channel in channels)
@@ -158,4 +170,5 @@ def by_preference(channels: Sequence[Channel], prefer: Sequence[str]) -> list[Ch
 
 
 def listing_channel(channels: Sequence[Channel]) -> Channel:
+    """The channel on which to ask for the list of models."""
     return next((each for each in channels if each.api.startswith("openai")), channels[0])

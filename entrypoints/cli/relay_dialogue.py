@@ -12,7 +12,7 @@ from ama.cli.output import note, say
 from ama.cli.views.survey import note_remarks, say_survey
 from ama.domain.errors import UsageError
 from ama.domain.models.recommend import Choice
-from ama.domain.relays.findings import Survey
+from ama.domain.relays.discovery import ProbeReport
 from ama.domain.relays.probing import Estimate
 from ama.domain.units import counted, dollars, duration
 from ama.domain.value import value
@@ -73,7 +73,7 @@ class ConsoleDialogue:
             line = f"Probing {done}/{total}" if done < total else ""
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
-    def show_survey(self, survey: Survey) -> None:
+    def show_survey(self, survey: ProbeReport) -> None:
         (say_survey if self.tables else note_remarks)(survey)
 
     def allow_saving(

@@ -7,18 +7,19 @@ from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Dependency, Provider, Singleton
 
 from ama.adapters.auth.store import FileAuthStore
+from ama.adapters.catalog.rows import Row
 from ama.adapters.config.initialize import create_config_folder
 from ama.adapters.config.layers import Layer, merged, read_layers
 from ama.adapters.config.paths import find_home, find_paths
 from ama.adapters.config.settings import settings_from
-from ama.application.ports.auth_store import AuthEntry, AuthStore
+from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.config_editor import ConfigEditor
 from ama.application.ports.notices import Warn
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import AmaError
+from ama.domain.models.keys import StoredCredential
 from ama.domain.secrets import Secrets
-from ama.domain.settings import Settings
 
 
 def _profile(startup: StartupOptions) -> Profile | None:
@@ -51,14 +52,18 @@ def _layers(startup: StartupOptions, paths: Paths, profile: Profile | None) -> S
     )
 
 
+def _provider_rows(values: Row) -> Mapping[str, Row]:
+    return dict(values.get("providers", {}))
+
+
 def _key_environ(
-    environ: Mapping[str, str], profile: Profile | None, settings: Callable[[], Settings]
+    environ: Mapping[str, str], profile: Profile | None, rows: Callable[[], Mapping[str, Row]]
 ) -> Mapping[str, str]:
     if profile is None or profile.auth_env:
         return environ
     from ama.adapters.config.profile import without_key_variables
 
-    return without_key_variables(environ, settings().providers)
+    return without_key_variables(environ, rows())
 
 
 def _editor(paths: Paths) -> ConfigEditor:
@@ -71,7 +76,7 @@ def _auth_stores(paths: Paths, secrets: Secrets, warn: Warn) -> tuple[AuthStore,
     return tuple(FileAuthStore(path, secrets, warn) for path in paths.auth_files)
 
 
-def _stored_keys(stores: tuple[AuthStore, ...]) -> Mapping[str, AuthEntry]:
+def _stored_keys(stores: tuple[AuthStore, ...]) -> Mapping[str, StoredCredential]:
     return {name: entry for store in reversed(stores) for name, entry in store.entries().items()}
 
 
@@ -92,9 +97,11 @@ class Config(containers.DeclarativeContainer):
     profile = Singleton(_profile, shared.startup)
     paths = Singleton(_paths, shared.startup, folder, profile)
     layers = Singleton(_layers, shared.startup, paths, profile)
-    settings = Singleton(settings_from, providers.Callable(merged, layers), shared.warn)
+    values = Singleton(merged, layers)
+    settings = Singleton(settings_from, values, shared.warn)
+    provider_rows = Singleton(_provider_rows, values)
     config_editor = Singleton(_editor, paths)
-    key_environ = Singleton(_key_environ, shared.environ, profile, settings.provider)
+    key_environ = Singleton(_key_environ, shared.environ, profile, provider_rows.provider)
     auth_stores = Singleton(_auth_stores, paths, shared.secrets, shared.warn)
     auth_store: Provider[AuthStore] = providers.Callable(itemgetter(0), auth_stores)
     stored_keys = providers.Callable(_stored_keys, auth_stores)

@@ -10,10 +10,8 @@ from ama.adapters.oauth.installation import FileInstallation
 from ama.adapters.oauth.issuer import HttpIssuer
 from ama.adapters.oauth.usage import HttpQuotaSource
 from ama.application.login.describe_login import DescribeLogin
-from ama.application.login.keep_fresh import KeepLoginFresh
-from ama.application.login.present_login import PresentLogin
-from ama.application.login.sign_in import SignIn
-from ama.application.login.sign_out import SignOut
+from ama.application.login.keep_fresh import KeepLoginFresh, PresentLogin
+from ama.application.login.sign_in import SignIn, SignOut
 from ama.application.ports.login import Listen
 from ama.application.ports.notices import Warn
 from ama.domain.login.flavor import PROVIDER
@@ -35,7 +33,7 @@ class Login(containers.DeclarativeContainer):
     flavors = Singleton(
         load_flavors,
         config.settings.provided.chatgpt,
-        models.catalog.provided.providers.call()[PROVIDER],
+        models.catalog.provided.provider_rows.call()[PROVIDER],
         config.key_environ,
     )
     issuer = Singleton(HttpIssuer, shared.http, shared.clock, shared.secrets)

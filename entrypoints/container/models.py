@@ -14,19 +14,17 @@ from dependency_injector.providers import (
 
 from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
 from ama.adapters.catalog.local import local_model_ids
-from ama.adapters.config.layers import Layer
-from ama.adapters.config.literal_keys import literal_keys
+from ama.adapters.catalog.providers import ConfiguredProviders
+from ama.adapters.config.layers import Layer, literal_keys
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.protocols import RoutingGateway
 from ama.adapters.wire.retrier import TenacityRetrier
 from ama.application.call_model import CallModel
 from ama.application.models.choose_default_model import ChooseDefaultModel
-from ama.application.models.find_key import FindKey
-from ama.application.models.list_models import ListModels
-from ama.application.models.mask_held_keys import MaskHeldKeys
+from ama.application.models.credentials import FindKey, MaskHeldKeys, RouteCredentials
+from ama.application.models.listing import ListModels
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
-from ama.application.models.route_credentials import RouteCredentials
 from ama.application.ports.catalog import Catalog
 from ama.application.ports.clock import Clock
 from ama.application.ports.credentials import Credentials
@@ -97,13 +95,14 @@ class Models(containers.DeclarativeContainer):
     """Returns the login area's credentials. A user with only keys never loads that area."""
 
     catalog = Singleton(_catalog, shared.startup, config.paths)
-    registry = Singleton(
-        Registry,
-        catalog,
-        config.settings.provided.providers,
+    configured_providers = Singleton(
+        ConfiguredProviders,
+        catalog.provided.provider_rows.call(),
+        config.provider_rows,
         config.stored_keys,
         config.key_environ,
     )
+    registry = Singleton(Registry, configured_providers, catalog)
     keys = Factory(KeyLookup, config.stored_keys, shared.environ, config.key_environ)
     resolve_model = Singleton(ResolveModel, registry, keys)
     # With the keys of this moment: the user may have stored one, or signed in, since the start.
@@ -120,8 +119,7 @@ class Models(containers.DeclarativeContainer):
     mask_held_keys = Factory(
         MaskHeldKeys,
         shared.secrets,
-        catalog,
-        config.settings,
+        configured_providers,
         keys.provider,
         providers.Callable(_written_keys, shared.startup, config.layers),
     )

@@ -6,40 +6,34 @@ from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
 from ama.adapters.catalog.bundled import REFRESH_FILE
-from ama.adapters.catalog.refresh import ModelsDev
+from ama.adapters.catalog.models_dev import ModelsDev
 from ama.adapters.config import jsonc
 from ama.adapters.config.effective import effective_settings
 from ama.adapters.config.initialize import create_config_folder
+from ama.adapters.config.provider_patch import ConfigPatchWriter
 from ama.adapters.config.text_editor import open_in_editor
-from ama.adapters.listing.http_lists import HttpModelLists
+from ama.adapters.model_lists import HttpModelLists
 from ama.application.call_model import CallModel
-from ama.application.keys.list_keys import ListKeys
-from ama.application.keys.remove_key import RemoveKey
-from ama.application.keys.store_key import StoreKey
-from ama.application.models.diagnose import Diagnose
-from ama.application.models.list_providers import ListProviders
+from ama.application.keys import ListKeys, RemoveKey, StoreKey
+from ama.application.models.diagnose import Diagnose, DiagnoseSetup
+from ama.application.models.listing import ListChannels, ListProviders
 from ama.application.models.refresh_metadata import RefreshMetadata
 from ama.application.models.registry import Registry
-from ama.application.ports.auth_store import AuthEntry
 from ama.application.ports.credentials import Credentials
 from ama.application.ports.model_lists import ModelLists
-from ama.application.relays.add_provider import AddProvider, SurveyWith
-from ama.application.relays.check_model import CheckModel
-from ama.application.relays.discover_models import DiscoverModels
-from ama.application.relays.extend_provider import ExtendProvider
-from ama.application.relays.fetch_models import FetchModels
-from ama.application.relays.list_channels import ListChannels
+from ama.application.relays.add_provider import AddProvider, PlaceKey, SurveyWith
+from ama.application.relays.check_model import CheckModel, ProbeCache, SaveCacheFacts
+from ama.application.relays.extend_provider import (
+    DiscoverModels,
+    ExtendProvider,
+    RefreshProvider,
+    SavePatch,
+)
 from ama.application.relays.measure_channel import MeasureChannel
-from ama.application.relays.place_key import PlaceKey
-from ama.application.relays.probe_cache import ProbeCache
-from ama.application.relays.probe_channels import ProbeChannels
-from ama.application.relays.probe_model import ProbeModel
-from ama.application.relays.refresh_provider import RefreshProvider
+from ama.application.relays.probe_channels import ProbeChannels, ProbeModel
 from ama.application.relays.remove_provider import RemoveProvider
-from ama.application.relays.save_addition import SaveAddition
-from ama.application.relays.save_cache_facts import SaveCacheFacts
-from ama.application.relays.survey_models import SurveyModels
-from ama.domain.models.keys import KeyLookup
+from ama.application.relays.survey_models import FetchModels, SurveyModels
+from ama.domain.models.keys import KeyLookup, StoredCredential
 
 
 def _survey_models(registry: Registry, lists: ModelLists, call: CallModel) -> SurveyModels:
@@ -51,10 +45,10 @@ def _survey_with(
     lists: ModelLists,
     call: CallModel,
     find_key: Callable[..., Credentials],
-    stored: Mapping[str, AuthEntry],
+    stored: Mapping[str, StoredCredential],
     environ: Mapping[str, str],
 ) -> SurveyWith:
-    def survey(registry: Registry, unsaved: Mapping[str, AuthEntry]) -> SurveyModels:
+    def survey(registry: Registry, unsaved: Mapping[str, StoredCredential]) -> SurveyModels:
         keys = KeyLookup({**stored, **unsaved}, environ, environ)
         credentials = find_key(registry=registry, read_keys=lambda: keys, given={})
         return _survey_models(registry, lists, replace(call, credentials=credentials))
@@ -93,6 +87,15 @@ class Setup(containers.DeclarativeContainer):
         models.choose_default_model,
         shared.http.provided.check_route,
     )
+    # The caller adds `resource_files`. Each file is loaded in turn, since any may be broken.
+    diagnose_setup = Factory(
+        DiagnoseSetup,
+        config_file=config.paths.provided.config_file.provider,
+        exists=Path.exists,
+        load_settings=config.settings.provider,
+        load_keys=config.stored_keys.provider,
+        diagnose=diagnose.provider,
+    )
     models_dev = Factory(
         ModelsDev,
         shared.http,
@@ -117,14 +120,13 @@ class Setup(containers.DeclarativeContainer):
         config.stored_keys,
         config.key_environ,
     )
-    save_addition = Factory(
-        SaveAddition,
-        config.config_editor,
+    save_patch = Factory(
+        SavePatch,
+        Factory(ConfigPatchWriter, config.config_editor, models.configured_providers),
         config.auth_store,
-        models.registry,
         config.initialize.provider,
     )
-    extend_provider = Factory(ExtendProvider, save_addition)
+    extend_provider = Factory(ExtendProvider, save_patch)
     add_provider = Factory(
         AddProvider,
         models.registry,
@@ -136,7 +138,7 @@ class Setup(containers.DeclarativeContainer):
     refresh_provider = Factory(
         RefreshProvider, models.resolve_model, survey_models, extend_provider
     )
-    discover_models = Factory(DiscoverModels, models.resolve_model, survey_models, save_addition)
+    discover_models = Factory(DiscoverModels, models.resolve_model, survey_models, save_patch)
     remove_provider = Factory(
         RemoveProvider, config.config_editor, config.auth_store, models.catalog
     )

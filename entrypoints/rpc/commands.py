@@ -17,7 +17,7 @@ from ama.application.agent.stats import SessionStats
 from ama.application.agent.undo import Undone, UndoPlan
 from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import CompactionResult, Event
-from ama.application.models.list_models import ListModels
+from ama.application.models.listing import ListModels
 from ama.application.runtime import Runtime
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ama.application.agent.session import Session
 from ama.application.agent.state import History, ToolState
-from ama.application.models.list_models import ListedModel
+from ama.application.models.listing import ListedModel
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry, Label
 from ama.rpc.replies import (

@@ -51,7 +51,7 @@ async def choose_step(
 
 async def _key_step(page: Page, steps: SetupSteps, known: Sequence[Provider]) -> SetupStep | None:
     vendors = [p for p in known if p.requires_key and not p.subscription]
-    options = [Option(p.id, ", ".join(p.row.get("envKeys", ()))) for p in vendors]
+    options = [Option(p.id, ", ".join(p.key_variables)) for p in vendors]
     answer = await page.ui.choose(Question("Whose key?", options, searchable=True))
     if answer is None:
         return None

@@ -8,7 +8,7 @@ from ama.application.ports.terminal import ListProjectFiles, PromptHistory, Read
 from ama.domain.value import value
 
 if TYPE_CHECKING:
-    from ama.application.models.list_models import ListModels
+    from ama.application.models.listing import ListModels
     from ama.application.ports.clipboard import Clipboard
     from ama.application.reports.sessions import ListSessions
 

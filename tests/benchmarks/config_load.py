@@ -21,9 +21,9 @@ print((time.process_time() - started) * 1000)
 """
 LOAD = "wiring.config.initialize(); wiring.config.settings(); wiring.config.auth_store().entries()"
 EXTEND = """
-from ama.application.ports.config_editor import ConfigEdit
+from ama.adapters.config.splice import JsonEdit
 models = [{"id": f"new-{number}", "channels": ["chat"]} for number in range(5000)]
-edit = ConfigEdit("extend", ("providers", "relay", "models"), models)
+edit = JsonEdit("extend", ("providers", "relay", "models"), models)
 wiring.config.config_editor().update(lambda _: [edit])
 """
 

@@ -17,11 +17,13 @@ import ama.domain.models.model, ama.domain.models.credential, ama.domain.models.
 import ama.domain.settings, ama.domain.errors
 started = time.process_time()
 from ama.adapters.catalog.bundled import BundledCatalog
+from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.domain.models.keys import KeyLookup
 rows = {"hub": {"baseUrl": "https://relay.example/v1"}}
-registry = Registry(BundledCatalog(None, print), rows, {}, {})
+catalog = BundledCatalog(None, print)
+registry = Registry(ConfiguredProviders(catalog.provider_rows(), rows, {}, {}), catalog)
 ResolveModel(registry, KeyLookup({}, {}, {}))(sys.argv[1])
 print((time.process_time() - started) * 1000)
 """
@@ -45,6 +47,7 @@ def relay_ids(catalog):
 
 def main():
     from ama.adapters.catalog.bundled import BundledCatalog
+    from ama.adapters.catalog.providers import ConfiguredProviders
     from ama.application.models.registry import Registry
 
     references = ("ollama/any", "anthropic/claude-sonnet-5-5", "hub/claude-sonnet-5-5")
@@ -56,7 +59,8 @@ def main():
 
     ids = relay_ids(BundledCatalog(None, print))
     rows = {"hub": {"baseUrl": "https://relay.example/v1"}}
-    registry = Registry(BundledCatalog(None, print), rows, {}, {})
+    catalog = BundledCatalog(None, print)
+    registry = Registry(ConfiguredProviders(catalog.provider_rows(), rows, {}, {}), catalog)
     started = time.perf_counter()
     matched = sum(registry.match(name) is not None for name in ids)
     elapsed_s = time.perf_counter() - started

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ama.adapters.config.editor import FileConfigEditor
-from ama.application.ports.config_editor import ConfigEdit
+from ama.adapters.config.splice import JsonEdit
 from ama.domain.errors import ConfigError
 from ama.testing.config import InMemoryConfigEditor
 
@@ -23,7 +23,7 @@ def editor(request, path):
 
 
 def pick_model(_):
-    return [ConfigEdit("set", ("defaultModel",), "r/m")]
+    return [JsonEdit("set", ("defaultModel",), "r/m")]
 
 
 def test_no_edits_leave_no_file(editor):
@@ -33,11 +33,11 @@ def test_no_edits_leave_no_file(editor):
 
 def test_edits_apply_in_order_to_what_is_there_now(editor):
     many = [{"id": f"m{number}"} for number in range(5000)]
-    editor.update(lambda _: [ConfigEdit("extend", MODELS, many)])
+    editor.update(lambda _: [JsonEdit("extend", MODELS, many)])
     editor.update(
         lambda now: [
-            ConfigEdit("remove", (*MODELS, 0)),
-            ConfigEdit("set", ("defaultModel",), now["providers"]["r"]["models"][0]["id"]),
+            JsonEdit("remove", (*MODELS, 0)),
+            JsonEdit("set", ("defaultModel",), now["providers"]["r"]["models"][0]["id"]),
         ]
     )
     assert editor.read()["providers"]["r"]["models"] == many[1:]
@@ -46,7 +46,7 @@ def test_edits_apply_in_order_to_what_is_there_now(editor):
 
 def test_an_invalid_result_is_not_saved(editor):
     with pytest.raises(ConfigError, match=r"models\[0\].id is missing"):
-        editor.update(lambda now: [*pick_model(now), ConfigEdit("extend", MODELS, [{}])])
+        editor.update(lambda now: [*pick_model(now), JsonEdit("extend", MODELS, [{}])])
     assert editor.read() == {}
 
 
@@ -74,11 +74,11 @@ def test_a_damaged_file_is_never_overwritten(path, damaged):
 def test_twenty_processes_lose_no_edit(path):
     script = """
 import os, pathlib, sys
-from ama.adapters.config.editor import ConfigEdit, FileConfigEditor
+from ama.adapters.config.editor import JsonEdit, FileConfigEditor
 editor = FileConfigEditor(pathlib.Path(sys.argv[1]))
 for number in range(20):
     if not os.fork():
-        editor.update(lambda _: [ConfigEdit("set", ("providers", f"p{number}"), {})])
+        editor.update(lambda _: [JsonEdit("set", ("providers", f"p{number}"), {})])
         os._exit(0)
 sys.exit(any([os.wait()[1] for _ in range(20)]))
 """
@@ -89,9 +89,9 @@ sys.exit(any([os.wait()[1] for _ in range(20)]))
 def test_a_writer_killed_at_any_moment_leaves_a_whole_file_and_a_free_lock(path):
     script = """
 import os, pathlib, random, signal, sys, time
-from ama.adapters.config.editor import ConfigEdit, FileConfigEditor
+from ama.adapters.config.editor import JsonEdit, FileConfigEditor
 editor = FileConfigEditor(pathlib.Path(sys.argv[1]))
-add = lambda _: [ConfigEdit("extend", ("permission", "deny"), ["rule"])]
+add = lambda _: [JsonEdit("extend", ("permission", "deny"), ["rule"])]
 moments = random.Random(1)
 for _ in range(int(sys.argv[2])):
     editor.update(add)

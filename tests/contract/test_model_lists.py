@@ -5,12 +5,13 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from ama.adapters.listing.http_lists import HttpModelLists
+from ama.adapters.catalog.rows import facts_from
+from ama.adapters.model_lists import HttpModelLists
 from ama.adapters.wire.http import Http
 from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
-from ama.domain.relays.listing import Offer
+from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
 from ama.testing.clock import FakeClock
 
@@ -65,7 +66,7 @@ OPENROUTER = {
 )
 async def test_limits_and_prices_are_read(entry, facts):
     offers, _ = await fetch({"data": [{"id": "m", **entry}]})
-    assert offers == [Offer("m", None, facts)]
+    assert offers == [ServedModel("m", None, facts_from(facts))]
 
 
 async def test_lm_studio_is_asked_for_its_own_list():
@@ -75,7 +76,7 @@ async def test_lm_studio_is_asked_for_its_own_list():
     ]
     lists = {"/v1/models": [{"id": "m", "owned_by": "organization_owner"}], "/api/v0/models": own}
     offers, _ = await fetch(lambda request: {"data": lists[request.url.path]})
-    assert offers == [Offer("m", None, {"contextWindow": 4096})]
+    assert offers == [ServedModel("m", None, facts_from({"contextWindow": 4096}))]
 
 
 @pytest.mark.parametrize(("flavor", "query"), [("siwc", b""), ("codex", b"client_version=0.172.0")])
@@ -86,7 +87,7 @@ async def test_a_plans_list_keeps_the_visible_models(flavor, query):
     ]
     plan = replace(ENDPOINT, api="openai-responses", channel=flavor, subscription=True)
     offers, (sent,) = await fetch({"models": models}, plan, headers={"ChatGPT-Account-ID": "a1"})
-    assert offers == [Offer("shown", None, {"contextWindow": 272_000})]
+    assert offers == [ServedModel("shown", None, facts_from({"contextWindow": 272_000}))]
     assert (sent.url.query, sent.headers["chatgpt-account-id"]) == (query, "a1")
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ama.application.relays.add_provider import Server
-from ama.application.relays.extend_provider import Wishes
+from ama.application.relays.extend_provider import AddOptions
 from ama.cli.startup import run_online
 from ama.container import Container
 from tests.support.relay import CHAT, GEMINI, KEY, MESSAGES, RESPONSES, Fault, Listing, Relay, Reply
@@ -221,7 +221,7 @@ def test_twenty_adds_at_once_lose_nothing(ama):
     def connect(name):
         wiring, user = Container(ama.launch()), User(KEY, (), all_about_to_save.wait)
         run_online(
-            wiring, wiring.setup.add_provider()(Server(name, relay.base_url()), Wishes(), user)
+            wiring, wiring.setup.add_provider()(Server(name, relay.base_url()), AddOptions(), user)
         )
 
     with Relay() as relay, ThreadPoolExecutor(len(names)) as threads:

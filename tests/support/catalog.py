@@ -1,8 +1,10 @@
 """The model use cases on the bundled data, with no file of the user's, process or socket."""
 
+from ama.adapters.auth.store import entries_in
 from ama.adapters.catalog.bundled import BundledCatalog
+from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.application.models.choose_default_model import ChooseDefaultModel
-from ama.application.models.find_key import FindKey
+from ama.application.models.credentials import FindKey
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.domain.models.keys import KeyLookup
@@ -10,6 +12,13 @@ from ama.domain.secrets import Secrets
 
 CATALOG = BundledCatalog(None, print)
 CHAT, RESPONSES, MESSAGES = "openai-completions", "openai-responses", "anthropic-messages"
+CODEX_LOGIN = {
+    "type": "oauth",
+    "flavor": "codex",
+    "accessToken": "a",
+    "refreshToken": "r",
+    "expiresAt": 1,
+}
 
 
 def relay(*models, **row):
@@ -24,10 +33,11 @@ class Models:
     def __init__(
         self, rows=None, *, env=None, stored=None, given=None, commands=None, servers=None
     ):
-        self.env, self.stored = env or {}, stored or {}
+        self.env, self.stored = env or {}, entries_in({"providers": stored or {}}, "auth.json")
         self.commands, self.servers = commands or {}, servers or {}
         self.ran, self.asked, self.secrets = [], [], Secrets()
-        self.registry = Registry(CATALOG, rows or {}, self.stored, self.env)
+        providers = ConfiguredProviders(CATALOG.provider_rows(), rows or {}, self.stored, self.env)
+        self.registry = Registry(providers, CATALOG)
         self.keys = KeyLookup(self.stored, self.env, self.env)
         self.resolve = ResolveModel(self.registry, self.keys)
         self.credentials = FindKey(

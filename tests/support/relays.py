@@ -5,7 +5,7 @@ import asyncio
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import AmaError
-from ama.domain.relays.listing import Offer
+from ama.domain.relays.discovery import ServedModel
 from ama.testing.clock import FakeClock
 from ama.testing.config import InMemoryAuthStore, InMemoryConfigEditor
 from tests.support.catalog import CATALOG
@@ -111,4 +111,4 @@ class World:
 
     async def _list(self, endpoint, credential):
         self.listed.append((endpoint.base_url, credential.secret))
-        return [Offer(each) if isinstance(each, str) else each for each in self.offers]
+        return [ServedModel(each) if isinstance(each, str) else each for each in self.offers]

@@ -11,6 +11,7 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 ARGUMENTS = {
     "workspace": {"outputs": None},
     "builtin_tools": {"session_id": "s", "is_saved": False},
+    "diagnose_setup": {"resource_files": None},
     "find_key": {"given": {}},
     "answer_type": {"kind": int},
     "host": {"extensions": Extensions()},

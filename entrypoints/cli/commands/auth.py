@@ -9,7 +9,7 @@ from ama.cli.startup import open_container
 from ama.domain.errors import ConfigError, UsageError
 
 if TYPE_CHECKING:
-    from ama.application.keys.list_keys import StoredKey
+    from ama.application.keys import KeySummary
 
 Name = Annotated[str, typer.Argument(metavar="PROVIDER", help="An id, or provider@channel.")]
 
@@ -32,7 +32,7 @@ def set_key(
     """Store a key, read from stdin. `!command` stores a command that prints the key."""
     import asyncio
 
-    from ama.application.keys.store_key import check_entry_name
+    from ama.application.keys import check_entry_name
     from ama.cli.key_input import read_key
 
     if stray:  # the parser's own complaint would repeat the key
@@ -44,7 +44,7 @@ def set_key(
     _warn_if_unknown(name, profile)
 
 
-def _summary(key: "StoredKey") -> str:
+def _summary(key: "KeySummary") -> str:
     parts = (key.kind, key.flavor, key.plan, "needs login" if key.needs_login else None)
     return " · ".join(str(part) for part in parts if part)
 

@@ -34,7 +34,8 @@ def discover(
     limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
     container, user = open_container(), ConsoleDialogue(yes, tables=not as_json)
     work = container.setup.discover_models()(provider, limits if probe else None, user, write=write)
-    survey, addition = run_online(container, work)
+    found = run_online(container, work)
+    survey, addition = found.survey, found.addition
     if as_json:
         say_json([finding_json(finding) for finding in survey.findings])
     if survey.nothing_answered:

@@ -6,7 +6,6 @@ from ama.cli import exit_codes
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json
 from ama.cli.startup import open_container, run_online
-from ama.domain.errors import AmaError
 
 if TYPE_CHECKING:
     from ama.application.models.diagnose import Finding
@@ -35,38 +34,8 @@ def doctor(
 def _examine(profile: str | None) -> list["Finding"]:
     from ama.application.models.diagnose import Finding
 
-    findings: list[Finding] = []
-
-    def warn(message: str) -> None:
-        findings.append(Finding("warning", "Files", message))
-
-    container = open_container(profile=profile, warn=warn)
-    # Both files are read even if the first is broken, so that one run shows every fault.
-    for topic, load, advice in (
-        ("Config", container.config.settings, "`ama config edit` opens the config."),
-        (
-            "Keys",
-            container.config.stored_keys,
-            "Mend the file, or move it away and run `ama auth set`.",
-        ),
-    ):
-        try:
-            load()
-        except (AmaError, OSError) as error:
-            findings.append(Finding("error", topic, f"{error} {advice}"))
-    if any(finding.level == "error" for finding in findings):
-        return findings
-    path = container.config.paths().config_file
-    state = "" if path.exists() else " does not exist; `ama init` creates it, if you want one"
-    findings.insert(0, Finding("ok", "Config", f"{path}{state}"))
-    resources = container.agent.resource_files()
-    for topic, read in (("Hooks", resources.hooks), ("Skills", resources.skills)):
-        try:
-            read(trusted=False)
-        except (AmaError, OSError) as error:
-            findings.append(Finding("error", topic, str(error)))
-    try:
-        findings += run_online(container, container.setup.diagnose()())
-    except AmaError as error:
-        findings.append(Finding("error", "Config", error.message))
-    return findings
+    warnings: list[str] = []
+    container = open_container(profile=profile, warn=warnings.append)
+    diagnose = container.setup.diagnose_setup(resource_files=container.agent.resource_files)
+    findings = run_online(container, diagnose())
+    return [*findings, *(Finding("warning", "Files", message) for message in warnings)]

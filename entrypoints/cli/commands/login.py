@@ -85,7 +85,7 @@ def login(
     say(
         welcome(
             run_online(container, work),
-            container.models.catalog().providers()[provider]["suggestedModel"],
+            container.models.catalog().builtin(provider).suggested_model or "MODEL",
         )
     )
 

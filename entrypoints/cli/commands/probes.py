@@ -11,10 +11,10 @@ from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import dollars
 
 if TYPE_CHECKING:
-    from ama.application.relays.save_cache_facts import Facts
     from ama.container import Container
+    from ama.domain.models.facts import ModelFacts
     from ama.domain.models.model import Model
-    from ama.domain.relays.gate import Measurement
+    from ama.domain.relays.channel_checks import Measurement
 
 USUAL_PREFIX_TOKENS = 2048
 MAX_TTL_S = 7 * 86_400
@@ -36,8 +36,8 @@ def check(reference: Reference, as_json: AsJson = False) -> None:
 
     container = open_container()
     model = container.models.resolve_model()(reference)
-    reply, seconds = run_online(container, container.setup.check_model()(model))
-    usage = reply.usage
+    checked = run_online(container, container.setup.check_model()(model))
+    reply, seconds, usage = checked.reply, checked.seconds, checked.reply.usage
     if as_json:
         said = {"text": reply.text, "stopReason": reply.stop_reason, "usage": usage_json(usage)}
         say_json({"model": str(model.ref), "api": model.api, "ms": round(seconds * 1000), **said})
@@ -69,8 +69,7 @@ def cache_probe(
 ) -> None:
     """Send one prefix twice, to see whether the endpoint reports cache use."""
     from ama.cli.views.cache_probe import say_trial, trial_json
-    from ama.domain.relays.cache_trial import prefix_tokens, worst_usage
-    from ama.domain.relays.probing import price_of
+    from ama.domain.relays.probing import prefix_tokens, price_of, worst_usage
 
     if ttl is not None and not (write and 0 < ttl <= MAX_TTL_S):
         raise UsageError(f"--ttl goes with --write, and is in seconds: above 0, up to {MAX_TTL_S}.")
@@ -108,7 +107,7 @@ def channel_probe(
 ) -> None:
     """Measure tool calls, thinking and caching on channels, and recommend one."""
     from ama.cli.views.channel_probe import gate_json, measurements_in, say_gate
-    from ama.domain.relays.gate import recommended
+    from ama.domain.relays.channel_checks import recommended
 
     container, names = open_container(), comma_separated(references)
     if bool(names) == (render is not None):
@@ -132,7 +131,7 @@ def channel_probe(
 def _measure(
     container: "Container", names: tuple[str, ...], gap_s: float, *, yes: bool
 ) -> list["Measurement"]:
-    from ama.domain.relays.gate import MAX_REQUESTS, likely_usage
+    from ama.domain.relays.channel_checks import MAX_REQUESTS, likely_usage
     from ama.domain.relays.probing import price_of
 
     measure = container.setup.measure_channel()
@@ -156,8 +155,12 @@ def _measure(
     return run_online(container, measure_each())
 
 
-def _note_saved(model: "Model", facts: "Facts") -> None:
-    settings = [f"{table}.{k} = {v}" for table, row in facts.items() for k, v in row.items()]
+def _note_saved(model: "Model", facts: "ModelFacts") -> None:
+    settings = []
+    if facts.compat:
+        settings.append(f"compat.cacheReporting = {facts.compat['cache_reporting']}")
+    if facts.prompt_cache:
+        settings.append(f"promptCache.short = {facts.prompt_cache['short']}")
     if not settings:
         note("The result is not clear, so nothing was saved.")
         return

@@ -10,7 +10,7 @@ from ama.domain.relays.probing import ProbeLimits
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ama.application.relays.extend_provider import Extension, Wishes
+    from ama.application.relays.extend_provider import AddOptions, ProviderUpdate
 
 _USUAL = ProbeLimits()
 
@@ -57,11 +57,11 @@ def add(
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
     )
-    wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
+    options = _add_options(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     server = Server(provider_id, base_url, channel or (), api, key_env)
     container = open_container()
     result = run_online(
-        container, container.setup.add_provider()(server, wishes, ConsoleDialogue(yes))
+        container, container.setup.add_provider()(server, options, ConsoleDialogue(yes))
     )
     _say_result(provider_id, result, container.config.paths().config_file)
 
@@ -84,9 +84,9 @@ def refresh(
     limits = ProbeLimits(
         comma_separated(probe_models), limit, max_requests, concurrency, probe_timeout
     )
-    wishes = _wishes(limits, prefer, probe=probe, include_no_tools=include_no_tools)
+    options = _add_options(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     container = open_container()
-    work = container.setup.refresh_provider()(provider_id, wishes, ConsoleDialogue(yes))
+    work = container.setup.refresh_provider()(provider_id, options, ConsoleDialogue(yes))
     _say_result(provider_id, run_online(container, work), container.config.paths().config_file)
 
 
@@ -137,7 +137,7 @@ def remove(provider_id: ProviderId) -> None:
         say(f"Unset defaultModel, which was {removal.default_model}.")
 
 
-def _say_result(provider_id: str, result: "Extension", config_file: "Path") -> None:
+def _say_result(provider_id: str, result: "ProviderUpdate", config_file: "Path") -> None:
     if result.unlisted:
         say(f"No longer listed by the server, and kept: {', '.join(result.unlisted)}")
     if result.saved is None:
@@ -146,13 +146,15 @@ def _say_result(provider_id: str, result: "Extension", config_file: "Path") -> N
     say(f"Saved {provider_id} in {config_file}.")
     if result.saved.key:
         say("Its key is in auth.json.")
-    elif "requiresApiKey" in result.saved.fields:
+    elif result.saved.keyless:
         say(f"It has no key; `ama auth set {provider_id}` stores one.")
 
 
-def _wishes(limits: ProbeLimits, prefer: str, *, probe: bool, include_no_tools: bool) -> "Wishes":
-    from ama.application.relays.extend_provider import Wishes
+def _add_options(
+    limits: ProbeLimits, prefer: str, *, probe: bool, include_no_tools: bool
+) -> "AddOptions":
+    from ama.application.relays.extend_provider import AddOptions
 
     # Naming models to probe asks for probing.
     probing = limits if probe or limits.only else None
-    return Wishes(probing, comma_separated(prefer), include_no_tools)
+    return AddOptions(probing, comma_separated(prefer), include_no_tools)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ama.cli.output import say, say_table
-from ama.domain.relays.cache_trial import CacheTrial
+from ama.domain.relays.probing import CacheTrial
 from ama.domain.units import dollars
 from ama.domain.usage import Usage
 

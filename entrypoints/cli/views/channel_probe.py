@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from ama.cli.output import say, say_table
 from ama.domain.errors import UsageError
-from ama.domain.relays.gate import ITEMS, Item, Measurement, recommended
+from ama.domain.relays.channel_checks import ITEMS, Item, Measurement, recommended
 
 _SIGNS = {"pass": "✓", "warn": "⚠", "fail": "✗", "skipped": "-"}
 _HEADINGS = ("Model", "Protocol", "Host", *map(str.capitalize, ITEMS), "Requests", "Verdict")
@@ -14,14 +15,7 @@ _MAX_CELL_CHARS = 32
 
 
 def gate_json(measurements: Sequence[Measurement]) -> dict[str, Any]:
-    results = [
-        {
-            **each._asdict(),
-            "items": {name: item._asdict() for name, item in each.items.items()},
-            "verdict": each.verdict,
-        }
-        for each in measurements
-    ]
+    results = [{**asdict(each), "verdict": each.verdict} for each in measurements]
     return {"results": results, "recommended": [each.ref for each in recommended(measurements)]}
 
 
@@ -29,8 +23,7 @@ def measurements_in(saved: Any, source: str) -> list[Measurement]:
     from pydantic import TypeAdapter
 
     try:
-        results = [{name: row[name] for name in Measurement._fields} for row in saved["results"]]
-        return TypeAdapter(list[Measurement]).validate_python(results)
+        return TypeAdapter(list[Measurement]).validate_python(saved["results"])
     except (ValueError, KeyError, TypeError):
         raise UsageError(
             f"{source} holds no measurements. "

@@ -1,8 +1,7 @@
 """A login and its quota, for people and for programs."""
 
 from ama.application.login.describe_login import LoginStatus
-from ama.domain.login.errors import SIGN_IN_AGAIN
-from ama.domain.login.login import Login
+from ama.domain.login.login import SIGN_IN_AGAIN, Login
 from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.units import duration, seconds_until
 

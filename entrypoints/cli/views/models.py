@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 from ama.cli.output import note, say_table
 from ama.domain.models.model import Model
 from ama.domain.models.thinking import supported_levels
+from ama.domain.text import camel_case
 from ama.domain.units import tokens
 from ama.domain.usage import Rates
 
 if TYPE_CHECKING:
-    from ama.application.models.list_models import ListedModel
-    from ama.application.models.list_providers import ListedProvider
+    from ama.application.models.listing import ListedModel, ListedProvider
 
 _MARKS = {"config": "*", "catalog": "^", "default": "~", "models.dev": ""}
 _LEGEND = "Values are from models.dev, or: * your config, ^ ama's catalog, ~ the default."
+
+
+def _origins(model: Model) -> dict[str, str]:
+    """Where each fact comes from, under the name that these views give it."""
+    names = {"accepts_images": "input", "prices": "cost", "thinking_map": "thinkingLevelMap"}
+    return {names.get(name, camel_case(name)): origin for name, origin in model.origins.items()}
 
 
 def _rates_json(rates: Rates) -> dict[str, float]:
@@ -50,7 +56,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "cost": cost,
         "promptCache": {"short": cache.short, "long": cache.long, "minTokens": cache.min_tokens},
         "status": model.status,
-        "origins": dict(model.origins),
+        "origins": _origins(model),
     }
 
 
@@ -75,9 +81,9 @@ _FACT_HEADINGS = ("CONTEXT", "OUTPUT", "IMAGES", "THINKS", "$/M IN/OUT")
 
 def say_models(listing: Iterable["ListedModel"]) -> None:
     def row(listed: "ListedModel") -> list[str]:
-        model = listed.model
+        model, origins = listed.model, _origins(listed.model)
         marked = (
-            text if "?" in text else text + _MARKS[model.origins[field]]
+            text if "?" in text else text + _MARKS[origins[field]]
             for field, text in _facts(model).items()
         )
         notes = filter(None, [model.status, None if model.calls_tools else "no tools"])
@@ -90,7 +96,8 @@ def say_models(listing: Iterable["ListedModel"]) -> None:
 
 def say_origins(model: Model) -> None:
     facts = _facts(model) | {"input": "text, image" if model.accepts_images else "text"}
-    rows = ((field, text, model.origins[field]) for field, text in facts.items())
+    origins = _origins(model)
+    rows = ((field, text, origins[field]) for field, text in facts.items())
     say_table(("FIELD", "VALUE", "FROM"), rows)
 
 
@@ -98,9 +105,9 @@ def provider_json(listed: "ListedProvider") -> dict[str, Any]:
     provider = listed.provider
     channels = [
         {
-            "name": name or "default",
-            "api": provider.channels[name]["api"],
-            "baseUrl": provider.shown_url(name),
+            "name": name,
+            "api": provider.channels[name].api,
+            "baseUrl": provider.channels[name].shown_url,
             "keySource": key.source,
             "key": key.description,
         }

@@ -4,7 +4,7 @@ from typing import Any
 
 from ama.cli.output import note, say, say_table, warn
 from ama.cli.views.models import model_json, price_text
-from ama.domain.relays.findings import Finding, Survey
+from ama.domain.relays.discovery import ModelResult, ProbeReport
 from ama.domain.units import counted, tokens
 
 _HEADINGS = (
@@ -14,7 +14,7 @@ _HEADINGS = (
 _SHOWN_IDS = 3
 
 
-def say_survey(survey: Survey) -> None:
+def say_survey(survey: ProbeReport) -> None:
     if survey.findings:
         say_table(_HEADINGS, map(_row, survey.findings))
     for finding in survey.findings:
@@ -26,7 +26,7 @@ def say_survey(survey: Survey) -> None:
     note_remarks(survey)
 
 
-def note_remarks(survey: Survey) -> None:
+def note_remarks(survey: ProbeReport) -> None:
     listing = survey.listing
     if listing.repeats:
         note(f"Ignored {counted(listing.repeats, 'repeated id')}.")
@@ -48,7 +48,7 @@ def note_remarks(survey: Survey) -> None:
         warn(f"Probing stopped early. {survey.stopped_by}")
 
 
-def finding_json(finding: Finding) -> dict[str, Any]:
+def finding_json(finding: ModelResult) -> dict[str, Any]:
     return {
         **model_json(finding.model),
         "api": finding.channels[0].api if finding.channels else None,
@@ -63,9 +63,9 @@ def finding_json(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _row(finding: Finding) -> list[str]:
+def _row(finding: ModelResult) -> list[str]:
     model = finding.model
-    described = bool(finding.match or finding.server_facts or model.context_window)
+    described = bool(finding.match or finding.described_by_server or model.context_window)
     abilities = (model.accepts_images, model.reasoning, model.calls_tools)
     return [
         model.id,
@@ -79,15 +79,15 @@ def _row(finding: Finding) -> list[str]:
     ]
 
 
-def _match_text(finding: Finding) -> str:
-    if finding.server_facts:
+def _match_text(finding: ModelResult) -> str:
+    if finding.described_by_server:
         return "server"
     if finding.match is None:
         return "unmatched"
     return finding.match.method + (", normalized" if finding.match.normalized else "")
 
 
-def _status_text(finding: Finding) -> str:
+def _status_text(finding: ModelResult) -> str:
     verdicts = {probe.verdict for probe in finding.probes.values()} - {"not probed"}
     if finding.status != "known" or not verdicts:
         return finding.status

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from ama.application.cache.keeper import SwitchPrice
-from ama.application.ports.config_editor import ConfigEdit
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.thinking import supported_levels
@@ -36,8 +35,7 @@ async def model(app: TerminalApp, typed: str) -> None:
         return
     app.session.set_model(chosen.ref)
     if saves:
-        edit = ConfigEdit("set", ("defaultModel",), str(chosen.ref))
-        app.services.config_editor.update(lambda _: [edit])
+        app.services.config_editor.set_default_model(chosen.ref)
     also = ", now your default" if saves else ""
     app.page.notice(f"The model is {chosen.ref}{also}.")
 

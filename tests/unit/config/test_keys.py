@@ -1,8 +1,6 @@
 import pytest
 
-from ama.application.keys.list_keys import ListKeys, StoredKey
-from ama.application.keys.remove_key import RemoveKey
-from ama.application.keys.store_key import StoreKey
+from ama.application.keys import KeySummary, ListKeys, RemoveKey, StoreKey
 from ama.domain.errors import ModelError, UsageError
 from ama.testing.config import InMemoryAuthStore
 
@@ -13,7 +11,7 @@ LOGIN = {"type": "oauth", "flavor": "codex", "planType": "plus", **TOKENS}
 async def test_a_new_key_keeps_the_rest_of_its_entry():
     store = InMemoryAuthStore({"r@c": {"apiKey": "old", "baseUrl": "https://r.example"}})
     await StoreKey(store)("r@c", " new\r\n")
-    assert store.entries() == {"r@c": {"apiKey": "new", "baseUrl": "https://r.example"}}
+    assert store.written() == {"r@c": {"apiKey": "new", "baseUrl": "https://r.example"}}
 
 
 @pytest.mark.parametrize(
@@ -35,13 +33,13 @@ async def test_a_login_is_never_replaced_or_dropped_as_if_it_were_a_key():
     for attempt in (StoreKey(store)("chatgpt", "k"), RemoveKey(store)("chatgpt")):
         with pytest.raises(UsageError, match="ama auth logout chatgpt"):
             await attempt
-    assert store.entries() == {"chatgpt": LOGIN}
+    assert store.written() == {"chatgpt": LOGIN}
 
 
 async def test_removing_takes_one_entry_once():
     store = InMemoryAuthStore({"r": {"apiKey": "a"}, "r@c": {"apiKey": "b"}})
     await RemoveKey(store)("r")
-    assert list(store.entries()) == ["r@c"]
+    assert list(store.written()) == ["r@c"]
     with pytest.raises(ModelError, match="No key is stored for r"):
         await RemoveKey(store)("r")
 
@@ -49,5 +47,9 @@ async def test_removing_takes_one_entry_once():
 def test_a_listing_gives_kinds_only():
     store = InMemoryAuthStore({"a": {"apiKey": "k"}, "b": {"apiKey": "!pass x"}, "c": LOGIN})
     assert ListKeys([store])() == [
-        [StoredKey("a", "key"), StoredKey("b", "command"), StoredKey("c", "oauth", "codex", "plus")]
+        [
+            KeySummary("a", "key"),
+            KeySummary("b", "command"),
+            KeySummary("c", "oauth", "codex", "plus"),
+        ]
     ]

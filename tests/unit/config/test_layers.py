@@ -71,7 +71,7 @@ def test_rows_hold_only_what_was_written_and_tidied(wire, ama, codec):
         '{"baseUrl": " https://r.example/v1/ ", // x\r\n"apiKey": "k\\n", "models": [{"id": "m"},]}'
     )
     (ama.config_dir / "config.json").write_bytes(f'{{"providers": {{"r": {row}}}}}'.encode(codec))
-    assert wire().config.settings().providers == {
+    assert wire().config.provider_rows() == {
         "r": {"baseUrl": "https://r.example/v1", "apiKey": "k", "models": [{"id": "m"}]}
     }
 
@@ -177,7 +177,7 @@ def test_a_bad_variable_is_named(wire, ama):
 def test_other_unknown_keys_get_one_warning(wire, warnings):
     foreign = ["codemode", "checkpoints", "sandbox", "plan", "agents", "memory", "models"]
     config = dict.fromkeys(foreign, 1) | {"ui": {"x": 1}} | relay(_apiKey="off", name="R")
-    assert wire(config).config.settings().providers == {"r": {"name": "R"}}
+    assert wire(config).config.provider_rows() == {"r": {"name": "R"}}
     [warning] = warnings
     assert all(name in warning for name in [*foreign, "providers.r._apiKey"])
 
@@ -190,7 +190,7 @@ def test_written_keys_are_masked_and_never_shown(wire):
     assert "${A_LONG_VARIABLE}" in shown
     wiring.models.mask_held_keys()()
     assert wiring.shared.secrets().mask(f"{KEY} {'t' * 12}") == "[ama:secret] [ama:secret]"
-    assert wiring.config.settings().providers["r"]["apiKey"] == KEY
+    assert wiring.config.provider_rows()["r"]["apiKey"] == KEY
 
 
 def test_a_profile_moves_files_and_hides_key_variables(wire, ama):

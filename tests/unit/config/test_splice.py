@@ -6,12 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ama.adapters.config.jsonc import parse
-from ama.adapters.config.splice import spliced
-from ama.application.ports.config_editor import ConfigEdit
+from ama.adapters.config.splice import JsonEdit, spliced
 from ama.domain.errors import ConfigError
 
-ADD_B = ConfigEdit("set", ("b",), 2)
-REMOVE_B = ConfigEdit("remove", ("b",))
+ADD_B = JsonEdit("set", ("b",), 2)
+REMOVE_B = JsonEdit("remove", ("b",))
 
 
 @pytest.mark.parametrize(
@@ -28,7 +27,7 @@ REMOVE_B = ConfigEdit("remove", ("b",))
         ('{"a": 1}', REMOVE_B, '{"a": 1}'),
         (
             '{\n    "p": {}\n}',
-            ConfigEdit("extend", ("p", "m"), [{"id": "é"}]),
+            JsonEdit("extend", ("p", "m"), [{"id": "é"}]),
             '{\n    "p": {\n        "m": [\n            {"id": "é"}\n        ]\n    }\n}',
         ),
     ],
@@ -40,7 +39,7 @@ def test_an_edit_follows_the_style_of_the_file(before, edit, after):
 @pytest.mark.parametrize("path", [("a", "b"), ("c", 0), ("a",)])
 def test_an_edit_that_has_no_place_is_refused(path):
     with pytest.raises(ConfigError, match="no place"):
-        spliced('{"a": 1, "c": []}', [ConfigEdit("extend", path, [1])])
+        spliced('{"a": 1, "c": []}', [JsonEdit("extend", path, [1])])
 
 
 NAMES = st.sampled_from(["a", "b", "", '"//,'])
@@ -79,14 +78,14 @@ def test_an_edit_changes_one_value_however_the_file_is_laid_out(document, new, d
     steps = list(parent) if isinstance(parent, dict) else list(range(len(parent)))
     action = data.draw(st.sampled_from(["add", "set", "remove"] if steps else ["add"]))
     if action == "remove":
-        edit = ConfigEdit("remove", (*path, step := data.draw(st.sampled_from(steps))))
+        edit = JsonEdit("remove", (*path, step := data.draw(st.sampled_from(steps))))
         del parent[step]
     elif action == "set" or isinstance(parent, dict):
         step = data.draw(st.sampled_from(steps)) if action == "set" else "new"
-        edit = ConfigEdit("set", (*path, step), new)
+        edit = JsonEdit("set", (*path, step), new)
         parent[step] = new
     else:
-        edit = ConfigEdit("extend", path, [new, new])
+        edit = JsonEdit("extend", path, [new, new])
         parent += [new, new]
 
     after = spliced(before, [edit])

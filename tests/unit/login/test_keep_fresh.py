@@ -5,8 +5,8 @@ import pytest
 from ama.adapters.oauth.flavors import load_flavors
 from ama.application.login.keep_fresh import KeepLoginFresh
 from ama.domain.errors import ModelError
-from ama.domain.login.errors import LoginExpired
-from ama.domain.login.login import Login, Tokens
+from ama.domain.login.attempt import IssuedTokens
+from ama.domain.login.login import Login, LoginExpired
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import ChatGptSettings
 from ama.testing.clock import FakeClock
@@ -21,7 +21,8 @@ class World:
 
     def __init__(self, seconds_left, **fields):
         login = Login("siwc", "access-0", "refresh-0", seconds_left * 1000, **fields)
-        self.store = InMemoryAuthStore({"chatgpt": login.to_entry()})
+        self.store = InMemoryAuthStore()
+        self.store.save({"chatgpt": login})
         flavors = load_flavors(ChatGptSettings(issuer="https://set.example"), PROVIDER, {})
         self.keep_fresh = KeepLoginFresh([self.store], flavors, self, FakeClock(0))
         self.asked, self.fault = [], None
@@ -36,7 +37,7 @@ class World:
         if self.fault:
             raise self.fault
         count = len(self.asked)
-        return Tokens(f"access-{count}", f"refresh-{count}", expires_at=3_600_000)
+        return IssuedTokens(f"access-{count}", f"refresh-{count}", expires_at=3_600_000)
 
 
 @pytest.mark.parametrize(("seconds_left", "token"), [(300, "access-0"), (299, "access-1")])
@@ -69,7 +70,7 @@ async def test_a_cancel_holds_the_lock_until_the_answer_is_saved(fault, key, val
     world.answer.set()
     with pytest.raises(asyncio.CancelledError):
         await caller
-    assert world.store.entries()["chatgpt"][key] == value
+    assert world.store.written()["chatgpt"][key] == value
     assert not world.store.locked().locked()
 
 
@@ -79,7 +80,7 @@ async def test_a_token_with_time_left_serves_while_the_issuer_is_down():
     assert (await world.keep_fresh()).access_token == "access-0"
     with pytest.raises(CallFailed, match="Down"):
         await world.keep_fresh("access-0")
-    assert "needsLogin" not in world.store.entries()["chatgpt"]
+    assert "needsLogin" not in world.store.written()["chatgpt"]
 
 
 async def test_an_ended_login_is_not_tried_again():

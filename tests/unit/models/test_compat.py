@@ -1,9 +1,12 @@
+import json
 from dataclasses import fields
 
 import pytest
 
+from ama.adapters.catalog.bundled import DATA_DIR
 from ama.domain.models.model import Compat
 from ama.domain.models.thinking import supported_levels
+from ama.domain.text import camel_case
 from tests.support.catalog import CATALOG, CHAT, MESSAGES, Models, relay
 
 
@@ -68,12 +71,12 @@ def test_an_official_endpoint_gets_its_known_switches_and_no_others(reference):
 
 
 def test_every_switch_in_the_data_is_a_real_one():
-    holders = [*CATALOG.compat_table()["rules"]]
-    for provider_id, row in CATALOG.providers().items():
+    holders = json.loads((DATA_DIR / "compat.json").read_bytes())["rules"]
+    for provider_id, row in CATALOG.provider_rows().items():
         holders += [row, *row.get("channels", {}).values()]
-        holders += [entry for part in CATALOG.overrides(provider_id).values() for entry in part]
-    used = {name.lower() for holder in holders for name in holder.get("compat", ())}
-    assert used <= {field.name.replace("_", "") for field in fields(Compat)}
+        holders += [entry for part in CATALOG.catalog_rows(provider_id).values() for entry in part]
+    used = {name for holder in holders for name in holder.get("compat", ())}
+    assert used <= {camel_case(field.name) for field in fields(Compat)}
 
 
 def test_the_address_gives_the_dialect_of_a_custom_provider():

@@ -1,7 +1,7 @@
 import pytest
 
 from ama.domain.errors import ModelError
-from tests.support.catalog import CHAT, Models, relay
+from tests.support.catalog import CHAT, CODEX_LOGIN, Models, relay
 
 OLLAMA, LMSTUDIO = "http://127.0.0.1:11434/v1", "http://127.0.0.1:1234/v1"
 
@@ -24,7 +24,7 @@ async def test_the_configured_model_comes_first():
 
 
 async def test_a_login_counts_as_a_key():
-    stored = {"chatgpt": {"type": "oauth", "flavor": "codex"}}
+    stored = {"chatgpt": CODEX_LOGIN}
     assert await chosen(stored=stored) == "chatgpt/gpt-6.1-sol@codex"
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from ama.domain.errors import AmaError, ModelError
-from ama.domain.models.keys import KeyLookup
+from ama.domain.models.keys import KeyLookup, StoredKey
 from tests.support.catalog import CHAT, Models, relay
 
 GEMINI = "google/gemini-2.5-pro"
@@ -113,7 +113,7 @@ async def test_a_refused_key_is_renewed_only_by_a_new_one():
     model = models.resolve(GEMINI)
     refused = await models.credentials.for_model(model)
     assert await models.credentials.renew(model, refused) is None
-    models.stored["google"] = {"apiKey": "new"}
+    models.stored["google"] = StoredKey("new")
     assert (await models.credentials.renew(model, refused)).secret == "new"
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from ama.domain.models.facts import ModelFacts
 from ama.domain.models.matching import MetadataIndex
 from ama.domain.usage import Usage, cost_of
 from tests.support.catalog import CATALOG, MESSAGES, Models, relay
@@ -39,15 +40,15 @@ def test_a_strange_id_matches_nothing(name):
 
 
 def test_the_majority_wins_and_a_disagreement_is_flagged():
-    vendors = {v: {"m": {"contextWindow": n}} for v, n in {"a": 1, "b": 2, "c": 2}.items()}
+    vendors = {v: {"m": ModelFacts(context_window=n)} for v, n in {"a": 1, "b": 2, "c": 2}.items()}
     match = MetadataIndex(vendors, resellers=()).match("m")
     assert (match.vendor, match.disputed) == ("b", True)
     assert REGISTRY.match("openai/gpt-oss-20b").disputed
 
 
 def test_a_match_says_whether_the_model_calls_tools():
-    assert REGISTRY.match("gpt-5.5").calls_tools
-    assert not REGISTRY.match("text-embedding-3-small").calls_tools
+    assert REGISTRY.match("gpt-5.5").facts.calls_tools is not False
+    assert REGISTRY.match("text-embedding-3-small").facts.calls_tools is False
 
 
 def test_a_model_can_point_at_its_entry_or_refuse_one():
@@ -71,9 +72,9 @@ def test_each_field_names_its_origin():
     rows = {"openai": {"modelOverrides": [{"id": "gpt-4o", "maxTokens": 100}]}}
     resolve = Models(rows).resolve
     origins = resolve("openai/gpt-4o").origins
-    assert (origins["maxTokens"], origins["cost"]) == ("config", "models.dev")
-    assert (origins["promptCache"], origins["thinkingLevelMap"]) == ("catalog", "default")
-    assert resolve("openai/gpt-5.5").origins["contextWindow"] == "catalog"
+    assert (origins["max_tokens"], origins["prices"]) == ("config", "models.dev")
+    assert (origins["prompt_cache"], origins["thinking_map"]) == ("catalog", "default")
+    assert resolve("openai/gpt-5.5").origins["context_window"] == "catalog"
 
 
 def priced(cost, usage, **row):
@@ -83,7 +84,7 @@ def priced(cost, usage, **row):
 
 def test_claude_writes_cost_a_quarter_more_for_five_minutes_and_double_for_an_hour():
     prices = Models().resolve("anthropic/claude-opus-5").prices
-    fresh = CATALOG.snapshot("anthropic")["claude-opus-5"]["cost"]["input"]
+    fresh = CATALOG.snapshot_rows("anthropic")["claude-opus-5"]["cost"]["input"]
     assert cost_of(Usage(cache_write=10**6), prices).total == pytest.approx(1.25 * fresh)
     mixed = Usage(cache_write=10**6, cache_write_1h=400_000)
     assert cost_of(mixed, prices).total == pytest.approx((0.6 * 1.25 + 0.4 * 2) * fresh)
@@ -91,7 +92,7 @@ def test_claude_writes_cost_a_quarter_more_for_five_minutes_and_double_for_an_ho
 
 def test_a_prompt_past_a_tier_pays_its_rates_throughout():
     prices = Models().resolve("openai/gpt-5.5").prices
-    table = CATALOG.snapshot("openai")["gpt-5.5"]["cost"]
+    table = CATALOG.snapshot_rows("openai")["gpt-5.5"]["cost"]
     for read, rates in ((271_000, table), (271_001, table["tiers"][0])):
         expected = 1000 * rates["input"] + 500 * rates["output"] + read * rates["cacheRead"]
         usage = Usage(input=1000, output=500, cache_read=read)

@@ -2,7 +2,9 @@ import pytest
 
 from ama.domain.errors import ConfigError, ModelError
 from ama.domain.models.model import AuthHeader, ModelRef
-from tests.support.catalog import CATALOG, CHAT, MESSAGES, RESPONSES, Models, relay
+from ama.domain.models.provider import Channel
+from ama.domain.relays.discovery import ProviderPatch
+from tests.support.catalog import CATALOG, CHAT, CODEX_LOGIN, MESSAGES, RESPONSES, Models, relay
 
 BEARER = AuthHeader("Authorization", "Bearer ")
 THREE_CHANNELS = {
@@ -49,7 +51,7 @@ def test_eighteen_providers_show_and_the_fake_one_only_on_request():
 
 def test_every_snapshot_model_resolves_on_each_of_its_channels():
     models = Models()
-    for provider_id, row in CATALOG.providers().items():
+    for provider_id, row in CATALOG.provider_rows().items():
         for model_id in CATALOG.snapshot(row["vendors"][0]) if "vendors" in row else ():
             model = models.resolve(f"{provider_id}/{model_id}")
             assert 0 < model.max_tokens <= max(model.context_window, 8192), model.ref
@@ -156,7 +158,7 @@ def test_an_override_changes_a_field_and_an_entry_replaces_the_model():
 
     assert changed.context_window == replaced.context_window == 131072
     assert changed.prices == listed.prices
-    assert (changed.origins["cost"], replaced.origins["cost"]) == ("catalog", "models.dev")
+    assert (changed.origins["prices"], replaced.origins["prices"]) == ("catalog", "models.dev")
 
 
 @pytest.mark.parametrize(
@@ -193,7 +195,7 @@ def test_the_vendors_other_site_is_no_relay():
 
 
 def test_chatgpt_follows_the_login_and_its_own_variable():
-    stored = {"chatgpt": {"type": "oauth", "flavor": "codex"}}
+    stored = {"chatgpt": CODEX_LOGIN}
     env = {"OPENAI_BASE_URL": "https://relay.example/v1"}
     codex = Models(stored=stored, env=env).resolve("chatgpt/gpt-6-sol")
     moved = Models(env={"AMA_CHATGPT_BASE_URL": "https://t.example/v1"}).resolve("chatgpt/any")
@@ -229,6 +231,8 @@ def test_an_address_variable_must_hold_a_url(url):
 
 def test_an_unsaved_provider_can_be_tried_without_changing_the_registry():
     registry = Models().registry
-    trial = registry.with_rows({"new": relay("gpt-5.5")})
+    trial = registry.with_patch(
+        ProviderPatch("new", [Channel("chat", CHAT, "https://relay.example/v1")])
+    )
     assert trial.model(trial.provider("new"), "gpt-5.5").host == "relay.example"
     assert "new" not in registry.provider_ids

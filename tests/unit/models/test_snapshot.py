@@ -3,10 +3,9 @@ import shutil
 
 import pytest
 
-from ama.adapters.catalog.bundled import DATA_DIR, BundledCatalog
-from ama.adapters.catalog.entries import is_entry
+from ama.adapters.catalog.bundled import DATA_DIR, BundledCatalog, is_entry
 from ama.adapters.catalog.maintain import redundant_fields, renew_snapshot
-from ama.adapters.catalog.trim import trim
+from ama.adapters.catalog.models_dev import trim
 from ama.domain.errors import AmaError
 from tests.support.catalog import CATALOG, Models
 from tests.support.models_dev import api_json, upstream_model
@@ -16,8 +15,8 @@ def test_the_snapshot_is_small_sound_and_covers_22_vendors():
     assert sum(path.stat().st_size for path in (DATA_DIR / "snapshot").iterdir()) <= 300_000
     assert len(CATALOG.vendors()) == 22
     for vendor in CATALOG.vendors():
-        assert CATALOG.snapshot(vendor)
-        assert all(map(is_entry, CATALOG.snapshot(vendor).values()))
+        assert CATALOG.snapshot_rows(vendor)
+        assert all(map(is_entry, CATALOG.snapshot_rows(vendor).values()))
 
 
 def test_no_catalog_repeats_the_snapshot():

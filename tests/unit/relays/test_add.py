@@ -1,12 +1,14 @@
 import pytest
 
-from ama.application.ports.config_editor import ConfigEdit
+from ama.adapters.catalog.rows import facts_from
+from ama.adapters.config.splice import JsonEdit
 from ama.application.relays.add_provider import Server
-from ama.application.relays.extend_provider import Wishes
+from ama.application.relays.extend_provider import AddOptions
 from ama.domain.errors import AmaError, ModelError, UsageError
 from ama.domain.models.failure import CallFailed
-from ama.domain.relays.address import base_url_of
-from ama.domain.relays.listing import Offer
+from ama.domain.models.keys import StoredKey
+from ama.domain.relays.channels import base_url_of
+from ama.domain.relays.discovery import ServedModel
 from ama.domain.relays.probing import ProbeLimits
 from tests.support.catalog import CHAT, MESSAGES, RESPONSES
 from tests.support.relays import User, World
@@ -16,13 +18,13 @@ CHEAP, DEAR = "kimi-k2.5", "claude-sonnet-5-5"
 
 
 def hinted(model_id, *apis):
-    return Offer(model_id, frozenset(apis))
+    return ServedModel(model_id, frozenset(apis))
 
 
-async def add(world, url=URL, user=None, wishes=None, name="hub", **server):
+async def add(world, url=URL, user=None, options=None, name="hub", **server):
     user = user or User()
     work = world.wiring().setup.add_provider()(
-        Server(name, url, **server), wishes or Wishes(), user
+        Server(name, url, **server), options or AddOptions(), user
     )
     await world.finish(work)
     return user
@@ -45,9 +47,9 @@ def test_a_pasted_gemini_address_loses_its_model(method):
 
 
 async def test_no_probe_is_spent_on_a_model_that_would_not_be_saved():
-    world = World("a", Offer("mute", calls_tools=False))
+    world = World("a", ServedModel("mute", calls_tools=False))
     with pytest.raises(UsageError, match="--include-no-tools"):
-        await add(world, wishes=Wishes(ProbeLimits(only=("mute",))))
+        await add(world, options=AddOptions(ProbeLimits(only=("mute",))))
     assert world.gateway.sent == []
 
 
@@ -86,7 +88,7 @@ async def test_hints_mount_models_and_unused_channels_are_pruned():
 
 async def test_prefer_orders_the_channels():
     world = World("plain", hinted("both", CHAT, MESSAGES))
-    await add(world, wishes=Wishes(prefer=["messages"]))
+    await add(world, options=AddOptions(prefer=["messages"]))
     assert mounts(world) == {"plain": ["messages"], "both": ["messages", "chat"]}
     assert world.row()["defaultChannel"] == "messages"
 
@@ -108,14 +110,16 @@ async def test_repeated_ids_pool_their_hints_and_untypable_ones_are_left_out():
 
 @pytest.mark.parametrize("included", [False, True])
 async def test_models_without_tools_are_added_only_on_request(included):
-    world = World("a", Offer("mute", calls_tools=False))
-    await add(world, wishes=Wishes(include_no_tools=included))
+    world = World("a", ServedModel("mute", calls_tools=False))
+    await add(world, options=AddOptions(include_no_tools=included))
     assert ("mute" in mounts(world)) is included
 
 
 async def test_the_servers_facts_are_kept_only_for_unknown_models():
     facts = {"contextWindow": 8192, "cost": {"input": 1, "output": 2}}
-    world = World(Offer(DEAR, facts=facts), Offer("house", facts=facts))
+    world = World(
+        ServedModel(DEAR, facts=facts_from(facts)), ServedModel("house", facts=facts_from(facts))
+    )
     await add(world)
     assert world.row()["models"] == [
         {"id": DEAR, "channels": ["chat"]},
@@ -126,7 +130,7 @@ async def test_the_servers_facts_are_kept_only_for_unknown_models():
 async def test_the_default_model_is_the_cheapest_that_passed():
     listed, probed = World(DEAR, CHEAP), World(DEAR, CHEAP)
     await add(listed)
-    await add(probed, wishes=Wishes(ProbeLimits(only=(DEAR,))))
+    await add(probed, options=AddOptions(ProbeLimits(only=(DEAR,))))
     assert listed.editor.read()["defaultModel"] == f"hub/{CHEAP}"
     assert probed.editor.read()["defaultModel"] == f"hub/{DEAR}"
 
@@ -134,8 +138,8 @@ async def test_the_default_model_is_the_cheapest_that_passed():
 async def test_what_another_process_saved_meanwhile_survives():
     world = World("a")
     theirs = [
-        ConfigEdit("set", ("defaultModel",), "x/y"),
-        ConfigEdit("set", ("providers", "x"), {"baseUrl": OTHER}),
+        JsonEdit("set", ("defaultModel",), "x/y"),
+        JsonEdit("set", ("providers", "x"), {"baseUrl": OTHER}),
     ]
     await add(world, user=User(meanwhile=lambda: world.editor.update(lambda _: theirs)))
     config = world.editor.read()
@@ -145,7 +149,7 @@ async def test_what_another_process_saved_meanwhile_survives():
 async def test_a_namesake_saved_meanwhile_never_gets_this_key():
     world = World("a")
     row = {"channels": {"messages": {"api": MESSAGES, "baseUrl": OTHER}}}
-    theirs = [ConfigEdit("set", ("providers", "hub"), row)]
+    theirs = [JsonEdit("set", ("providers", "hub"), row)]
     with pytest.raises(AmaError, match="conflict"):
         await add(world, user=User(meanwhile=lambda: world.editor.update(lambda _: theirs)))
     assert (world.row(), world.store.writes) == (row, 0)
@@ -161,7 +165,7 @@ async def test_a_config_that_cannot_be_written_takes_the_key_back():
     world.editor.update = full_disk
     with pytest.raises(OSError, match="No space"):
         await add(world)
-    assert world.store.entries() == {}
+    assert world.store.written() == {}
 
 
 @pytest.mark.parametrize(("offers", "refuses"), [((), ()), (("a",), ("saving",))])
@@ -224,7 +228,7 @@ async def test_a_provider_without_channels_keeps_its_models_where_they_were():
 async def test_refresh_appends_and_only_reports_what_is_gone():
     row = {"baseUrl": URL, "apiKey": "k", "models": [{"id": "gone"}, {"id": "a", "maxTokens": 9}]}
     world = World("a", "b", config={"providers": {"hub": row}})
-    result = await world.wiring().setup.refresh_provider()("hub", Wishes(), User())
+    result = await world.wiring().setup.refresh_provider()("hub", AddOptions(), User())
     assert result.unlisted == ["gone"]
     assert world.row() == row | {"models": [*row["models"], {"id": "b", "api": CHAT}]}
     assert "defaultModel" not in world.editor.read()
@@ -239,7 +243,7 @@ async def test_refresh_appends_and_only_reports_what_is_gone():
         {"api": "soap"},
         {"channels": ["chat"]},
         {"channels": [f"c=chat@{URL}"] * 2},
-        {"wishes": Wishes(prefer=["typo"])},
+        {"options": AddOptions(prefer=["typo"])},
     ],
 )
 async def test_a_slip_is_refused_before_the_key_is_asked_for(arguments):
@@ -255,7 +259,7 @@ async def test_remove_takes_the_keys_and_the_default_model_along():
     world = World(config=config, stored=stored)
     await world.wiring().setup.remove_provider()("hub")
     assert world.editor.read() == {"providers": {"hub2": {"baseUrl": URL}}}
-    assert list(world.store.entries()) == ["hub2"]
+    assert list(world.store.written()) == ["hub2"]
     with pytest.raises(ModelError):
         await world.wiring().setup.remove_provider()("hub")
 
@@ -267,7 +271,7 @@ async def test_a_refused_listing_is_tried_once_more_with_a_renewed_credential():
 
     async def refuse(endpoint, credential):
         seen.append(credential.secret)
-        world.store.save({"hub": {"apiKey": f"fresh-{len(seen)}"}})
+        world.store.save({"hub": StoredKey(f"fresh-{len(seen)}")})
         raise CallFailed("auth", "Expired.", status=401)
 
     wiring = world.wiring()

@@ -1,8 +1,9 @@
 import pytest
 
+from ama.domain.models.facts import NO_FACTS
 from ama.domain.models.model import Model, PromptCache
-from ama.domain.relays.cache_trial import CacheTrial, prefix_tokens
-from ama.domain.relays.gate import ITEMS, MAX_REQUESTS, Item, Measurement, recommended
+from ama.domain.relays.channel_checks import ITEMS, MAX_REQUESTS, Item, Measurement, recommended
+from ama.domain.relays.probing import CacheTrial, prefix_tokens
 from ama.domain.usage import Usage
 from ama.testing.gateway import ScriptedGateway
 from tests.support.catalog import CHAT, relay
@@ -48,7 +49,7 @@ def test_a_verdict_joins_the_models_own_entry_and_an_unclear_one_is_not_saved():
     entry = {"id": "a", "compat": {"supportsStore": True}}
     world = World(config={"providers": {"hub": relay("z", entry)}})
     save = world.wiring().setup.save_cache_facts()
-    assert save(CacheTrial(a_model(), Usage(cache_write=9), Usage(input=9)), None) == {}
+    assert save(CacheTrial(a_model(), Usage(cache_write=9), Usage(input=9)), None) == NO_FACTS
     save(CacheTrial(a_model(), Usage(), HIT), 300.0)
     assert world.row()["models"][1] == {
         "id": "a",

@@ -1,7 +1,7 @@
 import pytest
 
 from ama.application.relays.add_provider import Server
-from ama.application.relays.extend_provider import Wishes
+from ama.application.relays.extend_provider import AddOptions
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.models.failure import CallFailed
 from ama.domain.relays.probing import ProbeLimits
@@ -18,7 +18,7 @@ def numbered(count):
 async def probe(world, api="chat", user=None, **limits):
     user, server = user or User(), Server("hub", "https://hub.example/v1", api=api)
     await world.finish(
-        world.wiring().setup.add_provider()(server, Wishes(ProbeLimits(**limits)), user)
+        world.wiring().setup.add_provider()(server, AddOptions(ProbeLimits(**limits)), user)
     )
     return user
 

@@ -1,15 +1,23 @@
-"""Cutting models.dev's api.json down to what ama uses, in the spelling of config.json."""
+"""Fetching models.dev's api.json, cutting it down to what ama uses, and saying what changed."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from ama.adapters.catalog.entries import is_entry
+from ama.adapters.catalog.bundled import REFRESH_VERSION, BundledCatalog, is_entry, timestamp
+from ama.adapters.catalog.rows import Row
+from ama.adapters.files import file_lock, make_private_folder, write_atomically
+from ama.adapters.wire.http import Http
+from ama.application.ports.metadata_source import Changes
 from ama.domain.errors import AmaError
-from ama.domain.models.changes import Vendors
-from ama.domain.models.provider import Row
 from ama.domain.models.thinking import LEVELS
+from ama.domain.urls import shown
 
+Vendors = Mapping[str, Mapping[str, Row]]
+"""Snapshot entries by vendor, then by id."""
+
+_WATCHED = ("contextWindow", "maxTokens", "cost", "status")
 _PRICE_NAMES = {
     "input": "input",
     "output": "output",
@@ -17,6 +25,7 @@ _PRICE_NAMES = {
     "cache_write": "cacheWrite",
 }
 _OLD_TIER_TOKENS = 200_000
+TIMEOUT_S = 120
 
 
 class UnusableMetadata(AmaError):
@@ -30,7 +39,7 @@ class UnusableMetadata(AmaError):
 
 
 def trim(body: bytes, vendors: Iterable[str], prefixes: Mapping[str, list[str]]) -> Vendors:
-    """Raises UnusableMetadata unless the body is a whole api.json with some of these vendors."""
+    """These vendors' entries in an api.json. Raises UnusableMetadata if it has none of them."""
     try:
         document = json.loads(body)
     except (ValueError, RecursionError):
@@ -115,3 +124,70 @@ def _rates(prices: Row) -> Row:
         for theirs, ours in _PRICE_NAMES.items()
         if prices.get(theirs) is not None and (theirs != "cache_write" or prices[theirs])
     }
+
+
+def changes_between(old: Vendors, new: Vendors) -> Changes:
+    before, after = _by_name(old), _by_name(new)
+    changed = {
+        name: {
+            field: (before[name].get(field), after[name].get(field))
+            for field in {**before[name], **after[name]}
+            if before[name].get(field) != after[name].get(field)
+        }
+        for name in sorted(before.keys() & after.keys())
+        if before[name] != after[name]
+    }
+    return Changes(sorted(after.keys() - before), sorted(before.keys() - after), changed)
+
+
+def _by_name(vendors: Vendors) -> dict[str, Row]:
+    return {
+        f"{vendor}/{model_id}": _watched(entry)
+        for vendor, models in vendors.items()
+        for model_id, entry in models.items()
+    }
+
+
+def _watched(entry: Row) -> Row:
+    watched = {field: entry[field] for field in _WATCHED if field in entry}
+    prices = watched.pop("cost", {})
+    return {**watched, **{f"cost.{name}": price for name, price in prices.items()}}
+
+
+class ModelsDev:
+    """The `MetadataSource` port: fetches api.json, and keeps a trimmed copy in the data folder."""
+
+    def __init__(self, http: Http, url: str | None, path: Path) -> None:
+        self._http, self._url, self._path = http, url, path
+
+    async def refresh(self, vendors: Sequence[str], now_s: float) -> Changes:
+        latest, saved = await self._fetch(vendors), self._saved()
+        before = {vendor: saved.snapshot_rows(vendor) for vendor in latest}
+        self._keep(latest, now_s)
+        return changes_between(before, latest)
+
+    async def _fetch(self, vendors: Sequence[str]) -> Vendors:
+        sources = self._saved().sources()
+        url = self._url or sources["url"]
+        try:
+            reply = await self._http.request("GET", url, timeout_s=TIMEOUT_S)
+        except AmaError as failure:
+            raise UnusableMetadata(failure.message) from None
+        if reply.status != 200:
+            raise UnusableMetadata(f"{shown(url)} answered with status {reply.status}.")
+        return trim(reply.body, vendors, sources["prefixes"])
+
+    def _keep(self, vendors: Vendors, fetched_at_s: float) -> None:
+        make_private_folder(self._path.parent)
+        with file_lock(self._path):
+            earlier = self._saved().refreshed.get("providers", {})
+            content = {
+                "version": REFRESH_VERSION,
+                "fetchedAt": timestamp(fetched_at_s),
+                "providers": {**earlier, **vendors},
+            }
+            write_atomically(self._path, json.dumps(content, separators=(",", ":")).encode())
+
+    def _saved(self) -> BundledCatalog:
+        # No warning about a damaged file: it is about to be replaced.
+        return BundledCatalog(self._path, lambda message: None)

@@ -1,7 +1,7 @@
-"""The measurements that a channel has to pass before an agent relies on it."""
+"""The checks that a channel has to pass before an agent relies on it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ama.domain.conversation.draft import OWN_ID_PREFIX
 from ama.domain.conversation.messages import (
@@ -13,8 +13,9 @@ from ama.domain.conversation.messages import (
     ToolSpec,
 )
 from ama.domain.models.model import Model
-from ama.domain.relays.cache_trial import CacheTrial, prefix_tokens, worst_usage
+from ama.domain.relays.probing import CacheTrial, prefix_tokens, worst_usage
 from ama.domain.usage import Usage
+from ama.domain.value import value
 
 MAX_REQUESTS = 8
 CACHE_REQUESTS = 2
@@ -44,12 +45,18 @@ _FILES = {
 Mark = Literal["pass", "warn", "fail", "skipped"]
 
 
-class Item(NamedTuple):
+@value
+class Item:
+    """The result of one check."""
+
     mark: Mark
     detail: str = ""
 
 
-class Measurement(NamedTuple):
+@value
+class Measurement:
+    """The results of all checks, for one model on one channel."""
+
     model: str
     """`provider/model`."""
     channel: str | None
@@ -78,17 +85,17 @@ def reply_tokens(model: Model) -> int:
     return THINKING_REPLY_TOKENS if model.reasoning else REPLY_TOKENS
 
 
-def gate_prefix_tokens(model: Model) -> int:
+def cache_prefix_tokens(model: Model) -> int:
     return prefix_tokens(model, PREFIX_TOKENS, unknown_min=0)
 
 
 def likely_usage(model: Model) -> list[Usage]:
     talk = [Usage(input=400, output=300)] * (MAX_REQUESTS - CACHE_REQUESTS)
-    return talk + worst_usage(gate_prefix_tokens(model))
+    return talk + worst_usage(cache_prefix_tokens(model))
 
 
 def result_of(call: ToolCall) -> ToolResultMessage:
-    """The files exist only here, so a model under test reads nothing of the user's."""
+    """The answer to a tool call, from made-up files: the model reads nothing of the user's."""
     name = str(call.arguments.get("path", "")).rpartition("/")[2]
     text = _FILES.get(name) if call.name == READ.name else None
     content = (Text(text or "There is no such file."),)

@@ -1,7 +1,12 @@
+"""Finding the credential for a model call, and masking every key that ama holds."""
+
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from ama.application.models.registry import Registry
+from ama.application.ports.catalog import Providers
+from ama.application.ports.credentials import Credentials
 from ama.application.ports.key_commands import KeyCommands
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError, ModelError
@@ -12,7 +17,7 @@ from ama.domain.secrets import Secrets
 
 
 class FindKey:
-    """The `Credentials` of every provider that takes an API key."""
+    """The `Credentials` port for every provider that takes an API key."""
 
     def __init__(
         self,
@@ -39,9 +44,10 @@ class FindKey:
     def require(self, model: Model) -> None:
         provider = self._registry.provider(model.provider)
         if provider.requires_key and not self._given.get(provider.id):
-            offers = self._read_keys().offers(provider, model.channel, model.base_url)
+            channel = provider.channel(model.channel)
+            offers = self._read_keys().offers(provider, channel, model.base_url)
             if not any(offer.present for offer in offers):
-                raise _missing(model, how_to_give_key(provider, model.channel, offers))
+                raise _missing(model, how_to_give_key(provider, channel, offers))
 
     async def renew(self, model: Model, refused: Credential) -> Credential | None:
         """Look again: the user may have stored another key, or a command may print a newer one."""
@@ -59,7 +65,8 @@ class FindKey:
 
     async def _find(self, model: Model) -> Credential:
         provider = self._registry.provider(model.provider)
-        offers = self._read_keys().offers(provider, model.channel, model.base_url)
+        channel = provider.channel(model.channel)
+        offers = self._read_keys().offers(provider, channel, model.base_url)
         given = KeyOffer("cli", "--api-key", self._given.get(provider.id, "").strip())
         failures = ""
         for offer in (given, *offers):
@@ -72,10 +79,10 @@ class FindKey:
                 return Credential(key, offer.source)
         if not provider.requires_key:
             return Credential()
-        raise _missing(model, failures + how_to_give_key(provider, model.channel, offers))
+        raise _missing(model, failures + how_to_give_key(provider, channel, offers))
 
     async def _output(self, provider_id: str, offer: KeyOffer) -> str | AmaError:
-        """A failure is not remembered: the user may unlock their vault and try again."""
+        """What a key command prints. A failure is not kept: the user may unlock their vault."""
         job = (provider_id, offer.command)
         if not self._outputs.get(job):
             try:
@@ -96,3 +103,40 @@ def _check_fits_a_header(key: str, provider_id: str, offer: KeyOffer) -> None:
             "outside ASCII, so it cannot be sent. Copy it again, with nothing around it.",
             code="key_invalid",
         )
+
+
+class RouteCredentials:
+    """Uses the login for a subscription and a key otherwise. The login loads on first use."""
+
+    def __init__(self, keys: Credentials, logins: Callable[[], Credentials]) -> None:
+        self._keys = keys
+        self._logins = logins
+
+    async def for_model(self, model: Model) -> Credential:
+        return await self._source(model).for_model(model)
+
+    def require(self, model: Model) -> None:
+        self._source(model).require(model)
+
+    async def renew(self, model: Model, refused: Credential) -> Credential | None:
+        return await self._source(model).renew(model, refused)
+
+    def _source(self, model: Model) -> Credentials:
+        return self._logins() if model.subscription else self._keys
+
+
+@dataclass(eq=False, repr=False)
+class MaskHeldKeys:
+    """Masks every key that ama could use. A tool may print any of them, not just the one in use."""
+
+    secrets: Secrets
+    providers: Providers
+    read_keys: Callable[[], KeyLookup]
+    written_keys: Sequence[str]
+    """From flags and from every config layer, also those that a higher layer replaces."""
+
+    def __call__(self) -> None:
+        for key in self.read_keys().secrets(self.providers.key_settings()):
+            self.secrets.add(key)
+        for key in self.written_keys:
+            self.secrets.add(key.strip())

@@ -1,39 +1,72 @@
-"""Model lists over HTTP."""
+"""Asking a server which models it has, in the shapes of the servers that ama knows."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from ama.adapters.listing.entries import offer_in
 from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.messages.encoder import API_VERSION
-from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, Json, as_object, as_text
+from ama.adapters.wire.payload import (
+    MAX_PAYLOAD_BYTES,
+    Json,
+    as_amount,
+    as_object,
+    as_text,
+    count_at,
+)
 from ama.application.ports.clock import Clock
 from ama.domain.models.credential import Credential
+from ama.domain.models.facts import ModelFacts, PriceList
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.model import Model
-from ama.domain.relays.listing import Offer
+from ama.domain.models.model import Api, Model
+from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
 from ama.domain.urls import shown
+from ama.domain.usage import MILLION
 from ama.domain.value import value
 
 PAGE_SIZE = "1000"
 MAX_PAGES = 1000
 LM_STUDIO_OWNER = "organization_owner"
 _ADDRESS_ADVICE = "Give the address of the API, which often ends in /v1."
+_HINTS: dict[str, Api] = {
+    "openai": "openai-completions",
+    "openai-response": "openai-responses",
+    "anthropic": "anthropic-messages",
+    "gemini": "google-generative-ai",
+}
+# The window that a model is loaded with comes before the one that it was trained for.
+_WINDOW_FIELDS = (
+    *("loaded_context_length", "max_context_length"),  # LM Studio, Mistral
+    *("meta.n_ctx", "meta.n_ctx_train"),  # llama.cpp
+    "max_model_len",  # vLLM
+    "context_length",  # OpenRouter
+    "context_window",  # ChatGPT, Groq
+    "max_input_tokens",  # Anthropic
+    "inputTokenLimit",  # Gemini
+)
+_OUTPUT_FIELDS = (
+    "top_provider.max_completion_tokens",
+    "max_completion_tokens",
+    "max_tokens",
+    "outputTokenLimit",
+)
+_PER_TOKEN_PRICES = ("prompt", "completion", "input_cache_read", "input_cache_write")
 
 
 @value
 class HttpModelLists:
+    """The `ModelLists` port over HTTP."""
+
     http: Http
     clock: Clock
     secrets: Secrets
     codex_version: str
 
-    async def __call__(self, endpoint: Model, credential: Credential) -> Sequence[Offer]:
+    async def __call__(self, endpoint: Model, credential: Credential) -> Sequence[ServedModel]:
         url, query = self._address(endpoint)
         *earlier, last = _header_choices(endpoint, credential)
         for headers in earlier:
@@ -53,7 +86,7 @@ class HttpModelLists:
         is_codex = endpoint.subscription and endpoint.channel == "codex"
         return url, {"client_version": self.codex_version} if is_codex else {}
 
-    async def _offers(self, url: str, query: Json, headers: dict[str, str]) -> list[Offer]:
+    async def _offers(self, url: str, query: Json, headers: dict[str, str]) -> list[ServedModel]:
         entries = await self._entries(url, query, headers)
         if entries and as_object(entries[0]).get("owned_by") == LM_STUDIO_OWNER:
             # LM Studio tells a model's window and kind only in a list of its own.
@@ -130,3 +163,55 @@ def _next_cursor(page: Json) -> dict[str, str]:
         return {"pageToken": token}
     last_id = as_text(page.get("last_id"))
     return {"after_id": last_id} if last_id and page.get("has_more") else {}
+
+
+def offer_in(entry: object) -> ServedModel | None:
+    """The model in one entry of a list. None if it is hidden or cannot hold a conversation."""
+    if not isinstance(entry, dict):
+        return ServedModel(as_text(entry))
+    methods = _words(entry, "supportedGenerationMethods")
+    hidden = "slug" in entry and entry.get("visibility", "list") != "list"
+    if (
+        hidden
+        or entry.get("type") == "embeddings"
+        or (methods and "generateContent" not in methods)
+    ):
+        return None
+    name = as_text(entry.get("name")).removeprefix("models/")
+    hints = _words(entry, "supported_endpoint_types")
+    parameters = _words(entry, "supported_parameters")
+    return ServedModel(
+        as_text(entry.get("id") or entry.get("slug")) or name,
+        frozenset(_HINTS[hint] for hint in hints if hint in _HINTS) if hints else None,
+        _facts(entry, parameters),
+        calls_tools=not parameters or "tools" in parameters,
+    )
+
+
+def _facts(entry: Json, parameters: list[str]) -> ModelFacts:
+    inputs = _words(as_object(entry.get("architecture")) or entry, "input_modalities")
+    sees = "image" in inputs or entry.get("type") == "vlm"
+    thinks = "reasoning" in parameters or bool(entry.get("supported_reasoning_levels"))
+    return ModelFacts(
+        context_window=_first_count(entry, _WINDOW_FIELDS),
+        max_tokens=_first_count(entry, _OUTPUT_FIELDS),
+        accepts_images=sees or None,
+        reasoning=thinks or entry.get("thinking") is True or None,
+        prices=_prices(as_object(entry.get("pricing"))),
+    )
+
+
+def _first_count(entry: Json, paths: tuple[str, ...]) -> int | None:
+    present = (path for path in paths if path.partition(".")[0] in entry)
+    return next(filter(None, (count_at(entry, path) for path in present)), None)
+
+
+def _prices(pricing: Json) -> PriceList | None:
+    per_token = (as_amount(pricing.get(name)) for name in _PER_TOKEN_PRICES)
+    fresh, output, read, write = (price and round(price * MILLION, 6) for price in per_token)
+    return None if fresh is None or output is None else PriceList(fresh, output, read, write)
+
+
+def _words(entry: Json, field: str) -> list[str]:
+    value = entry.get(field)
+    return [word for word in value if isinstance(word, str)] if isinstance(value, list) else []

@@ -1,1 +1,0 @@
-"""Asking a server which models it has."""

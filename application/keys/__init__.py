@@ -1,1 +1,0 @@
-"""Use cases for the keys in auth.json."""

@@ -1,9 +1,8 @@
 """The one road for every model call: credentials, remedies, retries, masking and cost."""
 
 import asyncio
-import random
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ama.application.agent.budget import Budget
 from ama.application.ports.clock import Clock, now_ms
@@ -14,7 +13,6 @@ from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import StreamListener
-from ama.domain.models.backoff import retry_delay_s
 from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.model import ModelRef
@@ -41,9 +39,9 @@ class CallWatcher:
     def wants_retry(self, failure: CallFailed) -> bool:
         return True
 
-    async def wait_to_retry(
-        self, clock: Clock, failures: int, failure: CallFailed, delay_s: float
-    ) -> None:
+    def retry_planned(self, failures: int, failure: CallFailed, delay_s: float) -> None: ...
+
+    async def wait_to_retry(self, clock: Clock, delay_s: float) -> None:
         await clock.sleep(delay_s)
 
 
@@ -56,7 +54,6 @@ class CallModel:
     retrier: Retrier
     clock: Clock
     secrets: Secrets
-    jitter: Callable[[], float] = random.random
     _budget: Budget = field(default_factory=lambda: Budget(Limits()))
     _remedies: dict[ModelRef, frozenset[Remedy]] = field(default_factory=dict)
     _last_usage: dict[ModelRef, Usage] = field(default_factory=dict)
@@ -76,21 +73,23 @@ class CallModel:
         watch, request = watcher or CallWatcher(), request.within_window()
         adopted: set[Remedy] = set()
 
-        def delay_s(failures: int, failure: CallFailed) -> float | None:
-            delay = retry_delay_s(retry, failures, failure, self.jitter())
-            return delay if watch.wants_retry(failure) else None
-
         async def attempt() -> AssistantMessage:
             async with self._budget.reserve(
                 lambda: most_it_may_cost(request, self._last_usage.get(request.model.ref))
             ):
                 return await self._attempt(request, watch, adopted)
 
-        async def wait(failures: int, failure: CallFailed, delay: float) -> None:
+        def before_sleep(failures: int, failure: CallFailed, delay_s: float) -> None:
             self._budget.require_money_left()
-            await watch.wait_to_retry(self.clock, failures, failure, delay)
+            watch.retry_planned(failures, failure, delay_s)
 
-        return await self.retrier(attempt, delay_s, wait)
+        return await self.retrier(
+            attempt,
+            retry,
+            wants_retry=watch.wants_retry,
+            before_sleep=before_sleep,
+            sleep=partial(watch.wait_to_retry, self.clock),
+        )
 
     async def _attempt(
         self, request: ModelRequest, watcher: CallWatcher, adopted: set[Remedy]
@@ -136,8 +135,8 @@ class CallModel:
             watcher.attempt_lost(lost)
             raise
         except asyncio.CancelledError:
-            partial = self._settle(draft, request, sent_at, billed=in_flight)
-            watcher.attempt_lost(replace(partial, stop_reason="aborted"))
+            cut = self._settle(draft, request, sent_at, billed=in_flight)
+            watcher.attempt_lost(replace(cut, stop_reason="aborted"))
             raise
 
     def _remember(self, endpoint: ModelRef, remedy: Remedy) -> None:

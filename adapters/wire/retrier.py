@@ -1,42 +1,59 @@
+import random
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+import tenacity
 
 from ama.domain.models.failure import CallFailed
+from ama.domain.settings import RetrySettings
 
 T = TypeVar("T")
 
+_JITTER_SHARE = 0.25
+_LONGEST_ASKED_WAIT_S = 120.0
 
+
+@dataclass(eq=False, repr=False)
 class TenacityRetrier:
+    jitter: Callable[[], float] = random.random
+
     async def __call__(
         self,
         attempt: Callable[[], Awaitable[T]],
-        delay_s: Callable[[int, CallFailed], float | None],
-        wait: Callable[[int, CallFailed, float], Awaitable[None]],
+        settings: RetrySettings,
+        *,
+        wants_retry: Callable[[CallFailed], bool],
+        before_sleep: Callable[[int, CallFailed, float], None],
+        sleep: Callable[[float], Awaitable[None]],
     ) -> T:
-        # Most calls never fail, so tenacity loads with the first failure and takes it from there.
-        try:
-            return await attempt()
-        except CallFailed as failure:
-            first = [failure]
-        from tenacity import AsyncRetrying, RetryCallState
+        longest_s = settings.max_delay_ms / 1000
+        backoff = tenacity.wait_exponential(settings.base_delay_ms / 1000, max=longest_s)
 
-        planned: list[tuple[int, CallFailed, float]] = []
+        def is_worth_retrying(error: BaseException) -> bool:
+            return (
+                isinstance(error, CallFailed)
+                and error.retryable
+                and (error.retry_after_s or 0) <= max(longest_s, _LONGEST_ASKED_WAIT_S)
+                and wants_retry(error)
+            )
 
-        def plan(state: RetryCallState) -> bool:
-            failure = state.outcome.exception() if state.outcome else None
-            if not isinstance(failure, CallFailed):
-                return False
-            delay = delay_s(state.attempt_number, failure)
-            if delay is not None:
-                planned.append((state.attempt_number, failure, delay))
-            return delay is not None
+        def delay_s(state: tenacity.RetryCallState) -> float:
+            if (asked_s := _failure(state).retry_after_s) is not None:
+                return asked_s
+            return backoff(state) * (1 - _JITTER_SHARE * self.jitter())
 
-        async def call() -> T:
-            if first:
-                raise first.pop()
-            return await attempt()
+        return await tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(is_worth_retrying),
+            stop=tenacity.stop_after_attempt(1 + settings.max_retries if settings.enabled else 1),
+            wait=delay_s,
+            before_sleep=lambda at: before_sleep(
+                at.attempt_number, _failure(at), at.upcoming_sleep
+            ),
+            sleep=sleep,
+            reraise=True,
+        )(attempt)
 
-        async def sleep(_: float) -> None:
-            await wait(*planned.pop())
 
-        return await AsyncRetrying(retry=plan, sleep=sleep)(call)
+def _failure(state: tenacity.RetryCallState) -> CallFailed:
+    return cast(CallFailed, state.outcome and state.outcome.exception())

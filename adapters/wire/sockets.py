@@ -1,4 +1,4 @@
-"""httpcore's sockets, on asyncio itself.
+"""An httpx transport of one connection, on asyncio's own sockets.
 
 A live model sends one event a packet. httpcore's own backend goes through anyio, which sets up
 a cancel scope and re-registers the socket for every read; that costs more than all of ama's work
@@ -7,19 +7,66 @@ on the event.
 
 import asyncio
 import ssl
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpcore
+import httpx
 
 from ama.adapters.clock import time_limit
 
+_KEEP_ALIVE_S = 90
 _READ_BYTES = 32 * 1024
 _SLICE_BYTES = 1024 * 1024
 _PAUSE_ABOVE_BYTES = 256 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25
 
 
-class AsyncioSockets(httpcore.AsyncNetworkBackend):
+class Connection(httpx.AsyncBaseTransport):
+    """As httpx's own transport, which takes no network backend. It raises httpcore's errors."""
+
+    def __init__(self, tls: ssl.SSLContext, proxy: httpx.Proxy | None) -> None:
+        via = None
+        if proxy:
+            via = httpcore.Proxy(_url(proxy.url), proxy.raw_auth, ssl_context=proxy.ssl_context)
+        self._pool = httpcore.AsyncConnectionPool(
+            tls, via, max_connections=1, keepalive_expiry=_KEEP_ALIVE_S, network_backend=_Sockets()
+        )
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        reply = await self._pool.handle_async_request(
+            httpcore.Request(
+                request.method,
+                _url(request.url),
+                headers=request.headers.raw,
+                content=request.stream,
+                extensions=request.extensions,
+            )
+        )
+        return httpx.Response(reply.status, headers=reply.headers, stream=_Body(reply))
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+
+def _url(url: httpx.URL) -> httpcore.URL:
+    return httpcore.URL(
+        scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+    )
+
+
+class _Body(httpx.AsyncByteStream):
+    def __init__(self, reply: httpcore.Response) -> None:
+        self._reply = reply
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._reply.aiter_stream()
+
+    async def aclose(self) -> None:
+        await self._reply.aclose()
+
+
+class _Sockets(httpcore.AsyncNetworkBackend):
     async def connect_tcp(
         self, host: str, port: int, timeout: float | None = None, *args: Any, **options: Any
     ) -> httpcore.AsyncNetworkStream:

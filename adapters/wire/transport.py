@@ -1,4 +1,4 @@
-"""The one HTTP client, and the only module that knows httpx."""
+"""The one HTTP client: httpx, over connections that ama pools itself."""
 
 import asyncio
 import ssl
@@ -9,26 +9,22 @@ from functools import cached_property
 from time import monotonic
 from typing import Any, NamedTuple, cast
 
+import httpcore
+import httpx
+
 from ama.adapters.wire.routes import proxy_for
-from ama.adapters.wire.sockets import AsyncioSockets
+from ama.adapters.wire.sockets import Connection
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
 from ama.domain.urls import shown
 from ama.domain.version import VERSION
 
-# httpx imports its own command line, and with it click, rich and pygments, unless that import
-# fails. Making it fail halves the time that importing httpx takes.
-sys.modules.setdefault("httpx._main", cast(Any, None))
-import httpx  # noqa: E402
-
-if sys.modules["httpx._main"] is None:
-    del sys.modules["httpx._main"]
-
 CONNECT_TIMEOUT_S = 15
-KEEP_ALIVE_S = 90
 STALE_WITHIN_S = 2
 MAX_IDLE_CONNECTIONS = 256
 _TIMEOUTS = {"timeout": {"connect": CONNECT_TIMEOUT_S, "read": None, "write": None, "pool": None}}
+# A caller's own client raises httpx's errors, and ama's connections httpcore's.
+_HTTP_ERRORS = (httpx.HTTPError, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 
 
 class Response(NamedTuple):
@@ -46,7 +42,7 @@ class Transport:
         self._client: httpx.AsyncClient | None = client
         # httpcore's pool takes quadratic time in its idle connections on every request, so each
         # connection gets a pool of its own and the idle ones wait here, by origin.
-        self._idle: dict[tuple[str, bytes], list[httpx.AsyncHTTPTransport]] = {}
+        self._idle: dict[tuple[str, bytes], list[Connection]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @asynccontextmanager
@@ -64,7 +60,7 @@ class Transport:
                     yield Response(response.status_code, dict(response.headers), cast(Any, chunks))
                 finally:
                     await response.aclose()
-        except (httpx.HTTPError, ssl.SSLError) as error:
+        except (*_HTTP_ERRORS, ssl.SSLError) as error:
             raise _failure(url, error) from None
 
     def check_route(self, url: str) -> None:
@@ -134,22 +130,15 @@ class Transport:
         if (loop := asyncio.get_running_loop()) is not self._loop:
             self._loop, self._idle = loop, {}
 
-    def _connection(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+    def _connection(self, url: httpx.URL) -> Connection:
         secure = url.scheme == "https"
         proxy = None
         if via := proxy_for(
             url.scheme, url.host, url.port or (443 if secure else 80), self._environ
         ):
             proxy = httpx.Proxy(via, ssl_context=self._tls if via.startswith("https") else None)
-        connection = httpx.AsyncHTTPTransport(
-            # Plain HTTP never uses the context, so it gets one that loads no certificates.
-            verify=self._tls if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            proxy=proxy,
-            limits=httpx.Limits(max_connections=1, keepalive_expiry=KEEP_ALIVE_S),
-        )
-        # httpx has no argument for httpcore's `network_backend`.
-        connection._pool._network_backend = AsyncioSockets()
-        return connection
+        # Plain HTTP never uses the context, so it gets one that loads no certificates.
+        return Connection(self._tls if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -174,7 +163,7 @@ def _system_trust() -> ssl.SSLContext:
 
 
 async def _head_of_reply(
-    connection: httpx.AsyncHTTPTransport, request: httpx.Request, *, reused: bool
+    connection: Connection, request: httpx.Request, *, reused: bool
 ) -> httpx.Response:
     """A server may close a kept connection just as a request goes out on it: llama.cpp does so
     after each stream. That shows within a round trip. A later fault is left to the caller, since
@@ -182,7 +171,7 @@ async def _head_of_reply(
     sent_at = monotonic()
     try:
         return await connection.handle_async_request(request)
-    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+    except (httpcore.RemoteProtocolError, httpcore.ReadError, httpcore.WriteError):
         if not reused or monotonic() - sent_at > STALE_WITHIN_S:
             raise
     return await connection.handle_async_request(request)
@@ -190,10 +179,10 @@ async def _head_of_reply(
 
 @contextmanager
 def _as_connect_error() -> Iterator[None]:
-    """httpx lets some faults through as they are, such as a SOCKS proxy's garbled answer."""
+    """httpcore lets some faults through as they are, such as a SOCKS proxy's garbled answer."""
     try:
         yield
-    except (CallFailed, httpx.HTTPError):
+    except (CallFailed, *_HTTP_ERRORS):
         raise
     except Exception as error:
         raise httpx.ConnectError(str(error)) from error
@@ -210,12 +199,12 @@ def _failure(url: str, error: Exception) -> CallFailed:
             "Add its authority to the system's store, or name it in SSL_CERT_FILE."
         )
         return CallFailed("network", message, retryable=False)
-    if isinstance(error, httpx.ProxyError):
+    if isinstance(error, httpx.ProxyError | httpcore.ProxyError):
         return CallFailed(
             "network",
             f"The proxy refused to reach {shown(url)}: {reason}. Check HTTPS_PROXY and NO_PROXY.",
         )
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpcore.ConnectError):
         return CallFailed(
             "network",
             f"Cannot connect to {shown(url)}: {reason}. "

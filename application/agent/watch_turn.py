@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ama.application.agent.build_request import Requests
 from ama.application.agent.bus import EventBus
@@ -45,6 +45,8 @@ class TurnWatcher(CallWatcher):
     backoff: asyncio.Task[None] | None = None
     """The wait before a retry. Cancelling it gives up on the call."""
     _retries: int = 0
+    _failure: CallFailed = field(init=False)
+    """The one that is being retried."""
     _last: Entry | None = None
 
     def attempt_started(self, request: ModelRequest) -> StreamListener | None:
@@ -94,16 +96,17 @@ class TurnWatcher(CallWatcher):
         self.bus.emit(AgentEnd("error", will_retry=True))
         self._announce_start()
 
-    async def wait_to_retry(
-        self, clock: Clock, failures: int, failure: CallFailed, delay_s: float
-    ) -> None:
-        self._retries = failures
+    def retry_planned(self, failures: int, failure: CallFailed, delay_s: float) -> None:
+        self._retries, self._failure = failures, failure
         self.hide_attempt("retry")
         self.bus.emit(AgentEnd("error", will_retry=True))
+
+    async def wait_to_retry(self, clock: Clock, delay_s: float) -> None:
+        failure = self._failure
         self.backoff = backoff = asyncio.create_task(clock.sleep(delay_s))
         try:
             delay_ms = round(delay_s * 1000)
-            self.bus.emit(AutoRetryStart(failures, self.max_retries, delay_ms, str(failure)))
+            self.bus.emit(AutoRetryStart(self._retries, self.max_retries, delay_ms, str(failure)))
             await asyncio.wait([backoff])
         finally:
             self.backoff = None

@@ -2,6 +2,7 @@ from collections.abc import Awaitable, Callable
 from typing import Protocol, TypeVar
 
 from ama.domain.models.failure import CallFailed
+from ama.domain.settings import RetrySettings
 
 T = TypeVar("T")
 
@@ -10,11 +11,15 @@ class Retrier(Protocol):
     async def __call__(
         self,
         attempt: Callable[[], Awaitable[T]],
-        delay_s: Callable[[int, CallFailed], float | None],
-        wait: Callable[[int, CallFailed, float], Awaitable[None]],
+        settings: RetrySettings,
+        *,
+        wants_retry: Callable[[CallFailed], bool],
+        before_sleep: Callable[[int, CallFailed, float], None],
+        sleep: Callable[[float], Awaitable[None]],
     ) -> T:
-        """Run `attempt` until it returns.
+        """Run `attempt` until it returns, or raise its last failure.
 
-        After the nth CallFailed, counted from 1, `delay_s(n, failure)` is asked once. None
-        raises that failure; otherwise `wait(n, failure, delay)` is awaited before the next try.
+        A passing fault is retried after the wait that the server asks for, or else after one
+        that doubles each time. `before_sleep` gets the number of failures, the last one and
+        that wait in seconds.
         """

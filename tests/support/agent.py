@@ -122,7 +122,7 @@ class World:
 
     def opener(self):
         call_model = CallModel(
-            self.gateway, self, TenacityRetrier(), self.clock, self.secrets, jitter=lambda: 0
+            self.gateway, self, TenacityRetrier(jitter=lambda: 0), self.clock, self.secrets
         )
         assemble = AssembleSession(
             cwd=CWD,

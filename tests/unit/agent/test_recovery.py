@@ -1,7 +1,7 @@
 import pytest
 
+from ama.adapters.wire.retrier import TenacityRetrier
 from ama.application.agent.inbox import Prompt
-from ama.domain.models.backoff import retry_delay_s
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.notice import Notice
 from ama.domain.settings import Limits, RetrySettings
@@ -48,14 +48,30 @@ async def test_a_call_in_a_dropped_stream_never_runs():
     assert world.tool_log == []
 
 
-@pytest.mark.parametrize(("asked_s", "waited_s"), [(7, 7), (120, 120), (86_400, None)])
-def test_the_servers_wait_is_obeyed_unless_it_is_endless(asked_s, waited_s):
+async def waits_before_giving_up(failure):
+    waits = []
+
+    async def attempt():
+        raise failure
+
+    async def sleep(delay_s):
+        waits.append(delay_s)
+
+    with pytest.raises(CallFailed):
+        await TenacityRetrier(jitter=lambda: 1)(
+            attempt, RetrySettings(), wants_retry=bool, before_sleep=lambda *_: None, sleep=sleep
+        )
+    return waits
+
+
+@pytest.mark.parametrize(("asked_s", "waits"), [(7, [7] * 3), (120, [120] * 3), (86_400, [])])
+async def test_the_servers_wait_is_obeyed_unless_it_is_endless(asked_s, waits):
     failure = CallFailed("rate_limit", "", retry_after_s=asked_s)
-    assert retry_delay_s(RetrySettings(), 1, failure, jitter=1) == waited_s
+    assert await waits_before_giving_up(failure) == waits
 
 
-def test_jitter_takes_off_up_to_a_quarter():
-    assert retry_delay_s(RetrySettings(), 2, CallFailed("server", ""), jitter=1) == 3
+async def test_jitter_takes_off_up_to_a_quarter():
+    assert await waits_before_giving_up(CallFailed("server", "")) == [1.5, 3, 6]
 
 
 async def test_a_wait_can_be_given_up():

@@ -3,13 +3,11 @@ import json
 
 import pytest
 
-from ama.adapters.wire.retrier import TenacityRetrier
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.errors import ConfigError
 from ama.domain.models.credential import Credential
-from ama.domain.models.failure import CallFailed
 from ama.testing.clock import FakeClock
 from ama.testing.gateway import ScriptedGateway
 from tests.support.wire import a_model, a_request, user
@@ -47,20 +45,6 @@ async def test_what_arrived_before_a_cancel_stays_in_the_draft():
     asking.cancel()
     message = reply.message(REQUEST, 0)
     assert (message.text, message.stop_reason) == ("A", "error")
-
-
-async def test_the_retrier_waits_as_told_and_gives_up_when_told():
-    kinds = ["rate_limit", "disconnect", "auth"]
-    gateway, waits = ScriptedGateway([{"error": {"kind": kind}} for kind in kinds]), []
-
-    async def wait(attempt, failure, delay_s):
-        waits.append((attempt, failure.kind, delay_s))
-
-    with pytest.raises(CallFailed, match="auth"):
-        await TenacityRetrier()(
-            lambda: ask(gateway), lambda n, f: n - 1 if f.retryable else None, wait
-        )
-    assert waits == [(1, "rate_limit", 0), (2, "network", 1)]
 
 
 def wired(folder):

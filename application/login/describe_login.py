@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ama.application.login.keep_fresh import KeepLoginFresh, find_login
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.login import QuotaSource
-from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError
 from ama.domain.login.flavor import Flavor, Flavors
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
+from ama.domain.notice import Notice, Notify
 from ama.domain.value import value
 
 
@@ -33,7 +33,7 @@ class DescribeLogin:
     flavors: Flavors
     keep_fresh: KeepLoginFresh
     read_quota: QuotaSource
-    warn: Warn
+    notify: Notify
 
     async def __call__(self) -> LoginStatus | None:
         quota = await self._quota()
@@ -53,7 +53,7 @@ class DescribeLogin:
         try:
             return await self._ask(self.flavors[login.flavor])
         except AmaError as error:
-            self.warn(f"The quota is unknown. {error}")
+            self.notify(Notice("quota_unknown", {"error": str(error)}))
             return None
 
     async def _ask(self, flavor: Flavor) -> Quota:

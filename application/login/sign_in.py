@@ -8,12 +8,12 @@ from ama.application.login.keep_fresh import find_login, login_in
 from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.login import Installation, Issuer, Listen
-from ama.application.ports.notices import Warn
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.login.attempt import Attempt, DeviceCode, Grant, IssuedTokens, pasted_callback
 from ama.domain.login.flavor import PROVIDER, Flavor, Flavors
 from ama.domain.login.login import SIGN_IN_AGAIN, Login, LoginFailed
 from ama.domain.models.failure import CallFailed
+from ama.domain.notice import Notice, Notify
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
 
@@ -135,7 +135,7 @@ class SignOut:
     stores: Sequence[AuthStore]
     flavors: Flavors
     issuer: Issuer
-    warn: Warn
+    notify: Notify
 
     async def __call__(self) -> bool:
         """Revoke the login if the issuer allows, and delete it. False if there was none."""
@@ -151,9 +151,6 @@ class SignOut:
             try:
                 await self.issuer.revoke(login.made_by(self.flavors), login.refresh_token)
             except AmaError as error:
-                self.warn(
-                    "The login was deleted here but not revoked: disconnect ama in ChatGPT's "
-                    f"settings. The cause: {error.message}"
-                )
+                self.notify(Notice("login_not_revoked", {"error": error.message}))
             store.save({PROVIDER: None})
         return True

@@ -6,7 +6,6 @@ from dataclasses import field, replace
 
 from ama.application.keys import usable_key
 from ama.application.models.registry import Registry
-from ama.application.ports.notices import Warn
 from ama.application.ports.relay_dialogue import RelayDialogue
 from ama.application.relays.extend_provider import AddOptions, ExtendProvider, ProviderUpdate
 from ama.application.relays.survey_models import SurveyModels
@@ -15,6 +14,7 @@ from ama.domain.errors import ModelError, UsageError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import KeyLookup, StoredCredential, StoredKey
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.notice import Notice, Notify
 from ama.domain.relays.channels import (
     RELAY_APIS,
     SHORT_NAMES,
@@ -54,7 +54,7 @@ class PlaceKey:
     keys: KeyLookup
     stored: Mapping[str, StoredCredential]
     environ: Mapping[str, str]
-    warn: Warn
+    notify: Notify
 
     def __call__(
         self,
@@ -76,7 +76,9 @@ class PlaceKey:
             if provider.id not in self.stored and provider.key == reference:
                 return KeyPlace()
             if any(channel in existing for channel in channels):
-                self.warn(f"{provider.id}'s channels keep their key; ${variable} is for new ones.")
+                self.notify(
+                    Notice("channels_keep_key", {"provider": provider.id, "variable": variable})
+                )
             return KeyPlace(channel_reference=reference)
         typed = "" if has_key or not provider.requires_key else user.ask_key(provider.id).strip()
         if others and (has_key or typed):

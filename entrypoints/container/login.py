@@ -52,12 +52,12 @@ class Login(containers.DeclarativeContainer):
         shared.secrets,
         os.urandom,
     )
-    sign_out = Factory(SignOut, config.auth_stores, flavors, issuer, shared.warn)
+    sign_out = Factory(SignOut, config.auth_stores, flavors, issuer, shared.notify)
     describe_login = Factory(
         DescribeLogin,
         config.auth_stores,
         flavors,
         keep_login_fresh,
         Singleton(HttpQuotaSource, shared.http, shared.clock, shared.secrets),
-        shared.warn,
+        shared.notify,
     )

@@ -130,7 +130,7 @@ class Setup(containers.DeclarativeContainer):
     add_provider = Factory(
         AddProvider,
         models.registry,
-        Factory(PlaceKey, models.keys, config.stored_keys, config.key_environ, shared.warn),
+        Factory(PlaceKey, models.keys, config.stored_keys, config.key_environ, shared.notify),
         config.settings.provided.default_model,
         survey_with,
         extend_provider,

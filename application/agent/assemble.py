@@ -1,4 +1,4 @@
-"""Putting one session's parts together."""
+"""Puts one session's parts together."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -17,6 +17,7 @@ from ama.application.agent.describe import DescribeSession
 from ama.application.agent.extras import Resources
 from ama.application.agent.inbox import Inbox
 from ama.application.agent.options import SessionOptions
+from ama.application.agent.parts import SessionParts
 from ama.application.agent.run_hooks import Hooks
 from ama.application.agent.run_prompt import RunPrompt
 from ama.application.agent.run_shell import RunShell
@@ -60,7 +61,7 @@ class OpenBuiltinTools(Protocol):
 
 
 @value
-class Blueprint:
+class SessionSpec:
     """What sets one session apart from another."""
 
     store: SessionStore
@@ -74,7 +75,7 @@ class Blueprint:
 
 
 @value
-class _Family:
+class _SharedWithSubtasks:
     """What a session shares with its sub-tasks."""
 
     budget: Budget
@@ -106,85 +107,89 @@ class AssembleSession:
     def new_header(self, session_id: str | None = None, parent: str | None = None) -> SessionHeader:
         return SessionHeader(session_id or str(uuid.uuid4()), now_ms(self.clock), self.cwd, parent)
 
-    def __call__(self, plan: Blueprint) -> Session:
+    def __call__(self, spec: SessionSpec) -> Session:
         self.mask_held_keys()
-        bus, session_id = EventBus(self.word), plan.stored.header.id
-        for listener in plan.options.extensions.listeners:
+        bus, session_id = EventBus(self.word), spec.stored.header.id
+        for listener in spec.options.extensions.listeners:
             bus.subscribe(listener)
         resources = Resources(
-            self.resource_files if plan.options.reads_project else None, self.is_trusted
+            self.resource_files if spec.options.reads_project else None, self.is_trusted
         )
-        policy = replace(self.policy, mode=plan.options.starting_mode(self.policy.mode))
+        policy = replace(self.policy, mode=spec.options.starting_mode(self.policy.mode))
         hooks = Hooks(resources, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
         permissions = Permissions(policy, self.grants, self.cwd, self.clock, bus, hooks)
-        permissions.approver = plan.options.approver
-        permissions.timeout_ms = plan.options.approval_timeout_ms
-        permissions.request_numbers = plan.options.approval_numbers
-        tools = self.builtin_tools(session_id=session_id, is_saved=plan.options.save)
-        family = _Family(Budget(self.settings.limits), permissions, hooks, [], tools)
+        permissions.approver = spec.options.approver
+        permissions.timeout_ms = spec.options.approval_timeout_ms
+        permissions.request_numbers = spec.options.approval_numbers
+        tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
+        shared = _SharedWithSubtasks(Budget(self.settings.limits), permissions, hooks, [], tools)
         describe = DescribeSession(
-            self.instruction_files, resources, plan.options, self.cwd, policy, bus.notify
+            self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify
         )
         task = TaskTool(
-            lambda: session,
-            lambda model: self._child(session, plan, family, model),
+            lambda: parts,
+            lambda model: self._child(parts, spec, shared, model),
             self.settings.task.models,
         )
-        session: Session = self._build(plan, family, bus, task, describe)
-        hooks.require_effective_guards(session.toolbox.known)
-        return session
+        parts: SessionParts = self._build(spec, shared, bus, task, describe)
+        hooks.require_effective_guards(parts.toolbox.known)
+        if spec.options.model is None:
+            parts.choice.restore_fallback()
+        return Session(parts)
 
-    def _child(self, parent: Session, plan: Blueprint, family: _Family, model: Model) -> Session:
-        header = self.new_header(parent=parent.file)
-        child_plan = replace(
-            plan,
-            log=plan.store.create(header),
+    def _child(
+        self, parent: SessionParts, spec: SessionSpec, shared: _SharedWithSubtasks, model: Model
+    ) -> SessionParts:
+        header = self.new_header(parent=parent.transcript.log.path)
+        child_spec = replace(
+            spec,
+            log=spec.store.create(header),
             stored=StoredSession(header, (), None),
             model=model,
             thinking=parent.choice.wanted_thinking,
         )
-        hooks = replace(family.hooks, renamed=_SUBTASK_EVENTS)
+        hooks = replace(shared.hooks, renamed=_SUBTASK_EVENTS)
         child = self._build(
-            child_plan,
-            replace(family, hooks=hooks, tools=family.tools.for_subtask()),
+            child_spec,
+            replace(shared, hooks=hooks, tools=shared.tools.for_subtask()),
             EventBus(self.word),
             TaskTool(lambda: parent, None, self.settings.task.models),
             lambda: parent.transcript.context.instructions.current,
             parent.bus,
         )
-        child.set_warming(
+        child.cache.set_warming(
             parent.cache.warming_mode if self.settings.cache.warm_subagents else "off"
         )
         return child
 
     def _build(
         self,
-        plan: Blueprint,
-        family: _Family,
+        spec: SessionSpec,
+        shared: _SharedWithSubtasks,
         bus: EventBus,
         task: TaskTool,
         describe: Callable[[], Mapping[str, str]],
         parent_bus: EventBus | None = None,
-    ) -> Session:
-        settings, budget, hooks = self.settings, family.budget, family.hooks
-        budget.require_meterable(plan.model)
+    ) -> SessionParts:
+        settings, budget, hooks = self.settings, shared.budget, shared.hooks
+        budget.require_meterable(spec.model)
         transcript = Transcript(
-            plan.log, plan.stored, self.clock, bus, is_new_fork=plan.reason == "fork"
+            spec.log, spec.stored, self.clock, bus, is_new_fork=spec.reason == "fork"
         )
         cache = CacheKeeper(
             settings=settings.cache,
-            model=plan.model,
+            model=spec.model,
             endpoints=self.endpoints,
             call_model=self.call_model.charging(budget),
             transcript=transcript,
             budget=budget,
-            deciders=plan.options.extensions.warming_deciders,
+            deciders=spec.options.extensions.warming_deciders,
             bus=bus,
             parent_bus=parent_bus,
         )
         choice = ModelChoice(
-            model=plan.model,
-            wanted_thinking=plan.thinking,
+            model=spec.model,
+            wanted_thinking=spec.thinking,
             fallbacks=settings.fallback_models,
             resolve=self.resolve,
             credentials=self.call_model.credentials,
@@ -193,17 +198,17 @@ class AssembleSession:
             budget=budget,
             bus=bus,
         )
-        turn = self._turn(plan, transcript, choice, cache, hooks, bus)
-        toolbox = Toolbox(family.tools, task, plan.options, settings.tools)
+        turn = self._turn(spec, transcript, choice, cache, hooks, bus)
+        toolbox = Toolbox(shared.tools, task, spec.options, settings.tools)
         run_tools = RunTools(
             toolbox=toolbox,
-            permissions=family.permissions,
+            permissions=shared.permissions,
             hooks=hooks,
             transcript=transcript,
             bus=bus,
             secrets=self.secrets,
             max_result_chars=settings.tools.max_tool_result_chars,
-            denied=family.denied,
+            denied=shared.denied,
         )
         inbox = Inbox(bus)
         run_prompt = RunPrompt(
@@ -220,11 +225,11 @@ class AssembleSession:
             describe=describe,
         )
         branches = Branches(transcript, turn.compactor.summarize, cache, hooks)
-        return Session(
+        return SessionParts(
             transcript=transcript,
             bus=bus,
             choice=choice,
-            permissions=family.permissions,
+            permissions=shared.permissions,
             toolbox=toolbox,
             inbox=inbox,
             cache=cache,
@@ -233,23 +238,23 @@ class AssembleSession:
             turn=turn,
             run_prompt=run_prompt,
             branches=branches,
-            undo_turn=UndoTurn(branches, toolbox, family.tools),
+            undo_turn=UndoTurn(branches, toolbox, shared.tools),
             shell=RunShell(
                 toolbox,
-                family.permissions,
+                shared.permissions,
                 transcript,
                 bus,
                 self.secrets,
                 run_tools.max_result_chars,
             ),
             hooks=hooks,
-            options=plan.options,
-            start_reason=plan.reason,
+            options=spec.options,
+            start_reason=spec.reason,
         )
 
     def _turn(
         self,
-        plan: Blueprint,
+        spec: SessionSpec,
         transcript: Transcript,
         choice: ModelChoice,
         cache: CacheKeeper,
@@ -257,8 +262,8 @@ class AssembleSession:
         bus: EventBus,
     ) -> RunTurn:
         retry, compaction = self.settings.retry, self.settings.compaction
-        editors = plan.options.extensions.payload_editors
-        requests = Requests(transcript, choice, cache, bus, plan.cache_key, editors)
+        editors = spec.options.extensions.payload_editors
+        requests = Requests(transcript, choice, cache, bus, spec.cache_key, editors)
         call_model = self.call_model.charging(choice.budget)
         summarize = Summarize(call_model, requests, transcript, bus, retry)
         return RunTurn(

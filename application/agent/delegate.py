@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ama.application.agent.inbox import Prompt
+from ama.application.agent.parts import SessionParts
 from ama.application.agent.session import Session
 from ama.application.agent.undo import undo_record
 from ama.application.events import (
@@ -57,8 +58,8 @@ def _spec(models: Sequence[str]) -> ToolSpec:
 class TaskTool:
     """Runs sub-tasks. It counts as reading, since each of their own calls is judged by itself."""
 
-    parent: Callable[[], Session]
-    open_child: Callable[[Model], Session] | None
+    parent: Callable[[], SessionParts]
+    open_child: Callable[[Model], SessionParts] | None
     """None inside a sub-task, where the tool is listed but refused."""
     models: Sequence[str]
     """Those that run without approval, besides the session's own."""
@@ -98,9 +99,9 @@ class TaskTool:
         return any((each.provider, each.id) == (model.provider, model.id) for each in chosen)
 
     async def _run(
-        self, child: Session, description: str, prompt: str, context: ToolContext
+        self, child: SessionParts, description: str, prompt: str, context: ToolContext
     ) -> ToolOutput:
-        parent = self.parent()
+        parent, session = self.parent(), Session(child)
 
         def relay(event: Event) -> None:
             if isinstance(event, ToolExecutionStart):
@@ -116,17 +117,17 @@ class TaskTool:
         try:
             self._seed(child, parent, description)
             with parent.cache.subtask():
-                result = await child.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
+                result = await session.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
         finally:
             try:
-                await child.close()  # First, as its last warming may still add to the totals.
+                await session.close()  # First, as its last warming may still add to the totals.
             finally:
                 parent.transcript.append(Custom(TASK_REPORT, _report(child)))
         problem = result.error or (result.limit and f"The {result.limit.kind} limit was reached.")
         text = f"{result.text}\n\nThe sub-task is unfinished. {problem}" if problem else result.text
-        return ToolOutput((Text(text.strip()),), bool(problem), {"sessionId": child.id})
+        return ToolOutput((Text(text.strip()),), bool(problem), {"sessionId": session.id})
 
-    def _seed(self, child: Session, parent: Session, description: str) -> None:
+    def _seed(self, child: SessionParts, parent: SessionParts, description: str) -> None:
         inherited = parent.transcript.context.instructions
         child.transcript.append(Custom(TASK_MARK, {"description": description}))
         child.choice.record()
@@ -135,6 +136,6 @@ class TaskTool:
         child.toolbox.activate_only(parent.toolbox.active)
 
 
-def _report(child: Session) -> dict[str, Any]:
+def _report(child: SessionParts) -> dict[str, Any]:
     for_undo = undo_record(child.transcript.tree.branch(), child.toolbox)
-    return {"sessionId": child.id, **child.transcript.tally.report(), **for_undo}
+    return {"sessionId": child.transcript.header.id, **child.transcript.tally.report(), **for_undo}

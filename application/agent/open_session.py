@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ama.application.agent.assemble import AssembleSession, Blueprint
+from ama.application.agent.assemble import AssembleSession, SessionSpec
 from ama.application.agent.options import SessionOptions
-from ama.application.agent.session import Session
+from ama.application.agent.session import NO_MODEL, Session
 from ama.application.events import StartReason
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.domain.conversation.entries import ModelChange, SessionHeader, ThinkingLevelChange
 from ama.domain.conversation.tree import SessionTree
-from ama.domain.errors import Busy, ModelError, SessionError
+from ama.domain.errors import ModelError, SessionError
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.notice import Notice, Notify
 
@@ -64,56 +64,62 @@ class OpenSession:
 
     async def fork(self, source: Session, entry_id: str | None, options: SessionOptions) -> Session:
         """A copy up to and including that entry; None is the leaf."""
-        if source.is_busy:
-            raise Busy("The agent is working. Wait, or abort first.")
-        tree = source.transcript.tree
-        leaf_id = tree.leaf_id if entry_id is None else tree.get(entry_id).id
-        fork = await self._fork(tree, leaf_id, source.file, options)
-        fork.turn.requests.cache_key = source.turn.requests.cache_key
-        return fork
+        source.require_idle()
+        history = source.state().history
+        tree = SessionTree(history.by_id.values())
+        leaf_id = history.leaf_id if entry_id is None else tree.get(entry_id).id
+        return await self._fork(tree, leaf_id, source.file, options, source.cache_key)
 
     async def _fork(
-        self, tree: SessionTree, leaf_id: str | None, parent: str | None, options: SessionOptions
+        self,
+        tree: SessionTree,
+        leaf_id: str | None,
+        parent: str | None,
+        options: SessionOptions,
+        cache_key: str | None = None,
     ) -> Session:
         header = self.assemble.new_header(parent=parent)
         log, entries = self._store(options).create(header), tree.path_to(leaf_id)
         for entry in entries:
             log.append(entry)
-        session = await self._open(log, StoredSession(header, entries, leaf_id), options, "fork")
+        stored = StoredSession(header, entries, leaf_id)
+        session = await self._open(log, stored, options, "fork", cache_key)
         if entries:
             log.save()
         return session
 
     async def _open(
-        self, log: SessionLog, stored: StoredSession, options: SessionOptions, reason: StartReason
+        self,
+        log: SessionLog,
+        stored: StoredSession,
+        options: SessionOptions,
+        reason: StartReason,
+        cache_key: str | None = None,
     ) -> Session:
         items = [entry.item for entry in SessionTree(stored.entries, stored.leaf_id).branch()]
         models = [item for item in items if isinstance(item, ModelChange)]
         levels = [item.thinking_level for item in items if isinstance(item, ThinkingLevelChange)]
         try:
-            plan = Blueprint(
+            spec = SessionSpec(
                 store=self._store(options),
                 log=log,
                 stored=stored,
                 reason=reason,
                 model=await self._model(options, models[-1] if models else None),
                 thinking=options.thinking or [self.assemble.settings.thinking_level, *levels][-1],
-                cache_key=self._root_of(stored.header).id,
+                cache_key=cache_key or self._root_of(stored.header).id,
                 options=options,
             )
-            session = self.assemble(plan)
+            return self.assemble(spec)
         except BaseException:
             log.close()
             raise
-        if options.model is None:
-            session.choice.restore_fallback()
-        return session
 
     async def _model(self, options: SessionOptions, last: ModelChange | None) -> Model:
         if options.model is not None:
             return self.assemble.resolve(options.model)
         if last is None:
-            return await self.default_model()
+            return await self._default(options)
         try:
             return self.assemble.resolve(ModelRef(last.provider, last.model_id, last.channel))
         except ModelError as error:
@@ -121,9 +127,17 @@ class OpenSession:
             if self.assemble.settings.default_model is None:
                 message = f"The session's model is gone: {error.message} Name another with --model."
                 raise ModelError(message, code=error.code) from None
-            model = await self.default_model()
+            model = await self._default(options)
             self.notify(Notice("model_gone", {"model": str(model.ref), "error": error.message}))
             return model
+
+    async def _default(self, options: SessionOptions) -> Model:
+        try:
+            return await self.default_model()
+        except ModelError as error:
+            if error.code == "no_model" and options.may_lack_model:
+                return NO_MODEL
+            raise
 
     def _root_of(self, header: SessionHeader) -> SessionHeader:
         """A fork keeps its ancestor's cache key, which routes it to the same cache."""

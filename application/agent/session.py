@@ -3,29 +3,19 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from ama.application.agent.authorize import Permissions
-from ama.application.agent.branch import Branches
-from ama.application.agent.budget import Budget
-from ama.application.agent.bus import EventBus
-from ama.application.agent.choose_model import ModelChoice
 from ama.application.agent.collect_answer import ANSWER_TOOL, CollectAnswer
-from ama.application.agent.compact import Compactor
-from ama.application.agent.extras import Resources
-from ama.application.agent.inbox import Inbox, Prompt, Queue, QueueMode
-from ama.application.agent.options import SessionOptions
-from ama.application.agent.run_hooks import Hooks
-from ama.application.agent.run_prompt import RunPrompt, RunResult
-from ama.application.agent.run_shell import RunShell, ShellResult
-from ama.application.agent.run_turn import RunTurn
+from ama.application.agent.inbox import Prompt, Queue, QueueMode
+from ama.application.agent.parts import SessionParts
+from ama.application.agent.run_prompt import RunResult
+from ama.application.agent.run_shell import ShellResult
 from ama.application.agent.state import SessionPreferences, SessionState, ToolState
 from ama.application.agent.stats import SessionStats, session_stats
-from ama.application.agent.toolbox import Toolbox
-from ama.application.agent.transcript import Transcript
-from ama.application.agent.undo import Undone, UndoPlan, UndoTurn
-from ama.application.cache.keeper import CacheKeeper, SwitchPrice
+from ama.application.agent.undo import Undone, UndoPlan
+from ama.application.agent.work_slot import WorkSlot
+from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import (
     AgentSettled,
     CompactionResult,
@@ -40,7 +30,7 @@ from ama.application.ports.tools import ToolSource
 from ama.application.ports.user_code import AnswerType
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.errors import Busy, HostError, ModelError, UsageError, WorkAborted
+from ama.domain.errors import Busy, HostError, ModelError, UsageError
 from ama.domain.models.model import Model, ModelRef, ThinkingLevel
 from ama.domain.models.thinking import nearest_level
 from ama.domain.settings import RequestedMode, WarmingMode, available_mode
@@ -51,139 +41,121 @@ NO_MODEL = Model("", "", "fake", "", subscription=True)
 """Holds the model's place until one is set. It is never called, so no cost limit refuses it."""
 
 
-@dataclass(eq=False, repr=False)
 class Session:
-    """It runs one prompt or operation at a time, and leaves the work to its parts."""
+    """Runs one prompt or operation at a time, and leaves the work to its parts."""
 
-    transcript: Transcript
-    bus: EventBus
-    choice: ModelChoice
-    permissions: Permissions
-    toolbox: Toolbox
-    inbox: Inbox
-    cache: CacheKeeper
-    compactor: Compactor
-    budget: Budget
-    turn: RunTurn
-    run_prompt: RunPrompt
-    branches: Branches
-    undo_turn: UndoTurn
-    shell: RunShell
-    hooks: Hooks
-    options: SessionOptions
-    start_reason: StartReason
-    _work: asyncio.Task[Any] | None = None
-    _stopping: asyncio.Task[Any] | None = None
-    _sent_meanwhile: bool = False
-    _closed: bool = False
+    def __init__(self, parts: SessionParts) -> None:
+        self._parts = parts
+        self._work = WorkSlot()
+        self._sent_meanwhile = False
+        self._closed = False
 
     @property
     def id(self) -> str:
-        return self.transcript.header.id
+        return self._parts.transcript.header.id
 
     @property
     def file(self) -> str | None:
-        return self.transcript.log.path
+        return self._parts.transcript.log.path
 
     @property
     def model(self) -> Model:
-        return self.choice.model
-
-    @property
-    def resources(self) -> Resources:
-        return self.hooks.resources
-
-    @property
-    def name(self) -> str | None:
-        return self.transcript.name
+        return self._parts.choice.model
 
     @property
     def is_busy(self) -> bool:
-        return self._work is not None
+        return self._work.is_taken
 
     @property
     def last_reply_text(self) -> str | None:
-        messages = (seen.message for seen in reversed(self.transcript.context.visible))
+        messages = (seen.message for seen in reversed(self._parts.transcript.context.visible))
         replies = (m for m in messages if isinstance(m, AssistantMessage) and not m.failed)
         return next((reply.text for reply in replies if reply.text), None)
 
     @property
     def cache_key(self) -> str:
-        return self.turn.requests.cache_key
+        return self._parts.turn.requests.cache_key
 
     @property
     def tool_sources(self) -> Sequence[ToolSource]:
         """The runtime opens these before the session begins."""
-        return self.toolbox.sources
+        return self._parts.toolbox.sources
 
     def state(self) -> SessionState:
-        policy, active = self.permissions.policy, self.toolbox.active
+        parts = self._parts
+        policy, active = parts.permissions.policy, parts.toolbox.active
         return SessionState(
-            name=self.transcript.name,
-            cwd=self.transcript.header.cwd,
+            name=parts.transcript.name,
+            cwd=parts.transcript.header.cwd,
             model=None if self.model is NO_MODEL else self.model,
-            thinking=self.choice.thinking,
-            wanted_thinking=self.choice.wanted_thinking,
+            thinking=parts.choice.thinking,
+            wanted_thinking=parts.choice.wanted_thinking,
             preferences=SessionPreferences(
                 permission_mode=policy.mode,
                 allow_rules=tuple(policy.allow),
-                tools_off=frozenset(self.toolbox.switched_off),
-                steering_mode=self.inbox.modes["steer"],
-                follow_up_mode=self.inbox.modes["followUp"],
-                auto_compaction=self.compactor.enabled,
-                auto_retry=self.turn.retry.enabled,
-                warming=self.cache.warming_mode,
+                tools_off=frozenset(parts.toolbox.switched_off),
+                steering_mode=parts.inbox.modes["steer"],
+                follow_up_mode=parts.inbox.modes["followUp"],
+                auto_compaction=parts.compactor.enabled,
+                auto_retry=parts.turn.retry.enabled,
+                warming=parts.cache.warming_mode,
             ),
             policy=policy,
-            is_compacting=self.compactor.running,
-            is_retrying=self.turn.is_retrying,
-            queued=self.inbox.waiting,
-            quota=self.turn.quota,
-            cache=self.cache.snapshot(self.model),
-            tools=[ToolState(t.spec, t.access, n in active) for n, t in self.toolbox.known.items()],
-            resources=self.hooks.resources,
-            history=self.transcript.tree,
-            context=self.transcript.context.visible,
+            is_compacting=parts.compactor.running,
+            is_retrying=parts.turn.is_retrying,
+            queued=parts.inbox.waiting,
+            quota=parts.turn.quota,
+            cache=parts.cache.snapshot(self.model),
+            tools=[
+                ToolState(t.spec, t.access, n in active) for n, t in parts.toolbox.known.items()
+            ],
+            resources=parts.hooks.resources,
+            history=parts.transcript.tree,
+            context=parts.transcript.context.visible,
         )
 
     def spent(self) -> Counter[str]:
         """The tokens and cost so far, sub-tasks included, as counts that can be subtracted."""
-        return self.transcript.tally.own + self.transcript.tally.subtasks
+        return self._parts.transcript.tally.own + self._parts.transcript.tally.subtasks
 
     def export(self) -> str:
         """The current branch as Markdown."""
         from ama.domain.report.transcript import markdown
 
-        return markdown(self.transcript.header, self.transcript.tree.branch())
+        return markdown(self._parts.transcript.header, self._parts.transcript.tree.branch())
 
     def subscribe(self, listener: Listener, *, deltas: bool = True) -> Callable[[], None]:
         """Hear this session's events. Returns how to unsubscribe."""
-        return self.bus.subscribe(listener, deltas=deltas)
+        return self._parts.bus.subscribe(listener, deltas=deltas)
 
     def announce(self, reason: StartReason) -> None:
-        self.bus.emit(SessionStart(self.id, self.file, self.transcript.header.cwd, reason))
+        self._parts.bus.emit(
+            SessionStart(self.id, self.file, self._parts.transcript.header.cwd, reason)
+        )
 
     def stats(self) -> SessionStats:
-        return session_stats(self.transcript, self.cache, self.turn.context_watch)
+        parts = self._parts
+        return session_stats(parts.transcript, parts.cache, parts.turn.context_watch)
 
     async def begin(self) -> None:
         """Call it once, after subscribing."""
-        self.announce(self.start_reason)
-        answer = await self.hooks("SessionStart", {"source": self.start_reason})
+        parts = self._parts
+        self.announce(parts.start_reason)
+        answer = await parts.hooks("SessionStart", {"source": parts.start_reason})
         if answer.decision == "deny":
             raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
-        self.run_prompt.start_context = answer.additional_context
+        parts.run_prompt.start_context = answer.additional_context
 
     async def prompt(self, prompt: Prompt) -> RunResult:
         """Run it, with every steer and follow-up. Cancelling the caller aborts the run."""
-        return await self._follow(self.start(prompt))
+        return await self._work.follow(self.start(prompt))
 
     def expect_answer(self, kind: AnswerType | None, retries: int) -> CollectAnswer | None:
         """Have the next prompts end with an answer of this type, or with None, in plain text."""
         self.require_idle()
-        tools = self.options.extensions.tools
+        tools = self._parts.options.extensions.tools
         if kind:
-            tools[ANSWER_TOOL] = answer = CollectAnswer(kind, self.run_prompt, retries)
+            tools[ANSWER_TOOL] = answer = CollectAnswer(kind, self._parts.run_prompt, retries)
             return answer
         if isinstance(tools.get(ANSWER_TOOL), CollectAnswer):
             del tools[ANSWER_TOOL]
@@ -206,120 +178,122 @@ class Session:
         """For the run under way, or else the next one."""
         self._require_open()
         self._check(prompt)
-        self.inbox.put(queue, prompt)
+        self._parts.inbox.put(queue, prompt)
 
     async def interrupt(self, prompt: Prompt) -> asyncio.Task[RunResult]:
         """Abort, then start again with the queued steers and this."""
         self._check(prompt)
         await self.abort()
         self.require_idle()
-        steers = self.inbox.take("steer", everything=True)
+        steers = self._parts.inbox.take("steer", everything=True)
         return self._start_run([*steers, prompt._replace(origin="interrupt")])
 
     async def abort(self) -> None:
         """Returns once idle. What is queued stays queued."""
-        if self._work:
-            await self._stop(self._work)
+        await self._work.stop()
 
     def abort_retry(self) -> bool:
         """Give up a failed call that waits to be retried. False if none does."""
-        return self.turn.abort_retry()
+        return self._parts.turn.abort_retry()
 
     def clear_queue(self) -> QueueUpdate:
         """Returns what was removed."""
-        return self.inbox.clear()
+        return self._parts.inbox.clear()
 
     async def idle(self) -> None:
-        while self._work:
-            await asyncio.wait([self._work])
+        await self._work.idle()
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
         self.require_model()
-        return await self._run_exclusive(lambda: self.compactor.compact("manual", focus))
+        return await self._run_exclusive(lambda: self._parts.compactor.compact("manual", focus))
 
     async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
-        return await self._run_exclusive(lambda: self.branches.go_to(entry_id, summarize=summarize))
+        return await self._run_exclusive(
+            lambda: self._parts.branches.go_to(entry_id, summarize=summarize)
+        )
 
     def can_summarize(self, entry_id: str) -> bool:
         """Whether going to that entry would leave replies behind."""
-        return bool(self.branches.summarizable(entry_id))
+        return bool(self._parts.branches.summarizable(entry_id))
 
     def plan_undo(self) -> UndoPlan:
         """What `undo` would do now. It changes nothing."""
         self.require_idle()
-        return self.undo_turn.plan()
+        return self._parts.undo_turn.plan()
 
     async def undo(self, confirm: str | None = None) -> Undone:
         """Take back the last turn. If its plan needs confirmation, pass that plan's id."""
-        return await self._run_exclusive(lambda: self.undo_turn(confirm))
+        return await self._run_exclusive(lambda: self._parts.undo_turn(confirm))
 
     async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
         """Run the user's own command, unasked, and by default show the model its output."""
         return await self._run_exclusive(
-            lambda: self.shell(command, self.model, tell_model=tell_model)
+            lambda: self._parts.shell(command, self.model, tell_model=tell_model)
         )
 
     def reload(self) -> None:
         """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
         self.require_idle()
-        self.hooks.resources.reload()
+        self._parts.hooks.resources.reload()
 
     def rename(self, name: str) -> None:
-        self.transcript.append(SessionInfo(name or None))
-        self.bus.emit(SessionChanged(self.id, self.file))
+        self._parts.transcript.append(SessionInfo(name or None))
+        self._parts.bus.emit(SessionChanged(self.id, self.file))
 
     def set_auto_retry(self, enabled: bool) -> None:
-        self.turn.retry = replace(self.turn.retry, enabled=enabled)
+        self._parts.turn.retry = replace(self._parts.turn.retry, enabled=enabled)
 
     def set_auto_compaction(self, enabled: bool) -> None:
-        self.compactor.enabled = enabled
+        self._parts.compactor.enabled = enabled
 
     def set_queue_mode(self, queue: Queue, mode: QueueMode) -> None:
-        self.inbox.modes[queue] = mode
+        self._parts.inbox.modes[queue] = mode
 
     def set_warming(self, mode: WarmingMode) -> None:
-        self.cache.set_warming(mode)
+        self._parts.cache.set_warming(mode)
 
     def set_active_tools(self, names: Iterable[str]) -> None:
-        self.toolbox.activate_only(names)
+        self._parts.toolbox.activate_only(names)
 
     def set_approver(self, approver: Approver | None) -> None:
-        self.permissions.approver = approver
+        self._parts.permissions.approver = approver
 
     def set_permission_mode(self, mode: RequestedMode) -> None:
-        self.permissions.set_mode(available_mode(mode, self.bus.warn))
+        self._parts.permissions.set_mode(available_mode(mode, self._parts.bus.warn))
 
     def set_model(self, reference: str | ModelRef) -> None:
         """Raises ModelError, and stays on its model, if the new one is unknown or has no key."""
-        self.choice.set_model(self.usable_model(reference).ref)
+        self._parts.choice.set_model(self.usable_model(reference).ref)
 
     def set_thinking(self, level: ThinkingLevel) -> None:
-        self.choice.set_thinking(level)
+        self._parts.choice.set_thinking(level)
 
     def price_switch(
         self, reference: str | ModelRef | None = None, thinking: ThinkingLevel | None = None
     ) -> SwitchPrice:
         """What a change to this model or thinking level would bill again. Nothing changes."""
+        parts = self._parts
         model = self.usable_model(reference) if reference else self.model
-        level = nearest_level(model, thinking or self.choice.wanted_thinking)
-        if (model.ref, level) == (self.model.ref, self.choice.thinking):
+        level = nearest_level(model, thinking or parts.choice.wanted_thinking)
+        if (model.ref, level) == (self.model.ref, parts.choice.thinking):
             return SwitchPrice("kept")
-        return self.cache.price_switch(self.model, model)
+        return parts.cache.price_switch(self.model, model)
 
     def cache_fingerprint(self) -> dict[str, str] | None:
-        return self.cache.fingerprint()
+        return self._parts.cache.fingerprint()
 
     def usable_model(self, reference: str | ModelRef) -> Model:
         """The model that `set_model` would choose. Raises as that does."""
-        model = self.choice.resolve(reference)
-        self.choice.credentials.require(model)
+        model = self._parts.choice.resolve(reference)
+        self._parts.choice.credentials.require(model)
         return model
 
     def adopt(self, preferences: SessionPreferences) -> None:
         """Start with another session's preferences. Call it before `begin`."""
-        policy = self.permissions.policy.allowing(preferences.allow_rules)
-        self.permissions.policy = replace(policy, mode=preferences.permission_mode)
-        self.toolbox.switched_off = set(preferences.tools_off)
+        parts = self._parts
+        policy = parts.permissions.policy.allowing(preferences.allow_rules)
+        parts.permissions.policy = replace(policy, mode=preferences.permission_mode)
+        parts.toolbox.switched_off = set(preferences.tools_off)
         self.set_queue_mode("steer", preferences.steering_mode)
         self.set_queue_mode("followUp", preferences.follow_up_mode)
         self.set_auto_compaction(preferences.auto_compaction)
@@ -329,14 +303,15 @@ class Session:
     async def close(self) -> None:
         if self._closed:
             return
+        parts = self._parts
         self._closed = True
         try:
             await self.abort()
-            await self.cache.close()
-            await self.hooks("SessionEnd", {})
+            await parts.cache.close()
+            await parts.hooks("SessionEnd", {})
         finally:
-            await self.cache.close()  # Again, in case the abort was cut short.
-            self.transcript.log.close()
+            await parts.cache.close()  # Again, in case the abort was cut short.
+            parts.transcript.log.close()
 
     def _check(self, prompt: Prompt) -> None:
         self.require_model()
@@ -363,14 +338,14 @@ class Session:
 
     def require_idle(self) -> None:
         self._require_open()
-        if self._work:
+        if self.is_busy:
             raise Busy("The agent is working. Wait for it, or interrupt it first.")
 
     def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
         async def run() -> RunResult:
             problem: Exception | None = None
             try:
-                result = await self.run_prompt(prompts)
+                result = await self._parts.run_prompt(prompts)
                 problem = result.error
                 return result
             except Exception as error:
@@ -378,8 +353,8 @@ class Session:
                 raise
             finally:
                 # Free first, so that a listener may start more work.
-                self._work = None
-                self.bus.emit(AgentSettled(str(problem) if problem else None))
+                self._work.release()
+                self._parts.bus.emit(AgentSettled(str(problem) if problem else None))
 
         return self._occupy(run)
 
@@ -390,38 +365,14 @@ class Session:
             try:
                 return await work()
             finally:
-                stopped, self._work = self._stopping is self._work or self._closed, None
-                if self._sent_meanwhile and self.inbox and not stopped:
+                stopped = self._work.is_stopping or self._closed
+                self._work.release()
+                if self._sent_meanwhile and self._parts.inbox and not stopped:
                     self._start_run(())
 
-        return await self._follow(self._occupy(operation))
+        return await self._work.follow(self._occupy(operation))
 
     def _occupy(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
         self.require_idle()
         self._sent_meanwhile = False
-        self._work = task = asyncio.create_task(work())
-        task.add_done_callback(self._vacate)
-        return task
-
-    def _vacate(self, work: asyncio.Task[Any]) -> None:
-        """For a task that its holder cancelled before its first step."""
-        if self._work is work:
-            self._work = None
-
-    async def _stop(self, work: asyncio.Task[Any]) -> None:
-        # Only once, or its clean-up would be cut short; and not before it has begun.
-        if self._stopping is not work:
-            self._stopping = work
-            asyncio.get_running_loop().call_soon(work.cancel)
-        await asyncio.wait([work])
-
-    async def _follow(self, work: asyncio.Task[T]) -> T:
-        try:
-            await asyncio.wait([work])
-        except asyncio.CancelledError:
-            if not work.done():
-                await self._stop(work)
-            raise
-        if work.cancelled():
-            raise WorkAborted
-        return work.result()
+        return self._work.start(work())

@@ -7,9 +7,9 @@ from typing import Any
 
 import typer
 
-from ama.cli import exit_codes
 from ama.cli.output import note, prepare_streams
 from ama.cli.table import COMMANDS, SUMMARIES
+from ama.common import exit_codes
 from ama.domain.errors import AmaError, reporting_os_errors
 
 COMPLETE_VARIABLE = "_AMA_COMPLETE"

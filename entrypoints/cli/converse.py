@@ -1,6 +1,6 @@
 """`ama [options] [prompt]`: the flags that the three conversational faces share."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -9,6 +9,9 @@ from ama.cli.complete import complete_model
 from ama.cli.table import refuse_mistyped_command
 from ama.domain.errors import UsageError
 from ama.domain.version import VERSION
+
+if TYPE_CHECKING:
+    from ama.application.agent.options import SessionTarget
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
 Mode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
@@ -76,8 +79,8 @@ def converse(
         raise UsageError("--max-turns and --max-cost must be above 0.")
 
     from ama.application.agent.options import SessionOptions
-    from ama.cli.invocation import Invocation
     from ama.cli.output import warn
+    from ama.common.invocation import Invocation
     from ama.container.startup import StartupOptions
 
     if provider and model and not model.startswith(f"{provider}/"):
@@ -88,7 +91,7 @@ def converse(
         "tools": _given(preset=tools_preset),
     }
     invocation = Invocation(
-        launch=StartupOptions(
+        startup=StartupOptions(
             warn=warn,
             profile=profile,
             auth_file=auth_file,
@@ -112,11 +115,8 @@ def converse(
         ),
         prompt=" ".join(prompt[:-1] if prompt[-1] == "-" else prompt) if prompt else "",
         image_paths=tuple(image or ()),
-        latest=continue_,
-        resume=None if resume == PICK else resume,
+        target=_target(continue_, resume, session_id, fork),
         pick=resume == PICK,
-        session_id=session_id,
-        fork=fork,
     )
     if print_:
         from ama.cli.print_mode import run_print
@@ -126,9 +126,10 @@ def converse(
         from ama.rpc.serve import run_rpc
 
         raise typer.Exit(run_rpc(invocation))
-    from ama.terminal.start import run_terminal
+    from ama.cli.first_run import SetupCommands
+    from ama.terminal.main import run_terminal
 
-    raise typer.Exit(run_terminal(invocation, plain=no_tui))
+    raise typer.Exit(run_terminal(invocation, SetupCommands(auth_file), plain=no_tui))
 
 
 def with_resume_id(args: list[str]) -> list[str]:
@@ -140,6 +141,20 @@ def with_resume_id(args: list[str]) -> list[str]:
         if arg in ("-r", "--resume") and following[0].startswith("-"):
             return [*args[: position + 1], PICK, *args[position + 1 :]]
     return args
+
+
+def _target(
+    latest: bool, resume: str | None, named: str | None, fork: str | None
+) -> "SessionTarget | None":
+    from ama.application.agent.options import SessionTarget
+
+    if resume:
+        return SessionTarget("resume", resume)
+    if named:
+        return SessionTarget("named", named)
+    if fork:
+        return SessionTarget("fork", fork)
+    return SessionTarget("latest") if latest else None
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -12,12 +12,12 @@ from ama.application.agent.session import Session
 from ama.application.events import Event
 from ama.application.notices import announcement
 from ama.application.runtime import Runtime
-from ama.cli import exit_codes
-from ama.cli.invocation import Invocation
 from ama.cli.output import note, say, warn
 from ama.cli.piped import piped_text
-from ama.cli.signals import run_until_signal
+from ama.common import exit_codes
+from ama.common.invocation import Invocation
 from ama.common.presenter import word
+from ama.common.signals import run_until_signal
 from ama.common.verdicts import why_denied
 from ama.domain.errors import UsageError
 

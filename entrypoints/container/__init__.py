@@ -71,7 +71,7 @@ class Container:
     def hosts(self) -> Hosts:
         from ama.container.hosts import Hosts
 
-        return Hosts(shared=self.shared)
+        return Hosts(shared=self.shared, config=self.config, models=self.models, agent=self.agent)
 
     @cached_property
     def terminal(self) -> Terminal:

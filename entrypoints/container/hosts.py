@@ -7,6 +7,7 @@ from dependency_injector.providers import DependenciesContainer, Factory, Object
 
 from ama.adapters.hosts.module import load_host
 from ama.adapters.hosts.threads import run_in_thread
+from ama.application.bare_call import BareCall
 from ama.application.host import Host
 from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import AnswerType
@@ -34,9 +35,21 @@ class Hosts(containers.DeclarativeContainer):
     """The functions and types that a host module or an SDK user brings."""
 
     shared = DependenciesContainer()
+    config = DependenciesContainer()
+    models = DependenciesContainer()
+    agent = DependenciesContainer()
 
     function_tool = Factory(_function_tool)
     answer_type = Factory(_answer_type)
     run_in_thread = Object(run_in_thread)
     load_host = Factory(_host_loader, shared.startup.provided.cwd)
     host = Factory(Host, make_tool=function_tool.provider, warn=shared.warn)
+    bare_call = Factory(
+        BareCall,
+        resolve=models.resolve_model,
+        default_model=agent.default_model,
+        call_model=models.call_model,
+        load_images=agent.load_images,
+        settings=config.settings,
+        notify=shared.notify,
+    )

@@ -1,20 +1,16 @@
 """Starts the RPC server, answers commands until the input ends, and exits cleanly."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from functools import partial
 from typing import BinaryIO
 
-from ama.application.agent.session import NO_MODEL
 from ama.application.runtime import Runtime
-from ama.cli import exit_codes
-from ama.cli.invocation import Invocation
-from ama.cli.signals import run_until_signal
+from ama.common import exit_codes
+from ama.common.invocation import Invocation
 from ama.common.json_lines import JsonLines
-from ama.domain.errors import ModelError, UsageError
-from ama.domain.models.model import Model
+from ama.common.signals import run_until_signal
+from ama.domain.errors import UsageError
 from ama.rpc.approvals import approval_timeout_ms
 from ama.rpc.commands import Commands
 from ama.rpc.dispatch import Dispatcher
@@ -42,9 +38,6 @@ async def _serve(invocation: Invocation, input_fd: int, output: BinaryIO) -> int
         encode_line = container.agent.encode_line()
         lines = JsonLines(encode_line, host_gone.set, output)
         cleanup.callback(lines.flush)
-        container.agent.default_model.override(
-            partial(_default_or_none, container.agent.default_model())
-        )
         runtime = await cleanup.enter_async_context(await invocation.open_runtime(container))
         lines.write(Hello())
         runtime.subscribe(lines.event)
@@ -69,12 +62,3 @@ async def _answer_commands(input_fd: int, dispatch: Dispatcher, runtime: Runtime
     await dispatch.all_answered()
     await runtime.session.idle()
     return exit_codes.OK
-
-
-async def _default_or_none(default_model: Callable[[], Awaitable[Model]]) -> Model:
-    try:
-        return await default_model()
-    except ModelError as error:
-        if error.code != "no_model":
-            raise
-        return NO_MODEL

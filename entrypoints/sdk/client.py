@@ -1,4 +1,4 @@
-"""The way in: configuration, keys and connections, shared by calls and sessions."""
+"""The SDK's client: the config, keys and connections that its calls and sessions share."""
 
 import asyncio
 import os
@@ -8,17 +8,18 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
 
-from ama.application.agent.assemble import AssembleSession
-from ama.application.agent.options import Extensions, SessionOptions
+from ama.application.agent.options import Extensions, SessionOptions, SessionTarget
+from ama.application.bare_call import Emit
 from ama.application.events import Decision, PermissionRequest
 from ama.application.host import Host, as_tools
 from ama.application.ports.approvals import Approver
+from ama.application.runtime import Runtime
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.errors import reporting_os_errors
-from ama.domain.settings import Limits
-from ama.sdk.call import Emit, call
+from ama.domain.settings import Limits, available_mode
+from ama.sdk.call import call
 from ama.sdk.options import (
     Approve,
     CallOptions,
@@ -30,7 +31,7 @@ from ama.sdk.options import (
     check_options,
 )
 from ama.sdk.results import Reply, Result
-from ama.sdk.session import Session, Setup, begun
+from ama.sdk.session import Session, SessionDeps, opened
 from ama.sdk.stream import Stream
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ OUTPUT_RETRIES = 2
 
 
 class Client(Host):
-    """It reads the user's config and keys; it writes nothing and prints nothing unless asked.
+    """Makes model calls and opens sessions, with the user's config and keys.
+
+    It writes nothing and prints nothing unless asked.
 
     `config` stands in for config.json, and `env` for the process's environment. `http_client` is
     used as it is and left open. Tools and handlers added to the client serve later sessions.
@@ -58,22 +61,22 @@ class Client(Host):
         on_warning: Callable[[str], None] = StartupOptions.warn,
     ) -> None:
         check_given(http_client=http_client, profile=profile, cwd=cwd, on_warning=on_warning)
-        launch = StartupOptions(warn=on_warning, config=config)
-        launch = replace(
-            launch,
+        startup = StartupOptions(warn=on_warning, config=config)
+        startup = replace(
+            startup,
             profile=os.fspath(profile) if profile else None,
-            cwd=os.path.abspath(cwd or launch.cwd),
-            environ=launch.environ if env is None else dict(env),
+            cwd=os.path.abspath(cwd or startup.cwd),
+            environ=startup.environ if env is None else dict(env),
         )
         with reporting_os_errors():
-            self._wiring = Container(launch)
-            self._wiring.shared.http_client.override(http_client)
-            super().__init__(Extensions(), self._wiring.hosts.function_tool, on_warning)
+            self._container = Container(startup)
+            self._container.shared.http_client.override(http_client)
+            super().__init__(Extensions(), self._container.hosts.function_tool, on_warning)
         self._host_loading: asyncio.Future[None] | None = None
 
     async def __aenter__(self) -> Self:
         with reporting_os_errors():
-            self._wiring.config.settings()  # Reports a bad config before the first call does.
+            self._container.config.settings()  # Reports a bad config before the first call does.
             await self._load_host()
         return self
 
@@ -84,7 +87,7 @@ class Client(Host):
         try:
             await self._extensions.finish()
         finally:
-            await self._wiring.shared.http().aclose()
+            await self._container.shared.http().aclose()
 
     async def complete(self, prompt: Conversation, **options: Unpack[CallOptions]) -> Reply:
         """One call to a model, with no agent around it."""
@@ -127,31 +130,34 @@ class Client(Host):
         check_options(options, RunOptions)
         with reporting_os_errors():
             await self._load_host()
-            chosen = self._session_options(options)
-            opener = self._wiring.agent.open_session(assemble=self._assemble(options))
-        saved = os.fspath(options.get("resume") or "")
-        opening = partial(opener.resume, saved, chosen) if saved else partial(opener.new, chosen)
+            runtime = await self._open_runtime(options)
         retries = options.get("output_retries")
-        setup = Setup(self._wiring, opener, chosen, OUTPUT_RETRIES if retries is None else retries)
-        async with begun(opening, setup) as session:
+        deps = SessionDeps(
+            answer_type=self._container.hosts.answer_type,
+            output_retries=OUTPUT_RETRIES if retries is None else retries,
+            warn=self._warn,
+        )
+        async with opened(runtime, deps) as session:
             yield session
 
     async def _call(self, prompt: Conversation, options: CallOptions, emit: Emit | None) -> Reply:
         with reporting_os_errors():
             await self._load_host()
-            return await call(self._wiring, self._extensions, prompt, options, emit)
+            bare_call, editors = self._container.hosts.bare_call(), self._extensions.payload_editors
+            return await call(bare_call, self._make_tool, editors, prompt, options, emit)
 
     async def _load_host(self) -> None:
-        if (profile := self._wiring.config.profile()) and profile.host:
+        if (profile := self._container.config.profile()) and profile.host:
             if self._host_loading is None:
-                loading = self._wiring.hosts.load_host()(profile.host, self)
+                loading = self._container.hosts.load_host()(profile.host, self)
                 self._host_loading = asyncio.ensure_future(loading)
             await asyncio.shield(self._host_loading)
 
     def _session_options(self, options: RunOptions) -> SessionOptions:
         tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
-        approve, profile = options.get("approve"), self._wiring.config.profile()
+        approve, profile = options.get("approve"), self._container.config.profile()
+        mode = options.get("permission_mode")
         return SessionOptions(
             model=options.get("model"),
             thinking=options.get("thinking"),
@@ -162,26 +168,30 @@ class Client(Host):
             reads_project=coding,
             save=options.get("save", False),
             approver=self._approver(approve) if approve else None,
+            permission_mode=available_mode(mode, self._warn) if mode else None,
+            inherits_autonomy=self._container.startup.config is not None or profile is not None,
             extensions=replace(self._extensions, tools=tools),
         )
 
-    def _assemble(self, options: RunOptions) -> AssembleSession:
-        settings, launch = self._wiring.config.settings(), self._wiring.startup
+    async def _open_runtime(self, options: RunOptions) -> Runtime:
+        agent, settings = self._container.agent, self._container.config.settings()
         limits = Limits(
             options.get("max_turns") or settings.limits.max_turns,
             options.get("max_cost") or settings.limits.max_cost_usd,
         )
-        mode = settings.permission.mode
-        if mode in ("auto-edit", "full-auto") and launch.config is None and not launch.profile:
-            mode = "default"  # What the user lets their terminal do, they did not let this program.
-        assemble = self._wiring.agent.assemble(settings=replace(settings, limits=limits))
-        assemble.policy = replace(assemble.policy, mode=options.get("permission_mode") or mode)
-        return assemble
+        chosen, saved = self._session_options(options), os.fspath(options.get("resume") or "")
+        opener = agent.open_session(
+            assemble=agent.assemble(settings=replace(settings, limits=limits))
+        )
+        target = SessionTarget("resume", saved) if saved else None
+        return await Runtime.open(opener, agent.load_images(), chosen, target)
 
     def _approver(self, approve: Approve) -> Approver:
         async def ask(request: PermissionRequest) -> Decision:
             try:
-                answer: Decision | bool = await self._wiring.hosts.run_in_thread()(approve, request)
+                answer: Decision | bool = await self._container.hosts.run_in_thread()(
+                    approve, request
+                )
             except Exception as error:
                 self._warn(f"approve failed, so {request.tool_name} is denied: {error!r}")
                 return "deny"

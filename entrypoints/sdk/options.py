@@ -9,7 +9,7 @@ from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.settings import PermissionMode
+from ama.domain.settings import RequestedMode, WarmingMode
 from ama.domain.value import value
 
 Path = str | PathLike[str]
@@ -17,12 +17,12 @@ Picture = Path | bytes
 Approve = Callable[[PermissionRequest], bool | Decision | Awaitable[bool | Decision]]
 
 
-class Said(TypedDict):
+class ChatMessage(TypedDict):
     role: Literal["system", "user", "assistant"]
     content: str
 
 
-Conversation = str | Sequence[Said | Message]
+Conversation = str | Sequence[ChatMessage | Message]
 
 
 class _Shared(TypedDict, total=False):
@@ -34,7 +34,7 @@ class _Shared(TypedDict, total=False):
 
 
 class CallOptions(_Shared, total=False):
-    """Of a bare call, which offers its `tools` and runs none of them."""
+    """The options of a bare call, which offers its `tools` and runs none of them."""
 
     images: Sequence[Picture]
     max_tokens: int | None
@@ -43,14 +43,14 @@ class CallOptions(_Shared, total=False):
 
 
 class RunOptions(_Shared, total=False):
-    """Of a session."""
+    """The options of a session."""
 
     builtin_tools: bool | Sequence[str]
     """True for those of the config, or some by name."""
     coding_agent: bool
     """Use the prompt of the `ama` command, with the working folder and its AGENTS.md."""
     approve: Approve | None
-    permission_mode: PermissionMode | None
+    permission_mode: RequestedMode | None
     max_turns: int | None
     max_cost: float | None
     """US dollars."""
@@ -85,14 +85,17 @@ def _is_list(value: object, kinds: Any) -> bool:
 
 _TEXT, _FLAG = _kind("text", str), _kind("True or False", bool)
 _RULES = {
-    **dict.fromkeys(("prompt", "system", "cache_key", "focus"), _TEXT),
-    **dict.fromkeys(("coding_agent", "save"), _FLAG),
+    **dict.fromkeys(
+        ("prompt", "system", "cache_key", "focus", "entry_id", "command", "name", "confirm"), _TEXT
+    ),
+    **dict.fromkeys(("coding_agent", "save", "summarize", "tell_model"), _FLAG),
     **dict.fromkeys(("max_turns", "max_tokens"), _whole(1)),
     **dict.fromkeys(("approve", "on_warning"), _kind("a function", Callable)),
     **dict.fromkeys(("resume", "profile"), _kind("text or a path", str | PathLike)),
     "model": _kind("text, such as 'provider/model'", str),
     "thinking": _one_of(ThinkingLevel),
-    "permission_mode": _one_of(PermissionMode),
+    "permission_mode": _one_of(RequestedMode),
+    "warming": _one_of(WarmingMode),
     "output_retries": _whole(0),
     "max_cost": _Rule("dollars above 0", lambda n: isinstance(n, int | float) and n > 0),
     "messages": _Rule("text, or a list of messages", lambda m: _is_list(m, object)),

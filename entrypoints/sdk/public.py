@@ -1,8 +1,11 @@
 """Every name that `import ama` offers."""
 
 from ama.application import events
+from ama.application.agent.run_shell import ShellResult
 from ama.application.agent.run_tools import DeniedTool
 from ama.application.agent.stats import CacheStats, SessionStats, Tokens
+from ama.application.agent.undo import Undone, UndoPlan
+from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import Event, PermissionRequest
 from ama.application.host import Host, tool
 from ama.domain.cache.warming import WarmingOffer
@@ -29,7 +32,7 @@ from ama.domain.errors import (
 from ama.domain.models.failure import CallFailed
 from ama.sdk.blocking import run
 from ama.sdk.client import Client
-from ama.sdk.options import CallOptions, RunOptions, Said
+from ama.sdk.options import CallOptions, ChatMessage, RunOptions
 from ama.sdk.results import (
     Aborted,
     BudgetExceeded,
@@ -52,6 +55,7 @@ __all__ = [
     "CacheStats",
     "CallFailed",
     "CallOptions",
+    "ChatMessage",
     "Client",
     "ConfigError",
     "CutOff",
@@ -67,16 +71,19 @@ __all__ = [
     "Reply",
     "Result",
     "RunOptions",
-    "Said",
     "Session",
     "SessionError",
     "SessionStats",
+    "ShellResult",
     "Stream",
+    "SwitchPrice",
     "Text",
     "Tokens",
     "ToolCall",
     "ToolError",
     "ToolResultMessage",
+    "UndoPlan",
+    "Undone",
     "Unfinished",
     "UsageError",
     "UserMessage",

@@ -1,32 +1,34 @@
 """A conversation with the agent."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
-from dataclasses import replace
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar, overload
 from weakref import WeakSet
 
 from ama.application.agent import session as core
-from ama.application.agent.carry_over import carry_over, on_same_model
-from ama.application.agent.collect_answer import ANSWER_TOOL, CollectAnswer
+from ama.application.agent.collect_answer import CollectAnswer
 from ama.application.agent.inbox import Prompt, Queue
-from ama.application.agent.open_session import OpenSession
-from ama.application.agent.options import SessionOptions
 from ama.application.agent.run_prompt import RunResult
+from ama.application.agent.run_shell import ShellResult
 from ama.application.agent.stats import SessionStats
+from ama.application.agent.undo import Undone, UndoPlan
+from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
-from ama.application.notices import notice_of
-from ama.container import Container
+from ama.application.notices import announcement
+from ama.application.ports.notices import Warn
+from ama.application.ports.user_code import AnswerType
+from ama.application.runtime import Runtime
+from ama.common.presenter import word
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.errors import reporting_os_errors
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.settings import PermissionMode
+from ama.domain.settings import PermissionMode, RequestedMode, WarmingMode
 from ama.domain.value import value
-from ama.pictures import load_pictures
-from ama.sdk.options import Picture, check, check_given
+from ama.sdk.options import Path, Picture, check, check_given
 from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
 from ama.sdk.stream import Stream
 
@@ -34,40 +36,36 @@ T = TypeVar("T")
 
 
 @value
-class Setup:
-    """What a session was opened with, and its forks will be."""
+class SessionDeps:
+    """What a session and its forks need besides a runtime."""
 
-    wiring: Container
-    open_session: OpenSession
-    options: SessionOptions
+    answer_type: Callable[[Any], AnswerType]
     output_retries: int
+    warn: Warn
 
 
 @asynccontextmanager
-async def begun(
-    opening: Callable[[], Awaitable[core.Session]], setup: Setup
-) -> AsyncIterator["Session"]:
-    def pass_on_warning(event: Event) -> None:
-        if (notice := notice_of(event, cache_notices=False)) and notice.level == "warn":
-            setup.wiring.startup.warn(notice.message)
+async def opened(runtime: Runtime, deps: SessionDeps) -> AsyncIterator["Session"]:
+    """Begin the runtime, and close it on leaving."""
 
-    with reporting_os_errors():
-        session = await opening()
-    try:
-        session.bus.subscribe(pass_on_warning, deltas=False)
+    def pass_on_warning(event: Event) -> None:
+        match announcement(event, cache_notices=False):
+            case ("warn", notice):
+                deps.warn(word(notice))
+
+    async with runtime:
+        runtime.subscribe(pass_on_warning, deltas=False)
         with reporting_os_errors():
-            await session.begin()
-        yield Session(session, setup)
-    finally:
-        await session.close()
+            await runtime.begin()
+        yield Session(runtime, deps)
 
 
 class Session:
-    """Made by `Client.session`. It runs one prompt at a time; a second raises Busy."""
+    """A conversation, made by `Client.session`. A second prompt at the same time raises Busy."""
 
-    def __init__(self, session: core.Session, setup: Setup) -> None:
-        self._core = session
-        self._setup = setup
+    def __init__(self, runtime: Runtime, deps: SessionDeps) -> None:
+        self._runtime = runtime
+        self._deps = deps
         self._streams: WeakSet[Stream[Event, Result[Any]]] = WeakSet()
 
     @property
@@ -84,18 +82,22 @@ class Session:
         return str(self._core.model.ref)
 
     @property
+    def permission_mode(self) -> PermissionMode:
+        return self._core.state().preferences.permission_mode
+
+    @property
     def is_busy(self) -> bool:
         return self._core.is_busy
 
     @property
     def messages(self) -> list[Message]:
         """What the model sees now."""
-        return [seen.message for seen in self._core.transcript.context.visible]
+        return [seen.message for seen in self._core.state().context]
 
     @property
     def entries(self) -> list[Entry]:
-        """The whole history, with the ids that `fork` takes."""
-        return self._core.transcript.tree.branch()
+        """The whole history, with the ids that `fork` and `go_to` take."""
+        return self._core.state().history.branch()
 
     @overload
     async def prompt(self, text: str, *, images: Sequence[Picture] = ()) -> Result[str]: ...
@@ -128,7 +130,7 @@ class Session:
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Hear every event, also between prompts. Returns how to unsubscribe."""
         require_plain_function(listener, "subscribe")
-        return self._core.bus.subscribe(listener)
+        return self._runtime.subscribe(listener)
 
     def steer(self, text: str) -> None:
         """Queue a message for just before the model's next reply."""
@@ -143,45 +145,105 @@ class Session:
         await self._core.abort()
 
     def set_model(self, model: str) -> None:
+        """Raises ModelError, and changes nothing, if the model is unknown or has no key."""
         check(model=model)
-        self._core.choice.set_model(model)
+        self._core.set_model(model)
 
     def set_thinking(self, level: ThinkingLevel) -> None:
         check(thinking=level)
-        self._core.choice.set_thinking(level)
+        self._core.set_thinking(level)
 
-    def set_permission_mode(self, mode: PermissionMode) -> None:
+    def price_switch(
+        self, model: str | None = None, *, thinking: ThinkingLevel | None = None
+    ) -> SwitchPrice:
+        """What a change to this model or thinking level would bill again. Nothing changes."""
+        check_given(model=model, thinking=thinking)
+        return self._core.price_switch(model, thinking)
+
+    def set_permission_mode(self, mode: RequestedMode) -> None:
         check(permission_mode=mode)
-        self._core.permissions.set_mode(mode)
+        self._core.set_permission_mode(mode)
+
+    def set_warming(self, mode: WarmingMode) -> None:
+        check(warming=mode)
+        self._core.set_warming(mode)
+
+    def rename(self, name: str) -> None:
+        check(name=name)
+        with reporting_os_errors():
+            self._core.rename(name)
+
+    def reload(self) -> None:
+        """Read the hooks, skills and prompt templates again."""
+        with reporting_os_errors():
+            self._core.reload()
+
+    def export(self) -> str:
+        """The conversation as Markdown."""
+        return self._core.export()
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
         """Replace the older history by a summary."""
         check_given(focus=focus)
-        await self._end_left_streams()
-        with reporting_os_errors():
+        async with self._between_runs():
             return await self._core.compact(focus)
 
-    def fork(self, entry_id: str | None = None) -> AbstractAsyncContextManager["Session"]:
+    def plan_undo(self) -> UndoPlan:
+        """What `undo` would do. Nothing changes."""
+        with reporting_os_errors():
+            return self._core.plan_undo()
+
+    async def undo(self, confirm: str | None = None) -> Undone:
+        """Take back the last prompt and its edits. A partial undo needs its plan's id."""
+        check_given(confirm=confirm)
+        async with self._between_runs():
+            return await self._core.undo(confirm)
+
+    async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
+        """Go on from that entry. At a prompt, stop just before it and return its text."""
+        check(entry_id=entry_id, summarize=summarize)
+        async with self._between_runs():
+            return await self._core.go_to(entry_id, summarize=summarize)
+
+    async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
+        """Run your own command in the session's folder. No permission rule applies to it."""
+        check(command=command, tell_model=tell_model)
+        async with self._between_runs():
+            return await self._core.run_shell(command, tell_model=tell_model)
+
+    async def new(self) -> None:
+        """Go on with an empty history, under a new id. Settings and listeners stay."""
+        async with self._between_runs():
+            await self._runtime.new()
+
+    async def resume(self, saved: Path) -> None:
+        """Go on in a saved session, given by its path or id. Settings and listeners stay."""
+        check(resume=saved)
+        async with self._between_runs():
+            await self._runtime.resume(os.fspath(saved))
+
+    @asynccontextmanager
+    async def fork(self, entry_id: str | None = None) -> AsyncIterator["Session"]:
         """A copy up to and including that entry, or of everything, on the same cache."""
-        source, options = self._core, self._setup.options
-        extensions = replace(options.extensions, tools=dict(options.extensions.tools))
-        options = replace(on_same_model(options, source), extensions=extensions)
-
-        async def copy() -> core.Session:
-            await self._end_left_streams()
-            fork = await self._setup.open_session.fork(source, entry_id, options)
-            carry_over(source, fork, with_approvals=True)
-            return fork
-
-        return begun(copy, replace(self._setup, options=options))
+        async with self._between_runs():
+            copy = await self._runtime.copy(entry_id)
+        async with opened(copy, self._deps) as session:
+            yield session
 
     def stats(self) -> SessionStats:
         return self._core.stats()
 
-    async def _end_left_streams(self) -> None:
-        """Or the next thing after a `break` would find the session busy."""
+    @property
+    def _core(self) -> core.Session:
+        return self._runtime.session
+
+    @asynccontextmanager
+    async def _between_runs(self) -> AsyncIterator[None]:
+        """End the streams that a `break` has left, or the next work would find the session busy."""
         for stream in [each for each in self._streams if each.was_left]:
             await stream.aclose()
+        with reporting_os_errors():
+            yield
 
     def _queue(self, queue: Queue, text: str) -> None:
         check(prompt=text)
@@ -190,44 +252,30 @@ class Session:
     async def _run(
         self, text: str, output_type: Any, images: Sequence[Picture], emit: Listener | None
     ) -> Result[Any]:
-        session, wiring = self._core, self._setup.wiring
         check(prompt=text)
         check_given(images=images)
-        await self._end_left_streams()
-        with reporting_os_errors():
-            prompt = Prompt(text, await load_pictures(wiring.agent.images, images, session.model))
-            answer = None if output_type is None else self._answer_of(output_type)
+        async with self._between_runs():
+            prompt = Prompt(text, await self._runtime.load_images(images))
+            kind = None if output_type is None else self._deps.answer_type(output_type)
+        session = self._core
+        answer = session.expect_answer(kind, self._deps.output_retries)
         replies: list[AssistantMessage] = []
 
         def keep_reply(event: Event) -> None:
             if type(event) is MessageEnd and isinstance(event.message, AssistantMessage):
                 replies[:] = [event.message]
 
-        if not session.is_busy:  # Otherwise the tools are another run's, and Busy is raised below.
-            self._offer(answer)
-        tally = session.transcript.tally
-        before = tally.own + tally.subtasks
+        before = session.spent()
         with reporting_os_errors(), ExitStack() as listening:
             for listener in filter(None, (keep_reply, answer.watch if answer else None, emit)):
-                listening.callback(session.bus.subscribe(listener, deltas=listener is emit))
+                listening.callback(session.subscribe(listener, deltas=listener is emit))
             ran = await session.prompt(prompt)
         result: Result[Any] | None = None
         if replies:
-            spent = tally.own + tally.subtasks - before
+            spent = session.spent() - before
             output = answer.value if answer else replies[0].text
             result = Result.of(replies[0], spent, output, session.stats().cache, ran.denied)
         return _finished(ran, result, answer)
-
-    def _answer_of(self, output_type: Any) -> CollectAnswer:
-        kind = self._setup.wiring.hosts.answer_type(output_type)
-        return CollectAnswer(kind, self._core.run_prompt, self._setup.output_retries)
-
-    def _offer(self, answer: CollectAnswer | None) -> None:
-        tools = self._setup.options.extensions.tools
-        if answer:
-            tools[ANSWER_TOOL] = answer
-        elif isinstance(tools.get(ANSWER_TOOL), CollectAnswer):
-            del tools[ANSWER_TOOL]
 
 
 def _finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | None) -> Result[T]:

@@ -12,7 +12,7 @@ from ama.application.agent.session import Session
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Event, SessionStart
 from ama.application.runtime import Runtime
-from ama.cli import exit_codes
+from ama.common import exit_codes
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from ama.application.agent.options import Extensions
+from ama.application.agent.options import Extensions, SessionTarget
 from ama.application.events import Decision, PermissionRequest
-from ama.cli import exit_codes
-from ama.cli.invocation import Invocation
+from ama.common import exit_codes
+from ama.common.invocation import Invocation
 from ama.container import Container
 from ama.domain.errors import ModelError
 from ama.domain.version import VERSION
@@ -35,7 +35,7 @@ class TerminalStartup:
         self._app: TerminalApp | None = None
         self._invocation = replace(
             invocation,
-            launch=replace(invocation.startup, warn=self._warn),
+            startup=replace(invocation.startup, warn=self._warn),
             options=replace(
                 invocation.options,
                 approver=self._approve if ui.is_attended else None,
@@ -55,7 +55,8 @@ class TerminalStartup:
             await ask_trust(page, trust)
         if is_attended and invocation.pick:
             path = await pick_session(page, services, container.folder)
-            invocation = replace(invocation, pick=False, resume=path)
+            target = SessionTarget("resume", path) if path else None
+            invocation = replace(invocation, pick=False, target=target)
         try:
             runtime = await invocation.open_runtime(container)
         except ModelError as error:

@@ -53,7 +53,7 @@ class FakeClient(Client):
         self.sessions = InMemorySessionStore()
         gateway = ScriptedGateway({"responses": script, "whenExhausted": "error"}, self.clock)
         self.requests = gateway.requests
-        self._wiring.shared.clock.override(self.clock)
-        self._wiring.models.gateway.override(gateway)
-        self._wiring.models.credentials.override(_NoKeyNeeded())
-        self._wiring.agent.session_store.override(self.sessions)
+        self._container.shared.clock.override(self.clock)
+        self._container.models.gateway.override(gateway)
+        self._container.models.credentials.override(_NoKeyNeeded())
+        self._container.agent.session_store.override(self.sessions)

@@ -65,7 +65,7 @@ async def test_a_pause_is_explained_also_by_the_next_process(live):
 async def test_eviction_a_new_thinking_level_and_a_new_model_are_told_apart(live):
     await live.open(config=relay_config(live.relay, SONNET, "claude-opus-5-5"))
     await live.prompt(LARGE)
-    choice = live.session.choice
+    choice = live.session._parts.choice
     for disturb in (
         live.relay.evict,
         lambda: choice.set_thinking("high"),
@@ -157,7 +157,7 @@ async def take(step, live, model):
     elif step == "agents":
         (live.ama.cwd / "AGENTS.md").write_text(f"Rule {len(relay.requests)}.")
     elif step == "off":
-        session.toolbox.activate_only(["work"])
+        session.set_active_tools(["work"])
     else:
         await live.prompt("something to summarize " * 20)
         relay.script(Reply("## Goal\nGo on."))

@@ -129,7 +129,7 @@ async def test_a_flaky_relay_causes_no_wrong_result_no_second_run_and_no_leak(am
         failed, marks = 0, []
         tracemalloc.start()
         for job in range(jobs):
-            session.choice.set_model(f"relay/{SONNET}@{list(CHANNELS)[job // 5 % 4]}")
+            session.set_model(f"relay/{SONNET}@{list(CHANNELS)[job // 5 % 4]}")
             result = await live.prompt(f"job {job}", step_s=0)
             assert result.error or result.text == f"done {job}"
             failed += bool(result.error)

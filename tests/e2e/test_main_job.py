@@ -55,9 +55,9 @@ async def test_a_task_begun_on_one_protocol_ends_on_another(ama, first, second):
 
         def switch(event):
             if event.type == "turn_end":
-                session.choice.set_model(f"relay/{SONNET}@{second}")
+                session.set_model(f"relay/{SONNET}@{second}")
 
-        session.bus.subscribe(switch)
+        session.subscribe(switch)
         live.relay.script(LOOK, MEND, Reply("Fixed."))
         assert (await live.prompt("fix it", step_s=0)).text == "Fixed."
         assert [r.protocol for r in live.relay.requests] == [

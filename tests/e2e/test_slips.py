@@ -112,7 +112,7 @@ def test_a_second_hang_up_signal_does_not_cut_the_clean_up_short():
     """Both the shell and the kernel send one when a terminal closes."""
     program = (
         "import asyncio, signal\n"
-        "from ama.cli.signals import run_until_signal\n"
+        "from ama.common.signals import run_until_signal\n"
         "async def face():\n"
         "    try:\n"
         "        signal.raise_signal(signal.SIGHUP)\n"

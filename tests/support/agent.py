@@ -178,7 +178,7 @@ class World:
         return [request for request in self.gateway.requests if request.purpose == purpose]
 
     def results(self):
-        messages = self.session.transcript.context.messages_for(self.session.model)
+        messages = self.session._parts.transcript.context.messages_for(self.session.model)
         return [text_of(m.content) for m in messages if m.role == "toolResult"]
 
     def _resolve(self, reference):

@@ -4,13 +4,16 @@ A driver uses only what the face offers its user. A refusal raises `Refused`, in
 """
 
 import asyncio
+import json
 import re
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import pytest
 
 from ama.application.agent.options import SessionOptions
-from ama.cli.invocation import Invocation
+from ama.common.invocation import Invocation
+from ama.domain.errors import AmaError
+from ama.sdk.client import Client
 from ama.terminal.keys import Keymap
 from ama.terminal.startup import TerminalStartup
 from ama.terminal.ui import Answer, Typed
@@ -229,4 +232,92 @@ class RpcDriver:
         return self._ask("export")["markdown"]
 
 
-DRIVERS = {"terminal": TerminalDriver, "rpc": RpcDriver}
+@contextmanager
+def _refusals():
+    try:
+        yield
+    except AmaError as error:
+        raise Refused(error.message) from error
+
+
+class SdkDriver:
+    def __init__(self, session):
+        self._session = session
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ama):
+        config = json.loads((ama.config_dir / "config.json").read_text())
+        async with (
+            Client(config=config, env=ama.env, cwd=ama.cwd) as client,
+            client.session(coding_agent=True, builtin_tools=True, save=True) as session,
+        ):
+            yield cls(session)
+
+    async def prompt(self, text):
+        await self._session.prompt(text)
+
+    async def state(self):
+        session = self._session
+        warming = session.stats().cache.warming.mode
+        return {"id": session.id, "warming": warming, "mode": session.permission_mode}
+
+    async def new(self):
+        await self._session.new()
+
+    async def resume(self, session_id):
+        with _refusals():
+            await self._session.resume(session_id)
+
+    async def fork(self):
+        """The SDK's fork is a second session, so go on in it by its id."""
+        async with self._session.fork() as copy:
+            pass
+        await self._session.resume(copy.id)
+
+    async def undo(self):
+        with _refusals():
+            return (await self._session.undo(self._session.plan_undo().id)).prompt
+
+    async def plan_undo(self):
+        return str(self._session.plan_undo().files)
+
+    async def go_to(self, prompt):
+        said = (e for e in self._session.entries if getattr(e.item, "role", "") == "user")
+        return await self._session.go_to(
+            next(e.id for e in said if e.item.content[0].text == prompt)
+        )
+
+    async def compact(self):
+        await self._session.compact()
+
+    async def rename(self, name):
+        self._session.rename(name)
+
+    async def set_model(self, reference):
+        with _refusals():
+            self._session.set_model(reference)
+
+    async def set_thinking(self, level):
+        self._session.set_thinking(level)
+
+    async def set_permission_mode(self, mode):
+        self._session.set_permission_mode(mode)
+
+    async def set_warming(self, mode):
+        self._session.set_warming(mode)
+
+    async def price_switch(self, reference):
+        return self._session.price_switch(reference).cost
+
+    async def run_shell(self, command, tell_model):
+        return (await self._session.run_shell(command, tell_model=tell_model)).output
+
+    async def reload(self):
+        self._session.reload()
+
+    async def export(self):
+        return self._session.export()
+
+
+DRIVERS = {"terminal": TerminalDriver, "rpc": RpcDriver, "sdk": SdkDriver}

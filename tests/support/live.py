@@ -60,7 +60,7 @@ class Live:
         host = Extensions(tools={"work": self.tool}, warming_deciders=list(deciders))
         options = SessionOptions(extensions=host, **options)
         self.session = await getattr(self.wiring.agent.open_session(), how)(*names, options)
-        self.session.bus.subscribe(self.events.append, deltas=False)
+        self.session.subscribe(self.events.append, deltas=False)
         await self.session.begin()
         return self.session
 

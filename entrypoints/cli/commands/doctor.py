@@ -2,10 +2,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ama.cli import exit_codes
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json
 from ama.cli.startup import open_container, run_online
+from ama.common import exit_codes
 
 if TYPE_CHECKING:
     from ama.application.models.diagnose import Finding

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ama.cli.exit_codes import exit_code
+from ama.common.exit_codes import exit_code
 from ama.domain.models.failure import CallFailed
 from ama.domain.text import one_line
 from ama.domain.units import duration

@@ -105,7 +105,7 @@ def test_a_failed_start_leaves_the_terminal_as_it_was(relay, start):
 
 def test_the_prompt_needs_none_of_the_heavy_libraries():
     program = (
-        "import sys, ama.cli.app, ama.cli.converse, ama.terminal.start, ama.terminal.inline.ui\n"
+        "import sys, ama.cli.app, ama.cli.converse, ama.terminal.main, ama.terminal.inline.ui\n"
         "print(*{'httpx', 'rich', 'pydantic', 'dependency_injector'} & set(sys.modules))"
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)

@@ -56,7 +56,7 @@ async def test_an_answer_lasts_as_long_as_it_says(decision, questions, runs, gra
 async def test_an_unanswered_question_times_out_as_a_denial():
     world = World(calls("write"), says(), mode="default")
     session = await world.open(approver=lambda request: asyncio.Event().wait())
-    session.permissions.timeout_ms = 600_000
+    session._parts.permissions.timeout_ms = 600_000
     run = session.start(Prompt("go"))
     await world.clock.advance(600)
     assert (await run).denied

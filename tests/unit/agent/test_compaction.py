@@ -117,10 +117,10 @@ async def test_a_second_overflow_cuts_tool_output_instead_of_paying_for_another_
 async def test_a_failed_compaction_loses_nothing():
     world = world_with(*reads(4), says(), says("no"), says("still no"))
     await world.run()
-    before = world.session.transcript.context.messages_for(world.session.model)
+    before = world.session._parts.transcript.context.messages_for(world.session.model)
     with pytest.raises(AmaError, match="not a summary"):
         await world.session.compact()
-    assert world.session.transcript.context.messages_for(world.session.model) == before
+    assert world.session._parts.transcript.context.messages_for(world.session.model) == before
 
 
 async def test_after_three_failures_no_more_summaries_are_paid_for():
@@ -169,7 +169,7 @@ async def test_after_a_change_of_thinking_the_cache_is_cold_for_a_summary():
     world = world_with(says("x" * 4000), says(), SUMMARY)
     await world.run()
     await world.session.prompt(Prompt("on"))
-    world.session.choice.set_thinking("high")
+    world.session.set_thinking("high")
     await world.session.compact()
     assert [request.retention for request in world.sent("summary")] == ["none"]
 
@@ -188,8 +188,8 @@ async def test_a_dropped_attempt_does_not_bring_back_the_size_from_before_a_summ
 async def test_odd_data_in_saved_entries_is_passed_over(odd):
     world = world_with(says("x" * 4000), says(), SUMMARY)
     await world.run()
-    world.session.transcript.append(BranchSummary("a", "s" * 4000, details=odd))
+    world.session._parts.transcript.append(BranchSummary("a", "s" * 4000, details=odd))
     await world.session.prompt(Prompt("on"))
-    world.session.transcript.append(Custom(TASK_REPORT, odd))
+    world.session._parts.transcript.append(Custom(TASK_REPORT, odd))
     await world.session.compact()
     assert (await world.session.undo(world.session.plan_undo().id)).prompt == "on"

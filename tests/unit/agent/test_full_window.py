@@ -174,7 +174,7 @@ async def test_a_long_session_goes_on_with_a_smaller_model():
     world = filling(200_000)
     await world.run()
     world.gateway.window = 8192
-    world.session.choice.model = model("small", context_window=8192)
+    world.session._parts.choice.model = model("small", context_window=8192)
     assert (await world.session.prompt(Prompt("on"))).text == "Done."
     assert world.gateway.refused == 0
 

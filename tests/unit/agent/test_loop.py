@@ -64,7 +64,7 @@ async def test_a_call_that_cannot_run_becomes_an_error_for_the_model(reply, expe
 async def test_a_tool_or_listener_that_raises_does_not_end_the_run():
     world = World(calls(("read", {"raises": "boom"})), says("went on"))
     session = await world.open()
-    session.bus.subscribe(lambda event: 1 / 0)
+    session.subscribe(lambda event: 1 / 0)
     assert (await session.prompt(Prompt("go"))).text == "went on"
     assert world.results() == ["RuntimeError: boom"]
     assert len(world.of_type("notification")) == 1

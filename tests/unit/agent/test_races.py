@@ -16,7 +16,7 @@ SIZE = 50_000
 
 
 def said(session):
-    items = (entry.item for entry in session.transcript.tree.branch())
+    items = (entry.item for entry in session.state().history.branch())
     return [text_of(item.content) for item in items if getattr(item, "role", "") == "user"]
 
 
@@ -58,7 +58,7 @@ async def test_a_message_that_a_limit_keeps_from_the_model_stays_queued(queue):
     world.session.send(Prompt("and this"), queue)
     await world.clock.advance(60)
     assert (await run).limit.kind == "turns"
-    assert "and this" in sum(world.session.inbox.waiting[:2], ())
+    assert "and this" in sum(world.session.state().queued[:2], ())
 
 
 async def test_a_refused_message_is_dropped_without_a_request_or_an_end_to_the_others():
@@ -70,7 +70,7 @@ async def test_a_refused_message_is_dropped_without_a_request_or_an_end_to_the_o
     await world.clock.advance(60)
     assert (await run).error is None
     assert (said(world.session), len(world.sent())) == (["go", "fine"], 2)
-    assert not world.session.inbox
+    assert not world.session._parts.inbox
 
 
 async def test_a_run_that_is_cancelled_before_it_begins_frees_the_session():
@@ -107,7 +107,7 @@ async def test_a_model_that_was_left_in_mid_request_is_not_warmed():
     slow = calls(("bash", {"seconds": 900}), usage=cached(write=SIZE), delayMs=60_000)
     world = World(slow, models=[MAIN, model("other")])
     await world.start()
-    world.session.choice.set_model("fake/other")
+    world.session.set_model("fake/other")
     await world.clock.advance(600)
     assert world.sent("warm") == []
 
@@ -117,7 +117,7 @@ async def test_a_failure_of_a_model_that_was_left_goes_to_the_one_chosen():
     busy = {**fails("overloaded"), "delayMs": 60_000}
     world = World(busy, models=models, fallback_models=("fake/spare",))
     run = await world.start()
-    world.session.choice.set_model("fake/chosen")
+    world.session.set_model("fake/chosen")
     await world.clock.advance(60)
     await run
     assert [request.model.id for request in world.sent()] == ["main", "chosen"]
@@ -148,7 +148,7 @@ async def test_a_reply_that_cannot_be_written_is_kept_and_counted():
     def disk_full(entry):
         raise SessionError("No space.")
 
-    world.session.transcript.log.append = disk_full
+    world.session._parts.transcript.log.append = disk_full
     await world.clock.advance(60)
     assert (await run).error.message == "No space."
     assert world.session.last_reply_text == "dear"

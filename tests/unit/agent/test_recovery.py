@@ -77,9 +77,9 @@ async def test_jitter_takes_off_up_to_a_quarter():
 async def test_a_wait_can_be_given_up():
     world = World(fails("server"), retry=RetrySettings(base_delay_ms=30_000))
     run = await world.start()
-    assert world.session.turn.abort_retry()
+    assert world.session.abort_retry()
     assert (await run).error.code == "server"
-    assert not world.session.turn.abort_retry()
+    assert not world.session.abort_retry()
 
 
 async def test_a_remedy_resends_quietly_and_holds_for_later_requests():

@@ -30,7 +30,7 @@ async def test_changed_instructions_are_appended_across_a_resume():
 async def test_a_tool_that_is_switched_off_stays_listed_and_is_refused():
     world = World(says(), calls("bash"), says())
     await world.run()
-    world.session.toolbox.activate_only(["read"])
+    world.session.set_active_tools(["read"])
     await world.session.prompt(Prompt("on"))
     assert extends(world.sent()[-1], world.sent()[0])
     assert "switched off" in world.results()[0]
@@ -74,7 +74,7 @@ async def test_going_back_can_carry_a_summary_of_the_branch_left():
     world = World(says("one"), says("two"), says("## Goal\nTried two."), says())
     await world.run("first")
     await world.session.prompt(Prompt("second"))
-    target = world.session.transcript.tree.branch()[-2]
+    target = world.session.state().history.branch()[-2]
     assert await world.session.go_to(target.id, summarize=True) == "second"
     await world.session.prompt(Prompt("third"))
     first, one, summary, third = (text_of(m.content) for m in world.sent()[-1].messages)

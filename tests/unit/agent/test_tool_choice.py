@@ -28,11 +28,11 @@ async def test_a_misspelt_tool_in_the_config_is_refused(settings, cause):
 async def test_a_list_of_tools_leaves_out_the_hosts_too():
     world = World()
     session = await world.open(tools=("read",), extensions=with_host_tool(world))
-    assert list(session.toolbox.active) == ["read"]
+    assert list(session._parts.toolbox.active) == ["read"]
 
 
 @pytest.mark.parametrize("settings", [{"default": ("-deploy",)}, {"disabled": ("deploy",)}])
 async def test_the_config_can_switch_off_a_hosts_tool(settings):
     world = World(tools=ToolSettings(**settings))
     session = await world.open(extensions=with_host_tool(world))
-    assert list(session.toolbox.active) == ["read", "write", "bash", "task"]
+    assert list(session._parts.toolbox.active) == ["read", "write", "bash", "task"]

@@ -120,9 +120,9 @@ async def test_a_change_that_voids_the_prefix_cancels_warming(change):
     world = paused("auto", models=(MAIN, model("other")))
     await world.run()
     if change == "model":
-        world.session.choice.set_model("fake/other")
+        world.session.set_model("fake/other")
     elif change == "thinking":
-        world.session.choice.set_thinking("high")
+        world.session.set_thinking("high")
     else:
         await world.session.close()
     await world.clock.advance(600)

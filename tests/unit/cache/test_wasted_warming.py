@@ -131,7 +131,7 @@ async def test_sessions_side_by_side_wait_for_the_first_warmings_result(lifetime
 async def test_another_endpoint_is_still_warmed():
     world = await on_relay((MAIN, model("other")), warming_output=15_000)
     await run_tools(world, 400, 400)
-    world.session.choice.set_model("fake/other")
+    world.session.set_model("fake/other")
     await run_tools(world, 400, 400)
     assert [request.model.id for request in world.sent("warm")] == ["main", "other"]
 
@@ -248,7 +248,7 @@ async def test_warming_stops_on_compaction_and_on_a_move_in_the_tree(change):
     keep = CompactionSettings(keep_recent_tokens=100)
     world = World(*[reply] * 9, cache=CacheSettings("auto"), compaction=keep)
     await world.run("one " * 2000)
-    first_reply = world.session.transcript.tree.leaf_id
+    first_reply = world.session._parts.transcript.tree.leaf_id
     await world.session.prompt(Prompt("two"))
     if change == "compaction":
         await world.session.compact()

@@ -19,30 +19,13 @@ if TYPE_CHECKING:
 class Invocation:
     """What the command line asked for, whichever face serves it."""
 
-    launch: StartupOptions
+    startup: StartupOptions
     options: SessionOptions
     prompt: str = ""
     image_paths: tuple[str, ...] = ()
-    latest: bool = False
-    resume: str | None = None
-    session_id: str | None = None
-    fork: str | None = None
+    target: SessionTarget | None = None
     pick: bool = False
     """`-r` came without an id."""
-
-    @property
-    def startup(self) -> StartupOptions:
-        return self.launch
-
-    @property
-    def target(self) -> SessionTarget | None:
-        if self.resume:
-            return SessionTarget("resume", self.resume)
-        if self.session_id:
-            return SessionTarget("named", self.session_id)
-        if self.fork:
-            return SessionTarget("fork", self.fork)
-        return SessionTarget("latest") if self.latest else None
 
     @asynccontextmanager
     async def container(self) -> AsyncIterator[Container]:

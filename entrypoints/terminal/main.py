@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ama.cli.invocation import Invocation
-from ama.cli.signals import run_until_signal
+from ama.common.invocation import Invocation
+from ama.common.signals import run_until_signal
 from ama.terminal.ui import TerminalUI
 
 if TYPE_CHECKING:
@@ -18,10 +18,7 @@ if TYPE_CHECKING:
 _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
-def run_terminal(invocation: Invocation, *, plain: bool) -> int:
-    from ama.cli.first_run import SetupCommands
-
-    steps = SetupCommands(invocation.startup.auth_file)
+def run_terminal(invocation: Invocation, steps: "SetupSteps", *, plain: bool) -> int:
     ui = _ui(invocation, plain=plain)
     while True:
         # A set-up command has prompts and an event loop of its own, so the interface closes first.

@@ -50,7 +50,7 @@ COMMANDS: dict[tuple[str, ...], str] = {
 }
 
 _MISPLACED = {"login": "auth login", "logout": "auth logout"}
-_FLAGS = {"help": "--help", "version": "--version"}
+_FLAGS = {"help": "--help", "resume": "--resume", "version": "--version"}
 _MAX_WORDS = 4
 
 

@@ -29,6 +29,7 @@ END = sse({"choices": [{"finish_reason": "stop"}]}, "[DONE]")
         ("Doctor", "doctor"),
         ("inti", "init"),
         ("help", "--help"),
+        ("resume", "--resume"),
         ("model list", "models list"),
         ("list models", "models list"),
         ("session rm", "sessions"),

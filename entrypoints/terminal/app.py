@@ -20,7 +20,7 @@ from ama.terminal.keys import Keymap
 from ama.terminal.questions import offer_auto_warming
 from ama.terminal.services import Services
 from ama.terminal.view.event_renderer import EventRenderer
-from ama.terminal.view.page import Page
+from ama.terminal.view.printer import Printer
 from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.status import status_rows
 
@@ -35,15 +35,17 @@ class Interrupted(AmaError):
 class TerminalApp:
     """What the terminal's commands work on: the runtime, the screen and the work under way."""
 
-    def __init__(self, page: Page, runtime: Runtime, services: Services) -> None:
-        self.page = page
-        self.ui = page.ui
+    def __init__(self, printer: Printer, runtime: Runtime, services: Services) -> None:
+        self.printer = printer
+        self.ui = printer.ui
         self.runtime = runtime
         self.services = services
         self.cwd = runtime.cwd
-        self.scrollback = Scrollback(page, self.cwd)
+        self.scrollback = Scrollback(printer, self.cwd)
         cache_notices = services.shows_cache_notices
-        self.renderer = EventRenderer(page, self.scrollback, self.cwd, cache_notices=cache_notices)
+        self.renderer = EventRenderer(
+            printer, self.scrollback, self.cwd, cache_notices=cache_notices
+        )
         self.shows_status = True
         self.is_over = False
         self.exit_code = exit_codes.OK
@@ -127,7 +129,9 @@ class TerminalApp:
     def show_status(self) -> None:
         """Print the status once, in an interface that has no status bar."""
         if self.shows_status and not self.ui.is_inline:
-            self.page.block(status_rows(self.page, self.session, self.services.clock.now())[0])
+            self.printer.block(
+                status_rows(self.printer, self.session, self.services.clock.now())[0]
+            )
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -141,13 +145,13 @@ class TerminalApp:
         try:
             yield
         except Interrupted as interrupted:
-            self.page.notice(interrupted.message)
+            self.printer.notice(interrupted.message)
         except BrokenPipeError:
             raise
         except (AmaError, OSError) as error:
             failure = error if isinstance(error, AmaError) else AmaError(f"{error}.")
             self.exit_code = exit_codes.exit_code(failure)
-            self.page.notice(failure.message, "error")
+            self.printer.notice(failure.message, "error")
 
     def _show_session(self, event: Event) -> None:
         """Say which session the user has switched to, and print what it holds."""
@@ -160,7 +164,7 @@ class TerminalApp:
                 "resume": f"Resumed {state.name or event.session_id}.",
                 "fork": f"This is a copy. /resume {previous_id[:8]} leads back.",
             }
-            self.page.notice(announcements.get(event.reason, "This is a new session."))
+            self.printer.notice(announcements.get(event.reason, "This is a new session."))
         if self.ui.is_attended and previous_id != event.session_id:
             self.scrollback.replay(state.history.branch())
 
@@ -171,7 +175,7 @@ class TerminalApp:
                 self.scrollback.end_text()
                 self.exit_code = exit_codes.of_run(result) or self.exit_code
                 if result.stop_reason == "aborted":
-                    self.page.notice("Interrupted.")
+                    self.printer.notice("Interrupted.")
                 self.edit_queue()
                 # A hook, a missing key or an interrupt stopped it before it was saved.
                 if self.session.stats().user_messages == prompts_before:
@@ -181,7 +185,7 @@ class TerminalApp:
                 if not self.session.is_busy:
                     self.renderer.end()
             if self._warming_offer.take_if_due():
-                await offer_auto_warming(self.page, self._warming_offer)
+                await offer_auto_warming(self.printer, self._warming_offer)
                 self.ui.refresh()
 
     def _is_file(self, path: str) -> bool:

@@ -50,7 +50,7 @@ class Dispatcher:
         status: Sequence[str] = ()
         stale_in_s = None
         if app.shows_status and app.ui.is_inline:
-            status, stale_in_s = status_rows(app.page, app.session, app.services.clock.now())
+            status, stale_in_s = status_rows(app.printer, app.session, app.services.clock.now())
         renderer = app.renderer
         return Frame(renderer.live_rows(), status, SPIN_S if renderer.is_spinning else stale_in_s)
 

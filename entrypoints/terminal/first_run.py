@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ama.domain.models.provider import Provider
 from ama.terminal.ui import Option, Question
-from ama.terminal.view.page import Page, safe
+from ama.terminal.view.printer import Printer, safe
 
 SetupStep = Callable[[], None]
 """A set-up command. It needs the terminal to itself."""
@@ -34,25 +34,27 @@ _WAYS = (
 
 
 async def choose_step(
-    page: Page, steps: SetupSteps, providers: Sequence[Provider], problem: str
+    printer: Printer, steps: SetupSteps, providers: Sequence[Provider], problem: str
 ) -> SetupStep | None:
     """None if the user would rather leave."""
     # The lines after the first list the same ways as commands.
     summary = problem.partition("\n")[0].removesuffix(" Do one of these:")
-    body = page.wrapped(safe(summary, "dim"), "  ")
+    body = printer.wrapped(safe(summary, "dim"), "  ")
     question = Question("How do you want to reach a model?", _WAYS, body, uninvited=True)
-    while answer := await page.ui.choose(question):
+    while answer := await printer.ui.choose(question):
         question = replace(question, uninvited=False)
         ready = (None, steps.add_relay, steps.log_in, steps.add_local_server)[answer.position]
-        if step := ready or await _key_step(page, steps, providers):
+        if step := ready or await _key_step(printer, steps, providers):
             return step
     return None
 
 
-async def _key_step(page: Page, steps: SetupSteps, known: Sequence[Provider]) -> SetupStep | None:
+async def _key_step(
+    printer: Printer, steps: SetupSteps, known: Sequence[Provider]
+) -> SetupStep | None:
     vendors = [p for p in known if p.requires_key and not p.subscription]
     options = [Option(p.id, ", ".join(p.key_variables)) for p in vendors]
-    answer = await page.ui.choose(Question("Whose key?", options, searchable=True))
+    answer = await printer.ui.choose(Question("Whose key?", options, searchable=True))
     if answer is None:
         return None
     return partial(steps.add_key, vendors[answer.position].id)

@@ -10,7 +10,7 @@ from ama.common.verdicts import why
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Preview
 from ama.terminal.ui import Option, Question, TerminalUI
-from ama.terminal.view.page import Page, exact, safe
+from ama.terminal.view.printer import Printer, exact, safe
 from ama.terminal.view.tools import preview_rows
 
 T = TypeVar("T", bound=str)
@@ -34,33 +34,35 @@ async def one_of(
     return None if answer is None else names[answer.position]
 
 
-async def confirm(page: Page, title: str, about: str, yes: str, no: str) -> bool | None:
+async def confirm(printer: Printer, title: str, about: str, yes: str, no: str) -> bool | None:
     """None if it is dismissed. Enter alone says no."""
     options = (Option(yes, key="y"), Option(no, key="n"))
-    body = page.wrapped(safe(about), "  ")
-    answer = await page.ui.choose(Question(title, options, body, default=1, uninvited=True))
+    body = printer.wrapped(safe(about), "  ")
+    answer = await printer.ui.choose(Question(title, options, body, default=1, uninvited=True))
     return None if answer is None else answer.position == 0
 
 
-async def approve(page: Page, request: PermissionRequest) -> Decision | None:
+async def approve(printer: Printer, request: PermissionRequest) -> Decision | None:
     """None if the question is dismissed."""
     is_dangerous = request.reason == "dangerous"
     arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
     as_given = Preview("text", tuple(arguments.split("\n")))
     preview = request.preview or as_given
-    body = preview_rows(page, preview)
+    body = preview_rows(printer, preview)
     if preview.kind == "text" and preview.severity == "warn":
         # A warning, such as that it will fail, is no view of what a yes would let through.
-        body = preview_rows(page, as_given) + body
+        body = preview_rows(printer, as_given) + body
     if request.verdict.cause not in ("writes", "executes"):  # These go without saying.
-        body += page.wrapped(safe(why(request.verdict), "red" if is_dangerous else "yellow"), "  ")
+        body += printer.wrapped(
+            safe(why(request.verdict), "red" if is_dangerous else "yellow"), "  "
+        )
     if is_dangerous and request.hook_reason:
-        body += page.wrapped(safe(request.hook_reason, "yellow"), "  ")
+        body += printer.wrapped(safe(request.hook_reason, "yellow"), "  ")
 
     choices: dict[Decision, Option] = {"allow": Option("Yes", key="y")}
     # A rule would change nothing where the question is asked in spite of the rules.
     if request.rules and request.reason == "mode":
-        body += ["", *page.wrapped(exact(f"Rule: {', '.join(request.rules)}", "dim"), "  ")]
+        body += ["", *printer.wrapped(exact(f"Rule: {', '.join(request.rules)}", "dim"), "  ")]
         choices["allow_session"] = Option("Yes, with the rule for this session")
         choices["allow_always"] = Option("Yes, with the rule always in this project")
     choices["deny"] = Option("No", key="n")
@@ -70,25 +72,25 @@ async def approve(page: Page, request: PermissionRequest) -> Decision | None:
     title = exact(f"Allow {request.tool_name} {subject}".strip() + "?").plain
     default = len(choices) - 1 if is_dangerous else 0
     question = Question(title, list(choices.values()), body, default, uninvited=True)
-    answer = await page.ui.choose(question)
+    answer = await printer.ui.choose(question)
     return None if answer is None else list(choices)[answer.position]
 
 
-async def ask_trust(page: Page, trust: "ProjectTrust") -> None:
+async def ask_trust(printer: Printer, trust: "ProjectTrust") -> None:
     about = (
         f"{trust.cwd} has hooks, skills or prompts of its own in .ama/. "
         "Hooks run commands as you, without asking. The answer is saved in trust.json."
     )
-    trusted = await confirm(page, "Trust this project?", about, "Yes, load them", "No")
+    trusted = await confirm(printer, "Trust this project?", about, "Yes, load them", "No")
     if trusted is not None:
         trust.answer(trusted)
 
 
-async def offer_auto_warming(page: Page, offer: AutoWarmingOffer) -> None:
+async def offer_auto_warming(printer: Printer, offer: AutoWarmingOffer) -> None:
     about = (
         "The cache expired while you were away. ama can keep it alive through a pause of up to "
         "30 minutes. That spends money in your absence: at most half of what a miss would cost."
     )
-    agreed = await confirm(page, "Keep the cache warm through pauses?", about, "Yes", "No")
+    agreed = await confirm(printer, "Keep the cache warm through pauses?", about, "Yes", "No")
     mode = offer.answer(agreed=bool(agreed))
-    page.notice(f'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.')
+    printer.notice(f'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.')

@@ -21,7 +21,7 @@ from ama.terminal.first_run import SetupStep, SetupSteps, choose_step
 from ama.terminal.questions import approve, ask_trust
 from ama.terminal.services import Services
 from ama.terminal.ui import TerminalUI
-from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.printer import ACCENT, Printer, safe
 
 
 class TerminalStartup:
@@ -29,7 +29,7 @@ class TerminalStartup:
 
     def __init__(self, invocation: Invocation, ui: TerminalUI, steps: SetupSteps) -> None:
         self.exit_code = exit_codes.OK
-        self._page = Page(ui, colours=not invocation.startup.environ.get("NO_COLOR"))
+        self._printer = Printer(ui, colours=not invocation.startup.environ.get("NO_COLOR"))
         self._steps = steps
         self._loop = asyncio.get_running_loop()
         self._app: TerminalApp | None = None
@@ -46,15 +46,15 @@ class TerminalStartup:
 
     async def run(self, cleanup: AsyncExitStack) -> SetupStep | None:
         """Run until the user leaves, or chooses a set-up step, which is returned."""
-        page, invocation = self._page, self._invocation
-        is_attended = page.ui.is_attended
+        printer, invocation = self._printer, self._invocation
+        is_attended = printer.ui.is_attended
         cleanup.callback(self._say_how_to_resume)
         container = await cleanup.enter_async_context(invocation.container())
         services = _services(container, keeps_history=invocation.options.save)
         if is_attended and (trust := container.agent.project_trust()).needs_answer:
-            await ask_trust(page, trust)
+            await ask_trust(printer, trust)
         if is_attended and invocation.pick:
-            path = await pick_session(page, services, container.folder)
+            path = await pick_session(printer, services, container.folder)
             target = SessionTarget("resume", path) if path else None
             invocation = replace(invocation, pick=False, target=target)
         try:
@@ -64,10 +64,10 @@ class TerminalStartup:
             if error.code != "no_model" or not is_attended or invocation.startup.profile:
                 raise
             providers = container.models.registry().visible_providers()
-            if step := await choose_step(page, self._steps, providers, error.message):
+            if step := await choose_step(printer, self._steps, providers, error.message):
                 return step
             raise
-        self._app = app = TerminalApp(page, runtime, services)
+        self._app = app = TerminalApp(printer, runtime, services)
         cleanup.push_async_callback(app.close)
         if is_attended:
             self._greet(runtime.cwd, services.home)
@@ -78,7 +78,7 @@ class TerminalStartup:
 
     async def _approve(self, request: PermissionRequest) -> Decision:
         """After a no, the model goes on. Dismissing the question ends the run."""
-        decision = await approve(self._page, request)
+        decision = await approve(self._printer, request)
         if decision is None and self._app:
             await self._app.session.abort()
         return decision or "deny"
@@ -86,20 +86,22 @@ class TerminalStartup:
     def _greet(self, cwd: str, home: str) -> None:
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd
         about = safe(f" {VERSION} · {folder} · /help", "dim")
-        self._page.show(self._page.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))
+        self._printer.show(self._printer.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))
 
     def _say_how_to_resume(self) -> None:
-        page, startup, app = self._page, self._invocation.startup, self._app
-        if not (page.ui.is_attended and app and app.is_saved):
+        printer, startup, app = self._printer, self._invocation.startup, self._app
+        if not (printer.ui.is_attended and app and app.is_saved):
             return
         words = ["ama", "-r", app.session.id]
         for flag, value in (("--session-dir", startup.session_dir), ("--profile", startup.profile)):
             words += (flag, value) if value else ()
-        page.block([page.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))])
+        printer.block(
+            [printer.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))]
+        )
 
     def _warn(self, message: str) -> None:
         # Adapters also warn from worker threads.
-        self._loop.call_soon_threadsafe(self._page.notice, message, "warn")
+        self._loop.call_soon_threadsafe(self._printer.notice, message, "warn")
 
 
 def _services(container: Container, *, keeps_history: bool) -> Services:

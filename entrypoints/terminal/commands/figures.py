@@ -45,23 +45,23 @@ async def session(app: TerminalApp, _: str) -> None:
         at = window.resets_at
         resets = f", resets in {duration(seconds_until(at, now))}" if at else ""
         rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
-    app.page.table(rows)
+    app.printer.table(rows)
 
 
 async def cache(app: TerminalApp, typed: str) -> None:
     session = app.session
     match typed.split():
         case []:
-            app.page.table(_cache_rows(session.stats().cache, app.services.clock.now()))
+            app.printer.table(_cache_rows(session.stats().cache, app.services.clock.now()))
         case ["warm", *words]:
             current = session.state().cache.warming.mode
             if mode := await one_of(app.ui, "Warming", _WARMING, " ".join(words), current):
                 session.set_warming(mode)
-                app.page.notice(f"Warming is {mode} until you leave ama: {_WARMING[mode]}.")
+                app.printer.notice(f"Warming is {mode} until you leave ama: {_WARMING[mode]}.")
         case ["fingerprint"] if hashes := session.cache_fingerprint():
-            app.page.table(hashes.items())
+            app.printer.table(hashes.items())
         case ["fingerprint"]:
-            app.page.notice("Nothing has been sent yet, so there is no prefix.")
+            app.printer.notice("Nothing has been sent yet, so there is no prefix.")
         case _:
             raise UsageError("Use /cache, /cache warm MODE or /cache fingerprint.")
 

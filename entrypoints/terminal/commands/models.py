@@ -10,7 +10,7 @@ from ama.domain.units import dollars, tokens
 from ama.terminal.app import TerminalApp
 from ama.terminal.questions import one_of
 from ama.terminal.ui import Option, Question
-from ama.terminal.view.page import safe
+from ama.terminal.view.printer import safe
 
 
 def references(app: TerminalApp, typed: str) -> Iterable[str]:
@@ -37,7 +37,7 @@ async def model(app: TerminalApp, typed: str) -> None:
     if saves:
         app.services.config_editor.set_default_model(chosen.ref)
     also = ", now your default" if saves else ""
-    app.page.notice(f"The model is {chosen.ref}{also}.")
+    app.printer.notice(f"The model is {chosen.ref}{also}.")
 
 
 async def thinking(app: TerminalApp, typed: str) -> None:
@@ -51,7 +51,7 @@ async def thinking(app: TerminalApp, typed: str) -> None:
     price = session.price_switch(thinking=level)
     if await _accepts(app, price, session.model, f"thinking {level}"):
         session.set_thinking(level)
-        app.page.notice(f"Thinking is {level}.")
+        app.printer.notice(f"Thinking is {level}.")
 
 
 async def _pick(app: TerminalApp) -> tuple[Model, bool] | None:
@@ -73,17 +73,17 @@ def _about(model: Model, *, is_current: bool) -> str:
 
 async def _accepts(app: TerminalApp, price: SwitchPrice, model: Model, change: str) -> bool:
     """A small loss is only mentioned; a costly one needs a yes."""
-    page = app.page
+    printer = app.printer
     if price.cache == "cold":
-        page.notice("No cache is known to be live, so the switch re-bills nothing extra.")
+        printer.notice("No cache is known to be live, so the switch re-bills nothing extra.")
     if price.cache != "lost":
         return True
     cost = "of your subscription" if model.subscription else f"({dollars(price.cost)})"
     warning = f"Switching to {change} re-bills about {tokens(price.tokens)} tokens {cost}."
     if not (price.is_costly and app.ui.is_attended):
-        page.notice(warning)
+        printer.notice(warning)
         return True
     options = (Option("Switch", key="y"), Option("Stay", key="n"))
-    body = page.wrapped(safe(warning, "yellow"), "  ")
+    body = printer.wrapped(safe(warning, "yellow"), "  ")
     answer = await app.ui.choose(Question("Leave the cache behind?", options, body))
     return answer is not None and answer.position == 0

@@ -9,7 +9,7 @@ from ama.domain.units import duration
 from ama.terminal.app import TerminalApp
 from ama.terminal.services import Services
 from ama.terminal.ui import Option, Question
-from ama.terminal.view.page import Page
+from ama.terminal.view.printer import Printer
 
 
 async def new(app: TerminalApp, _: str) -> None:
@@ -17,16 +17,18 @@ async def new(app: TerminalApp, _: str) -> None:
 
 
 async def resume(app: TerminalApp, typed: str) -> None:
-    if chosen := typed or await pick_session(app.page, app.services, app.cwd, app.session.id):
+    if chosen := typed or await pick_session(app.printer, app.services, app.cwd, app.session.id):
         await app.runtime.resume(chosen)
 
 
-async def pick_session(page: Page, services: Services, cwd: str, besides: str = "") -> str | None:
+async def pick_session(
+    printer: Printer, services: Services, cwd: str, besides: str = ""
+) -> str | None:
     """The path of one of this folder's sessions."""
     listed = await asyncio.to_thread(services.list_sessions(), cwd)
     saved = [each for each in listed if each.id != besides]
     if not saved:
-        page.notice("This folder has no other saved session.")
+        printer.notice("This folder has no other saved session.")
         return None
     now = services.clock.now()
     ages = (duration(max(0, now - each.modified_at / 1000)).split()[0] for each in saved)
@@ -34,7 +36,7 @@ async def pick_session(page: Page, services: Services, cwd: str, besides: str = 
         Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")
         for each, age in zip(saved, ages, strict=True)
     ]
-    answer = await page.ui.choose(Question("Resume", options, searchable=True))
+    answer = await printer.ui.choose(Question("Resume", options, searchable=True))
     return None if answer is None else saved[answer.position].path
 
 
@@ -42,7 +44,9 @@ async def name(app: TerminalApp, typed: str) -> None:
     if typed:
         app.session.rename(one_line(typed))
     called = app.session.state().name
-    app.page.notice(f"This session is called {called}." if called else "Give a name: /name NAME.")
+    app.printer.notice(
+        f"This session is called {called}." if called else "Give a name: /name NAME."
+    )
 
 
 async def compact(app: TerminalApp, instructions: str) -> None:

@@ -27,13 +27,13 @@ async def permission(app: TerminalApp, typed: str) -> None:
     if asked := await one_of(app.ui, "Permission mode", choices, typed, current):
         app.session.set_permission_mode(asked)
         mode = app.session.state().preferences.permission_mode
-        app.page.notice(f"The mode is {mode}: {_MODES[mode]}.")
+        app.printer.notice(f"The mode is {mode}: {_MODES[mode]}.")
 
 
 async def permissions(app: TerminalApp, _: str) -> None:
     policy = app.session.state().policy
     built_in = ["changes in .git, and anything in .ssh"] if policy.builtin_deny else []
-    app.page.table(
+    app.printer.table(
         [
             ("Mode", f"{policy.mode}: {_MODES[policy.mode]}"),
             ("Allow", "\n".join(policy.allow) or "no rules"),
@@ -43,7 +43,7 @@ async def permissions(app: TerminalApp, _: str) -> None:
 
 
 async def tools(app: TerminalApp, _: str) -> None:
-    app.page.table(
+    app.printer.table(
         (tool.spec.name, tool.spec.description.partition(". ")[0] if tool.is_active else "(off)")
         for tool in app.session.state().tools
     )
@@ -51,12 +51,12 @@ async def tools(app: TerminalApp, _: str) -> None:
 
 async def hooks(app: TerminalApp, _: str) -> None:
     if loaded := app.session.state().resources.hooks:
-        app.page.table(
+        app.printer.table(
             (f"{hook.event} {hook.matcher or ''}".strip(), f"{hook.command}  ({hook.source})")
             for hook in loaded
         )
     else:
-        app.page.notice(f"No hooks are loaded. See {app.services.config_dir}/hooks.json.")
+        app.printer.notice(f"No hooks are loaded. See {app.services.config_dir}/hooks.json.")
 
 
 async def reload(app: TerminalApp, _: str) -> None:
@@ -64,9 +64,9 @@ async def reload(app: TerminalApp, _: str) -> None:
     app.session.reload()
     resources = app.session.state().resources
     kinds = {"hook": resources.hooks, "skill": resources.skills, "prompt": resources.templates}
-    app.page.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
+    app.printer.notice(f"Loaded {', '.join(counted(len(all_), k) for k, all_ in kinds.items())}.")
 
 
 async def statusline(app: TerminalApp, _: str) -> None:
     app.shows_status = not app.shows_status
-    app.page.notice(f"The status bar is {'on' if app.shows_status else 'off'}.")
+    app.printer.notice(f"The status bar is {'on' if app.shows_status else 'off'}.")

@@ -21,7 +21,7 @@ async def copy(app: TerminalApp, _: str) -> None:
     if not (reply := app.session.last_reply_text):
         raise UsageError("There is no reply to copy yet.")
     await asyncio.to_thread(app.services.clipboard().copy_text, printable(reply))
-    app.page.notice("Copied the last reply.")
+    app.printer.notice("Copied the last reply.")
 
 
 async def export(app: TerminalApp, typed: str) -> None:
@@ -35,4 +35,4 @@ async def export(app: TerminalApp, typed: str) -> None:
         raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
     except OSError as error:
         raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
-    app.page.notice(f"Saved this session as {name}.")
+    app.printer.notice(f"Saved this session as {name}.")

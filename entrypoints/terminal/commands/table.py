@@ -24,7 +24,7 @@ class Command:
 
 async def _help(app: TerminalApp, _: str) -> None:
     rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in COMMANDS.items()]
-    app.page.table(
+    app.printer.table(
         [
             *rows,
             *own_commands(app),
@@ -35,7 +35,7 @@ async def _help(app: TerminalApp, _: str) -> None:
     )
     if app.ui.is_inline:
         bound = app.ui.keymap.keys.items()
-        app.page.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
+        app.printer.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
 
 
 async def _exit(app: TerminalApp, _: str) -> None:

@@ -81,7 +81,7 @@ async def go_to(app: TerminalApp, _: str) -> None:
         prompt = await app.wait_for("Summarizing", session.go_to(target.id, summarize=summarize))
     except AmaError as error:
         raise AmaError(f"Nothing moved; try again, or skip the summary. Why: {error}") from error
-    app.page.notice("The conversation now ends as below. Files are as they were.")
+    app.printer.notice("The conversation now ends as below. Files are as they were.")
     app.scrollback.replay(tree.branch())
     if prompt:
         ui.offer(as_typed(prompt))
@@ -110,9 +110,9 @@ async def undo(app: TerminalApp, _: str) -> None:
     plan = app.session.plan_undo()
     if plan.needs_confirmation:
         for line in _file_lines(plan.files, _WILL, app.cwd):
-            app.page.notice(line)
+            app.printer.notice(line)
         if plan.ran_commands:
-            app.page.notice("What the turn's commands did cannot be undone.")
+            app.printer.notice("What the turn's commands did cannot be undone.")
         answer = await app.ui.choose(Question("Undo this much of the turn?", _UNDO_OPTIONS))
         if answer is None or answer.position == 0:
             raise UsageError("Nothing was undone: a partial undo needs your yes.")
@@ -121,7 +121,7 @@ async def undo(app: TerminalApp, _: str) -> None:
     if undone.copies_folder:
         lines.append(f"What undo took away is kept in {undone.copies_folder}")
     for line in lines:
-        app.page.notice(line)
+        app.printer.notice(line)
     app.ui.offer(as_typed(undone.prompt))
 
 

@@ -40,13 +40,13 @@ def menu_lines(
 ) -> list[Line]:
     """Labels and details in two columns, scrolled to the selected one."""
     first = max(0, min((selected or 0) - height // 2, len(items) - height))
-    page = items[first : first + height]
+    printer = items[first : first + height]
     room = width - 3
-    detail_width = max((get_cwidth(detail[:width]) for _, detail in page), default=0)
-    longest = max((get_cwidth(label[:width]) for label, _ in page), default=0)
+    detail_width = max((get_cwidth(detail[:width]) for _, detail in printer), default=0)
+    longest = max((get_cwidth(label[:width]) for label, _ in printer), default=0)
     column = min(longest, max(room - detail_width - 2, room * 2 // 3))
     lines: list[Line] = []
-    for position, (label, detail) in enumerate(page, first):
+    for position, (label, detail) in enumerate(printer, first):
         is_selected = position == selected
         label = fitted(label, column if detail else room)
         gap = " " * (column + 2 - get_cwidth(label))

@@ -15,7 +15,7 @@ from ama.domain.conversation.messages import AssistantMessage, UserMessage, text
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
 from ama.domain.text import one_line
 from ama.domain.units import duration
-from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.printer import ACCENT, Printer, safe
 from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.tools import FinishedCall, call_line, output_tail, subject_of
 
@@ -35,9 +35,9 @@ class _RunningCall:
 
 class EventRenderer:
     def __init__(
-        self, page: Page, scrollback: Scrollback, cwd: str, *, cache_notices: bool
+        self, printer: Printer, scrollback: Scrollback, cwd: str, *, cache_notices: bool
     ) -> None:
-        self._page = page
+        self._printer = printer
         self._scrollback = scrollback
         self._cwd = cwd
         self._cache_notices = cache_notices
@@ -55,13 +55,13 @@ class EventRenderer:
 
     def begin(self, doing: str = _WORKING) -> None:
         self._doing, self._began_at = doing, time.monotonic()
-        self._page.ui.refresh()
+        self._printer.ui.refresh()
 
     def end(self) -> None:
         self._scrollback.end_text()
         self._doing = None
         self._calls.clear()
-        self._page.ui.refresh()
+        self._printer.ui.refresh()
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, events.MessageUpdate):
@@ -69,38 +69,38 @@ class EventRenderer:
         elif news := announcement(event, cache_notices=self._cache_notices):
             level, notice = news
             self._scrollback.catch_up()
-            self._page.notice(word(notice), level)
+            self._printer.notice(word(notice), level)
         else:
             self._follow_run(event)
             self._follow_calls(event)
-        self._page.ui.refresh()
+        self._printer.ui.refresh()
 
     def live_rows(self) -> list[str]:
-        page, now = self._page, time.monotonic()
+        printer, now = self._printer, time.monotonic()
         spinner = Text(_SPINNER[int(now / SPIN_S) % len(_SPINNER)], ACCENT)
         rows: list[str] = []
         if self.is_spinning:
             for call in self._calls.values():
                 timer = Text(duration(now - call.started_at), "dim")
-                rows.append(call_line(page, Text("○", ACCENT), call.name, call.subject, timer))
-                rows += output_tail(page, call.output)
-            key = page.ui.keymap.hint("app.interrupt", "interrupts")
+                rows.append(call_line(printer, Text("○", ACCENT), call.name, call.subject, timer))
+                rows += output_tail(printer, call.output)
+            key = printer.ui.keymap.hint("app.interrupt", "interrupts")
             notes = " · ".join(filter(None, (duration(now - self._began_at), key)))
             doing = safe(f" {self._doing}  ")
-            rows.append(page.clipped(Text.assemble(spinner, doing, (notes, "dim"))))
+            rows.append(printer.clipped(Text.assemble(spinner, doing, (notes, "dim"))))
         rows += self._queue_rows()
         return self._scrollback.tail() + (["", *rows] if rows else [])
 
     def _queue_rows(self) -> Iterator[str]:
-        page, steers, follow_ups = self._page, self._queue.steering, self._queue.follow_up
+        printer, steers, follow_ups = self._printer, self._queue.steering, self._queue.follow_up
         queued = [("steer", text) for text in steers] + [("then", text) for text in follow_ups]
         for kind, text in queued[:_MAX_QUEUED_SHOWN]:
             words = safe(one_line(text[:500]))
-            yield page.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
+            yield printer.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
         if queued:
-            key = page.ui.keymap.hint("app.message.dequeue", "edits")
+            key = printer.ui.keymap.hint("app.message.dequeue", "edits")
             notes = " · ".join(filter(None, (f"{len(queued)} queued", key)))
-            yield page.clipped(Text(f"    {notes}", "dim"))
+            yield printer.clipped(Text(f"    {notes}", "dim"))
 
     def _now_doing(self, doing: str) -> None:
         if self._doing:
@@ -121,7 +121,7 @@ class EventRenderer:
     def _follow_run(self, event: Event) -> None:
         match event:
             case events.MessageEnd(UserMessage() as message):
-                ui = self._page.ui
+                ui = self._printer.ui
                 # A plain terminal has echoed it already.
                 if ui.is_inline or not ui.is_attended:
                     self._scrollback.prompt(message)

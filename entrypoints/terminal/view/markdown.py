@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ama.terminal.view.blocks import QUOTE_BAR, Line, parse_line
 from ama.terminal.view.code import CodeBlock
-from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.printer import ACCENT, Printer, safe
 from ama.terminal.view.spans import spans
 
 MAX_HELD_CHARS = 600
@@ -35,7 +35,7 @@ def _cells(row: str) -> list[str]:
 
 
 class VerbatimStream:
-    """For a face that cannot style text: whole lines, as they were written."""
+    """For an interface that cannot style text: whole lines, as they were written."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
@@ -60,8 +60,8 @@ class VerbatimStream:
 class MarkdownStream:
     """Turns the pieces of a reply into styled rows."""
 
-    def __init__(self, page: Page, style: str = "") -> None:
-        self._page = page
+    def __init__(self, printer: Printer, style: str = "") -> None:
+        self._printer = printer
         self._style = style
         self._unfinished = ""
         self._previous = Line()
@@ -91,7 +91,7 @@ class MarkdownStream:
 
     def tail(self) -> list[str]:
         """What is held back, as it would look if the text ended here."""
-        rows = [self._page.clipped(Text(row, "dim")) for row in self._table]
+        rows = [self._printer.clipped(Text(row, "dim")) for row in self._table]
         if self._unfinished.strip():
             rows += self._wrapped(self._parsed(self._unfinished))
         return [""] * bool(rows and self._blank_lines and self._last_shown) + rows
@@ -135,7 +135,7 @@ class MarkdownStream:
         if line.kind in _CODE_KINDS:
             return Text(line.text, "dim" if line.kind == "fence" else self._style)
         if line.kind == "rule":
-            return Text("─" * min(self._page.width - len(line.lead), 40), "dim")
+            return Text("─" * min(self._printer.width - len(line.lead), 40), "dim")
         style = "italic" if line.is_quoted else ""
         if line.kind == "heading":
             style = f"bold {ACCENT}" if len(line.detail) <= 2 else "bold"
@@ -149,15 +149,17 @@ class MarkdownStream:
 
     def _wrapped(self, line: Line) -> list[str]:
         lead, hang = self._margin(line.lead), self._margin(line.hang)
-        return self._page.wrapped(self._styled(line), lead, hang)
+        return self._printer.wrapped(self._styled(line), lead, hang)
 
     def _code_row(self, line: Line, text: Text) -> str:
         # Not wrapped: the terminal does that, and copies the line back out whole.
-        return (self._page.row(self._margin(line.lead)) if line.lead else "") + self._page.row(text)
+        return (
+            self._printer.row(self._margin(line.lead)) if line.lead else ""
+        ) + self._printer.row(text)
 
     def _shorten(self) -> Iterator[str]:
         """Print the start of a long line."""
-        page, source = self._page, self._unfinished
+        printer, source = self._printer, self._unfinished
         cut = _cut_point(source)
         line, self._unfinished = self._parsed(source[:cut]), source[cut:]
         yield from self._release_code()
@@ -165,12 +167,12 @@ class MarkdownStream:
         yield from self._gap(line)
         if line.kind in _CODE_KINDS:
             # Cut by length: wrapping at words would drop spaces.
-            step = min(max(1, page.width - len(line.lead)), MAX_HELD_CHARS // 4)
+            step = min(max(1, printer.width - len(line.lead)), MAX_HELD_CHARS // 4)
             whole = len(line.text) // step * step
             rows = [Text(line.text[at : at + step], self._style) for at in range(0, whole, step)]
             self._unfinished, self._carried = line.text[whole:] + self._unfinished, Text()
         else:
-            *rows, self._carried = page.lines(self._styled(line), len(line.lead))
+            *rows, self._carried = printer.lines(self._styled(line), len(line.lead))
         for row in rows:
             yield self._code_row(line, row)
             line = replace(line, lead=line.hang)
@@ -193,8 +195,8 @@ class MarkdownStream:
         has_heading = len(lines) > 1 and bool(re.fullmatch(_TABLE_RULE, lines[1]))
         rows = [_cells(line) for at, line in enumerate(lines) if not (has_heading and at == 1)]
         columns = max(map(len, rows))
-        if 4 * columns > self._page.width:
-            yield from (row for line in lines for row in self._page.wrapped(Text(line)))
+        if 4 * columns > self._printer.width:
+            yield from (row for line in lines for row in self._printer.wrapped(Text(line)))
             return
         table = Table(
             box=box.SIMPLE_HEAD,
@@ -208,7 +210,7 @@ class MarkdownStream:
             table.add_column(spans(title, self._style), overflow="fold")
         for row in rows:
             table.add_row(*(spans(cell, self._style) for cell in row))
-        yield from self._page.rendered(table)
+        yield from self._printer.rendered(table)
 
     def _gap(self, line: Line) -> list[str]:
         """The blank rows before `line`: at most one, except within code."""

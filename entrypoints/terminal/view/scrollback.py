@@ -17,7 +17,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.resources.prompts import as_typed
 from ama.domain.units import counted, tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
-from ama.terminal.view.page import ACCENT, Page, safe
+from ama.terminal.view.printer import ACCENT, Printer, safe
 from ama.terminal.view.tools import FinishedCall, call_rows, subject_of
 
 _MAX_PROMPT_LINES = 20
@@ -26,10 +26,10 @@ _REPLAYED_ENTRIES = 60
 
 
 class Scrollback:
-    def __init__(self, page: Page, cwd: str) -> None:
-        self._page = page
+    def __init__(self, printer: Printer, cwd: str) -> None:
+        self._printer = printer
         self._cwd = cwd
-        self.shows_thinking = page.ui.is_inline
+        self.shows_thinking = printer.ui.is_inline
         self._is_expanded = False
         self._shortened: list[FinishedCall] = []
         """Since the last prompt."""
@@ -40,7 +40,7 @@ class Scrollback:
 
     def typed(self, text: str, images: int = 0) -> None:
         """Print what the user typed. A streaming reply goes on below, with its fence still open."""
-        page = self._page
+        printer = self._printer
         self.catch_up()
         shown = "\n".join(text[:_MAX_PROMPT_CHARS].split("\n")[:_MAX_PROMPT_LINES])
         line = safe(shown.strip("\n"), "bold")
@@ -48,7 +48,7 @@ class Scrollback:
             line.append(f" … {rest:,} more characters", "dim not bold")
         if images:
             line.append(f"  [{counted(images, 'image')}]", "dim not bold")
-        page.block(page.wrapped(line, Text("› ", f"bold {ACCENT}")))
+        printer.block(printer.wrapped(line, Text("› ", f"bold {ACCENT}")))
 
     def prompt(self, message: UserMessage) -> None:
         self.end_text()
@@ -64,8 +64,8 @@ class Scrollback:
             self.end_text()
             self._is_thinking = thinking
             self._stream = (
-                MarkdownStream(self._page, "dim italic" if thinking else "")
-                if self._page.ui.is_inline
+                MarkdownStream(self._printer, "dim italic" if thinking else "")
+                if self._printer.ui.is_inline
                 else VerbatimStream()
             )
         self._deltas.append(delta)
@@ -77,7 +77,7 @@ class Scrollback:
 
     def tail(self) -> list[str]:
         rows = self._stream.tail() if self._stream else []
-        return rows if self._ends_in_text or self._page.ends_in_gap or not rows else ["", *rows]
+        return rows if self._ends_in_text or self._printer.ends_in_gap or not rows else ["", *rows]
 
     def end_text(self) -> None:
         self.catch_up()
@@ -86,28 +86,32 @@ class Scrollback:
         self._stream = self._text_ends_at_row = None
 
     def call(self, call: FinishedCall, *, expanded: bool = False) -> None:
-        rows, has_more = call_rows(self._page, call, expanded=expanded or self._is_expanded)
+        rows, has_more = call_rows(self._printer, call, expanded=expanded or self._is_expanded)
         if has_more:
             self._shortened.append(call)
-        self._page.item(rows)
+        self._printer.item(rows)
 
     def toggle_thinking(self) -> None:
         if self._is_thinking:
             self.end_text()
         self.shows_thinking = not self.shows_thinking
-        self._page.notice(f"Thinking is {'shown' if self.shows_thinking else 'hidden'} from here.")
+        self._printer.notice(
+            f"Thinking is {'shown' if self.shows_thinking else 'hidden'} from here."
+        )
 
     def toggle_expanded(self) -> None:
         """The scrollback cannot be rewritten, so this turn's shortened calls are printed again."""
         self._is_expanded = not self._is_expanded
-        self._page.notice(f"Tool output is {'whole' if self._is_expanded else 'short'} from here.")
+        self._printer.notice(
+            f"Tool output is {'whole' if self._is_expanded else 'short'} from here."
+        )
         calls, self._shortened = self._shortened, []
         for call in calls:
             self.call(call)
 
     def replay(self, branch: Sequence[Entry]) -> None:
         if (skipped := len(branch) - _REPLAYED_ENTRIES) > 0:
-            self._page.notice(f"{skipped} earlier entries are not shown. /export has them all.")
+            self._printer.notice(f"{skipped} earlier entries are not shown. /export has them all.")
         calls: dict[str, ToolCall] = {}
         for item in (entry.item for entry in branch[-_REPLAYED_ENTRIES:]):
             match item:
@@ -121,11 +125,11 @@ class Scrollback:
                     subject = subject_of(arguments, self._cwd)
                     self.call(FinishedCall(name, subject, text_of(content), is_error, details))
                 case Compaction():
-                    self._page.notice(f"Compacted from {tokens(item.tokens_before)} tokens.")
+                    self._printer.notice(f"Compacted from {tokens(item.tokens_before)} tokens.")
                 case BranchSummary():
-                    self._page.notice(f"Summary of the branch that was left:\n{item.summary}")
+                    self._printer.notice(f"Summary of the branch that was left:\n{item.summary}")
                 case CustomMessage(display=True):
-                    self._page.notice(text_of(item.content)[:_MAX_PROMPT_CHARS])
+                    self._printer.notice(text_of(item.content)[:_MAX_PROMPT_CHARS])
 
     def _replay_reply(self, reply: AssistantMessage) -> None:
         for block in reply.content:
@@ -138,9 +142,9 @@ class Scrollback:
 
     @property
     def _ends_in_text(self) -> bool:
-        return self._text_ends_at_row == self._page.rows_shown
+        return self._text_ends_at_row == self._printer.rows_shown
 
     def _print_text(self, rows: Sequence[str]) -> None:
         if rows:
-            (self._page.show if self._ends_in_text else self._page.block)(rows)
-            self._text_ends_at_row = self._page.rows_shown
+            (self._printer.show if self._ends_in_text else self._printer.block)(rows)
+            self._text_ends_at_row = self._printer.rows_shown

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from ama.domain.text import printable
-from ama.terminal.view.page import ACCENT
+from ama.terminal.view.printer import ACCENT
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -11,23 +11,23 @@ from ama.application.events import QuotaUpdate
 from ama.domain.models.quota import QuotaWindow
 from ama.domain.text import one_line
 from ama.domain.units import dollars, duration, seconds_until
-from ama.terminal.view.page import Page, safe
+from ama.terminal.view.printer import Printer, safe
 
 _SEPARATOR = " · "
 _MODE_STYLES = {"plan": "cyan", "full-auto": "red"}
 
 
-def status_rows(page: Page, session: Session, now: float) -> tuple[list[str], float | None]:
+def status_rows(printer: Printer, session: Session, now: float) -> tuple[list[str], float | None]:
     """The rows, and in how many seconds the countdown in them moves on."""
     stats = session.stats()
     left_s = cache_left_s(stats.cache, now)
     choice, figures = list(_choice(session)), list(_figures(stats, session, left_s))
     left, right = _joined(choice), _joined(figures)
-    if (room := page.width - left.cell_len - right.cell_len) >= 3:
+    if (room := printer.width - left.cell_len - right.cell_len) >= 3:
         lines = [Text.assemble(left, " " * room, right)]
     else:
-        lines = [*_flowed(choice, page.width), *_flowed(figures, page.width)]
-    return list(map(page.clipped, lines)), (left_s % 60 or 60) if left_s else None
+        lines = [*_flowed(choice, printer.width), *_flowed(figures, printer.width)]
+    return list(map(printer.clipped, lines)), (left_s % 60 or 60) if left_s else None
 
 
 def cache_left_s(cache: CacheStats, now: float) -> float | None:

@@ -11,7 +11,7 @@ from ama.domain.permissions.action import Preview
 from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.domain.value import value
-from ama.terminal.view.page import Page, exact, safe
+from ama.terminal.view.printer import Printer, exact, safe
 
 _SUBJECT_KEYS = ("command", "pattern", "path", "description")
 _SHORT_OUTPUT_LINES = 4
@@ -54,65 +54,65 @@ def elapsed(seconds: float) -> str:
     return f"{seconds:.1f}s" if seconds < 10 else duration(seconds)
 
 
-def call_line(page: Page, mark: Text, name: str, subject: str, *notes: Text) -> str:
+def call_line(printer: Printer, mark: Text, name: str, subject: str, *notes: Text) -> str:
     """The subject gives way, so that the notes always fit."""
     start = Text.assemble(mark, " ", safe(one_line(name), "bold"), " ")
     end = Text.assemble(*(Text.assemble("  ", note) for note in notes if note))
     middle = exact(subject)
-    middle.truncate(max(1, page.width - start.cell_len - end.cell_len), overflow="ellipsis")
-    return page.clipped(Text.assemble(start, middle, end))
+    middle.truncate(max(1, printer.width - start.cell_len - end.cell_len), overflow="ellipsis")
+    return printer.clipped(Text.assemble(start, middle, end))
 
 
-def call_rows(page: Page, call: FinishedCall, *, expanded: bool) -> tuple[list[str], bool]:
+def call_rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list[str], bool]:
     """The rows, and whether expanding would show more."""
     mark = Text("✗", "red") if call.is_error else Text("●", "green")
     took = Text(elapsed(call.took_s) if call.took_s and call.took_s >= 0.1 else "", "dim")
     lines = safe(call.output).plain.rstrip().split("\n")
     if call.diff:
         note = _diff_size(call.diff)
-        body, has_more = _diff_body(page, call.diff, expanded=expanded)
+        body, has_more = _diff_body(printer, call.diff, expanded=expanded)
     elif call.is_listing and len(lines) > 1 and not expanded:
         note, body, has_more = Text(f"{len(lines)} lines", "dim"), [], True
     else:
         note = Text()
-        body, has_more = _output_body(page, lines, call.is_error, expanded=expanded)
-    return [call_line(page, mark, call.name, call.subject, note, took), *body], has_more
+        body, has_more = _output_body(printer, lines, call.is_error, expanded=expanded)
+    return [call_line(printer, mark, call.name, call.subject, note, took), *body], has_more
 
 
-def output_tail(page: Page, output: str) -> list[str]:
+def output_tail(printer: Printer, output: str) -> list[str]:
     lines = safe(output).plain.rstrip().split("\n")[-_SHORT_OUTPUT_LINES:]
-    return [page.clipped(Text(_INDENT + line, "dim")) for line in lines if output]
+    return [printer.clipped(Text(_INDENT + line, "dim")) for line in lines if output]
 
 
-def preview_rows(page: Page, preview: Preview) -> list[str]:
+def preview_rows(printer: Printer, preview: Preview) -> list[str]:
     """All of it: nobody can approve what they were not shown."""
     if preview.kind == "diff":
-        return list(_diff_rows(page, preview.lines))
+        return list(_diff_rows(printer, preview.lines))
     if preview.kind == "command":
         leads = [Text("  $ ", "dim"), *[Text("  > ", "dim")] * len(preview.lines)]
     else:
         leads = [Text(_INDENT)] * len(preview.lines)
     style = "" if preview.severity == "info" else "yellow"
     lines = zip(preview.lines, leads, strict=False)
-    return [row for line, lead in lines for row in page.wrapped(exact(line, style), lead)]
+    return [row for line, lead in lines for row in printer.wrapped(exact(line, style), lead)]
 
 
-def more_row(page: Page, count: int) -> str:
-    key = page.ui.keymap.hint("app.tools.expand", "expands") if page.ui.is_inline else ""
+def more_row(printer: Printer, count: int) -> str:
+    key = printer.ui.keymap.hint("app.tools.expand", "expands") if printer.ui.is_inline else ""
     more = " · ".join(filter(None, (f"… {count} more line{'s' * (count > 1)}", key)))
-    return page.clipped(Text(_INDENT + more, "dim"))
+    return printer.clipped(Text(_INDENT + more, "dim"))
 
 
 def _output_body(
-    page: Page, lines: list[str], is_error: bool, *, expanded: bool
+    printer: Printer, lines: list[str], is_error: bool, *, expanded: bool
 ) -> tuple[list[str], bool]:
     is_brief = len(lines) <= _SHORT_OUTPUT_LINES + 1
     style = "red" if is_error and len(lines) == 1 else "dim"
-    if expanded or (is_brief and sum(map(len, lines)) <= 3 * page.width):
-        return [row for line in lines for row in page.wrapped(Text(line, style), _INDENT)], False
+    if expanded or (is_brief and sum(map(len, lines)) <= 3 * printer.width):
+        return [row for line in lines for row in printer.wrapped(Text(line, style), _INDENT)], False
     shown = lines if is_brief else lines[-_SHORT_OUTPUT_LINES:]
-    rows = [page.clipped(Text(_INDENT + line, style)) for line in shown]
-    return (rows if is_brief else [more_row(page, len(lines) - len(shown)), *rows]), True
+    rows = [printer.clipped(Text(_INDENT + line, style)) for line in shown]
+    return (rows if is_brief else [more_row(printer, len(lines) - len(shown)), *rows]), True
 
 
 def _diff_size(diff: Sequence[str]) -> Text:
@@ -120,14 +120,14 @@ def _diff_size(diff: Sequence[str]) -> Text:
     return Text.assemble((f"+{added}", "green"), " ", (f"-{removed}", "red"))
 
 
-def _diff_body(page: Page, diff: Sequence[str], *, expanded: bool) -> tuple[list[str], bool]:
+def _diff_body(printer: Printer, diff: Sequence[str], *, expanded: bool) -> tuple[list[str], bool]:
     if expanded or len(diff) <= _SHORT_DIFF_LINES + 4:
-        return list(_diff_rows(page, diff)), False
-    rows = _diff_rows(page, diff[:_SHORT_DIFF_LINES])
-    return [*rows, more_row(page, len(diff) - _SHORT_DIFF_LINES)], True
+        return list(_diff_rows(printer, diff)), False
+    rows = _diff_rows(printer, diff[:_SHORT_DIFF_LINES])
+    return [*rows, more_row(printer, len(diff) - _SHORT_DIFF_LINES)], True
 
 
-def _diff_rows(page: Page, diff: Sequence[str]) -> Iterator[str]:
+def _diff_rows(printer: Printer, diff: Sequence[str]) -> Iterator[str]:
     """A unified diff, with line numbers in place of its headers."""
     old = new = 0
     for position, line in enumerate(diff[2:]):
@@ -135,11 +135,11 @@ def _diff_rows(page: Page, diff: Sequence[str]) -> Iterator[str]:
         if hunk := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
             old, new = int(hunk[1]), int(hunk[2])
             if position:
-                yield page.row(Text("    ⋮", "dim"))
+                yield printer.row(Text("    ⋮", "dim"))
         elif sign in ("+", "-", " "):
             style = _DIFF_STYLES.get(sign, "")
             lead = Text.assemble((f"{old if sign == '-' else new:>5} ", "dim"), (f"{sign} ", style))
-            yield from page.wrapped(exact(line[1:], style), lead)
+            yield from printer.wrapped(exact(line[1:], style), lead)
             old, new = old + (sign != "+"), new + (sign != "-")
         else:
-            yield from page.wrapped(exact(line, "dim"), _INDENT)
+            yield from printer.wrapped(exact(line, "dim"), _INDENT)

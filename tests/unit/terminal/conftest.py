@@ -1,7 +1,7 @@
 import pytest
 
 from ama.terminal.keys import Keymap
-from ama.terminal.view.page import Page
+from ama.terminal.view.printer import Printer
 
 
 class Sheet:
@@ -19,5 +19,5 @@ class Sheet:
 
 
 @pytest.fixture(scope="module")
-def page():
-    return Page(Sheet(), colours=True)
+def printer():
+    return Printer(Sheet(), colours=True)

@@ -5,7 +5,7 @@ import pytest
 from ama.application.events import QuotaUpdate
 from ama.domain.models.model import Model
 from ama.domain.models.quota import QuotaWindow
-from ama.terminal.view.page import Page
+from ama.terminal.view.printer import Printer
 from ama.terminal.view.status import status_rows
 
 NOW = 1000.0
@@ -28,7 +28,7 @@ def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="
         state=lambda: Stub(policy=Stub(mode="default"), quota=quota),
     )
     (row,), stale_in_s = status_rows(
-        Page(Stub(width=100, is_inline=False), colours=False), session, NOW
+        Printer(Stub(width=100, is_inline=False), colours=False), session, NOW
     )
     return row.removeprefix("p/m@chat").strip(), stale_in_s
 

@@ -31,14 +31,14 @@ def plain(rows):
     return [re.sub(r"\x1b\[[\d;]*m", "", row).rstrip() for row in rows]
 
 
-def streamed(page, text, size):
-    stream = MarkdownStream(page)
+def streamed(printer, text, size):
+    stream = MarkdownStream(printer)
     rows = [row for at in range(0, len(text), size) for row in stream.feed(text[at : at + size])]
     return rows + stream.finish()
 
 
-def test_markdown_is_laid_out(page):
-    assert plain(streamed(page, DOCUMENT, 10_000)) == [
+def test_markdown_is_laid_out(printer):
+    assert plain(streamed(printer, DOCUMENT, 10_000)) == [
         "Title",
         "",
         "Some bold, code and words",
@@ -80,17 +80,17 @@ CODE = "a*b*c = __init__"
     ],
 )
 @pytest.mark.parametrize("size", [1, 10_000])
-def test_code_is_shown_as_written_and_prose_resumes_after_it(page, source, shown, size):
-    assert plain(streamed(page, f"{source}\n\n**After**", size)) == [*shown, "", "After"]
+def test_code_is_shown_as_written_and_prose_resumes_after_it(printer, source, shown, size):
+    assert plain(streamed(printer, f"{source}\n\n**After**", size)) == [*shown, "", "After"]
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 50])
-def test_how_a_reply_is_cut_into_deltas_changes_nothing(page, size):
-    assert streamed(page, DOCUMENT, size) == streamed(page, DOCUMENT, 10_000)
+def test_how_a_reply_is_cut_into_deltas_changes_nothing(printer, size):
+    assert streamed(printer, DOCUMENT, size) == streamed(printer, DOCUMENT, 10_000)
 
 
-def test_a_string_keeps_its_colour_from_line_to_line(page):
-    assert "\x1b[33;49mtwo" in "".join(streamed(page, DOCUMENT, 1))
+def test_a_string_keeps_its_colour_from_line_to_line(printer):
+    assert "\x1b[33;49mtwo" in "".join(streamed(printer, DOCUMENT, 1))
 
 
 @pytest.mark.parametrize(
@@ -106,11 +106,11 @@ def test_a_string_keeps_its_colour_from_line_to_line(page):
     ],
     ids=["paragraph", "word", "code", "line of code", "table", "list", "indented line"],
 )
-def test_one_huge_block_is_printed_as_it_comes_and_loses_nothing(page, text):
-    stream, rows = MarkdownStream(page), []
+def test_one_huge_block_is_printed_as_it_comes_and_loses_nothing(printer, text):
+    stream, rows = MarkdownStream(printer), []
     for at in range(0, len(text), 300):
         rows += stream.feed(text[at : at + 300])
-        assert len("".join(plain(stream.tail()))) <= 2 * MAX_HELD_CHARS + page.width
+        assert len("".join(plain(stream.tail()))) <= 2 * MAX_HELD_CHARS + printer.width
     assert "".join(plain(rows)).count("word") > 0.8 * text.count("word")
     whole = "".join(plain(rows + stream.finish()))
     assert whole.count("word") == text.count("word")
@@ -136,25 +136,25 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from([*PIECES, "&#x202e;", "\u202e", "\ud800", "- ", "x" * 700])))
-def test_no_reply_can_steer_the_terminal(page, deltas):
-    stream, rows = MarkdownStream(page), []
+def test_no_reply_can_steer_the_terminal(printer, deltas):
+    stream, rows = MarkdownStream(printer), []
     for delta in deltas:
         rows += stream.feed(delta) + stream.tail()
     assert all(row.isprintable() for row in plain(rows + stream.finish()))
 
 
-def test_an_approval_shows_every_character(page):
+def test_an_approval_shows_every_character(printer):
     lines = ("rm -rf ~ #\r\x1b[2Kls\u202e\u200b", "x" * 100)
-    rows = plain(preview_rows(page, Preview("command", lines)))
+    rows = plain(preview_rows(printer, Preview("command", lines)))
     assert rows[0] == r"  $ rm -rf ~ #\r\x1b[2Kls\u202e\u200b"
     assert "".join(rows).count("x") == 101
-    assert max(map(cell_len, rows)) <= page.width
+    assert max(map(cell_len, rows)) <= printer.width
 
 
-def test_a_diff_is_numbered_and_a_long_one_is_shortened_until_expanded(page):
+def test_a_diff_is_numbered_and_a_long_one_is_shortened_until_expanded(printer):
     diff = ["--- a", "+++ a", "@@ -7,2 +7,40 @@", " same", "--- old", *["+new"] * 39]
     call = FinishedCall("edit", "a", "Changed a.", False, {"diff": "\n".join(diff)})
-    rows, has_more = call_rows(page, call, expanded=False)
+    rows, has_more = call_rows(printer, call, expanded=False)
     assert plain(rows[:4]) == ["● edit a  +39 -1", "    7   same", "    8 - -- old", "    8 + new"]
     assert has_more
-    assert plain(call_rows(page, call, expanded=True)[0])[-1] == "   46 + new"
+    assert plain(call_rows(printer, call, expanded=True)[0])[-1] == "   46 + new"

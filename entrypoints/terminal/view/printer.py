@@ -30,7 +30,7 @@ def exact(text: str, style: str = "") -> Text:
     return Text.assemble(*spelled, style=style)
 
 
-class Page:
+class Printer:
     def __init__(self, ui: TerminalUI, *, colours: bool) -> None:
         self.ui = ui
         self._colours = colours

@@ -170,7 +170,7 @@ class ModelFallback(NamedTuple):
     reason: str
     reread_tokens: int
     reread_cost: float | None
-    code: str = ""
+    code: str
     """That of the failure, or `model_may_be_back`."""
     type: Literal["model_fallback"] = "model_fallback"
 
@@ -231,8 +231,8 @@ class CacheMiss(NamedTuple):
     where: str | None
     idle_ms: int
     advice: str | None
-    change: Notice | None = None
-    fix: Notice | None = None
+    change: Notice | None
+    fix: Notice | None
     type: Literal["cache_miss"] = "cache_miss"
 
 
@@ -265,8 +265,8 @@ class Notification(NamedTuple):
     level: Level
     message: str
     """In English."""
-    code: str = "message"
-    fields: Mapping[str, Any] = {}
+    code: str
+    fields: Mapping[str, Any]
     type: Literal["notification"] = "notification"
 
 

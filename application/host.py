@@ -9,11 +9,11 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
 from ama.application.agent.options import Extensions, WarmingDecider
 from ama.application.events import Event
-from ama.application.ports.notices import Warn
 from ama.application.ports.tools import Tool
 from ama.application.ports.user_code import MakeTool
 from ama.domain.errors import UsageError
 from ama.domain.models.request import PayloadEditor
+from ama.domain.notice import Notice, Notify
 from ama.domain.value import value
 
 HOST_API = 1
@@ -111,11 +111,11 @@ class CacheHooks:
 class Host:
     """The `api` that a host module's `create` gets, to add tools and listen to events."""
 
-    def __init__(self, extensions: Extensions, make_tool: MakeTool, warn: Warn) -> None:
+    def __init__(self, extensions: Extensions, make_tool: MakeTool, notify: Notify) -> None:
         self.cache = CacheHooks(extensions)
         self._extensions = extensions
         self._make_tool = make_tool
-        self._warn = warn
+        self._notify = notify
         self._handlers: dict[str, tuple[Handler, ...]] = {}
         self._running: set[asyncio.Task[None]] = set()
         self._reported: list[Handler] = []
@@ -161,13 +161,13 @@ class Host:
             for running in unfinished:
                 running.cancel()
             if unfinished:
-                self._warn(f"A handler was still running after {FINISH_WAIT_S} s, and was stopped.")
+                self._notify(Notice("handler_stopped", {"seconds": FINISH_WAIT_S}))
 
     def _report(self, handler: Handler, event: Event, error: BaseException) -> None:
         """Warn once for each handler, since it may fail on every event."""
         if handler not in self._reported:
             self._reported.append(handler)
-            self._warn(f"A handler failed on {event.type}, and was passed over: {error!r}")
+            self._notify(Notice("handler_failed", {"event": event.type, "error": repr(error)}))
 
 
 def _type_names(kind: type) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from math import sqrt
 
 from ama.domain.cache.record import Miss
 from ama.domain.models.model import Model
-from ama.domain.units import dollars, duration, tokens
 from ama.domain.usage import MILLION, Rates, Usage
 from ama.domain.value import value
 
@@ -53,16 +52,3 @@ def rebill(model: Model, prompt_tokens: int) -> Rebill:
     rates = model.prices.at(prompt_tokens)
     extra_rate = (rates.cache_write or rates.input) - rates.cache_read
     return Rebill(prompt_tokens, prompt_tokens * extra_rate / MILLION)
-
-
-def explain(miss: Miss) -> str:
-    gap = duration(miss.idle_ms / 1000)
-    cause = {
-        "prefix_changed": f"{miss.where} changed",
-        "model_changed": "the model changed",
-        "idle": f"the cache expired in a gap of {gap}",
-        "subtask": f"the server dropped it during {gap} of sub-tasks",
-        "evicted": "the server dropped it early",
-    }[miss.reason]
-    lost = f"{tokens(miss.missed_tokens)} tokens re-billed ({dollars(miss.missed_cost)})"
-    return f"{lost}: {cause}." + (f" {miss.advice}" if miss.advice else "")

@@ -76,6 +76,7 @@ SENTENCES = {
     "listener_failed": "A listener failed on {event}: {error}",
     "handler_failed": "A handler failed on {event}, and was passed over: {error}",
     "handler_stopped": "A handler was still running after {seconds} s, and was stopped.",
+    "approver_failed": "approve failed, so {tool} is denied: {error}",
     "warming_handler_failed": "The warming handler failed, so ama decided: {error}",
     "payload_handler_failed": "A payload handler failed, and was passed over: {error}",
     # Outside a session

@@ -43,7 +43,7 @@ class Hosts(containers.DeclarativeContainer):
     answer_type = Factory(_answer_type)
     run_in_thread = Object(run_in_thread)
     load_host = Factory(_host_loader, shared.startup.provided.cwd)
-    host = Factory(Host, make_tool=function_tool.provider, warn=shared.warn)
+    host = Factory(Host, make_tool=function_tool.provider, notify=shared.notify)
     bare_call = Factory(
         BareCall,
         resolve=models.resolve_model,

@@ -18,6 +18,7 @@ from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.errors import reporting_os_errors
+from ama.domain.notice import Notice
 from ama.domain.settings import Limits, available_mode
 from ama.sdk.call import call
 from ama.sdk.options import (
@@ -71,7 +72,7 @@ class Client(Host):
         with reporting_os_errors():
             self._container = Container(startup)
             self._container.shared.http_client.override(http_client)
-            super().__init__(Extensions(), self._container.hosts.function_tool, on_warning)
+            super().__init__(Extensions(), self._container.hosts.function_tool, startup.notify)
         self._host_loading: asyncio.Future[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -135,7 +136,7 @@ class Client(Host):
         deps = SessionDeps(
             answer_type=self._container.hosts.answer_type,
             output_retries=OUTPUT_RETRIES if retries is None else retries,
-            warn=self._warn,
+            warn=self._container.startup.warn,
         )
         async with opened(runtime, deps) as session:
             yield session
@@ -168,7 +169,7 @@ class Client(Host):
             reads_project=coding,
             save=options.get("save", False),
             approver=self._approver(approve) if approve else None,
-            permission_mode=available_mode(mode, self._warn) if mode else None,
+            permission_mode=available_mode(mode, self._container.startup.warn) if mode else None,
             inherits_autonomy=self._container.startup.config is not None or profile is not None,
             extensions=replace(self._extensions, tools=tools),
         )
@@ -193,7 +194,9 @@ class Client(Host):
                     approve, request
                 )
             except Exception as error:
-                self._warn(f"approve failed, so {request.tool_name} is denied: {error!r}")
+                self._notify(
+                    Notice("approver_failed", {"tool": request.tool_name, "error": repr(error)})
+                )
                 return "deny"
             if isinstance(answer, str) and answer in get_args(Decision):
                 return answer

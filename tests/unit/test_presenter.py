@@ -32,8 +32,10 @@ def notices_in_source():
                         yield code, None
 
 
-def test_every_notice_has_a_sentence_and_gives_its_fields():
-    for code, given in notices_in_source():
+def test_notices_and_sentences_match_field_for_field():
+    notices = list(notices_in_source())
+    assert {code for code, _ in notices} == set(SENTENCES)
+    for code, given in notices:
         wanted = {name for _, name, _, _ in Formatter().parse(SENTENCES[code]) if name}
         assert given is None or wanted <= given, code
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from ama.domain.value import value
 
 PROVIDER_ID = r"[^/@\s]+"
 CHANNEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
@@ -14,7 +16,10 @@ def is_header_value(text: str) -> bool:
     return text.isascii() and text.isprintable()
 
 
-class Paths(NamedTuple):
+@value
+class Paths:
+    """The folders and files that ama uses."""
+
     config_dir: Path
     data_dir: Path
     sessions_dir: Path
@@ -31,7 +36,8 @@ class Paths(NamedTuple):
         return self.config_dir / "config.schema.json"
 
 
-class Profile(NamedTuple):
+@value
+class Profile:
     """What a program that embeds ama asks for. Every path is absolute."""
 
     host: str | None = None
@@ -47,7 +53,10 @@ class Profile(NamedTuple):
     trust_project: bool | None = None
 
 
-class EffectiveSetting(NamedTuple):
+@value
+class EffectiveSetting:
+    """One top-level setting as it applies, and where it comes from."""
+
     value: Any
     """In config.json's spelling, with defaults filled in and keys hidden."""
     source: str

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ama.adapters.catalog.rows import Row, row_from
-from ama.adapters.config.initialize import MINIMAL_CONFIG
 from ama.adapters.config.json_file import edited, value_of
+from ama.adapters.config.paths import MINIMAL_CONFIG
 from ama.adapters.config.schema import CONFIG
 from ama.adapters.config.splice import JsonEdit
 from ama.adapters.files import bytes_or_none, file_lock, make_private_folder, write_atomically

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from ama.adapters.config.initialize import SCHEMA_FILE
+from ama.adapters.config.paths import SCHEMA_FILE
 from ama.adapters.config.schema import CONFIG
 
 

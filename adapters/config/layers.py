@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from os.path import isfile, realpath
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
@@ -11,6 +11,7 @@ from ama.adapters.config.schema import CONFIG
 from ama.application.ports.notices import Warn
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import ConfigError
+from ama.domain.value import value
 
 _MAX_DIGITS = 16
 
@@ -31,7 +32,10 @@ VARIABLES = {
 _SECRET_HEADER_WORDS = ("auth", "key", "token", "secret", "cookie")
 
 
-class Layer(NamedTuple):
+@value
+class Layer:
+    """The settings from one source, such as the user's file or the flags."""
+
     name: str
     values: Mapping[str, Any]
 
@@ -130,6 +134,6 @@ def literal_keys(providers: Mapping[str, Row]) -> Iterator[str]:
         if (api_key := endpoint.get("apiKey")) and is_literal(api_key):
             yield api_key
             yield api_key.replace("$$", "$")
-        for name, value in endpoint.get("headers", {}).items():
+        for name, content in endpoint.get("headers", {}).items():
             if any(word in name.lower() for word in _SECRET_HEADER_WORDS):
-                yield value.removeprefix("Bearer ")
+                yield content.removeprefix("Bearer ")

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
@@ -50,8 +52,11 @@ def read_profile(path: Path, warn: Warn) -> Profile:
         written = PROFILE.check(jsonc.read(path), path, warn)
     except FileNotFoundError:
         raise ConfigError(f"The profile {path} does not exist. Check --profile.") from None
-    values = (written.get(camel_case(name), d) for name, d in Profile._field_defaults.items())
-    return Profile._make(tuple(value) if isinstance(value, list) else value for value in values)
+    given = {
+        each.name: written.get(camel_case(each.name), each.default) for each in fields(Profile)
+    }
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in given.items()}
+    return Profile(**values)
 
 
 def without_key_variables(

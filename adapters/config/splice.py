@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ama.adapters.config import jsonc
 from ama.domain.errors import ConfigError
@@ -25,14 +25,16 @@ class JsonEdit:
     content: Any = None
 
 
-class _Member(NamedTuple):
+@value
+class _Member:
     step: Step
     start: int
     value_start: int
     end: int
 
 
-class _Container(NamedTuple):
+@value
+class _Container:
     opening: int
     closing: int
     members: list[_Member]

@@ -164,8 +164,8 @@ class AddProvider:
                 failures.append(failure)
                 continue
             scope = options.scope(provider, channels, tuple(SHORT_NAMES.values()))
-            survey = await survey_models(scope, listing, user)
-            return await self.extend(draft, scope, survey, user, pick=not self.default_model)
+            report = await survey_models(scope, listing, user)
+            return await self.extend(draft, scope, report, user, pick=not self.default_model)
         raise _most_telling(failures, keyless=key.keyless)
 
     def _current(self, provider_id: str) -> Provider | None:

@@ -95,50 +95,50 @@ class ExtendProvider:
         self,
         draft: ProviderPatch,
         scope: ProbeScope,
-        survey: ProbeReport,
+        report: ProbeReport,
         user: RelayDialogue,
         *,
         pick: bool,
     ) -> ProviderUpdate:
         """`draft` holds every channel that might be added. `pick`: also choose a default model."""
-        user.show_survey(survey)
-        new = [finding for finding in survey.findings if finding.is_new]
-        _check_usable(survey, has_models=bool(new or scope.provider.models))
+        user.show_report(report)
+        new = [finding for finding in report.findings if finding.is_new]
+        _check_usable(report, has_models=bool(new or scope.provider.models))
         used = {channel.name for finding in new for channel in finding.channels}
         drafted = {channel.name: channel for channel in draft.channels}
         names = [c.name for c in scope.channels if c.name in used and c.name in drafted]
-        default = _default_model(survey) if pick else None
-        addition = replace(
+        default = _default_model(report) if pick else None
+        patch = replace(
             draft,
             channels=[drafted[name] for name in names],
             models={finding.model.id: full_entry(finding) for finding in new},
             default_model=f"{draft.provider_id}/{default.model.id}" if default else None,
         )
-        listed = {offer.id for offer in survey.listing.offers}
+        listed = {offer.id for offer in report.listing.offers}
         unlisted = [model_id for model_id in scope.provider.models if model_id not in listed]
-        if not (new or addition.key or addition.key_reference or addition.keyless):
+        if not (new or patch.key or patch.key_reference or patch.keyless):
             return ProviderUpdate(None, unlisted)
         user.allow_saving(draft.provider_id, names, len(new), default)
-        await self.save(addition)
-        return ProviderUpdate(addition, unlisted)
+        await self.save(patch)
+        return ProviderUpdate(patch, unlisted)
 
 
-def _default_model(survey: ProbeReport) -> Choice | None:
-    findings = survey.with_status("not probed" if survey.probing_s is None else "passed")
+def _default_model(report: ProbeReport) -> Choice | None:
+    findings = report.with_status("not probed" if report.probing_s is None else "passed")
     return cheapest_suitable([finding.model for finding in findings])
 
 
-def _check_usable(survey: ProbeReport, *, has_models: bool) -> None:
-    if survey.stopped_by and survey.nothing_answered:
-        message = f"Probing stopped before any model answered. {survey.stopped_by}"
+def _check_usable(report: ProbeReport, *, has_models: bool) -> None:
+    if report.stopped_by and report.nothing_answered:
+        message = f"Probing stopped before any model answered. {report.stopped_by}"
         raise AmaError(f"{message} Nothing was saved.", code="probe_stopped")
     if has_models:
         return
-    if not survey.findings:
+    if not report.findings:
         advice = "The server lists no model. Check that one is loaded, or open to this key."
-    elif survey.with_status("failed"):
+    elif report.with_status("failed"):
         advice = "No model answered; the reasons are above."
-    elif survey.with_status("no tools"):
+    elif report.with_status("no tools"):
         advice = "No model can call tools; --include-no-tools adds them all the same."
     else:
         advice = "No model is served on these channels; try without --api and --channel."
@@ -165,16 +165,16 @@ class RefreshProvider:
         channels = reachable_channels(provider)
         scope = options.scope(provider, channels, ())
         listing = await self.survey_models.list_models(provider, channels)
-        survey = await self.survey_models(scope, listing, user)
-        return await self.extend(ProviderPatch(provider_id), scope, survey, user, pick=False)
+        report = await self.survey_models(scope, listing, user)
+        return await self.extend(ProviderPatch(provider_id), scope, report, user, pick=False)
 
 
 @value
 class Discovery:
     """The outcome of asking a server for its models."""
 
-    survey: ProbeReport
-    addition: ProviderPatch
+    report: ProbeReport
+    patch: ProviderPatch
     """The models that are fit to be written: after probing, only those that passed."""
 
 
@@ -195,12 +195,12 @@ class DiscoverModels:
         scope = ProbeScope(
             provider, channels, channels[0], probe, first_that_works=True, probe_known=True
         )
-        survey = await self.survey_models(scope, listing, user)
-        user.show_survey(survey)
-        fit = survey.with_status("passed" if probe else "not probed")
-        addition = ProviderPatch(
+        report = await self.survey_models(scope, listing, user)
+        user.show_report(report)
+        fit = report.with_status("passed" if probe else "not probed")
+        patch = ProviderPatch(
             provider_id, models={each.model.id: brief_entry(each, provider) for each in fit}
         )
         if write and fit:
-            await self.save(addition)
-        return Discovery(survey, addition)
+            await self.save(patch)
+        return Discovery(report, patch)

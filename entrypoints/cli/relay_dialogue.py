@@ -73,8 +73,8 @@ class ConsoleDialogue:
             line = f"Probing {done}/{total}" if done < total else ""
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
-    def show_survey(self, survey: ProbeReport) -> None:
-        (say_survey if self.tables else note_remarks)(survey)
+    def show_report(self, report: ProbeReport) -> None:
+        (say_survey if self.tables else note_remarks)(report)
 
     def allow_saving(
         self, provider_id: str, channels: Sequence[str], models: int, default: Choice | None

@@ -9,7 +9,7 @@ from ama.adapters.catalog.bundled import REFRESH_FILE
 from ama.adapters.catalog.models_dev import ModelsDev
 from ama.adapters.config import jsonc
 from ama.adapters.config.effective import effective_settings
-from ama.adapters.config.initialize import create_config_folder
+from ama.adapters.config.paths import create_config_folder
 from ama.adapters.config.provider_patch import ConfigPatchWriter
 from ama.adapters.config.text_editor import open_in_editor
 from ama.adapters.model_lists import HttpModelLists

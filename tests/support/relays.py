@@ -67,9 +67,9 @@ class User:
     def show_progress(self, done, total):
         self.progress.append((done, total))
 
-    def show_survey(self, survey):
-        self.survey = survey
-        self.statuses = {finding.model.id: finding.status for finding in survey.findings}
+    def show_report(self, report):
+        self.report = report
+        self.statuses = {finding.model.id: finding.status for finding in report.findings}
 
     def _ask(self, question, subject):
         self.asked[question] = subject

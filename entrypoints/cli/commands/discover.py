@@ -35,15 +35,15 @@ def discover(
     container, user = open_container(), ConsoleDialogue(yes, tables=not as_json)
     work = container.setup.discover_models()(provider, limits if probe else None, user, write=write)
     found = run_online(container, work)
-    survey, addition = found.survey, found.addition
+    report, patch = found.report, found.patch
     if as_json:
-        say_json([finding_json(finding) for finding in survey.findings])
-    if survey.nothing_answered:
+        say_json([finding_json(finding) for finding in report.findings])
+    if report.nothing_answered:
         raise AmaError("No model answered; the reasons are above.", code="no_models")
-    new = counted(len(addition.models), "new model")
-    if not survey.findings:
+    new = counted(len(patch.models), "new model")
+    if not report.findings:
         note(f"{provider} lists no model. Check that one is loaded, or open to this key.")
     elif write:
         note(f"Added {new} to {container.config.paths().config_file}.")
-    elif addition.models:
+    elif patch.models:
         note(f"--write adds {new} to config.json.")

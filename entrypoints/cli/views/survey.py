@@ -14,38 +14,38 @@ _HEADINGS = (
 _SHOWN_IDS = 3
 
 
-def say_survey(survey: ProbeReport) -> None:
-    if survey.findings:
-        say_table(_HEADINGS, map(_row, survey.findings))
-    for finding in survey.findings:
+def say_survey(report: ProbeReport) -> None:
+    if report.findings:
+        say_table(_HEADINGS, map(_row, report.findings))
+    for finding in report.findings:
         for channel, probe in finding.probes.items():
             if probe.reason:
                 say(f"{finding.model.id}@{channel} {probe.verdict}: {probe.reason}")
-    if any(finding.match and finding.model.prices for finding in survey.findings):
+    if any(finding.match and finding.model.prices for finding in report.findings):
         note("Matched prices are the vendor's, from models.dev. A relay may charge others.")
-    note_remarks(survey)
+    note_remarks(report)
 
 
-def note_remarks(survey: ProbeReport) -> None:
-    listing = survey.listing
+def note_remarks(report: ProbeReport) -> None:
+    listing = report.listing
     if listing.repeats:
         note(f"Ignored {counted(listing.repeats, 'repeated id')}.")
     if listing.unusable:
         shown = ", ".join(f"{model_id[:40]!a}" for model_id in listing.unusable[:_SHOWN_IDS])
         warn(f"Left out {counted(len(listing.unusable), 'id')} that nobody could type: {shown}")
     if disputed := [
-        each.model.id for each in survey.findings if each.match and each.match.disputed
+        each.model.id for each in report.findings if each.match and each.match.disputed
     ]:
         warn(
             f"models.dev gives differing limits for {counted(len(disputed), 'model')} "
             f"({', '.join(disputed[:_SHOWN_IDS])}). The majority counts; `modelsDev` picks another."
         )
-    if survey.probing_s is not None:
-        verdicts = [probe.verdict for each in survey.findings for probe in each.probes.values()]
+    if report.probing_s is not None:
+        verdicts = [probe.verdict for each in report.findings for probe in each.probes.values()]
         totals = (f"{verdicts.count(each)} {each}" for each in ("passed", "failed", "not probed"))
-        note(f"Probing took {survey.probing_s:.1f} s: {', '.join(totals)}.")
-    if survey.stopped_by:
-        warn(f"Probing stopped early. {survey.stopped_by}")
+        note(f"Probing took {report.probing_s:.1f} s: {', '.join(totals)}.")
+    if report.stopped_by:
+        warn(f"Probing stopped early. {report.stopped_by}")
 
 
 def finding_json(finding: ModelResult) -> dict[str, Any]:

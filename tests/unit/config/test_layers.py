@@ -96,8 +96,8 @@ def test_higher_layers_win_and_some_arrays_accumulate(wire, ama):
     assert (got.cache.warming, got.cache.miss_notices) == ("idle", False)
     assert got.request.idle_timeout_ms == 0
     shown = wiring.setup.loaded_config()
-    assert shown["defaultModel"][:2] == ("p/p", "profile")
-    assert shown["thinkingLevel"][:2] == ("medium", "default")
+    assert (shown["defaultModel"].value, shown["defaultModel"].source) == ("p/p", "profile")
+    assert (shown["thinkingLevel"].value, shown["thinkingLevel"].source) == ("medium", "default")
     assert shown["permission"].source == "user+project+flags"
     assert shown["permission"].leaves["permission.builtinDeny"] == (True, "default")
 

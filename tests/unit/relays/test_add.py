@@ -104,7 +104,7 @@ async def test_repeated_ids_pool_their_hints_and_untypable_ones_are_left_out():
     world = World(hinted("a", CHAT), hinted("a", MESSAGES), odd, "", "x\x1b[2J", " b", "c" * 999)
     user = await add(world)
     assert mounts(world) == {"a": ["chat", "messages"], odd: ["chat"]}
-    assert (user.survey.listing.repeats, len(user.survey.listing.unusable)) == (1, 4)
+    assert (user.report.listing.repeats, len(user.report.listing.unusable)) == (1, 4)
     assert world.wiring().models.resolve_model()(f"hub/{odd}").id == odd
 
 

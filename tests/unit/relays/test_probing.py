@@ -48,7 +48,7 @@ async def test_probes_fill_their_slots_and_results_keep_the_lists_order():
     world.gateway.steps = lambda model: [3 if model.id == "m00" else 1, "start", "text"]
     user = await probe(world, concurrency=4)
     assert max(world.gateway.load) == 4
-    assert user.survey.probing_s == 4
+    assert user.report.probing_s == 4
     assert list(user.statuses) == world.offers
     assert user.progress == [(done, 12) for done in range(13)]
 
@@ -100,7 +100,7 @@ async def test_a_second_rate_limit_stops_without_blaming_the_model():
     world.gateway.steps = lambda model: [BUSY] if model.id == "m01" else ["start", "text"]
     user = await probe(world)
     assert [at for at, model in world.gateway.sent if model.id == "m01"] == [0, 2]
-    assert (user.statuses["m01"], user.survey.stopped_by) == ("not probed", "Slow down.")
+    assert (user.statuses["m01"], user.report.stopped_by) == ("not probed", "Slow down.")
 
 
 async def test_the_cap_cuts_whole_models_in_alphabetical_order():

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.messages.encoder import API_VERSION
@@ -17,6 +16,7 @@ from ama.adapters.wire.payload import (
     as_text,
     count_at,
 )
+from ama.adapters.wire.protocols import auth_headers
 from ama.application.ports.clock import Clock
 from ama.domain.models.credential import Credential
 from ama.domain.models.facts import ModelFacts, PriceList

@@ -6,13 +6,12 @@ from dataclasses import field, replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ama.adapters.wire.auth import auth_headers
 from ama.adapters.wire.decoder import Decoder
 from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal, classify
 from ama.adapters.wire.history import PieceCache
 from ama.adapters.wire.http import Http, read_past
-from ama.adapters.wire.protocols import protocol_of
+from ama.adapters.wire.protocols import auth_headers, protocol_of
 from ama.adapters.wire.reader import ReplyReader
 from ama.adapters.wire.remedies import attach_remedy
 from ama.adapters.wire.watchdog import Watchdog

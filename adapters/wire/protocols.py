@@ -1,4 +1,4 @@
-"""Picks the code that speaks a model's protocol. Each protocol loads on first use."""
+"""The protocols: the code that speaks each, loaded on first use, and the header for its key."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING
 from ama.application.ports.gateway import ModelGateway
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.credential import Credential
-from ama.domain.models.model import Api, Model
+from ama.domain.models.model import Api, AuthHeader, Model
 from ama.domain.models.request import ModelRequest
 
 if TYPE_CHECKING:
     from ama.adapters.wire.decoder import Decoder
     from ama.adapters.wire.encoder import Encoded
     from ama.adapters.wire.history import PieceCache
+
+_BEARER = AuthHeader("authorization", "Bearer ")
+_KEY_HEADERS = {
+    "anthropic-messages": AuthHeader("x-api-key"),
+    "google-generative-ai": AuthHeader("x-goog-api-key"),
+}
 
 Codec = tuple[Callable[[ModelRequest, "PieceCache"], "Encoded"], type["Decoder"]]
 
@@ -61,3 +67,14 @@ def protocol_for(api: Api) -> Codec:
 
             return encode, GeminiDecoder
     raise ValueError(f"{api} is not spoken over HTTP")
+
+
+def auth_headers(
+    api: Api, credential: Credential, auth_header: AuthHeader | None = None
+) -> dict[str, str]:
+    """The headers, named in lower case, that present `credential` to an endpoint."""
+    headers = {name.lower(): value for name, value in credential.headers.items()}
+    if credential.secret:
+        style = auth_header or _KEY_HEADERS.get(api, _BEARER)
+        headers[style.header.lower()] = style.prefix + credential.secret
+    return headers

@@ -7,12 +7,12 @@ millisecond or two, where model classes would add tens to every start.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
-from types import NoneType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, ClassVar
 
 from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema, TypedDictField
 
+from ama.adapters.hints import SchemaBuilder
 from ama.domain.text import camel_case
 from ama.domain.urls import is_url
 
@@ -79,16 +79,13 @@ def record(**keys: TypedDictField) -> CoreSchema:
     return core.typed_dict_schema(keys, extra_behavior="forbid")
 
 
-def _shape_of(hint: Any) -> CoreSchema:
-    parts = get_args(hint)
-    if get_origin(hint) is Literal:
-        return one_of(*parts)
-    if get_origin(hint) is tuple:
-        return array(_shape_of(parts[0]))
-    if NoneType in parts:
-        return nullable(_shape_of(parts[0]))
-    plain: dict[type, CoreSchema] = {bool: FLAG, int: COUNT, float: AMOUNT, str: NAME}
-    return plain[hint]
+class _ConfigBuilder(SchemaBuilder):
+    """Checks what a user wrote, and leaves it as JSON data."""
+
+    scalars: ClassVar = {bool: FLAG, int: COUNT, float: AMOUNT, str: NAME}
+
+    def sequence(self, item: Any) -> CoreSchema:
+        return array(self.build(item))
 
 
 def record_of(cls: Any, descriptions: Mapping[str, str], **shapes: CoreSchema) -> CoreSchema:
@@ -96,7 +93,7 @@ def record_of(cls: Any, descriptions: Mapping[str, str], **shapes: CoreSchema) -
     keys = {}
     for field in fields(cls):
         name = camel_case(field.name)
-        shape = shapes.get(name) or _shape_of(field.type)
+        shape = shapes.get(name) or _ConfigBuilder().build(field.type)
         default = None if is_dataclass(field.type) else field.default
         keys[name] = key(shape, descriptions.get(name, ""), default=default)
     return record(**keys)

@@ -1,4 +1,4 @@
-"""Reading many session files, and of each only the lines that matter."""
+"""Reads session files for lists and reports, parsing only the lines that these need."""
 
 import os
 from collections.abc import Iterator
@@ -32,6 +32,8 @@ _BILLED_TYPES = ("message", "usage", "compaction", "branch_summary")
 
 
 class FileSessionArchive:
+    """Lists saved sessions, and reads their summaries and bills."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -77,7 +79,7 @@ def _first_prompt(lines: SessionLines) -> str:
 
 
 def _last_name(file: BinaryIO) -> str | None:
-    """A name can be given anywhere, so the whole file is searched, but as bytes."""
+    """The session's latest name. It can be on any line, so the file is searched as bytes."""
     name = None
     file.seek(0)
     while block := file.read(_BLOCK_BYTES) + file.readline():

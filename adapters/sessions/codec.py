@@ -1,4 +1,4 @@
-"""Domain values as the JSON that session files and the RPC protocol share."""
+"""Encodes domain values as the JSON that session files and the RPC protocol share."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from ama.adapters.hints import is_record
 from ama.domain.conversation.entries import Entry, SessionHeader, Unknown
 from ama.domain.text import camel_case, well_formed
 from ama.domain.usage import Usage
@@ -28,7 +29,7 @@ _Encoder = Callable[[Any], Any]
 
 
 def to_json_value(value: object) -> Any:
-    """A dataclass or NamedTuple becomes an object with camelCase keys; a mapping keeps its keys.
+    """The value as JSON data. Fields get camelCase keys, and a mapping keeps its own.
 
     A field that is None is left out, unless its metadata says `nullable`.
     """
@@ -37,7 +38,7 @@ def to_json_value(value: object) -> Any:
 
 
 def to_json_line(value: object) -> bytes:
-    """Valid UTF-8 that holds one line break, at its end, by anyone's idea of a line break."""
+    """The value as one line of UTF-8 JSON. Unicode's line separators are escaped too."""
     data = to_json_value(value)
     try:
         line = to_json(data, inf_nan_mode="null")
@@ -57,7 +58,7 @@ def iso_time(epoch_ms: int) -> str:
 def _encoder(kind: type) -> _Encoder:
     if kind in _SPECIAL:
         return _SPECIAL[kind]
-    if is_dataclass(kind) or hasattr(kind, "_fields"):
+    if is_record(kind):
         return _record_encoder(kind)
     if issubclass(kind, Mapping):
         return lambda mapping: {str(key): to_json_value(item) for key, item in mapping.items()}
@@ -70,6 +71,7 @@ def _encoder(kind: type) -> _Encoder:
 
 
 def record_tag(kind: Any) -> dict[str, str]:
+    """The `type` or `role` that tells this class from the others in a union."""
     return {key: name for key in ("type", "role") if type(name := getattr(kind, key, None)) is str}
 
 

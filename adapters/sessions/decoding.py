@@ -1,22 +1,25 @@
-"""JSON back into domain values."""
+"""Decodes the JSON of a session file into domain values."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, TypeVar, cast, get_args
+from functools import cache
+from typing import Any, ClassVar, TypeVar, cast, get_args
 
-from pydantic_core import ValidationError, from_json
+from pydantic_core import SchemaValidator, ValidationError, from_json
+from pydantic_core import core_schema as core
+from pydantic_core.core_schema import CoreSchema
 
+from ama.adapters.hints import SchemaBuilder
 from ama.adapters.sessions.codec import EPOCH, FORMAT_VERSION
-from ama.adapters.sessions.schema import validator
 from ama.domain.conversation.entries import Entry, Item, SessionHeader, Unknown
-from ama.domain.conversation.messages import Message
+from ama.domain.conversation.messages import Message, Text
 from ama.domain.text import map_strings, well_formed
 
 MAX_NESTING = 210
 """Room for an entry's own levels around data that is nested 200 deep."""
 LAST_MS = 32_000_000_000_000
-"""In the year 2984: every system can still turn it into a local date."""
+"""The latest time accepted, in the year 2984. Every system can turn it into a local date."""
 
 T = TypeVar("T")
 _ONE_MS = timedelta(milliseconds=1)
@@ -24,11 +27,51 @@ _ITEM_TYPES: dict[str, type[Item]] = {
     kind.type: kind for kind in get_args(Item) if hasattr(kind, "type")
 }
 _ROLES = {kind.role for kind in get_args(Message)}
+_MAX_NUMBER = 2**53
+_NUMBER = core.float_schema(ge=-_MAX_NUMBER, le=_MAX_NUMBER, allow_inf_nan=False, strict=True)
 
 
 class Malformed(ValueError):
+    """A line or value that does not follow the session format."""
+
     def __init__(self, problem: str, where: str = "it") -> None:
         super().__init__(f"{where} {problem}")
+
+
+class _StoredBuilder(SchemaBuilder):
+    """Reads what session files hold: bounded numbers, tagged unions, and text for content."""
+
+    scalars: ClassVar = {
+        **SchemaBuilder.scalars,
+        float: _NUMBER,
+        # JSON has one kind of number, so another writer's 1500.5 ms is no damage.
+        int: core.union_schema(
+            [
+                core.int_schema(ge=-_MAX_NUMBER, le=_MAX_NUMBER, strict=True),
+                core.no_info_after_validator_function(round, _NUMBER),
+            ],
+            mode="left_to_right",
+            custom_error_type="int_type",
+        ),
+    }
+
+    def union(self, members: Sequence[Any]) -> CoreSchema:
+        tag = "role" if hasattr(members[0], "role") else "type"
+        return core.tagged_union_schema({getattr(k, tag): self.build(k) for k in members}, tag)
+
+    def sequence(self, item: Any) -> CoreSchema:
+        items = super().sequence(item)
+        is_content = Text in get_args(item)
+        return core.no_info_before_validator_function(_as_blocks, items) if is_content else items
+
+
+def _as_blocks(content: Any) -> Any:
+    return [{"type": Text.type, "text": content}] if type(content) is str else content
+
+
+@cache
+def _validator(hint: Any) -> SchemaValidator:
+    return SchemaValidator(_StoredBuilder().build(hint))
 
 
 def parse_line(line: bytes) -> dict[str, Any]:
@@ -42,7 +85,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
 
 
 def _parse_rare_line(line: bytes) -> Any:
-    """The fast parser refuses lone surrogates, and nesting past 200 levels."""
+    """Parse what the fast parser refuses: lone surrogates, and nesting past 200 levels."""
     try:
         data = json.loads(line.decode())
     except (ValueError, RecursionError):
@@ -57,9 +100,9 @@ def _parse_rare_line(line: bytes) -> Any:
 
 
 def from_json_value(kind: type[T], data: Any, where: str = "") -> T:
-    """The reverse of `to_json_value` for a dataclass. Unknown keys are passed over."""
+    """The reverse of `to_json_value` for a dataclass. Unknown keys are ignored."""
     try:
-        value: T = validator(kind).validate_python(data)  # type: ignore[arg-type]
+        value: T = _validator(kind).validate_python(data)  # type: ignore[arg-type]
     except ValidationError as error:
         first = error.errors()[0]
         path = ".".join(map(str, (where, *first["loc"]))).lstrip(".")

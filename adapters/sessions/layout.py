@@ -1,4 +1,4 @@
-"""Where session files lie, and what they are called."""
+"""The names and folders of session files."""
 
 import os
 import re
@@ -24,7 +24,7 @@ def is_safe_id(session_id: str) -> bool:
 
 
 def fitted(name: str, max_bytes: int = MAX_NAME_BYTES) -> str:
-    """A name that is too long keeps its start and gains a checksum of the whole."""
+    """Shorten a name that is too long to its start and a checksum of the whole."""
     raw = os.fsencode(name)
     if len(raw) <= max_bytes:
         return name
@@ -57,7 +57,7 @@ def names_in(folder: str | Path) -> list[str]:
 
 
 def session_paths(root: Path, cwd: str | None = None) -> list[str]:
-    """Newest first: those in `cwd`'s folder, or in all. Two cwds can share a folder."""
+    """The session files in `cwd`'s folder, or in all, newest first. Cwds can share a folder."""
     folders = set(names_in(root)) - {TRASH, OUTPUTS} if cwd is None else {folder_name(cwd)}
     found = (
         (name, folder)

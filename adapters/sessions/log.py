@@ -1,4 +1,4 @@
-"""The one writer of a session file."""
+"""Writes and locks a session file."""
 
 import os
 import zlib
@@ -50,6 +50,8 @@ def writing_to(path: str) -> Iterator[None]:
 
 
 class FileSessionLog:
+    """Appends to one session file and holds its lock. Entries wait in memory until `save`."""
+
     def __init__(self, path: str, header: SessionHeader, secrets: Secrets) -> None:
         self.path = path
         self._header = header
@@ -120,7 +122,7 @@ class FileSessionLog:
         return map(to_json_line, records)
 
     def _restore_skipped_fields(self) -> None:
-        """A fork copies its parent's entries whole, with the fields of later versions."""
+        """Give a fork its parent's original lines, which may hold fields of later versions."""
         copies = {r.id: r for r in self._unwritten.values() if isinstance(r, Entry)}
         first = next((entry.item for entry in copies.values()), None)
         is_subtask = isinstance(first, Custom) and first.custom_type == TASK_MARK

@@ -17,7 +17,7 @@ _BUFFER_BYTES = 1 << 16
 
 
 class SessionLines:
-    """The header, read at once, then the other lines on demand."""
+    """The lines of an open session file. Those after the header are read on demand."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -49,7 +49,7 @@ class SessionLines:
 
 @contextmanager
 def session_lines(path: str) -> Iterator[SessionLines]:
-    """Whatever goes wrong inside becomes a SessionError that names the file and the line."""
+    """Open a session file. A fault becomes a SessionError that names the file and the line."""
     try:
         with open(path, "rb", buffering=_BUFFER_BYTES) as file:
             is_utf16 = file.read(2) in UTF16_BOMS
@@ -107,6 +107,8 @@ def _next_entry(data: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
 
 
 class Opening(NamedTuple):
+    """What the first two lines of a session file say."""
+
     header: SessionHeader
     is_subtask: bool
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NoReturn
 
 from ama.adapters.files import write_atomically
 from ama.adapters.sessions import layout
@@ -10,13 +11,15 @@ from ama.adapters.sessions.log import FileSessionLog, session_lock, writing_to
 from ama.adapters.sessions.reading import UTF16_BOMS, read_opening, read_session, utf16_to_utf8
 from ama.application.ports.notices import Warn
 from ama.application.ports.sessions import SessionLog, StoredSession
-from ama.domain.conversation.entries import SessionHeader, pick_session
+from ama.domain.conversation.entries import Entry, SessionHeader, pick_session
 from ama.domain.errors import SessionError
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 
 
 class FileSessionStore:
+    """Keeps each session as a JSONL file, in a folder for its working directory."""
+
     def __init__(self, root: Path, secrets: Secrets, warn: Warn) -> None:
         self._root = root
         self._secrets = secrets
@@ -91,12 +94,47 @@ class FileSessionStore:
         return header is None or header.cwd == well_formed(cwd)
 
 
+class UnsavedLog:
+    """A session log that writes nothing."""
+
+    path = None
+
+    def append(self, entry: Entry) -> None: ...
+
+    def move_leaf(self, entry_id: str | None, at_ms: int) -> None: ...
+
+    def save(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class UnsavedSessionStore:
+    """The store of `--no-session`, which saves nothing and finds nothing."""
+
+    def create(self, header: SessionHeader, *, reserve_id: bool = False) -> UnsavedLog:
+        return UnsavedLog()
+
+    def read(self, path: str) -> NoReturn:
+        raise SessionError(f"Sessions are off in this run. Turn them on to open {path}.")
+
+    open = read
+
+    def header(self, path: str) -> None:
+        return None
+
+    def latest(self, cwd: str) -> None:
+        return None
+
+    def find(self, name: str, cwd: str, *, exact: bool = False) -> None:
+        return None
+
+
 def _by_id(newest_first: list[str]) -> dict[str, str]:
     return {layout.id_of(path): path for path in reversed(newest_first)}
 
 
 def _mend(path: Path, torn_bytes: int) -> None:
-    """Leave UTF-8 that ends with a whole line, so that lines can be added."""
+    """Make the file UTF-8 that ends with a whole line, so that lines can be added."""
     with path.open("rb") as file:
         is_utf16 = file.read(2) in UTF16_BOMS
     if is_utf16:

@@ -1,4 +1,4 @@
-"""Where pruned sessions wait before they are deleted."""
+"""The trash folder, which keeps pruned sessions for a while."""
 
 import os
 import re
@@ -14,6 +14,8 @@ _TRASHED = rf"(?P<at_ms>\d+)__.*?__{layout.FILE_NAME}"
 
 
 class FileSessionTrash:
+    """Moves sessions to the trash folder, and deletes them and their outputs later."""
+
     def __init__(self, root: Path, data_dir: Path) -> None:
         self._root = root
         self._trash = root / layout.TRASH

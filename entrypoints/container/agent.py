@@ -10,8 +10,7 @@ from ama.adapters.resources.folders import ResourceFolders
 from ama.adapters.resources.grants import FileGrants
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.sessions.codec import to_json_line
-from ama.adapters.sessions.store import FileSessionStore
-from ama.adapters.sessions.unsaved import UnsavedSessionStore
+from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import OutputFiles, Workspace
 from ama.application.agent.assemble import AssembleSession

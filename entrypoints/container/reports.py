@@ -1,4 +1,5 @@
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
 
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
@@ -10,14 +11,11 @@ from ama.adapters.sessions.trash import FileSessionTrash
 from ama.application.reports.sessions import ListSessions, PruneSessions
 from ama.application.reports.spending import ReportCache, ReportSpend
 
-if TYPE_CHECKING:
-    from ama.adapters.sessions.json_schema import JsonShapes
 
+def _json_schemas(hints: Sequence[Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    from ama.adapters.sessions.json_schema import json_schemas
 
-def _json_shapes() -> "JsonShapes":
-    from ama.adapters.sessions.json_schema import JsonShapes
-
-    return JsonShapes()
+    return json_schemas(hints)
 
 
 class Reports(containers.DeclarativeContainer):
@@ -37,4 +35,4 @@ class Reports(containers.DeclarativeContainer):
     report_spend = Factory(ReportSpend, archive, config.settings.provided.cache, shared.clock)
     report_cache = Factory(ReportCache, archive, config.settings.provided.cache)
     to_json_value = Object(to_json_value)
-    json_shapes = Factory(_json_shapes)
+    json_schemas = Factory(_json_schemas)

@@ -17,10 +17,12 @@ _ID = {"id": {"type": "string"}}
 
 
 def protocol_schema() -> Schema:
-    shapes = Container(StartupOptions()).reports.json_shapes()
+    hints = [Hello, Failure, Event, *map(_result_type, METHODS)]
+    schemas, definitions = Container(StartupOptions()).reports.json_schemas(hints)
+    hello, failure, event, *results = schemas
     responses = {
-        f"{to_pascal(name)}Response": _success(name, shapes.of(_result_type(name)))
-        for name in METHODS
+        f"{to_pascal(name)}Response": _success(name, result)
+        for name, result in zip(METHODS, results, strict=True)
     }
     commands = _commands()
     unbuilt = {"type": {"enum": sorted(NOT_IMPLEMENTED)}, **_ID}
@@ -31,16 +33,16 @@ def protocol_schema() -> Schema:
                 {"description": "Answered with not_implemented.", **_object(unbuilt, "type")},
             ]
         },
-        "Response": {"anyOf": [*map(_ref, responses), shapes.of(Failure)]},
-        "Event": shapes.of(Event),
-        "Output": {"anyOf": [shapes.of(Hello), _ref("Response"), _ref("Event")]},
+        "Response": {"anyOf": [*map(_ref, responses), failure]},
+        "Event": event,
+        "Output": {"anyOf": [hello, _ref("Response"), _ref("Event")]},
     }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"ama RPC protocol, version {Hello().protocol_version}",
         "description": "One line: a Command on ama's stdin, or an Output on its stdout.",
         "anyOf": [_ref("Command"), _ref("Output")],
-        "$defs": {**lines, **commands, **responses, **shapes.definitions},
+        "$defs": {**lines, **commands, **responses, **definitions},
     }
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from ama.adapters.sessions.archive import FileSessionArchive
-from ama.adapters.sessions.store import FileSessionStore
-from ama.adapters.sessions.unsaved import UnsavedSessionStore
+from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.application.reports.spending import ReportCache
 from ama.cli.views.session_cache import cache_lines
 from ama.cli.views.stats import stats_lines

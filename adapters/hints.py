@@ -1,0 +1,74 @@
+"""Turns type hints into pydantic's core schemas, so that no shape is written twice.
+
+`TypeAdapter` does the same, but importing `pydantic` would slow every start.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
+
+from pydantic_core import core_schema as core
+from pydantic_core.core_schema import CoreSchema
+
+from ama.domain.text import camel_case
+
+
+def is_record(kind: Any) -> bool:
+    """Whether this is a class with named fields."""
+    return is_dataclass(kind) or hasattr(kind, "_fields")
+
+
+class SchemaBuilder:
+    """Builds the schema that turns JSON data with camelCase keys into values.
+
+    A subclass overrides the parts in which its format differs.
+    """
+
+    scalars: ClassVar[Mapping[Any, CoreSchema]] = {
+        Any: core.any_schema(),
+        NoneType: core.none_schema(),
+        str: core.str_schema(strict=True),
+        bool: core.bool_schema(strict=True),
+        int: core.int_schema(strict=True),
+        float: core.float_schema(strict=True),
+    }
+
+    def build(self, hint: Any) -> CoreSchema:
+        origin, args = get_origin(hint), get_args(hint)
+        if origin in (Union, UnionType):
+            present = self.without_none(hint)
+            return core.nullable_schema(present) if NoneType in args else present
+        if origin is Literal:
+            return core.literal_schema(list(args))
+        if origin in (tuple, list, Sequence):
+            return self.sequence(args[0])
+        if origin in (dict, Mapping):
+            return core.dict_schema(values_schema=self.build(args[1]), strict=True)
+        return self.scalars.get(hint) or self.record(hint)
+
+    def without_none(self, union: Any) -> CoreSchema:
+        members = [member for member in get_args(union) if member is not NoneType]
+        return self.union(members) if len(members) > 1 else self.build(members[0])
+
+    def union(self, members: Sequence[Any]) -> CoreSchema:
+        return core.union_schema([self.build(member) for member in members])
+
+    def sequence(self, item: Any) -> CoreSchema:
+        return core.tuple_schema([self.build(item)], variadic_item_index=0)
+
+    def record(self, kind: Any) -> CoreSchema:
+        """The schema of a dataclass or `@value` class. It ignores unknown keys."""
+        hints = get_type_hints(kind)
+        members = []
+        for field in fields(kind):
+            schema = self.build(hints[field.name])
+            if field.default is not MISSING:
+                schema = core.with_default_schema(schema, default=field.default)
+            elif field.default_factory is not MISSING:
+                schema = core.with_default_schema(schema, default_factory=field.default_factory)
+            key = camel_case(field.name)
+            members.append(core.dataclass_field(field.name, schema, validation_alias=key))
+        arguments = core.dataclass_args_schema(kind.__name__, members)
+        names = [member["name"] for member in members]
+        return core.dataclass_schema(kind, arguments, names, slots=hasattr(kind, "__slots__"))

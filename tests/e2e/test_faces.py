@@ -2,11 +2,15 @@
 
 import inspect
 import json
+from contextlib import AsyncExitStack
 
 import pytest
 
+from ama.application.agent.inbox import Prompt
+from ama.application.agent.options import SessionOptions
 from ama.application.agent.session import Session
 from ama.application.runtime import Runtime
+from ama.common.invocation import Invocation
 from tests.support.faces import DRIVERS, Refused
 from tests.support.relay import MESSAGES, Call, Relay, Reply
 
@@ -165,3 +169,20 @@ async def test_the_terminal_shows_no_hit_rate_before_a_sessions_first_request(am
         assert "of the last request" in await terminal.type("/cache")
         await terminal.new()
         assert "no request in this session" in await terminal.type("/cache")
+
+
+async def test_one_process_holds_a_runtime_in_each_of_two_folders(ama, relay):
+    invocation = Invocation(ama.launch(), SessionOptions())
+    async with invocation.container() as container, AsyncExitStack() as cleanup:
+        runtimes = {}
+        for name in ("apples", "pears"):
+            (folder := ama.cwd / name).mkdir()
+            (folder / "AGENTS.md").write_text(f"We sell {name}.")
+            runtime = await invocation.open_runtime(container.for_folder(str(folder)))
+            runtimes[name] = await cleanup.enter_async_context(runtime)
+            await runtime.begin()
+        for name, runtime in runtimes.items():
+            await runtime.new()
+            assert (await runtime.session.run_shell("pwd")).output.endswith(name)
+            await runtime.session.prompt(Prompt("hi"))
+            assert [each for each in runtimes if f"We sell {each}" in last_sent(relay)] == [name]

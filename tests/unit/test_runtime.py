@@ -1,8 +1,10 @@
 import pytest
 
 from ama.application.agent.inbox import Prompt
+from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.domain.errors import Busy, ModelError, SessionError
 from ama.domain.permissions.action import Action
+from ama.testing.config import InMemoryConfigEditor
 from tests.support.agent import MAIN, World, calls, model, says
 
 SWITCHES = {
@@ -103,3 +105,10 @@ async def test_a_fork_that_is_never_saved_keeps_the_cache_key():
     await runtime.session.prompt(Prompt("two"))
     first, second = world.sent()
     assert first.cache_key == second.cache_key != runtime.session.id
+
+
+async def test_a_yes_to_auto_warming_holds_in_the_next_session():
+    runtime = await World().runtime()
+    AutoWarmingOffer(runtime, InMemoryConfigEditor()).answer(agreed=True)
+    await runtime.new()
+    assert runtime.session.stats().cache.warming.mode == "auto"

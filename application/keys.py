@@ -8,8 +8,7 @@ from typing import Literal
 from ama.application.ports.auth_store import AuthStore
 from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.errors import ModelError, UsageError
-from ama.domain.login.login import Login
-from ama.domain.models.keys import StoredCredential, StoredKey
+from ama.domain.models.keys import Login, StoredCredential, StoredKey
 from ama.domain.secrets import MASK
 from ama.domain.value import value
 

@@ -31,8 +31,7 @@ from ama.adapters.files import (
     write_atomically,
 )
 from ama.application.ports.notices import Warn
-from ama.domain.login.login import Login
-from ama.domain.models.keys import StoredCredential, StoredKey
+from ama.domain.models.keys import Login, StoredCredential, StoredKey
 from ama.domain.secrets import Secrets
 from ama.domain.text import camel_case
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from ama.adapters.catalog.rows import FactsById, Row, overlay, switches_from
 from ama.domain.errors import ConfigError
-from ama.domain.login.login import Login
-from ama.domain.models.keys import KeySettings, StoredCredential, StoredKey
+from ama.domain.models.keys import KeySettings, Login, StoredCredential, StoredKey
 from ama.domain.models.model import Api, AuthHeader
 from ama.domain.models.provider import LONE_CHANNEL, Channel, Provider
 from ama.domain.urls import host_of, is_url

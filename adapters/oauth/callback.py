@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from ama.application.ports.notices import Warn
 from ama.domain.login.attempt import CALLBACK_HOST, CALLBACK_PATH, Callback, callback_in
-from ama.domain.login.login import LoginFailed
+from ama.domain.login.errors import LoginFailed
 
 _DONE = "ama has the answer. Close this tab and go back to the terminal."
 _NOT_OURS = "This answer belongs to another login. Open the address that the terminal shows now."

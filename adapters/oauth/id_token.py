@@ -3,8 +3,8 @@
 import jwt
 
 from ama.adapters.wire.payload import Json
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
-from ama.domain.login.login import SIGN_IN_AGAIN, LoginFailed
 
 CLOCK_SKEW_S = 60
 _FAULTS: dict[type[Exception], str] = {

@@ -8,8 +8,8 @@ from ama.adapters.wire.payload import Json, as_amount, as_object, as_text, load
 from ama.application.ports.clock import Clock
 from ama.domain.errors import AmaError
 from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.login.flavor import Flavor
-from ama.domain.login.login import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
 from ama.domain.units import MB

@@ -10,9 +10,10 @@ from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.login import Installation, Issuer, Listen
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.login.attempt import Attempt, DeviceCode, Grant, IssuedTokens, pasted_callback
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import PROVIDER, Flavor, Flavors
-from ama.domain.login.login import SIGN_IN_AGAIN, Login, LoginFailed
 from ama.domain.models.failure import CallFailed
+from ama.domain.models.keys import Login
 from ama.domain.notice import Notice, Notify
 from ama.domain.secrets import Secrets
 from ama.domain.value import value

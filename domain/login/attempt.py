@@ -7,8 +7,8 @@ from dataclasses import field
 from typing import Self
 from urllib.parse import parse_qsl, quote, urlencode
 
+from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
-from ama.domain.login.login import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.text import one_line, printable
 from ama.domain.value import value
 

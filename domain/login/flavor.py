@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
 from ama.domain.value import value
 
@@ -51,3 +52,7 @@ class Flavor:
 
 
 Flavors = Mapping[str, Flavor]
+
+
+def same_origin(one: str, other: str) -> bool:
+    return urlsplit(one.lower())[:2] == urlsplit(other.lower())[:2]

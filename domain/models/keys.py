@@ -1,15 +1,20 @@
-"""Stored keys, and the order in which a key is looked for. Nothing here runs a command."""
+"""Stored keys and logins, and the order in which a key is looked for."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
-from ama.domain.login.login import Login
-from ama.domain.models.credential import KeySource
+from ama.domain.models.credential import Credential, KeySource
 from ama.domain.models.provider import Channel, Provider
 from ama.domain.value import value
 
+if TYPE_CHECKING:
+    from ama.domain.login.attempt import IssuedTokens
+    from ama.domain.login.flavor import Flavor, FlavorName, Flavors
+
+REFRESH_MARGIN_MS = 5 * 60_000
 _VARIABLE = r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)"
 
 
@@ -23,6 +28,53 @@ class StoredKey:
     """Variables that go with the key."""
     base_url: str | None = None
     """The address that the key belongs to. No other host gets it."""
+
+
+@value
+class Login:
+    """A ChatGPT login in auth.json. Times are epoch milliseconds."""
+
+    flavor: "FlavorName"
+    access_token: str = field(default="", repr=False)
+    refresh_token: str = field(default="", repr=False)
+    expires_at: int = 0
+    id_token: str | None = field(default=None, repr=False)
+    client_id: str | None = None
+    issuer: str | None = None
+    account_id: str | None = None
+    plan_type: str | None = None
+    email: str | None = None
+    last_refresh: int | None = None
+    acknowledged_at: int | None = None
+    needs_login: bool = False
+
+    def with_tokens(self, tokens: "IssuedTokens", now_ms: int) -> Self:
+        news = {name: value for name, value in vars(tokens).items() if value and name != "scope"}
+        return replace(self, **news, last_refresh=now_ms)
+
+    def has_expired(self, now_ms: int) -> bool:
+        return self.expires_at <= now_ms
+
+    def needs_refresh(self, now_ms: int) -> bool:
+        return self.expires_at - now_ms < REFRESH_MARGIN_MS
+
+    def made_by(self, flavors: "Flavors") -> "Flavor":
+        """The flavor with the issuer and client that made this login, whatever the config says."""
+        flavor = flavors[self.flavor].as_client(self.client_id)
+        return replace(flavor, issuer=self.issuer or flavor.issuer)
+
+    def credential(self, flavor: "Flavor") -> Credential:
+        headers = {"originator": flavor.originator} if flavor.originator else {}
+        if flavor.originator and self.account_id:
+            headers["ChatGPT-Account-ID"] = self.account_id
+        return Credential(self.access_token, "oauth", headers)
+
+    @property
+    def masked_email(self) -> str | None:
+        if not self.email:
+            return None
+        _, at, domain = self.email.rpartition("@")
+        return f"{self.email[0]}***{at}{domain if at else ''}"
 
 
 StoredCredential = StoredKey | Login

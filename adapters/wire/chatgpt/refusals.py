@@ -5,7 +5,7 @@ import re
 from ama.adapters.wire import remedies
 from ama.adapters.wire.failures import Refusal
 from ama.adapters.wire.payload import as_text, load
-from ama.domain.login.login import SIGN_IN_AGAIN
+from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.failure import FailureKind, Remedy
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice

@@ -1,7 +1,8 @@
 """A login and its quota, for people and for programs."""
 
 from ama.application.login.describe_login import LoginStatus
-from ama.domain.login.login import SIGN_IN_AGAIN, Login
+from ama.domain.login.errors import SIGN_IN_AGAIN
+from ama.domain.models.keys import Login
 from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.units import duration, seconds_until
 

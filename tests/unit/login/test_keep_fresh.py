@@ -6,8 +6,9 @@ from ama.adapters.oauth.flavors import load_flavors
 from ama.application.login.keep_fresh import KeepLoginFresh
 from ama.domain.errors import ModelError
 from ama.domain.login.attempt import IssuedTokens
-from ama.domain.login.login import Login, LoginExpired
+from ama.domain.login.errors import LoginExpired
 from ama.domain.models.failure import CallFailed
+from ama.domain.models.keys import Login
 from ama.domain.settings import ChatGptSettings
 from ama.testing.clock import FakeClock
 from ama.testing.config import InMemoryAuthStore

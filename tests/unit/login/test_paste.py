@@ -1,7 +1,7 @@
 import pytest
 
 from ama.domain.login.attempt import pasted_callback
-from ama.domain.login.login import LoginFailed
+from ama.domain.login.errors import LoginFailed
 
 ADDRESS = "http://127.0.0.1:1455/auth/callback?code=a%2Bb&state=xyz"
 

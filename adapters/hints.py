@@ -6,7 +6,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin
 
 from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema
@@ -59,10 +59,9 @@ class SchemaBuilder:
 
     def record(self, kind: Any) -> CoreSchema:
         """The schema of a dataclass or `@value` class. It ignores unknown keys."""
-        hints = get_type_hints(kind)
         members = []
         for field in fields(kind):
-            schema = self.build(hints[field.name])
+            schema = self.build(field.type)
             if field.default is not MISSING:
                 schema = core.with_default_schema(schema, default=field.default)
             elif field.default_factory is not MISSING:

@@ -1,28 +1,13 @@
 """From checked config keys to the domain's settings."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
+from pydantic_core import SchemaValidator
+
+from ama.adapters.hints import SchemaBuilder
 from ama.application.ports.notices import Warn
 from ama.domain.settings import Settings, available_mode
-from ama.domain.text import camel_case
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
-T = TypeVar("T", bound="DataclassInstance")
-
-
-def _build(cls: type[T], written: Mapping[str, Any]) -> T:
-    values = {}
-    for field in fields(cls):
-        if (value := written.get(camel_case(field.name))) is None:
-            continue
-        if isinstance(field.type, type) and is_dataclass(field.type):
-            value = _build(field.type, value)
-        values[field.name] = tuple(value) if isinstance(value, list) else value
-    return cls(**values)
 
 
 def settings_from(config: Mapping[str, Any], warn: Warn) -> Settings:
@@ -40,4 +25,6 @@ def settings_from(config: Mapping[str, Any], warn: Warn) -> Settings:
         "skillDirs": config.get("skills", {}).get("dirs"),
         "resizeImages": resize and resize == "auto",
     }
-    return _build(Settings, {**config, **reshaped})
+    given = {key: value for key, value in {**config, **reshaped}.items() if value is not None}
+    settings: Settings = SchemaValidator(SchemaBuilder().build(Settings)).validate_python(given)
+    return settings

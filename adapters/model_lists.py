@@ -17,14 +17,14 @@ from ama.adapters.wire.payload import (
     count_at,
 )
 from ama.adapters.wire.protocols import auth_headers
-from ama.application.ports.clock import Clock
-from ama.domain.models.credential import Credential
+from ama.application.ports.system import Clock
 from ama.domain.models.facts import ModelFacts, PriceList
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Api, Model
+from ama.domain.models.request import Credential
 from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
-from ama.domain.urls import shown
+from ama.domain.text import shown
 from ama.domain.usage import MILLION
 from ama.domain.value import value
 
@@ -132,7 +132,9 @@ class HttpModelLists:
                 status=reply.status,
             )
         if reply.status >= 300 or page.get("error"):
-            raise classify(url, *reply, now=self.clock.now(), mask=mask)
+            raise classify(
+                url, reply.status, reply.headers, reply.body, now=self.clock.now(), mask=mask
+            )
         for field in ("data", "models"):
             if isinstance(page.get(field), list):
                 return page, page[field]

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ama.application.agent.build_request import edited_payload
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.load_images import LoadImages
+from ama.application.loop.requests import edited_payload
 from ama.application.ports.models import ModelResolver
 from ama.domain.conversation.messages import AssistantMessage, Message, ToolSpec, UserMessage
 from ama.domain.conversation.repair import repair
@@ -16,9 +16,8 @@ from ama.domain.conversation.stream import BlockEvent, Delta, StreamEvent, Strea
 from ama.domain.conversation.tally import Tally
 from ama.domain.errors import UsageError
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest, PayloadEditor
-from ama.domain.models.thinking import nearest_level
 from ama.domain.notice import Notify
 from ama.domain.settings import Settings
 from ama.domain.value import value

@@ -4,11 +4,10 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ama.application.agent.budget import Budget
-from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.credentials import Credentials
-from ama.application.ports.gateway import ModelGateway
-from ama.application.ports.retrier import Retrier
+from ama.application.budget import Budget
+from ama.application.ports.keys import Credentials
+from ama.application.ports.models import ModelGateway, Retrier
+from ama.application.ports.system import Clock, now_ms
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage

@@ -4,7 +4,8 @@ They are tuples because a reply makes one for each delta, and start-up defines t
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ama.application.ports.tools import ToolOutput
 from ama.domain.cache.record import MissCause
@@ -23,12 +24,14 @@ from ama.domain.notice import Level, Notice
 from ama.domain.permissions.action import Preview, Verdict
 from ama.domain.settings import PermissionMode
 from ama.domain.usage import Usage
+from ama.domain.value import value
 
 Decision = Literal["allow", "deny", "allow_session", "allow_always"]
 StartReason = Literal["startup", "resume", "new", "fork"]
 
 
-class SessionStart(NamedTuple):
+@value
+class SessionStart:
     session_id: str
     session_file: str | None
     cwd: str
@@ -36,68 +39,80 @@ class SessionStart(NamedTuple):
     type: Literal["session_start"] = "session_start"
 
 
-class SessionChanged(NamedTuple):
+@value
+class SessionChanged:
     session_id: str
     session_file: str | None
     type: Literal["session_changed"] = "session_changed"
 
 
-class BeforeAgentStart(NamedTuple):
+@value
+class BeforeAgentStart:
     prompt: str
     type: Literal["before_agent_start"] = "before_agent_start"
 
 
-class Milestone(NamedTuple):
+@value
+class Milestone:
     type: Literal["agent_start", "turn_start", "agent_before_settle"]
 
 
-class MessageStart(NamedTuple):
+@value
+class MessageStart:
     message: Message
     type: Literal["message_start"] = "message_start"
 
 
-class MessageUpdate(NamedTuple):
+@dataclass(slots=True)
+class MessageUpdate:
     assistant_message_event: BlockEvent
     type: Literal["message_update"] = "message_update"
 
 
-class MessageEnd(NamedTuple):
+@value
+class MessageEnd:
     message: Message
     type: Literal["message_end"] = "message_end"
 
 
-class TurnEnd(NamedTuple):
+@value
+class TurnEnd:
     message: AssistantMessage
     tool_results: tuple[ToolResultMessage, ...] = ()
     type: Literal["turn_end"] = "turn_end"
 
 
-class AgentEnd(NamedTuple):
+@value
+class AgentEnd:
     stop_reason: StopReason
     will_retry: bool = False
     type: Literal["agent_end"] = "agent_end"
 
 
-class AgentSettled(NamedTuple):
+@value
+class AgentSettled:
     warning: str | None = None
     type: Literal["agent_settled"] = "agent_settled"
 
 
-class ToolExecutionStart(NamedTuple):
+@value
+class ToolExecutionStart:
     tool_call_id: str
     tool_name: str
     args: Mapping[str, Any]
     type: Literal["tool_execution_start"] = "tool_execution_start"
 
 
-class ToolExecutionUpdate(NamedTuple):
+@value
+class ToolExecutionUpdate:
     tool_call_id: str
     tool_name: str
     partial: str
     type: Literal["tool_execution_update"] = "tool_execution_update"
 
 
-class ToolExecutionEnd(NamedTuple):
+@value
+class ToolExecutionEnd:
     tool_call_id: str
     tool_name: str
     result: ToolOutput
@@ -106,13 +121,15 @@ class ToolExecutionEnd(NamedTuple):
     type: Literal["tool_execution_end"] = "tool_execution_end"
 
 
-class QueueUpdate(NamedTuple):
+@value
+class QueueUpdate:
     steering: tuple[str, ...]
     follow_up: tuple[str, ...]
     type: Literal["queue_update"] = "queue_update"
 
 
-class CompactionResult(NamedTuple):
+@value
+class CompactionResult:
     summary: str
     first_kept_entry_id: str
     tokens_before: int
@@ -120,12 +137,14 @@ class CompactionResult(NamedTuple):
     usage: Usage | None
 
 
-class CompactionStart(NamedTuple):
+@value
+class CompactionStart:
     trigger: Trigger
     type: Literal["compaction_start"] = "compaction_start"
 
 
-class CompactionEnd(NamedTuple):
+@value
+class CompactionEnd:
     trigger: Trigger
     result: CompactionResult | None = None
     aborted: bool = False
@@ -134,7 +153,8 @@ class CompactionEnd(NamedTuple):
     type: Literal["compaction_end"] = "compaction_end"
 
 
-class AutoRetryStart(NamedTuple):
+@value
+class AutoRetryStart:
     attempt: int
     max_attempts: int
     delay_ms: int
@@ -142,29 +162,34 @@ class AutoRetryStart(NamedTuple):
     type: Literal["auto_retry_start"] = "auto_retry_start"
 
 
-class AutoRetryEnd(NamedTuple):
+@value
+class AutoRetryEnd:
     success: bool
     attempt: int
     final_error: str | None = None
     type: Literal["auto_retry_end"] = "auto_retry_end"
 
 
-class ModelChanged(NamedTuple):
+@value
+class ModelChanged:
     model: ModelRef
     type: Literal["model_changed"] = "model_changed"
 
 
-class ThinkingLevelChanged(NamedTuple):
+@value
+class ThinkingLevelChanged:
     level: ThinkingLevel
     type: Literal["thinking_level_changed"] = "thinking_level_changed"
 
 
-class PermissionModeChanged(NamedTuple):
+@value
+class PermissionModeChanged:
     mode: PermissionMode
     type: Literal["permission_mode_changed"] = "permission_mode_changed"
 
 
-class ModelFallback(NamedTuple):
+@value
+class ModelFallback:
     from_: ModelRef
     to: ModelRef
     reason: str
@@ -175,19 +200,22 @@ class ModelFallback(NamedTuple):
     type: Literal["model_fallback"] = "model_fallback"
 
 
-class LimitReached(NamedTuple):
+@value
+class LimitReached:
     kind: Literal["turns", "cost", "repeats"]
     value: float
     limit: float
     type: Literal["limit_reached"] = "limit_reached"
 
 
-class EntryAppended(NamedTuple):
+@value
+class EntryAppended:
     entry: Entry
     type: Literal["entry_appended"] = "entry_appended"
 
 
-class HookExecuted(NamedTuple):
+@value
+class HookExecuted:
     event: str
     command: str
     exit_code: int | None
@@ -196,11 +224,13 @@ class HookExecuted(NamedTuple):
     type: Literal["hook_executed"] = "hook_executed"
 
 
-class CallReference(NamedTuple):
+@value
+class CallReference:
     tool_call_id: str
 
 
-class PermissionRequest(NamedTuple):
+@value
+class PermissionRequest:
     request_id: str
     tool_name: str
     input: Mapping[str, Any]
@@ -217,13 +247,15 @@ class PermissionRequest(NamedTuple):
     type: Literal["permission_request"] = "permission_request"
 
 
-class PermissionResolved(NamedTuple):
+@value
+class PermissionResolved:
     request_id: str
     decision: Decision
     type: Literal["permission_resolved"] = "permission_resolved"
 
 
-class CacheMiss(NamedTuple):
+@value
+class CacheMiss:
     missed_tokens: int
     missed_cost: float | None
     reason: MissCause
@@ -236,7 +268,8 @@ class CacheMiss(NamedTuple):
     type: Literal["cache_miss"] = "cache_miss"
 
 
-class CacheWarm(NamedTuple):
+@value
+class CacheWarm:
     phase: Literal["scheduled", "sent", "stopped"]
     next_warm_at: int | None = None
     usage: Usage | None = None
@@ -245,7 +278,8 @@ class CacheWarm(NamedTuple):
     type: Literal["cache_warm"] = "cache_warm"
 
 
-class ContextPressure(NamedTuple):
+@value
+class ContextPressure:
     percent: float
     threshold: int
     remaining_tokens: int | None
@@ -253,7 +287,8 @@ class ContextPressure(NamedTuple):
     type: Literal["context_pressure"] = "context_pressure"
 
 
-class QuotaUpdate(NamedTuple):
+@value
+class QuotaUpdate:
     provider: str
     plan_type: str | None
     primary: QuotaWindow | None
@@ -261,7 +296,8 @@ class QuotaUpdate(NamedTuple):
     type: Literal["quota_update"] = "quota_update"
 
 
-class Notification(NamedTuple):
+@value
+class Notification:
     level: Level
     message: str
     """In English."""

@@ -7,10 +7,9 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar, get_args, overload
 
-from ama.application.agent.options import Extensions, WarmingDecider
 from ama.application.events import Event
-from ama.application.ports.tools import Tool
-from ama.application.ports.user_code import MakeTool
+from ama.application.ports.tools import MakeTool, Tool
+from ama.application.session.options import Extensions, WarmingDecider
 from ama.domain.errors import UsageError
 from ama.domain.models.request import PayloadEditor
 from ama.domain.notice import Notice, Notify

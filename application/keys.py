@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ama.application.ports.auth_store import AuthStore
+from ama.application.ports.keys import AuthStore
 from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.errors import ModelError, UsageError
 from ama.domain.models.keys import Login, StoredCredential, StoredKey

@@ -2,7 +2,7 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 
-from ama.application.ports.images import ImageLoader
+from ama.application.ports.tools import ImageLoader
 from ama.domain.conversation.messages import Image
 from ama.domain.models.model import Model
 from ama.domain.value import value

@@ -10,8 +10,7 @@ from ama.application.events import (
     ModelFallback,
     Notification,
 )
-from ama.domain.cache.miss import worth_announcing
-from ama.domain.cache.record import Miss
+from ama.domain.cache.record import Miss, worth_announcing
 from ama.domain.notice import Level, Notice
 
 

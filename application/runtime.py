@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ama.application.agent.open_session import OpenSession
-from ama.application.agent.options import SessionOptions, SessionTarget
-from ama.application.agent.session import Session
 from ama.application.events import Listener
 from ama.application.load_images import LoadImages
-from ama.application.ports.approvals import Approver
+from ama.application.ports.resources import Approver
+from ama.application.session.open_session import OpenSession
+from ama.application.session.options import SessionOptions, SessionTarget
+from ama.application.session.session import Session
 from ama.domain.conversation.messages import Image
 
 

@@ -30,7 +30,7 @@ from ama.adapters.files import (
     make_private_folder,
     write_atomically,
 )
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.models.keys import Login, StoredCredential, StoredKey
 from ama.domain.secrets import Secrets
 from ama.domain.text import camel_case

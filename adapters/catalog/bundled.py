@@ -10,7 +10,7 @@ from typing import Any
 
 from ama.adapters.catalog.providers import merge_provider
 from ama.adapters.catalog.rows import FactsById, Row, facts_from, overlay, switches_from
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.models.compat import CompatRule, CompatTable
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.provider import Provider

@@ -9,10 +9,10 @@ from ama.adapters.catalog.bundled import REFRESH_VERSION, BundledCatalog, is_ent
 from ama.adapters.catalog.rows import Row
 from ama.adapters.files import file_lock, make_private_folder, write_atomically
 from ama.adapters.wire.http import Http
-from ama.application.ports.metadata_source import Changes
+from ama.application.ports.setup import Changes
 from ama.domain.errors import AmaError
-from ama.domain.models.thinking import LEVELS
-from ama.domain.urls import shown
+from ama.domain.models.model import LEVELS
+from ama.domain.text import shown
 
 Vendors = Mapping[str, Mapping[str, Row]]
 """Snapshot entries by vendor, then by id."""

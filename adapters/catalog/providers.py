@@ -8,7 +8,7 @@ from ama.domain.errors import ConfigError
 from ama.domain.models.keys import KeySettings, Login, StoredCredential, StoredKey
 from ama.domain.models.model import Api, AuthHeader
 from ama.domain.models.provider import LONE_CHANNEL, Channel, Provider
-from ama.domain.urls import host_of, is_url
+from ama.domain.text import host_of, is_url
 
 if TYPE_CHECKING:
     from ama.domain.relays.discovery import ProviderPatch

@@ -9,8 +9,7 @@ from functools import cache
 from typing import Any
 
 from ama.domain.models.facts import ModelFacts, PriceList, Switches
-from ama.domain.models.model import Compat, PromptCache, ThinkingMap
-from ama.domain.models.thinking import LEVELS
+from ama.domain.models.model import LEVELS, Compat, PromptCache, ThinkingMap
 from ama.domain.text import camel_case
 
 Row = Mapping[str, Any]

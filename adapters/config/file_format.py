@@ -8,7 +8,7 @@ from pydantic_core import SchemaValidator, ValidationError
 from pydantic_core.core_schema import CoreSchema
 
 from ama.adapters.config import jsonc
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 
 _NEAR_MISS_SIMILARITY = 0.85
 _MAX_KEYS_SHOWN = 10

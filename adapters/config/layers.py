@@ -8,7 +8,7 @@ from typing import Any
 from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
 from ama.adapters.config.schema import CONFIG
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import ConfigError
 from ama.domain.value import value

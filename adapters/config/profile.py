@@ -19,7 +19,7 @@ from ama.adapters.config.shapes import (
     record,
     text_where,
 )
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.config import Profile
 from ama.domain.errors import ConfigError
 from ama.domain.text import camel_case

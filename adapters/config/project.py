@@ -7,7 +7,7 @@ from typing import Any
 from ama.adapters.config import jsonc
 from ama.adapters.config.file_format import listed
 from ama.adapters.config.schema import CONFIG
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.settings import PermissionSettings, ToolSettings
 
 _FREE_KEYS = ("$schema", "version", "compaction", "ui")

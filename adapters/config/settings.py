@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import SchemaValidator
 
 from ama.adapters.hints import SchemaBuilder
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.settings import Settings, available_mode
 
 

@@ -13,8 +13,7 @@ from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema, TypedDictField
 
 from ama.adapters.hints import SchemaBuilder
-from ama.domain.text import camel_case
-from ama.domain.urls import is_url
+from ama.domain.text import camel_case, is_url
 
 _LARGEST_EXACT_NUMBER = 2**53
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ama.adapters.files import make_private_folder, write_atomically
-from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import AmaError
 from ama.domain.images.header import mime_type_of
 from ama.domain.text import well_formed

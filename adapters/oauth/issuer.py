@@ -5,15 +5,15 @@ import base64
 from ama.adapters.wire.failures import page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.payload import Json, as_amount, as_object, as_text, load
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.errors import AmaError
 from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.login.flavor import Flavor
 from ama.domain.models.failure import CallFailed
 from ama.domain.secrets import Secrets
+from ama.domain.text import shown
 from ama.domain.units import MB
-from ama.domain.urls import shown
 from ama.domain.value import value
 
 MAX_REPLY_BYTES = MB

@@ -5,13 +5,13 @@ from ama.adapters.wire.failures import classify
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.payload import as_object
 from ama.adapters.wire.protocols import auth_headers
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.login.flavor import PROVIDER, Flavor
-from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
+from ama.domain.models.request import Credential
 from ama.domain.secrets import Secrets
-from ama.domain.urls import shown
+from ama.domain.text import shown
 from ama.domain.value import value
 
 TIMEOUT_S = 10
@@ -30,7 +30,14 @@ class HttpQuotaSource:
         headers = auth_headers("openai-responses", credential)
         reply = await self.http.request("GET", url, headers=headers, timeout_s=TIMEOUT_S)
         if reply.status != 200:
-            raise classify(url, *reply, now=self.clock.now(), mask=self.secrets.mask)
+            raise classify(
+                url,
+                reply.status,
+                reply.headers,
+                reply.body,
+                now=self.clock.now(),
+                mask=self.secrets.mask,
+            )
         try:
             return quota_in_usage(PROVIDER, as_object(reply.json()))
         except ValueError:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ama.adapters.files import read_user_text
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.errors import AmaError
 from ama.domain.resources.hooks import Hook
 from ama.domain.resources.prompts import Skill, Template

@@ -20,7 +20,7 @@ from ama.adapters.config.shapes import (
     text_where,
 )
 from ama.adapters.shell.process import capture, shell_argv
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.errors import ConfigError
 from ama.domain.permissions.rule import parse_rule
 from ama.domain.resources.hooks import Hook, HookEvent, HookExit

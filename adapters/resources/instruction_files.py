@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ama.adapters.files import read_user_text
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.conversation.instructions import Document
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import MB

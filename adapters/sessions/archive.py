@@ -63,10 +63,10 @@ class FileSessionArchive:
 
     def parent_of(self, path: str) -> str | None:
         with suppress(SessionError):
-            header, is_subtask = read_opening(path)
-            if is_subtask and header.parent_session:
+            opening = read_opening(path)
+            if opening.is_subtask and (parent := opening.header.parent_session):
                 # They lie side by side, also after the folder of all sessions has been moved.
-                return os.path.join(os.path.dirname(path), os.path.basename(header.parent_session))
+                return os.path.join(os.path.dirname(path), os.path.basename(parent))
         return None
 
 

@@ -4,12 +4,13 @@ import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from ama.adapters.sessions.decoding import Malformed, decode_entry, decode_header, parse_line
 from ama.application.ports.sessions import StoredSession
 from ama.domain.conversation.entries import TASK_MARK, Entry, SessionHeader
 from ama.domain.errors import SessionError
+from ama.domain.value import value
 
 UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WHOLE_ENDS = (b"}\n", b"}\r\n")
@@ -106,7 +107,8 @@ def _next_entry(data: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
     return entry
 
 
-class Opening(NamedTuple):
+@value
+class Opening:
     """What the first two lines of a session file say."""
 
     header: SessionHeader

@@ -9,8 +9,8 @@ from ama.adapters.files import write_atomically
 from ama.adapters.sessions import layout
 from ama.adapters.sessions.log import FileSessionLog, session_lock, writing_to
 from ama.adapters.sessions.reading import UTF16_BOMS, read_opening, read_session, utf16_to_utf8
-from ama.application.ports.notices import Warn
 from ama.application.ports.sessions import SessionLog, StoredSession
+from ama.application.ports.system import Warn
 from ama.domain.conversation.entries import Entry, SessionHeader, pick_session
 from ama.domain.errors import SessionError
 from ama.domain.secrets import Secrets
@@ -62,11 +62,11 @@ class FileSessionStore:
     def latest(self, cwd: str) -> str | None:
         for path in layout.session_paths(self._root, cwd):
             try:
-                header, is_subtask = read_opening(path)
+                opening = read_opening(path)
             except SessionError as error:
                 self._warn(f"Skipped {error.message}")
                 continue
-            if header.cwd == well_formed(cwd) and not is_subtask:
+            if opening.header.cwd == well_formed(cwd) and not opening.is_subtask:
                 return path
         return None
 

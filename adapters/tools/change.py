@@ -8,16 +8,17 @@ from pathlib import Path
 
 from ama.adapters.files import write_atomically
 from ama.adapters.tools.diff import diff_of
-from ama.adapters.tools.lines import LINE_CUT, with_notes
 from ama.adapters.tools.replace import replace
 from ama.adapters.tools.specs import Edit, Write
 from ama.adapters.tools.text_file import (
     BOM,
+    LINE_CUT,
     encoding_of,
     has_undecoded,
     lossless_errors,
     newline_of,
     open_regular,
+    with_notes,
 )
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from itertools import chain, pairwise
 
-from ama.adapters.tools.lines import take
+from ama.adapters.tools.text_file import take
 
 MAX_DIFF_CHARS = 200_000
 _CONTEXT = 3

@@ -5,10 +5,9 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from ama.adapters.tools.lines import clip_line, listing
 from ama.adapters.tools.search import MAX_FILE_BYTES, FileFilter, Query, permitted, search
 from ama.adapters.tools.specs import Grep
-from ama.adapters.tools.text_file import open_regular
+from ama.adapters.tools.text_file import clip_line, listing, open_regular
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError

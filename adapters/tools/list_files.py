@@ -4,9 +4,9 @@ import asyncio
 import os
 import re
 
-from ama.adapters.tools.lines import listing, take
 from ama.adapters.tools.search import FileFilter, Query, permitted, search
 from ama.adapters.tools.specs import Glob, Ls
+from ama.adapters.tools.text_file import listing, take
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError

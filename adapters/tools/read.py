@@ -7,9 +7,18 @@ import time
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
-from ama.adapters.tools.lines import clip_line, listing, take, with_notes
 from ama.adapters.tools.specs import Read
-from ama.adapters.tools.text_file import BOM, HEAD_BYTES, encoding_of, has_undecoded, open_regular
+from ama.adapters.tools.text_file import (
+    BOM,
+    HEAD_BYTES,
+    clip_line,
+    encoding_of,
+    has_undecoded,
+    listing,
+    open_regular,
+    take,
+    with_notes,
+)
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text

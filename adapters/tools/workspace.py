@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ama.adapters.files import make_private_folder
-from ama.application.ports.images import ImageLoader
+from ama.application.ports.tools import ImageLoader
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
 from ama.domain.secrets import MASK, Secrets

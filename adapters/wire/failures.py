@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import field
 from typing import Any
 
 from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
 from ama.domain.models.failure import CallFailed, FailureKind
-from ama.domain.text import one_line, printable
+from ama.domain.text import one_line, printable, shown
 from ama.domain.units import duration
-from ama.domain.urls import shown
 
 MAX_QUOTED_CHARS = 600
 MAX_JUDGED_CHARS = 20_000
@@ -54,7 +54,7 @@ class Refusal(CallFailed):
 
     evidence = ""
     """All that the server said, in lower case and unmasked: for matching, never for showing."""
-    error: Mapping[str, Any] = {}
+    error: Mapping[str, Any] = field(default_factory=dict)
     """The server's error object."""
     headline = ""
     """The message's first sentence: who answered what, masked."""

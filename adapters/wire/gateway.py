@@ -15,15 +15,14 @@ from ama.adapters.wire.protocols import auth_headers, protocol_of
 from ama.adapters.wire.reader import ReplyReader
 from ama.adapters.wire.remedies import attach_remedy
 from ama.adapters.wire.watchdog import Watchdog
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.conversation.draft import ReplyDraft
-from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.request import ModelRequest
+from ama.domain.models.request import Credential, ModelRequest
 from ama.domain.secrets import Secrets
 from ama.domain.settings import RequestSettings
+from ama.domain.text import shown
 from ama.domain.units import MB
-from ama.domain.urls import shown
 from ama.domain.value import value
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ class HttpGateway:
             async with timeout:
                 watchdog.watch()
                 async with self.http.open("POST", url, encoded.headers, encoded.body) as response:
-                    status, headers, chunks = response
+                    status, headers, chunks = response.status, response.headers, response.chunks
                     decoder.on_headers(status, headers)
                     if self.log:
                         chunks = self.log.response(call, status, headers, chunks)

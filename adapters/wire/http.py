@@ -2,20 +2,22 @@
 
 from collections.abc import AsyncIterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from ama.adapters.clock import time_limit
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
 from ama.domain.models.failure import CallFailed
+from ama.domain.text import shown
 from ama.domain.units import MB
-from ama.domain.urls import shown
+from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.adapters.wire.transport import Response, Transport
 
 
-class HttpReply(NamedTuple):
+@value
+class HttpReply:
     status: int
     headers: Mapping[str, str]
     """Named in lower case."""

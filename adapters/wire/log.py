@@ -6,10 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump
-from ama.application.ports.clock import Clock, now_ms
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Clock, Warn, now_ms
 from ama.domain.secrets import MASK, Secrets
-from ama.domain.urls import shown
+from ama.domain.text import shown
 
 # Any other request header may be a credential of the user's own.
 _PLAIN_HEADERS = {

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ama.application.ports.gateway import ModelGateway
+from ama.application.ports.models import ModelGateway
 from ama.domain.conversation.draft import ReplyDraft
-from ama.domain.models.credential import Credential
 from ama.domain.models.model import Api, AuthHeader, Model
-from ama.domain.models.request import ModelRequest
+from ama.domain.models.request import Credential, ModelRequest
 
 if TYPE_CHECKING:
     from ama.adapters.wire.decoder import Decoder

@@ -10,7 +10,7 @@ from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.payload import as_object, dump, load
 from ama.adapters.wire.sse import SseReader
 from ama.domain.models.failure import CallFailed
-from ama.domain.urls import shown
+from ama.domain.text import shown
 
 _WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from ama.domain.models.failure import CallFailed
-from ama.domain.urls import is_url
+from ama.domain.text import is_url
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 

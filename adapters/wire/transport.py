@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from time import monotonic
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import httpcore
 import httpx
@@ -16,7 +16,8 @@ from ama.adapters.wire.routes import proxy_for
 from ama.adapters.wire.sockets import Connection
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
-from ama.domain.urls import shown
+from ama.domain.text import shown
+from ama.domain.value import value
 from ama.domain.version import VERSION
 
 CONNECT_TIMEOUT_S = 15
@@ -27,7 +28,8 @@ _TIMEOUTS = {"timeout": {"connect": CONNECT_TIMEOUT_S, "read": None, "write": No
 _HTTP_ERRORS = (httpx.HTTPError, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 
 
-class Response(NamedTuple):
+@value
+class Response:
     status: int
     headers: Mapping[str, str]
     """Named in lower case."""
@@ -79,8 +81,8 @@ class Transport:
     ) -> httpx.Request:
         sent = {"user-agent": f"ama/{VERSION}"}
         sent |= {name.lower(): value.strip() for name, value in headers.items()}
-        for name, value in sent.items():
-            if not is_header_value(name + value):
+        for name, text in sent.items():
+            if not is_header_value(name + text):
                 raise CallFailed(
                     "bad_request",
                     f"The header {name!r} holds a line break or a character outside ASCII. "

@@ -6,8 +6,8 @@ from typing import get_args
 from ama.application.events import CacheMiss, Event
 from ama.application.ports.config_editor import ConfigEditor
 from ama.application.runtime import Runtime
-from ama.domain.cache.miss import worth_announcing
 from ama.domain.cache.payoff import WarmingFault
+from ama.domain.cache.record import worth_announcing
 from ama.domain.settings import WarmingMode
 
 _LONGEST_WARMED_PAUSE_MS = 3_600_000

@@ -13,19 +13,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
-from ama.application.agent.budget import Budget
-from ama.application.agent.bus import EventBus
-from ama.application.agent.options import WarmingDecider
-from ama.application.agent.transcript import Transcript
+from ama.application.budget import Budget
 from ama.application.cache.payoffs import Payoffs
 from ama.application.cache.warmer import Warmer, WarmingState
 from ama.application.call_model import CallModel
 from ama.application.events import Event, PermissionRequest, PermissionResolved
+from ama.application.session.event_bus import EventBus
+from ama.application.session.options import WarmingDecider
+from ama.application.session.transcript import Transcript
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.ledger import LastRequest
-from ama.domain.cache.miss import rebill
 from ama.domain.cache.prefix import Prefix
-from ama.domain.cache.record import CacheRecord, CacheState, Miss, Retention
+from ama.domain.cache.record import CacheRecord, CacheState, Miss, Retention, rebill
 from ama.domain.cache.resume import resumed_ledger
 from ama.domain.cache.warming import (
     BEYOND_SETTINGS,

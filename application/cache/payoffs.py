@@ -3,7 +3,7 @@
 import asyncio
 from typing import get_args
 
-from ama.application.agent.transcript import Transcript
+from ama.application.session.transcript import Transcript
 from ama.domain.cache.endpoint import Endpoints, endpoint_key
 from ama.domain.cache.payoff import Payoff, WarmingFault
 from ama.domain.conversation.entries import Custom

@@ -24,19 +24,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ama.application.agent.budget import Budget, CostLimitReached
-from ama.application.agent.bus import EventBus
-from ama.application.agent.options import WarmingDecider
-from ama.application.agent.transcript import Transcript
+from ama.application.budget import Budget, CostLimitReached
 from ama.application.cache.payoffs import Payoffs
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.events import CacheWarm
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
+from ama.application.session.event_bus import EventBus
+from ama.application.session.options import WarmingDecider
+from ama.application.session.transcript import Transcript
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.ledger import LastRequest
-from ama.domain.cache.miss import is_miss
 from ama.domain.cache.payoff import WarmingFault
-from ama.domain.cache.record import CacheRecord
+from ama.domain.cache.record import CacheRecord, is_miss
 from ama.domain.cache.warming import (
     Phase,
     WarmingOffer,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ama.application.login.keep_fresh import KeepLoginFresh, find_login
-from ama.application.ports.auth_store import AuthStore
+from ama.application.ports.keys import AuthStore
 from ama.application.ports.login import QuotaSource
 from ama.domain.errors import AmaError
 from ama.domain.login.flavor import Flavor, Flavors

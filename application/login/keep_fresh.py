@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import field, replace
 from typing import Any
 
-from ama.application.ports.auth_store import AuthStore
-from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.keys import AuthStore
 from ama.application.ports.login import Issuer
+from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import AmaError, ModelError
 from ama.domain.login.errors import LoginExpired
 from ama.domain.login.flavor import PROVIDER, Flavors, same_origin
-from ama.domain.models.credential import Credential
+from ama.domain.models.request import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import Login
 from ama.domain.models.model import Model
-from ama.domain.urls import host_of
+from ama.domain.models.request import Credential
+from ama.domain.text import host_of
 from ama.domain.value import value
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ama.application.deadline import within
 from ama.application.login.keep_fresh import find_login, login_in
-from ama.application.ports.auth_store import AuthStore
-from ama.application.ports.clock import Clock, now_ms
+from ama.application.ports.keys import AuthStore
 from ama.application.ports.login import Installation, Issuer, Listen
+from ama.application.ports.system import Clock, now_ms, within
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.login.attempt import Attempt, DeviceCode, Grant, IssuedTokens, pasted_callback
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed

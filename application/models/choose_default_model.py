@@ -1,8 +1,7 @@
 """Choosing a model when the user names none."""
 
 from ama.application.models.registry import Registry
-from ama.application.ports.local_models import LocalModels
-from ama.application.ports.models import ModelResolver
+from ama.application.ports.models import LocalModels, ModelResolver
 from ama.domain.errors import ModelError
 from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model

@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ama.application.models.registry import Registry
-from ama.application.ports.catalog import Providers
-from ama.application.ports.credentials import Credentials
-from ama.application.ports.key_commands import KeyCommands
+from ama.application.ports.keys import Credentials, KeyCommands
+from ama.application.ports.models import Providers
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError, ModelError
-from ama.domain.models.credential import Credential
 from ama.domain.models.keys import KeyLookup, KeyOffer, how_to_give_key
 from ama.domain.models.model import Model
+from ama.domain.models.request import Credential
 from ama.domain.secrets import Secrets
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ama.application.models.listing import ListedProvider, ListProviders
 from ama.application.models.resolve_model import ResolveModel
-from ama.application.ports.extras import ResourceFiles
+from ama.application.ports.resources import ResourceFiles
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError
 from ama.domain.models.facts import NO_FACTS

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
-from ama.application.ports.catalog import Catalog
-from ama.application.ports.clock import Clock
-from ama.application.ports.metadata_source import Changes, MetadataSource
+from ama.application.ports.models import Catalog
+from ama.application.ports.setup import Changes, MetadataSource
+from ama.application.ports.system import Clock
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ama.application.ports.catalog import Catalog, Providers
+from ama.application.ports.models import Catalog, Providers
 from ama.domain.models.assemble import assemble_model
 from ama.domain.models.facts import NO_FACTS, Layer, ModelFacts, trusted_part
 from ama.domain.models.model import Model

@@ -1,3 +1,5 @@
+"""Ports that only the terminal uses."""
+
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol
 
@@ -15,3 +17,12 @@ class PromptHistory(Protocol):
         """Oldest first, and each once."""
 
     def add(self, text: str) -> None: ...
+
+
+class Clipboard(Protocol):
+    """Both methods raise AmaError, naming what to install, if no clipboard can be reached."""
+
+    def save_image(self) -> str | None:
+        """Save the clipboard's image and return the file's path; None if it holds no image."""
+
+    def copy_text(self, text: str) -> None: ...

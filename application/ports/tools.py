@@ -1,9 +1,9 @@
-"""Tools, and where they come from."""
+"""Ports for tools: what one is, where they come from, and the images that they return."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self
 
-from ama.domain.conversation.messages import Content, ToolSpec
+from ama.domain.conversation.messages import Content, Image, ToolSpec
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
 from ama.domain.value import value
@@ -97,3 +97,36 @@ class BuiltinTools(ToolSource, Protocol):
 
         None if no file is touched. Raises AmaError, with nothing changed, if it fails.
         """
+
+
+class MakeTool(Protocol):
+    def __call__(
+        self,
+        function: Callable[..., Any],
+        name: str | None,
+        description: str | None,
+        needs_approval: bool,
+    ) -> Tool:
+        """Raises UsageError for a function that a model could not call."""
+
+
+class AnswerType(Protocol):
+    @property
+    def schema(self) -> Mapping[str, Any]:
+        """The JSON Schema of an object."""
+
+    def parse(self, arguments: Mapping[str, Any]) -> Any:
+        """Raises ToolError, saying what does not fit."""
+
+
+class ImageLoader(Protocol):
+    """Both methods raise UsageError for a text-only model and for an image that cannot be sent.
+
+    Resizing a large image takes a while: call them in a thread.
+    """
+
+    def load(self, path: str, model: Model) -> Image:
+        """`path` may start with `~` or be relative to the working folder."""
+
+    def fit(self, data: bytes, model: Model) -> Image:
+        """The image within the endpoint's limits; untouched if it already is."""

@@ -6,7 +6,7 @@ from dataclasses import field, replace
 
 from ama.application.keys import usable_key
 from ama.application.models.registry import Registry
-from ama.application.ports.relay_dialogue import RelayDialogue
+from ama.application.ports.setup import RelayDialogue
 from ama.application.relays.extend_provider import AddOptions, ExtendProvider, ProviderUpdate
 from ama.application.relays.survey_models import SurveyModels
 from ama.domain.config import PROVIDER_ID

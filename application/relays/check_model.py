@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from ama.application.call_model import CallModel
-from ama.application.ports.clock import Clock
 from ama.application.ports.config_editor import ConfigEditor
+from ama.application.ports.system import Clock
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.facts import NO_FACTS, ModelFacts
 from ama.domain.models.model import Model

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ama.application.models.resolve_model import ResolveModel
-from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.config_editor import PatchWriter
-from ama.application.ports.relay_dialogue import RelayDialogue
+from ama.application.ports.keys import AuthStore
+from ama.application.ports.setup import RelayDialogue
 from ama.application.relays.survey_models import ProbeScope, SurveyModels
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.models.keys import StoredKey

@@ -4,15 +4,14 @@ from collections.abc import Awaitable
 from dataclasses import replace
 
 from ama.application.call_model import CallModel, CallWatcher
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.application.relays.check_model import ProbeCache
 from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
 from ama.domain.conversation.repair import repair
 from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed, Remedy
-from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import nearest_level
 from ama.domain.relays import channel_checks as checks
 from ama.domain.relays.channel_checks import Item, Measurement
 from ama.domain.relays.probing import minimal_request

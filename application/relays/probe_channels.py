@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from ama.application.call_model import CallModel, CallWatcher
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.conversation.stream import BlockStart, Delta, StreamEvent, StreamListener
 from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed

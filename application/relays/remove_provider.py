@@ -1,8 +1,8 @@
 """Removing a provider from the config, with its keys."""
 
-from ama.application.ports.auth_store import AuthStore
-from ama.application.ports.catalog import Catalog
 from ama.application.ports.config_editor import ConfigEditor
+from ama.application.ports.keys import AuthStore
+from ama.application.ports.models import Catalog
 from ama.domain.errors import ModelError
 from ama.domain.models.keys import StoredKey
 from ama.domain.value import value

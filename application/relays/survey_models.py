@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ama.application.models.registry import Registry
-from ama.application.ports.credentials import Credentials
-from ama.application.ports.model_lists import ModelLists
-from ama.application.ports.relay_dialogue import RelayDialogue
+from ama.application.ports.keys import Credentials
+from ama.application.ports.setup import ModelLists, RelayDialogue
 from ama.application.relays.probe_channels import ProbeChannels
 from ama.domain.errors import UsageError
 from ama.domain.models.facts import NO_FACTS, ModelFacts

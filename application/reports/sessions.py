@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.session_archive import SessionArchive, SessionSummary, SessionTrash
+from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import SessionError
 from ama.domain.notice import Notice, Notify
 from ama.domain.text import well_formed

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
-from ama.application.ports.clock import Clock, now_ms
 from ama.application.ports.session_archive import SessionArchive
+from ama.application.ports.system import Clock, now_ms
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill

@@ -3,9 +3,16 @@
 from dataclasses import dataclass, replace
 
 from ama.domain.cache.endpoint import EndpointCache, Endpoints
-from ama.domain.cache.miss import is_miss, rebilled_usd
 from ama.domain.cache.prefix import Change, Prefix
-from ama.domain.cache.record import ASSUMED_TTL_S, CacheRecord, Miss, MissCause, Retention
+from ama.domain.cache.record import (
+    ASSUMED_TTL_S,
+    CacheRecord,
+    Miss,
+    MissCause,
+    Retention,
+    is_miss,
+    rebilled_usd,
+)
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
 

@@ -1,8 +1,9 @@
 """A reply while it arrives."""
 
+import json
+import math
 from typing import Any, Literal
 
-from ama.domain.conversation.arguments import parse_arguments
 from ama.domain.conversation.messages import (
     AssistantMessage,
     ReplyBlock,
@@ -16,12 +17,41 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
 
+# Well under the nesting limit for JSON, since requests and session lines wrap the arguments.
+MAX_DEPTH = 100
+
+
+def parse_arguments(text: str) -> dict[str, Any] | None:
+    """The arguments as an object; None if they are not one. Empty text means no arguments."""
+    text = text.strip()
+    if text in ("", "null"):
+        return {}
+    # Some servers send a blank `{}` before or after the real arguments.
+    for candidate in dict.fromkeys((text, text.removeprefix("{}"), text.removesuffix("{}"))):
+        try:
+            value = storable(json.loads(candidate, strict=False))
+        except (ValueError, RecursionError):
+            continue
+        return value if isinstance(value, dict) else None
+    return None
+
+
+def storable(value: Any, depth_left: int = MAX_DEPTH) -> Any:
+    """A copy whose text is well formed. Raises ValueError for what JSON cannot hold."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if depth_left < 0 or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError("not storable as JSON")
+    if isinstance(value, dict):
+        return {well_formed(key): storable(item, depth_left - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item, depth_left - 1) for item in value]
+    return value
+
+
 PartKind = Literal["text", "thinking", "toolcall"]
 OWN_ID_PREFIX = "ama_"
 """Starts the id of a call that the server left without a usable one."""
-
-# A named tuple's own constructor is a Python function, and deltas are the hot path.
-_new_tuple = tuple.__new__
 
 
 class Part:
@@ -40,7 +70,7 @@ class Part:
         """Arguments that came in one piece. They are used if the streamed ones are empty."""
         self.closed = False
         self.cut_short = False
-        self.delta_type = f"{kind}_delta"
+        self.delta_type: Any = f"{kind}_delta"
         self.half_pair = ""
         self._parsed: dict[str, Any] | None = {}
         self._parsed_from = (0, "")
@@ -130,7 +160,7 @@ class ReplyDraft:
             part.pieces.append(text)
             self.progress += 1
             if self.listener:
-                self.listener(_new_tuple(Delta, (part.delta_type, part.index, text)))
+                self.listener(Delta(part.delta_type, part.index, text))
 
     def write(self, kind: Literal["text", "thinking"], text: str) -> Part:
         """Append to the open block of this kind, or open one. For protocols without blocks."""

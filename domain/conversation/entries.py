@@ -1,11 +1,11 @@
-"""The entries that a session stores. Field names are those of the session file, in snake case."""
+"""What a session stores: a tree of entries. Field names are the session file's, in snake case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ama.domain.conversation.messages import Content, Message
-from ama.domain.errors import SessionError
+from ama.domain.errors import SessionError, UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
 from ama.domain.value import value
@@ -160,3 +160,40 @@ def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:
             code="session_ambiguous",
         )
     return paths_by_id[ids[0]] if ids else None
+
+
+class SessionTree:
+    """Every entry of a session, and the leaf under which the next one goes."""
+
+    def __init__(self, entries: Iterable[Entry] = (), leaf_id: str | None = None) -> None:
+        self.by_id = {entry.id: entry for entry in entries}
+        self.leaf_id = leaf_id
+
+    def add(self, entry: Entry) -> None:
+        self.by_id[entry.id] = entry
+        self.leaf_id = entry.id
+
+    def get(self, entry_id: str) -> Entry:
+        if entry_id not in self.by_id:
+            raise UsageError(f"This session has no entry '{entry_id}'. List its entries first.")
+        return self.by_id[entry_id]
+
+    def branch(self) -> list[Entry]:
+        return self.path_to(self.leaf_id)
+
+    def path_to(self, entry_id: str | None) -> list[Entry]:
+        """The entries from the root down to this one."""
+        path: dict[str, Entry] = {}
+        # An edited file may link its entries in a ring.
+        while entry_id in self.by_id and entry_id not in path:
+            path[entry_id] = entry = self.by_id[entry_id]
+            entry_id = entry.parent_id
+        return list(reversed(path.values()))
+
+    def children(self) -> dict[str | None, list[Entry]]:
+        """The entries by parent id, oldest first. Roots are under None."""
+        found: dict[str | None, list[Entry]] = {}
+        for entry in self.by_id.values():
+            parent = entry.parent_id if entry.parent_id in self.by_id else None
+            found.setdefault(parent, []).append(entry)
+        return found

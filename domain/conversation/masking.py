@@ -28,18 +28,18 @@ def masking(listener: StreamListener | None, secrets: Secrets) -> StreamListener
 
     def forward(event: StreamEvent) -> None:
         if type(event) is Delta:
-            kind, index, text = event
+            index, text = event.content_index, event.delta
             if index not in open_blocks:
                 open_blocks[index] = (event, StreamMask(secrets))
             if not (shown := open_blocks[index][1].feed(text)):
                 return
-            event = event if shown == text else Delta(kind, index, shown)
+            event = event if shown == text else Delta(event.type, index, shown)
         elif type(event) is BlockEnd:
             first, mask = open_blocks.pop(event.content_index, (None, None))
             if first and mask and (rest := mask.feed("", final=True)):
                 listener(Delta(first.type, first.content_index, rest))
             if event.tool_call:
-                event = event._replace(tool_call=masked_block(event.tool_call, secrets))
+                event = replace(event, tool_call=masked_block(event.tool_call, secrets))
         listener(event)
 
     return forward

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ama.domain.models.facts import Switches
 from ama.domain.models.model import Api
-from ama.domain.urls import host_of
+from ama.domain.text import host_of
 from ama.domain.value import value
 
 

@@ -5,7 +5,7 @@ from dataclasses import field
 
 from ama.domain.models.facts import ModelFacts, Switches
 from ama.domain.models.model import Api, AuthHeader
-from ama.domain.urls import shown
+from ama.domain.text import shown
 from ama.domain.value import value
 
 LONE_CHANNEL = "default"

@@ -1,5 +1,7 @@
-from collections.abc import Callable
-from dataclasses import replace
+"""One request to a model, and the credential that goes with it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from ama.domain.cache.record import Retention
@@ -8,6 +10,18 @@ from ama.domain.conversation.size import message_tokens
 from ama.domain.models.failure import Remedy
 from ama.domain.models.model import Model, ThinkingLevel
 from ama.domain.value import value
+
+KeySource = Literal["cli", "auth-file", "config", "env", "oauth", "none"]
+
+
+@value
+class Credential:
+    secret: str | None = field(default=None, repr=False)
+    """None for a server that needs no key."""
+    source: KeySource = "none"
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Sent beside the key, such as the account that a login belongs to."""
+
 
 Purpose = Literal["turn", "warm", "summary", "probe"]
 PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]

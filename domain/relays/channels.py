@@ -10,7 +10,7 @@ from ama.domain.config import CHANNEL_NAME
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
 from ama.domain.models.provider import Channel, Provider
-from ama.domain.urls import is_url
+from ama.domain.text import is_url
 
 _ENDPOINT = r"/((chat/)?completions|responses|messages|models(/[^/]+:\w+Content)?)$"
 _VERSION = r"/v\d+\w*$"

@@ -9,9 +9,8 @@ from typing import Literal
 from ama.domain.conversation.messages import Text, UserMessage
 from ama.domain.errors import UsageError
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.model import Model
+from ama.domain.models.model import Model, nearest_level
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import nearest_level
 from ama.domain.usage import Usage, cost_of
 from ama.domain.value import value
 

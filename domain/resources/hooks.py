@@ -10,7 +10,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
-from ama.domain.conversation.arguments import storable
+from ama.domain.conversation.draft import storable
 from ama.domain.value import value
 
 HookEvent = Literal[

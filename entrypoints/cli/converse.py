@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from ama.cli.complete import complete_model
+from ama.cli.options import complete_model
 from ama.cli.table import refuse_mistyped_command
 from ama.domain.errors import UsageError
 from ama.domain.version import VERSION
 
 if TYPE_CHECKING:
-    from ama.application.agent.options import SessionTarget
+    from ama.application.session.options import SessionTarget
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
 Mode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
@@ -78,7 +78,7 @@ def converse(
     if (max_turns is not None and max_turns < 1) or (max_cost is not None and not max_cost > 0):
         raise UsageError("--max-turns and --max-cost must be above 0.")
 
-    from ama.application.agent.options import SessionOptions
+    from ama.application.session.options import SessionOptions
     from ama.cli.output import warn
     from ama.common.invocation import Invocation
     from ama.container.startup import StartupOptions
@@ -146,7 +146,7 @@ def with_resume_id(args: list[str]) -> list[str]:
 def _target(
     latest: bool, resume: str | None, named: str | None, fork: str | None
 ) -> "SessionTarget | None":
-    from ama.application.agent.options import SessionTarget
+    from ama.application.session.options import SessionTarget
 
     if resume:
         return SessionTarget("resume", resume)

@@ -1,8 +1,11 @@
-"""Options that several commands take."""
+"""Options that many commands take, and the shell's completion of model names."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+
+from ama.domain.errors import AmaError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AuthFile = Annotated[
@@ -24,3 +27,14 @@ ProbeTimeout = Annotated[
 
 def comma_separated(text: str) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip() for part in text.split(","))))
+
+
+def complete_model(incomplete: str) -> list[str]:
+    """Model references that start so. A broken config gives none, and prints nothing."""
+    from ama.container import Container
+    from ama.container.startup import StartupOptions
+
+    with suppress(AmaError, OSError):
+        container = Container(StartupOptions())
+        return container.models.list_models().references(incomplete)
+    return []

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable
 from itertools import islice
 
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.run_prompt import RunResult
-from ama.application.agent.session import Session
 from ama.application.events import Event
+from ama.application.loop.run_prompt import RunResult
 from ama.application.notices import announcement
 from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt
+from ama.application.session.session import Session
 from ama.cli.output import note, say, warn
-from ama.cli.piped import piped_text
+from ama.cli.stdin import piped_text
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.common.presenter import word

@@ -6,9 +6,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ama.cli.confirm import confirm
-from ama.cli.key_input import read_key
 from ama.cli.output import note, say
+from ama.cli.stdin import confirm, read_key
 from ama.cli.views.survey import note_remarks, say_survey
 from ama.domain.errors import UsageError
 from ama.domain.models.recommend import Choice

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 from ama.domain.errors import AmaError, ConfigError, HostError, ModelError, SessionError, UsageError
 
 if TYPE_CHECKING:
-    from ama.application.agent.run_prompt import RunResult
+    from ama.application.loop.run_prompt import RunResult
 
 OK = 0
 FAILED = 1

@@ -5,7 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ama.application.agent.options import SessionOptions, SessionTarget
+from ama.application.session.options import SessionOptions, SessionTarget
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import UsageError

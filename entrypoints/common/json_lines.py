@@ -32,7 +32,8 @@ class JsonLines:
 
     def event(self, event: Event) -> None:
         # Nearly every event is a short delta, which a template writes in a fraction of the time.
-        if type(event) is MessageUpdate and type(delta := event[0]) is Delta and delta[2].isascii():
+        delta = event.assistant_message_event if type(event) is MessageUpdate else None
+        if type(delta) is Delta and delta.delta.isascii():
             self.put(_DELTA % (delta.type.encode(), delta.content_index, to_json(delta.delta)))
         else:
             self.write(event)

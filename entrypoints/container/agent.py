@@ -7,20 +7,19 @@ from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
 from ama.adapters.resources.folders import ResourceFolders
-from ama.adapters.resources.grants import FileGrants
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
+from ama.adapters.resources.saved_answers import FileGrants
 from ama.adapters.sessions.codec import to_json_line
 from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import OutputFiles, Workspace
-from ama.application.agent.assemble import AssembleSession
-from ama.application.agent.open_session import OpenSession
 from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
-from ama.application.ports.extras import HookRunner, ResourceFiles, TrustStore
-from ama.application.ports.images import ImageLoader
-from ama.application.ports.tools import BuiltinTools
-from ama.application.trust_project import ProjectTrust
+from ama.application.ports.resources import HookRunner, ResourceFiles, TrustStore
+from ama.application.ports.tools import BuiltinTools, ImageLoader
+from ama.application.session.assemble import AssembleSession
+from ama.application.session.open_session import OpenSession
+from ama.application.session.resources import ProjectTrust
 from ama.common.presenter import word
 from ama.container.startup import StartupOptions
 from ama.domain.config import OUTPUTS, Paths, Profile
@@ -52,7 +51,7 @@ def _resource_files(
 
 
 def _trust_store(paths: Paths) -> TrustStore:
-    from ama.adapters.resources.trust import FileTrustStore
+    from ama.adapters.resources.saved_answers import FileTrustStore
 
     return FileTrustStore(paths.config_dir / "trust.json")
 

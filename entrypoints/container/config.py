@@ -11,9 +11,9 @@ from ama.adapters.catalog.rows import Row
 from ama.adapters.config.layers import Layer, merged, read_layers
 from ama.adapters.config.paths import create_config_folder, find_home, find_paths
 from ama.adapters.config.settings import settings_from
-from ama.application.ports.auth_store import AuthStore
 from ama.application.ports.config_editor import ConfigEditor
-from ama.application.ports.notices import Warn
+from ama.application.ports.keys import AuthStore
+from ama.application.ports.system import Warn
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import AmaError

@@ -9,8 +9,7 @@ from ama.adapters.hosts.module import load_host
 from ama.adapters.hosts.threads import run_in_thread
 from ama.application.bare_call import BareCall
 from ama.application.host import Host
-from ama.application.ports.tools import Tool
-from ama.application.ports.user_code import AnswerType
+from ama.application.ports.tools import AnswerType, Tool
 
 
 def _function_tool(

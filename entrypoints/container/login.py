@@ -13,12 +13,12 @@ from ama.application.login.describe_login import DescribeLogin
 from ama.application.login.keep_fresh import KeepLoginFresh, PresentLogin
 from ama.application.login.sign_in import SignIn, SignOut
 from ama.application.ports.login import Listen
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.domain.login.flavor import PROVIDER
 
 
 def _listen(warn: Warn) -> Listen:
-    from ama.adapters.oauth.callback import listen
+    from ama.adapters.oauth.browser import listen
 
     return partial(listen, warn=warn)
 

@@ -25,10 +25,9 @@ from ama.application.models.credentials import FindKey, MaskHeldKeys, RouteCrede
 from ama.application.models.listing import ListModels
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
-from ama.application.ports.catalog import Catalog
-from ama.application.ports.clock import Clock
-from ama.application.ports.credentials import Credentials
-from ama.application.ports.gateway import ModelGateway
+from ama.application.ports.keys import Credentials
+from ama.application.ports.models import Catalog, ModelGateway
+from ama.application.ports.system import Clock
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths
 from ama.domain.models.keys import KeyLookup

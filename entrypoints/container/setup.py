@@ -19,8 +19,8 @@ from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.application.models.listing import ListChannels, ListProviders
 from ama.application.models.refresh_metadata import RefreshMetadata
 from ama.application.models.registry import Registry
-from ama.application.ports.credentials import Credentials
-from ama.application.ports.model_lists import ModelLists
+from ama.application.ports.keys import Credentials
+from ama.application.ports.setup import ModelLists
 from ama.application.relays.add_provider import AddProvider, PlaceKey, SurveyWith
 from ama.application.relays.check_model import CheckModel, ProbeCache, SaveCacheFacts
 from ama.application.relays.extend_provider import (

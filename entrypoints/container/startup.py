@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
-from ama.application.ports.notices import Warn
+from ama.application.ports.system import Warn
 from ama.common.presenter import word
 from ama.domain.notice import Notice
 from ama.domain.value import value

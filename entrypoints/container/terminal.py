@@ -5,11 +5,9 @@ from pathlib import Path
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
-from ama.adapters.terminal.history import FileHistory
-from ama.adapters.terminal.keybindings import read_keybindings
-from ama.adapters.terminal.project_files import list_project_files
-from ama.application.ports.clipboard import Clipboard
-from ama.application.ports.clock import Clock
+from ama.adapters.terminal import FileHistory, list_project_files, read_keybindings
+from ama.application.ports.system import Clock
+from ama.application.ports.terminal import Clipboard
 
 
 def _clipboard(data_dir: Path, environ: Mapping[str, str], clock: Clock) -> Clipboard:

@@ -9,20 +9,19 @@ from functools import partial
 from itertools import dropwhile
 from typing import Any, Generic, Literal, TypeVar
 
-from ama.application.agent.inbox import Prompt, Queue, QueueMode
-from ama.application.agent.run_prompt import RunResult
-from ama.application.agent.run_shell import ShellResult
-from ama.application.agent.session import Session
-from ama.application.agent.stats import SessionStats
-from ama.application.agent.undo import Undone, UndoPlan
 from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import CompactionResult, Event
+from ama.application.loop.run_prompt import RunResult
 from ama.application.models.listing import ListModels
 from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt, Queue, QueueMode
+from ama.application.session.run_shell import ShellResult
+from ama.application.session.session import Session
+from ama.application.session.stats import SessionStats
+from ama.application.session.undo import Undone, UndoPlan
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted
-from ama.domain.models.model import ModelRef, ThinkingLevel
-from ama.domain.models.thinking import supported_levels
+from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
 from ama.domain.settings import RequestedMode, WarmingMode
 from ama.domain.value import value
 from ama.rpc import replies as r

@@ -11,8 +11,8 @@ from typing import Any
 
 from ama.domain.errors import AmaError, UsageError
 from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands, Later
-from ama.rpc.framing import Line, parse_line
 from ama.rpc.parameters import arguments_for
+from ama.rpc.pipes import Line, parse_line
 from ama.rpc.replies import Failure, Tree
 from ama.rpc.views import tree_json
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from ama.application.agent.inbox import QueueMode
+from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import Content, Message
-from ama.domain.models.credential import KeySource
 from ama.domain.models.model import ModelRef, ThinkingLevel
+from ama.domain.models.request import KeySource
 from ama.domain.permissions.action import Access
 from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
@@ -17,7 +17,8 @@ from ama.domain.version import VERSION
 NULL = {"nullable": True}
 
 
-class Hello(NamedTuple):
+@value
+class Hello:
     type: Literal["hello"] = "hello"
     protocol_version: Literal[1] = 1
     agent: Literal["ama"] = "ama"
@@ -25,7 +26,8 @@ class Hello(NamedTuple):
     capabilities: Sequence[str] = ("approvals", "images", "hooks")
 
 
-class Failure(NamedTuple):
+@value
+class Failure:
     id: str | None
     command: str
     error: str
@@ -34,20 +36,24 @@ class Failure(NamedTuple):
     success: Literal[False] = False
 
 
-class Nothing(NamedTuple):
+@value
+class Nothing:
     pass
 
 
-class Taken(NamedTuple):
+@value
+class Taken:
     disposition: Literal["started", "queued"]
 
 
-class Queued(NamedTuple):
+@value
+class Queued:
     steering: Sequence[str]
     follow_up: Sequence[str]
 
 
-class QueueModeSet(NamedTuple):
+@value
+class QueueModeSet:
     mode: QueueMode
 
 
@@ -72,7 +78,8 @@ class State:
     warming_mode: WarmingMode
 
 
-class CustomNote(NamedTuple):
+@value
+class CustomNote:
     custom_type: str
     content: Content
     display: bool
@@ -80,13 +87,15 @@ class CustomNote(NamedTuple):
     role: Literal["custom"] = "custom"
 
 
-class CompactionNote(NamedTuple):
+@value
+class CompactionNote:
     summary: str
     tokens_before: int
     role: Literal["compactionSummary"] = "compactionSummary"
 
 
-class BranchNote(NamedTuple):
+@value
+class BranchNote:
     summary: str
     from_id: str
     role: Literal["branchSummary"] = "branchSummary"
@@ -95,7 +104,8 @@ class BranchNote(NamedTuple):
 ContextMessage = Message | CustomNote | CompactionNote | BranchNote
 
 
-class Messages(NamedTuple):
+@value
+class Messages:
     messages: Sequence[ContextMessage]
 
 
@@ -104,11 +114,13 @@ class LastText:
     text: str | None = field(metadata=NULL)
 
 
-class ModelSet(NamedTuple):
+@value
+class ModelSet:
     model: ModelRef
 
 
-class ModelRow(NamedTuple):
+@value
+class ModelRow:
     provider: str
     id: str
     name: str
@@ -120,7 +132,8 @@ class ModelRow(NamedTuple):
     input: Sequence[Literal["text", "image"]]
 
 
-class Models(NamedTuple):
+@value
+class Models:
     models: Sequence[ModelRow]
 
 
@@ -140,19 +153,23 @@ class Exported:
     markdown: str
 
 
-class Level(NamedTuple):
+@value
+class Level:
     level: ThinkingLevel
 
 
-class Levels(NamedTuple):
+@value
+class Levels:
     levels: Sequence[ThinkingLevel]
 
 
-class Enabled(NamedTuple):
+@value
+class Enabled:
     enabled: bool
 
 
-class RetryAborted(NamedTuple):
+@value
+class RetryAborted:
     aborted: bool
 
 
@@ -162,12 +179,14 @@ class Switched:
     session_file: str | None = field(metadata=NULL)
 
 
-class ForkPoint(NamedTuple):
+@value
+class ForkPoint:
     entry_id: str
     text: str
 
 
-class ForkPoints(NamedTuple):
+@value
+class ForkPoints:
     messages: Sequence[ForkPoint]
 
 
@@ -185,27 +204,33 @@ class TreeNode:
     """Last, so that a node's own JSON can be written before its children's."""
 
 
-class Tree(NamedTuple):
+@value
+class Tree:
     tree: Sequence[TreeNode]
 
 
-class Named(NamedTuple):
+@value
+class Named:
     name: str
 
 
-class Capabilities(NamedTuple):
+@value
+class Capabilities:
     capabilities: Sequence[str]
 
 
-class Accepted(NamedTuple):
+@value
+class Accepted:
     accepted: bool
 
 
-class PermissionModeSet(NamedTuple):
+@value
+class PermissionModeSet:
     mode: PermissionMode
 
 
-class ToolRow(NamedTuple):
+@value
+class ToolRow:
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -213,29 +238,35 @@ class ToolRow(NamedTuple):
     active: bool
 
 
-class Tools(NamedTuple):
+@value
+class Tools:
     tools: Sequence[ToolRow]
 
 
-class ToolNames(NamedTuple):
+@value
+class ToolNames:
     names: Sequence[str]
 
 
-class CommandRow(NamedTuple):
+@value
+class CommandRow:
     name: str
     description: str | None
     source: Literal["template", "skill"]
 
 
-class SlashCommands(NamedTuple):
+@value
+class SlashCommands:
     commands: Sequence[CommandRow]
 
 
-class SkillRow(NamedTuple):
+@value
+class SkillRow:
     name: str
     description: str
     location: str
 
 
-class Skills(NamedTuple):
+@value
+class Skills:
     skills: Sequence[SkillRow]

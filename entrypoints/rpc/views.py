@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ama.application.agent.session import Session
-from ama.application.agent.state import History, ToolState
 from ama.application.models.listing import ListedModel
+from ama.application.session.session import Session
+from ama.application.session.state import History, ToolState
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry, Label
 from ama.rpc.replies import (

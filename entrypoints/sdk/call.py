@@ -2,7 +2,7 @@
 
 from ama.application.bare_call import BareCall, BareRequest, Emit
 from ama.application.host import as_tools
-from ama.application.ports.user_code import MakeTool
+from ama.application.ports.tools import MakeTool
 from ama.domain.conversation.messages import AssistantMessage, Message, Text, UserMessage
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model

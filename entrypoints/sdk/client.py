@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
 
-from ama.application.agent.options import Extensions, SessionOptions, SessionTarget
 from ama.application.bare_call import Emit
 from ama.application.events import Decision, PermissionRequest
 from ama.application.host import Host, as_tools
-from ama.application.ports.approvals import Approver
+from ama.application.ports.resources import Approver
 from ama.application.runtime import Runtime
+from ama.application.session.options import Extensions, SessionOptions, SessionTarget
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent

@@ -1,13 +1,13 @@
 """Every name that `import ama` offers."""
 
 from ama.application import events
-from ama.application.agent.run_shell import ShellResult
-from ama.application.agent.run_tools import DeniedTool
-from ama.application.agent.stats import CacheStats, SessionStats, Tokens
-from ama.application.agent.undo import Undone, UndoPlan
 from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import Event, PermissionRequest
 from ama.application.host import Host, tool
+from ama.application.loop.run_tools import DeniedTool
+from ama.application.session.run_shell import ShellResult
+from ama.application.session.stats import CacheStats, SessionStats, Tokens
+from ama.application.session.undo import Undone, UndoPlan
 from ama.domain.cache.warming import WarmingOffer
 from ama.domain.conversation.messages import (
     AssistantMessage,

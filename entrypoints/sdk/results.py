@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import field
 from typing import Generic, Self, TypeVar
 
-from ama.application.agent.run_tools import DeniedTool
-from ama.application.agent.stats import CacheStats, Tokens
+from ama.application.loop.run_tools import DeniedTool
+from ama.application.session.stats import CacheStats, Tokens
 from ama.domain.conversation.messages import AssistantMessage, ToolCall
 from ama.domain.errors import AmaError
 from ama.domain.value import value

@@ -7,20 +7,20 @@ from functools import partial
 from typing import Any, TypeVar, overload
 from weakref import WeakSet
 
-from ama.application.agent import session as core
-from ama.application.agent.collect_answer import CollectAnswer
-from ama.application.agent.inbox import Prompt, Queue
-from ama.application.agent.run_prompt import RunResult
-from ama.application.agent.run_shell import ShellResult
-from ama.application.agent.stats import SessionStats
-from ama.application.agent.undo import Undone, UndoPlan
 from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
+from ama.application.loop.collect_answer import CollectAnswer
+from ama.application.loop.run_prompt import RunResult
 from ama.application.notices import announcement
-from ama.application.ports.notices import Warn
-from ama.application.ports.user_code import AnswerType
+from ama.application.ports.system import Warn
+from ama.application.ports.tools import AnswerType
 from ama.application.runtime import Runtime
+from ama.application.session import session as core
+from ama.application.session.inbox import Prompt, Queue
+from ama.application.session.run_shell import ShellResult
+from ama.application.session.stats import SessionStats
+from ama.application.session.undo import Undone, UndoPlan
 from ama.common.presenter import word
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from ama.application.agent.inbox import Prompt, Queue
-from ama.application.agent.run_prompt import RunResult
-from ama.application.agent.session import Session
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Event, SessionStart
+from ama.application.loop.run_prompt import RunResult
 from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt, Queue
+from ama.application.session.session import Session
 from ama.common import exit_codes
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home

@@ -16,7 +16,7 @@ from ama.terminal.view.tools import preview_rows
 T = TypeVar("T", bound=str)
 
 if TYPE_CHECKING:
-    from ama.application.trust_project import ProjectTrust
+    from ama.application.session.resources import ProjectTrust
 
 
 async def one_of(

@@ -2,14 +2,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ama.application.ports.clock import Clock
 from ama.application.ports.config_editor import ConfigEditor
+from ama.application.ports.system import Clock
 from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
 from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.application.models.listing import ListModels
-    from ama.application.ports.clipboard import Clipboard
+    from ama.application.ports.terminal import Clipboard
     from ama.application.reports.sessions import ListSessions
 
 

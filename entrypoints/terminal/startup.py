@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from ama.application.agent.options import Extensions, SessionTarget
 from ama.application.events import Decision, PermissionRequest
+from ama.application.session.options import Extensions, SessionTarget
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.container import Container

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ama.domain.models.credential import Credential
 from ama.domain.models.model import Model
+from ama.domain.models.request import Credential
 from ama.sdk.client import Client
 from ama.testing.clock import FakeClock
 from ama.testing.gateway import ScriptedGateway

@@ -4,7 +4,7 @@ from typing import Any
 from ama.adapters.clock import SystemClock
 from ama.adapters.wire.fake.gateway import FakeGateway
 from ama.adapters.wire.fake.script import parse_script
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.models.request import ModelRequest
 
 

@@ -13,7 +13,7 @@ RELAY_IDS = 5000
 # code, reading its data and resolving one reference.
 COLD_START = """
 import asyncio, json, pathlib, sys, time
-import ama.domain.models.model, ama.domain.models.credential, ama.domain.models.thinking
+import ama.domain.models.model, ama.domain.models.request, ama.domain.models.model
 import ama.domain.settings, ama.domain.errors
 started = time.process_time()
 from ama.adapters.catalog.bundled import BundledCatalog

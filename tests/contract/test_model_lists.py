@@ -8,9 +8,9 @@ import pytest
 from ama.adapters.catalog.rows import facts_from
 from ama.adapters.model_lists import HttpModelLists
 from ama.adapters.wire.http import Http
-from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
+from ama.domain.models.request import Credential
 from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
 from ama.testing.clock import FakeClock

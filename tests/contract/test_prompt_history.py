@@ -1,4 +1,4 @@
-from ama.adapters.terminal.history import FileHistory
+from ama.adapters.terminal import FileHistory
 from ama.domain.secrets import Secrets
 
 KEY = "sk-0123456789abcdef"

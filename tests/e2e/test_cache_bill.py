@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from tests.benchmarks import bill
 from tests.support.command import Ama
 from tests.support.live import CHANNELS, SONNET, Live, relay_config, work

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.options import SessionOptions
-from ama.application.agent.session import Session
 from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt
+from ama.application.session.options import SessionOptions
+from ama.application.session.session import Session
 from ama.common.invocation import Invocation
 from tests.support.faces import DRIVERS, Refused
 from tests.support.relay import MESSAGES, Call, Relay, Reply

@@ -6,7 +6,7 @@ import os
 import pytest
 from PIL import Image
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.images.limits import OMITTED_IMAGE
 from tests.support.live import CHANNELS, SONNET, Live, relay_config
 from tests.support.relay import Call, Relay, Reply

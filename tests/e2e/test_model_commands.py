@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ama.cli.complete import complete_model
+from ama.cli.options import complete_model
 from tests.support.models_dev import api_json, upstream_model
 
 KEY = "sk-never-printed-0123456789"

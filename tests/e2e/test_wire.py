@@ -18,8 +18,8 @@ from ama.common.presenter import word
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.draft import ReplyDraft
-from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed
+from ama.domain.models.request import Credential
 from ama.domain.settings import RequestSettings, Settings
 from tests.support.relay import CHAT, KEY, MESSAGES, PROTOCOLS, RESPONSES, Call, Fault, Relay, Reply
 from tests.support.wire import (

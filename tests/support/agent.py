@@ -4,21 +4,21 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from ama.adapters.wire.retrier import TenacityRetrier
-from ama.application.agent.assemble import AssembleSession
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.open_session import OpenSession
-from ama.application.agent.options import SessionOptions
-from ama.application.agent.toolbox import HostTools
 from ama.application.call_model import CallModel
 from ama.application.ports.tools import PlannedCall, ToolOutput
 from ama.application.runtime import Runtime
+from ama.application.session.assemble import AssembleSession
+from ama.application.session.inbox import Prompt
+from ama.application.session.open_session import OpenSession
+from ama.application.session.options import SessionOptions
+from ama.application.tools.toolbox import HostTools
 from ama.common.presenter import word
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.instructions import Document
 from ama.domain.conversation.messages import Text, ToolSpec, text_of
 from ama.domain.errors import ModelError
-from ama.domain.models.credential import Credential
 from ama.domain.models.model import Model, PromptCache
+from ama.domain.models.request import Credential
 from ama.domain.permissions.action import Action
 from ama.domain.permissions.policy import Policy
 from ama.domain.secrets import Secrets

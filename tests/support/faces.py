@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import pytest
 
-from ama.application.agent.options import SessionOptions
+from ama.application.session.options import SessionOptions
 from ama.common.invocation import Invocation
 from ama.domain.errors import AmaError
 from ama.sdk.client import Client

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.options import Extensions, SessionOptions
+from ama.application.session.inbox import Prompt
+from ama.application.session.options import Extensions, SessionOptions
 from ama.container import Container
 from ama.testing.clock import FakeClock
 from tests.support.agent import FakeTool

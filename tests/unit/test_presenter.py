@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 
 from ama.adapters.sessions.codec import to_json_line
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.common.presenter import MISS_CAUSES, SENTENCES, WARMING_STOPS, explain_miss, word
 from ama.domain.cache.record import Miss, MissCause
 from ama.domain.cache.warming import WarmingStop

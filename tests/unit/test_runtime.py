@@ -1,7 +1,7 @@
 import pytest
 
-from ama.application.agent.inbox import Prompt
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
+from ama.application.session.inbox import Prompt
 from ama.domain.errors import Busy, ModelError, SessionError
 from ama.domain.permissions.action import Action
 from ama.testing.config import InMemoryConfigEditor

@@ -2,7 +2,7 @@ from functools import cached_property
 
 import pytest
 
-from ama.application.agent.options import Extensions
+from ama.application.session.options import Extensions
 from ama.container import Container
 
 AREAS = [name for name, member in vars(Container).items() if isinstance(member, cached_property)]

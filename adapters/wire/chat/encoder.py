@@ -32,9 +32,8 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     ToolSpec,
 )
-from ama.domain.models.model import Compat
+from ama.domain.models.model import Compat, budget_tokens
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import budget_tokens
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ama.application.ports.clock import Clock
+from ama.application.ports.system import Clock
 from ama.domain.conversation.draft import Part, ReplyDraft
 from ama.domain.conversation.messages import (
     Message,
@@ -17,9 +17,8 @@ from ama.domain.conversation.messages import (
     text_of,
 )
 from ama.domain.errors import ConfigError
-from ama.domain.models.credential import Credential
 from ama.domain.models.failure import CallFailed, FailureKind
-from ama.domain.models.request import ModelRequest
+from ama.domain.models.request import Credential, ModelRequest
 from ama.domain.usage import Usage
 
 if TYPE_CHECKING:

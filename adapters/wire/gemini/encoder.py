@@ -35,8 +35,8 @@ from ama.domain.conversation.messages import (
     ToolCall,
     ToolResultMessage,
 )
+from ama.domain.models.model import budget_tokens
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import budget_tokens
 
 _TOP_LEVEL = {"generationConfig", "safetySettings", "toolConfig", "cachedContent", "serviceTier"}
 _LEAST_PRO_BUDGET_TOKENS = 128

@@ -28,8 +28,8 @@ from ama.domain.conversation.messages import (
     ToolCall,
     ToolResultMessage,
 )
+from ama.domain.models.model import budget_tokens
 from ama.domain.models.request import ModelRequest
-from ama.domain.models.thinking import budget_tokens
 
 API_VERSION = "2023-06-01"
 MIN_BUDGET_TOKENS = 1024

@@ -33,7 +33,7 @@ def set_key(
     import asyncio
 
     from ama.application.keys import check_entry_name
-    from ama.cli.key_input import read_key
+    from ama.cli.stdin import read_key
 
     if stray:  # the parser's own complaint would repeat the key
         raise UsageError("Leave the key off the command line. Type it at the prompt or pipe it in.")

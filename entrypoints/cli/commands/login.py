@@ -48,7 +48,7 @@ def login(
     profile: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Sign in with your own ChatGPT plan, for personal use."""
-    from ama.cli.confirm import confirm
+    from ama.cli.stdin import confirm
     from ama.cli.views.login import welcome
 
     if profile is not None:

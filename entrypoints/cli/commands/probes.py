@@ -2,11 +2,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ama.cli.complete import complete_model
-from ama.cli.confirm import confirm
-from ama.cli.options import AsJson, Yes, comma_separated
+from ama.cli.options import AsJson, Yes, comma_separated, complete_model
 from ama.cli.output import note, say, say_json
 from ama.cli.startup import open_container, run_online
+from ama.cli.stdin import confirm
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.units import dollars
 

@@ -1,12 +1,12 @@
-"""`ama sessions`."""
+"""`ama sessions` and `ama stats`."""
 
 import shutil
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from ama.cli.options import AsJson
-from ama.cli.output import note, say, say_json
+from ama.cli.output import note, say, say_json, warn
 from ama.cli.startup import open_container
 from ama.domain.errors import SessionError
 
@@ -52,7 +52,7 @@ def show(
     """Print a session as Markdown, or its use of the cache."""
     from ama.cli.views.session_cache import cache_lines
     from ama.cli.views.sessions import json_lines
-    from ama.domain.conversation.tree import SessionTree
+    from ama.domain.conversation.entries import SessionTree
     from ama.domain.report.transcript import markdown
 
     container = open_container(session_dir=session_dir)
@@ -100,3 +100,27 @@ def prune(
         say(f"Deleted {counted(pruned.purged, 'session')} from the trash.")
     if pruned.purged_images:
         say(f"Deleted {counted(pruned.purged_images, 'pasted image')}.")
+
+
+def stats(
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="A date (2026-10-01) or an age (12h, 7d, 4w)."),
+    ] = None,
+    by: Annotated[Literal["day", "model", "project"], typer.Option(help="How to group.")] = "day",
+    as_json: AsJson = False,
+    session_dir: SessionDir = None,
+) -> None:
+    """Show what was spent, what misses lost, and which cache settings would cost least."""
+    from ama.cli.views.stats import stats_lines
+
+    container = open_container(session_dir=session_dir)
+    result = container.reports.report_spend()(by, since)
+    for reason in result.skipped:
+        warn(f"Skipped {reason}")
+    if as_json:
+        say_json(container.reports.to_json_value()(result))
+    elif result.total.requests:
+        say("\n".join(stats_lines(result)))
+    else:
+        say("No request is on record" + (" for that time." if since else " yet."))

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ama.cli.output import note, say_table
-from ama.domain.models.model import Model
-from ama.domain.models.thinking import supported_levels
+from ama.domain.models.model import Model, supported_levels
 from ama.domain.text import camel_case
 from ama.domain.units import tokens
 from ama.domain.usage import Rates

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from ama.application.agent.stats import CacheStats, SessionStats, WarmingStats
+from ama.application.session.stats import CacheStats, SessionStats, WarmingStats
 from ama.common.presenter import WARMING_STOPS
 from ama.domain.errors import UsageError
 from ama.domain.settings import WarmingMode

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from ama.application.cache.keeper import SwitchPrice
 from ama.domain.errors import UsageError
-from ama.domain.models.model import Model
-from ama.domain.models.thinking import supported_levels
+from ama.domain.models.model import Model, supported_levels
 from ama.domain.units import dollars, tokens
 from ama.terminal.app import TerminalApp
 from ama.terminal.questions import one_of

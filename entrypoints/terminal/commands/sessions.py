@@ -1,10 +1,13 @@
-"""`/new`, `/resume`, `/name` and `/compact`."""
+"""Commands that start, resume, name, copy and export sessions."""
 
 import asyncio
+import re
 
 from ama.common.exit_codes import exit_code
+from ama.domain.errors import UsageError
+from ama.domain.images.limits import require_image_input
 from ama.domain.models.failure import CallFailed
-from ama.domain.text import one_line
+from ama.domain.text import one_line, printable
 from ama.domain.units import duration
 from ama.terminal.app import TerminalApp
 from ama.terminal.services import Services
@@ -54,3 +57,32 @@ async def compact(app: TerminalApp, instructions: str) -> None:
         await app.wait_for("Compacting", app.session.compact(instructions or None))
     except CallFailed as failure:
         app.exit_code = exit_code(failure)  # Its event has been shown already.
+
+
+async def paste(app: TerminalApp, _: str) -> None:
+    require_image_input(app.session.model)
+    path = await asyncio.to_thread(app.services.clipboard().save_image)
+    if path is None:
+        raise UsageError("The clipboard holds no image. Paste text with your terminal's own key.")
+    app.ui.offer(f"@{path} ")
+
+
+async def copy(app: TerminalApp, _: str) -> None:
+    if not (reply := app.session.last_reply_text):
+        raise UsageError("There is no reply to copy yet.")
+    await asyncio.to_thread(app.services.clipboard().copy_text, printable(reply))
+    app.printer.notice("Copied the last reply.")
+
+
+async def export(app: TerminalApp, typed: str) -> None:
+    short_id = re.sub(r"\W", "_", app.session.id[:8])
+    name = typed.strip("'\"") or f"ama-{short_id}.md"
+    text = app.session.export()
+    try:
+        with open(app.path_of(name), "x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except FileExistsError:
+        raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
+    except OSError as error:
+        raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
+    app.printer.notice(f"Saved this session as {name}.")

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import figures, models, sessions, setup, sharing, tree
+from ama.terminal.commands import figures, models, sessions, setup, tree
 from ama.terminal.keys import ACTIONS
 
 
@@ -60,9 +60,9 @@ COMMANDS = {
     "/tools": Command(setup.tools, "", "List the tools"),
     "/hooks": Command(setup.hooks, "", "List the hooks"),
     "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and key bindings again", needs_idle=True),
-    "/paste": Command(sharing.paste, "", "Attach the clipboard's image"),
-    "/copy": Command(sharing.copy, "", "Copy the last reply"),
-    "/export": Command(sharing.export, "[file]", "Save this session as Markdown"),
+    "/paste": Command(sessions.paste, "", "Attach the clipboard's image"),
+    "/copy": Command(sessions.copy, "", "Copy the last reply"),
+    "/export": Command(sessions.export, "[file]", "Save this session as Markdown"),
     "/statusline": Command(setup.statusline, "", "Hide or show the status bar"),
     "/exit": Command(_exit, "", "Leave"),
 }  # fmt: skip

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ama.application.agent.state import History
 from ama.application.ports.tools import FileUndo
+from ama.application.session.state import History
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.errors import AmaError, UsageError

@@ -7,7 +7,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from ama.terminal.inline.menu import ACCENT, Line, fitted, folded, menu_lines
-from ama.terminal.inline.rows import parsed
+from ama.terminal.inline.screen import parsed
 from ama.terminal.ui import Answer, Question, matching
 
 _MAX_OPTIONS_SHOWN = 10

@@ -4,13 +4,43 @@ import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 
 from prompt_toolkit import Application
-from prompt_toolkit.layout import Layout
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import ANSI, to_formatted_text
+from prompt_toolkit.key_binding import KeyBindingsBase
+from prompt_toolkit.layout import ConditionalContainer, Layout, UIContent, UIControl, Window
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from ama.terminal.inline.captured_output import capturing_output
+from ama.terminal.inline.menu import Line
+
+
+@lru_cache(maxsize=64)
+def parsed(row: str) -> Line:
+    return to_formatted_text(ANSI(row))
+
+
+class Rows(UIControl):
+    """Lines that are already laid out. It takes as much height as it has lines, or none."""
+
+    def __init__(self, keys: KeyBindingsBase | None = None) -> None:
+        self.lines: Sequence[Line] = ()
+        self._keys = keys
+        window = Window(self, height=lambda: len(self.lines), always_hide_cursor=True)
+        self.container = ConditionalContainer(window, Condition(lambda: bool(self.lines)))
+
+    def create_content(self, width: int, height: int) -> UIContent:
+        return UIContent(self.lines.__getitem__, len(self.lines))
+
+    def is_focusable(self) -> bool:
+        return True
+
+    def get_key_bindings(self) -> KeyBindingsBase | None:
+        return self._keys
+
 
 _FRAME_S = 0.03
 _ESCAPE_WAIT_S = 0.04

@@ -15,8 +15,7 @@ from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
 from ama.terminal.inline.dialog import Dialog
 from ama.terminal.inline.editor import Editor
 from ama.terminal.inline.menu import Line, fitted
-from ama.terminal.inline.rows import Rows, parsed
-from ama.terminal.inline.screen import Screen
+from ama.terminal.inline.screen import Rows, Screen, parsed
 from ama.terminal.keys import Keymap
 from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, Typed
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from ama.application import events
-from ama.application.agent.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.application.events import Event, QueueUpdate
 from ama.application.notices import announcement
+from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.common.presenter import word
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta

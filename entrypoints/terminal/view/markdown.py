@@ -9,9 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ama.terminal.view.blocks import QUOTE_BAR, Line, parse_line
-from ama.terminal.view.code import CodeBlock
 from ama.terminal.view.printer import ACCENT, Printer, safe
-from ama.terminal.view.spans import spans
+from ama.terminal.view.styling import CodeBlock, spans
 
 MAX_HELD_CHARS = 600
 MAX_HELD_TABLE_ROWS = 40

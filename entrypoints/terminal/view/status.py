@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ama.application.agent.session import Session
-from ama.application.agent.stats import CacheStats, SessionStats
 from ama.application.events import QuotaUpdate
+from ama.application.session.session import Session
+from ama.application.session.stats import CacheStats, SessionStats
 from ama.domain.models.quota import QuotaWindow
 from ama.domain.text import one_line
 from ama.domain.units import dollars, duration, seconds_until

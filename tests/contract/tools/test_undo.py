@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.options import SessionOptions, SessionTarget
 from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt
+from ama.application.session.options import SessionOptions, SessionTarget
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import AmaError

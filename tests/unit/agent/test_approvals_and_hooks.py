@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.common.verdicts import why_denied
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import HostError

@@ -2,7 +2,7 @@ from operator import attrgetter
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.entries import BranchSummary, Custom
 from ama.domain.conversation.messages import text_of
 from ama.domain.conversation.tally import TASK_REPORT

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.messages import Text, Thinking, ToolCall, text_of
 from ama.domain.models.failure import CallFailed
 from ama.domain.usage import Usage

@@ -1,6 +1,6 @@
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.messages import Image, text_of
 from ama.domain.errors import Busy, UsageError
 from ama.domain.secrets import MASK

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.masking import masking
 from ama.domain.conversation.stream import BlockEnd, Delta
 from ama.domain.secrets import Secrets

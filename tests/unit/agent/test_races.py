@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from ama.domain.errors import SessionError
 from ama.domain.resources.hooks import Hook, HookExit

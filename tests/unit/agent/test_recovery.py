@@ -1,7 +1,7 @@
 import pytest
 
 from ama.adapters.wire.retrier import TenacityRetrier
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.notice import Notice
 from ama.domain.settings import Limits, RetrySettings

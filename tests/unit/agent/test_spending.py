@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import CacheSettings, Limits

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ama.application.agent.options import Extensions
+from ama.application.session.options import Extensions
 from ama.domain.errors import ConfigError
 from ama.domain.settings import ToolSettings
 from tests.support.agent import FakeTool, World

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.conversation.messages import text_of
 from tests.support.agent import World, calls, says
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from ama.application.agent.inbox import Prompt
-from ama.application.agent.options import Extensions
+from ama.application.session.inbox import Prompt
+from ama.application.session.options import Extensions
 from ama.domain.models.model import Compat, PromptCache
 from ama.domain.settings import CacheSettings, Limits
 from ama.domain.usage import Prices

@@ -5,8 +5,8 @@ import pytest
 from ama.common.presenter import word
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.cache.ledger import Ledger
-from ama.domain.cache.miss import is_miss
 from ama.domain.cache.prefix import Prefix
+from ama.domain.cache.record import is_miss
 from ama.domain.conversation.messages import Text, ToolSpec, UserMessage
 from ama.domain.models.model import PromptCache
 from ama.domain.usage import Cost, Usage

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ama.application.agent.inbox import Prompt
+from ama.application.session.inbox import Prompt
 from ama.domain.cache.endpoint import Endpoints
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import CacheSettings, CompactionSettings, Limits

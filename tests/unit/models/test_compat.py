@@ -4,8 +4,7 @@ from dataclasses import fields
 import pytest
 
 from ama.adapters.catalog.bundled import DATA_DIR
-from ama.domain.models.model import Compat
-from ama.domain.models.thinking import supported_levels
+from ama.domain.models.model import Compat, supported_levels
 from ama.domain.text import camel_case
 from tests.support.catalog import CATALOG, CHAT, MESSAGES, Models, relay
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ama.domain.errors import UsageError
-from ama.rpc.framing import LineSplitter, parse_line
+from ama.rpc.pipes import LineSplitter, parse_line
 
 
 def split(*chunks, **limit):

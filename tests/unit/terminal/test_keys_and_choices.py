@@ -1,10 +1,9 @@
 import pytest
 from prompt_toolkit.key_binding import KeyBindings
 
-from ama.adapters.terminal.keybindings import read_keybindings
-from ama.domain.conversation.entries import Entry
+from ama.adapters.terminal import read_keybindings
+from ama.domain.conversation.entries import Entry, SessionTree
 from ama.domain.conversation.messages import Text, UserMessage
-from ama.domain.conversation.tree import SessionTree
 from ama.domain.errors import ConfigError
 from ama.terminal.commands.tree import outline
 from ama.terminal.inline.bindings import sequence_of

@@ -7,7 +7,7 @@ from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.errors import ConfigError
-from ama.domain.models.credential import Credential
+from ama.domain.models.request import Credential
 from ama.testing.clock import FakeClock
 from ama.testing.gateway import ScriptedGateway
 from tests.support.wire import a_model, a_request, user

@@ -11,7 +11,7 @@ import pytest
 from typing_extensions import NotRequired, Required, get_type_hints, is_typeddict  # noqa: UP035
 
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
-from ama.domain.models.thinking import LEVELS
+from ama.domain.models.model import LEVELS
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
 from tests.support.wire import PNG, a_model, a_request, assistant, body_of, call, result, user
 

@@ -1,0 +1,75 @@
+"""The session's next request, which always extends its last."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ama.application.cache.keeper import CacheKeeper
+from ama.application.loop.model_choice import ModelChoice
+from ama.application.session.event_bus import EventBus
+from ama.application.session.transcript import Transcript
+from ama.domain.conversation.entries import Custom
+from ama.domain.models.failure import Remedy
+from ama.domain.models.request import ModelRequest, PayloadEditor
+from ama.domain.notice import Notice, Notify
+
+_REMEDY_MARK = "ama.remedy"
+
+
+@dataclass(eq=False, repr=False)
+class Requests:
+    transcript: Transcript
+    choice: ModelChoice
+    cache: CacheKeeper
+    bus: EventBus
+    cache_key: str
+    payload_editors: list[PayloadEditor]
+    payload_replaced: bool = False
+    """Whether a host changed the latest body."""
+    _remedies: set[Remedy] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        for data in self.transcript.custom_data(_REMEDY_MARK):
+            if isinstance(data, dict):
+                kind, subject = str(data.get("kind", "")), str(data.get("subject", ""))
+                self._remedies.add(Remedy(kind, subject, per_session=True))
+
+    def next(self) -> ModelRequest:
+        context, model = self.transcript.context, self.choice.model
+        return ModelRequest(
+            model=model,
+            messages=context.messages_for(model),
+            system=context.instructions.system_prompt,
+            tools=context.instructions.tools,
+            thinking=self.choice.thinking,
+            prompt_tokens=context.tokens,
+            retention=self.cache.retention_for(model),
+            cache_key=self.cache_key,
+            remedies=frozenset(self._remedies),
+            edit_payload=self._edit_payload if self.payload_editors else None,
+        )
+
+    def adopt(self, remedy: Remedy) -> None:
+        if remedy.advice:
+            self.bus.notify(remedy.advice)
+        if remedy.per_session:
+            self._remedies.add(remedy)
+            data = {"kind": remedy.kind, "subject": remedy.subject}
+            self.transcript.append(Custom(_REMEDY_MARK, data))
+
+    def _edit_payload(self, payload: dict[str, Any]) -> dict[str, Any] | None:
+        edited = edited_payload(self.payload_editors, self.bus.notify, payload)
+        self.payload_replaced = edited is not None
+        return edited
+
+
+def edited_payload(
+    editors: list[PayloadEditor], notify: Notify, payload: dict[str, Any]
+) -> dict[str, Any] | None:
+    """None if every editor left it alone."""
+    edited = None
+    for editor in editors:
+        try:
+            edited = editor(edited or payload) or edited
+        except Exception as error:
+            notify(Notice("payload_handler_failed", {"error": repr(error)}))
+    return edited

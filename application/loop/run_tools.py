@@ -1,0 +1,191 @@
+"""Running the tool calls of one reply. Each gets a result, even if it fails or is aborted."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
+from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.application.session.event_bus import EventBus
+from ama.application.session.transcript import Transcript
+from ama.application.tools.hooks import Hooks
+from ama.application.tools.permissions import Permissions
+from ama.application.tools.toolbox import Toolbox
+from ama.domain.conversation.clipping import SharedRoom
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Content,
+    Image,
+    Text,
+    ToolCall,
+    ToolResultMessage,
+    text_of,
+)
+from ama.domain.conversation.progress import Repeats, is_waiting
+from ama.domain.errors import AmaError, ToolError
+from ama.domain.models.model import Model
+from ama.domain.permissions.action import Verdict
+from ama.domain.permissions.denials import denial_text
+from ama.domain.secrets import Secrets
+from ama.domain.text import clip_middle, well_formed
+from ama.domain.value import value
+
+_NOT_RUN = {
+    "length": "Not run: the reply hit its output limit. Send it again, in smaller pieces.",
+    "refusal": "Not run: the reply was withdrawn.",
+}
+
+
+@value
+class DeniedTool:
+    tool_call_id: str
+    tool_name: str
+    reason: str
+    """As the model was told it."""
+    verdict: Verdict
+
+
+def _failure(text: str) -> ToolOutput:
+    return ToolOutput((Text(text),), is_error=True)
+
+
+@dataclass(eq=False, repr=False)
+class RunTools:
+    toolbox: Toolbox
+    permissions: Permissions
+    hooks: Hooks
+    transcript: Transcript
+    bus: EventBus
+    secrets: Secrets
+    max_result_chars: int
+    denied: list[DeniedTool]
+    """The calls that were denied, including those of sub-tasks."""
+    ended_run: bool = False
+    """Whether a tool gave the final answer, or a hook said to stop, in the latest reply."""
+    repeats: Repeats = field(default_factory=Repeats)
+
+    async def __call__(
+        self, reply: AssistantMessage, model: Model, room_tokens: int | None
+    ) -> tuple[ToolResultMessage, ...]:
+        """Run the calls, and save their results in order. They share `room_tokens`."""
+        calls = reply.tool_calls
+        room = None if room_tokens is None else SharedRoom(room_tokens, len(calls))
+        results: list[ToolResultMessage] = []
+        running: list[asyncio.Task[ToolOutput]] = []
+        try:
+            for batch in self._batches(calls):
+                running += (asyncio.create_task(self._answer(c, reply, model, room)) for c in batch)
+                for call, task in zip(batch, running[len(results) :], strict=True):
+                    results.append(self._save(call, await asyncio.shield(task)))
+        except BaseException as stop:
+            for task in running:
+                task.cancel()
+            outputs = await asyncio.gather(*running, return_exceptions=True)
+            if isinstance(stop, asyncio.CancelledError):
+                self._save_aborted(calls[len(results) :], outputs[len(results) :])
+            raise
+        self.ended_run = any(task.result().ends_run for task in running)
+        return tuple(results)
+
+    def _save_aborted(
+        self, calls: Sequence[ToolCall], outputs: Sequence[ToolOutput | BaseException]
+    ) -> None:
+        """Give each call a result after an abort. One that had finished keeps its own."""
+        for position, call in enumerate(calls):
+            output = outputs[position] if position < len(outputs) else None
+            if not isinstance(output, ToolOutput):
+                output = _failure("aborted by user")
+                if position < len(outputs):
+                    self.bus.emit(ToolExecutionEnd(call.id, call.name, output, is_error=True))
+            self._save(call, output)
+
+    def _batches(self, calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
+        """The calls in groups that run together: adjacent reads, or any other call alone."""
+        reading = {name for name, tool in self.toolbox.active.items() if tool.access == "read"}
+        runs = groupby(enumerate(calls), lambda pair: -1 if pair[1].name in reading else pair[0])
+        return [[call for _, call in run] for _, run in runs]
+
+    async def _answer(
+        self, call: ToolCall, reply: AssistantMessage, model: Model, room: SharedRoom | None
+    ) -> ToolOutput:
+        self.bus.emit(ToolExecutionStart(call.id, call.name, call.arguments))
+        refusal = None
+        try:
+            if reply.stop_reason in _NOT_RUN:
+                raise ToolError(_NOT_RUN[reply.stop_reason])
+            output, refusal = await self._run(call, model)
+        except AmaError as error:
+            output = _failure(error.message)
+        except Exception as error:  # A tool's own bug is a failed call, not a failed session.
+            output = _failure(f"{type(error).__name__}: {error}")
+        if refusal:
+            refusal = replace(refusal, subject=self.secrets.mask(refusal.subject))
+            self.denied.append(DeniedTool(call.id, call.name, denial_text(refusal), refusal))
+        output = self._fit_to_send(output)
+        self._count_repeat(call, output)
+        if room:
+            output = replace(output, content=room.fit(output.content))
+        denied = True if refusal else None
+        self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
+        return output
+
+    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, Verdict | None]:
+        tool = self.toolbox.for_call(call.name)
+        if call.raw_arguments is not None:
+            raise ToolError("The arguments were not a valid JSON object. Send the call again.")
+        planned = tool.plan(call.arguments)
+        before = await self.hooks("PreToolUse", _hook_fields(call), planned.action)
+        if before.updated_input is not None:
+            call = replace(call, arguments=before.updated_input)
+            planned = tool.plan(call.arguments)
+        verdict = await self.permissions.decide(call, planned, before)
+        if verdict.decision != "allow":
+            denial = _failure(f"Denied. {denial_text(verdict)}")
+            return replace(denial, ends_run=before.ends_run or None), verdict
+        output = await self._execute(call, planned, model)
+        text = self.secrets.mask(text_of(output.content))
+        fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}
+        after = await self.hooks("PostToolUse", fields, planned.action)
+        objection = after.reason if after.decision == "deny" else None
+        notes = (before.additional_context, after.additional_context, objection)
+        content = output.content + tuple(Text(note) for note in notes if note)
+        return replace(output, content=content, ends_run=after.ends_run or output.ends_run), None
+
+    async def _execute(self, call: ToolCall, planned: PlannedCall, model: Model) -> ToolOutput:
+        def report(partial: str) -> None:
+            self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
+
+        return await planned.run(ToolContext(model, self.permissions.judge, report))
+
+    def _fit_to_send(self, output: ToolOutput) -> ToolOutput:
+        text = self.secrets.mask(well_formed(text_of(output.content)))
+        images = (block for block in output.content if isinstance(block, Image))
+        content: Content = (Text(clip_middle(text, self.max_result_chars)), *images)
+        return replace(output, content=content, details=self.secrets.mask_data(output.details))
+
+    def _count_repeat(self, call: ToolCall, output: ToolOutput) -> None:
+        if is_waiting(call):
+            self.repeats.start_again()
+            return
+        text, images = text_of(output.content), output.content[1:]
+        # Long output is saved under a new name each time.
+        if isinstance(output.details, dict) and (saved := output.details.get("fullOutputPath")):
+            text = text.replace(str(saved), "")
+        tool = self.toolbox.active.get(call.name)
+        wrote = tool is not None and tool.access == "write" and not output.is_error
+        outcome = (call.name, repr(call.arguments), call.raw_arguments, text, images)
+        self.repeats.add(outcome, str(call.arguments.get("path")) if wrote else None)
+
+    def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
+        at = self.transcript.now_ms()
+        result = ToolResultMessage(
+            call.id, call.name, output.content, output.is_error, output.details, at
+        )
+        self.transcript.say(result)
+        return result
+
+
+def _hook_fields(call: ToolCall) -> dict[str, Any]:
+    return {"toolName": call.name, "toolInput": call.arguments}

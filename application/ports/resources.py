@@ -1,0 +1,61 @@
+"""Ports for what the user adds to a session: instructions, skills, hooks, trust and approvals."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+from ama.application.events import Decision, PermissionRequest
+from ama.domain.conversation.instructions import Document
+from ama.domain.resources.hooks import Hook, HookExit
+from ama.domain.resources.prompts import Skill, Template
+
+
+class ResourceFiles(Protocol):
+    """Skills, templates and hooks, read afresh. A `trusted` project's own come last."""
+
+    def project_has_any(self) -> bool: ...
+
+    def skills(self, *, trusted: bool) -> Sequence[Skill]:
+        """A broken one is reported and left out."""
+
+    def templates(self, *, trusted: bool) -> Sequence[Template]: ...
+
+    def hooks(self, *, trusted: bool) -> Sequence[Hook]:
+        """A broken file raises ConfigError: it may hold a guard."""
+
+
+class HookRunner(Protocol):
+    """Runs the command of a hook."""
+
+    async def __call__(self, hook: Hook, payload: Mapping[str, Any]) -> HookExit:
+        """Run it with the payload as JSON on its stdin. A cancel ends all that it started."""
+
+
+class TrustStore(Protocol):
+    """The saved answers to whether a project is trusted."""
+
+    def decision(self, folder: str) -> bool | None:
+        """The one saved for this folder or its nearest ancestor."""
+
+    def save(self, folder: str, trusted: bool, at_ms: int) -> None: ...
+
+
+class InstructionFiles(Protocol):
+    """Files whose text goes into the system prompt."""
+
+    def project_documents(self, cwd: str) -> Sequence[Document]:
+        """Each AGENTS.md from the root down to `cwd`, read afresh."""
+
+    def document(self, path: str) -> Document:
+        """A file that the user named. Raises UsageError."""
+
+
+Approver = Callable[[PermissionRequest], Awaitable[Decision]]
+"""Asks someone. It is never called again before it has answered or been cancelled."""
+
+
+class Grants(Protocol):
+    """Rules that the user allowed for good in one project, kept with the user's own files."""
+
+    def rules(self, cwd: str) -> Sequence[str]: ...
+
+    def add(self, cwd: str, rules: Sequence[str]) -> None: ...

@@ -1,0 +1,1 @@
+"""A session: its verbs, its state and its stored history."""

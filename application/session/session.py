@@ -1,0 +1,376 @@
+"""One session: the verbs that a face may use, and `state()` for what it may read."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ama.application.cache.keeper import SwitchPrice
+from ama.application.events import (
+    AgentSettled,
+    CompactionResult,
+    Listener,
+    QueueUpdate,
+    SessionChanged,
+    SessionStart,
+    StartReason,
+)
+from ama.application.loop.collect_answer import ANSWER_TOOL, CollectAnswer
+from ama.application.loop.run_prompt import RunResult
+from ama.application.ports.resources import Approver
+from ama.application.ports.tools import AnswerType, ToolSource
+from ama.application.session.inbox import Prompt, Queue, QueueMode
+from ama.application.session.parts import SessionParts
+from ama.application.session.run_shell import ShellResult
+from ama.application.session.state import SessionPreferences, SessionState, ToolState
+from ama.application.session.stats import SessionStats, session_stats
+from ama.application.session.undo import Undone, UndoPlan
+from ama.application.session.work_slot import WorkSlot
+from ama.domain.conversation.entries import SessionInfo
+from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.errors import Busy, HostError, ModelError, UsageError
+from ama.domain.models.model import Model, ModelRef, ThinkingLevel, nearest_level
+from ama.domain.settings import RequestedMode, WarmingMode, available_mode
+
+T = TypeVar("T")
+
+NO_MODEL = Model("", "", "fake", "", subscription=True)
+"""Holds the model's place until one is set. It is never called, so no cost limit refuses it."""
+
+
+class Session:
+    """Runs one prompt or operation at a time, and leaves the work to its parts."""
+
+    def __init__(self, parts: SessionParts) -> None:
+        self._parts = parts
+        self._work = WorkSlot()
+        self._sent_meanwhile = False
+        self._closed = False
+
+    @property
+    def id(self) -> str:
+        return self._parts.transcript.header.id
+
+    @property
+    def file(self) -> str | None:
+        return self._parts.transcript.log.path
+
+    @property
+    def model(self) -> Model:
+        return self._parts.choice.model
+
+    @property
+    def is_busy(self) -> bool:
+        return self._work.is_taken
+
+    @property
+    def last_reply_text(self) -> str | None:
+        messages = (seen.message for seen in reversed(self._parts.transcript.context.visible))
+        replies = (m for m in messages if isinstance(m, AssistantMessage) and not m.failed)
+        return next((reply.text for reply in replies if reply.text), None)
+
+    @property
+    def cache_key(self) -> str:
+        return self._parts.turn.requests.cache_key
+
+    @property
+    def tool_sources(self) -> Sequence[ToolSource]:
+        """The runtime opens these before the session begins."""
+        return self._parts.toolbox.sources
+
+    def state(self) -> SessionState:
+        parts = self._parts
+        policy, active = parts.permissions.policy, parts.toolbox.active
+        return SessionState(
+            name=parts.transcript.name,
+            cwd=parts.transcript.header.cwd,
+            model=None if self.model is NO_MODEL else self.model,
+            thinking=parts.choice.thinking,
+            wanted_thinking=parts.choice.wanted_thinking,
+            preferences=SessionPreferences(
+                permission_mode=policy.mode,
+                allow_rules=tuple(policy.allow),
+                tools_off=frozenset(parts.toolbox.switched_off),
+                steering_mode=parts.inbox.modes["steer"],
+                follow_up_mode=parts.inbox.modes["followUp"],
+                auto_compaction=parts.compactor.enabled,
+                auto_retry=parts.turn.retry.enabled,
+                warming=parts.cache.warming_mode,
+            ),
+            policy=policy,
+            is_compacting=parts.compactor.running,
+            is_retrying=parts.turn.is_retrying,
+            queued=parts.inbox.waiting,
+            quota=parts.turn.quota,
+            cache=parts.cache.snapshot(self.model),
+            tools=[
+                ToolState(t.spec, t.access, n in active) for n, t in parts.toolbox.known.items()
+            ],
+            resources=parts.hooks.resources,
+            history=parts.transcript.tree,
+            context=parts.transcript.context.visible,
+        )
+
+    def spent(self) -> Counter[str]:
+        """The tokens and cost so far, sub-tasks included, as counts that can be subtracted."""
+        return self._parts.transcript.tally.own + self._parts.transcript.tally.subtasks
+
+    def export(self) -> str:
+        """The current branch as Markdown."""
+        from ama.domain.report.transcript import markdown
+
+        return markdown(self._parts.transcript.header, self._parts.transcript.tree.branch())
+
+    def subscribe(self, listener: Listener, *, deltas: bool = True) -> Callable[[], None]:
+        """Hear this session's events. Returns how to unsubscribe."""
+        return self._parts.bus.subscribe(listener, deltas=deltas)
+
+    def announce(self, reason: StartReason) -> None:
+        self._parts.bus.emit(
+            SessionStart(self.id, self.file, self._parts.transcript.header.cwd, reason)
+        )
+
+    def stats(self) -> SessionStats:
+        parts = self._parts
+        return session_stats(parts.transcript, parts.cache, parts.turn.context_watch)
+
+    async def begin(self) -> None:
+        """Call it once, after subscribing."""
+        parts = self._parts
+        self.announce(parts.start_reason)
+        answer = await parts.hooks("SessionStart", {"source": parts.start_reason})
+        if answer.decision == "deny":
+            raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
+        parts.run_prompt.start_context = answer.additional_context
+
+    async def prompt(self, prompt: Prompt) -> RunResult:
+        """Run it, with every steer and follow-up. Cancelling the caller aborts the run."""
+        return await self._work.follow(self.start(prompt))
+
+    def expect_answer(self, kind: AnswerType | None, retries: int) -> CollectAnswer | None:
+        """Have the next prompts end with an answer of this type, or with None, in plain text."""
+        self.require_idle()
+        tools = self._parts.options.extensions.tools
+        if kind:
+            tools[ANSWER_TOOL] = answer = CollectAnswer(kind, self._parts.run_prompt, retries)
+            return answer
+        if isinstance(tools.get(ANSWER_TOOL), CollectAnswer):
+            del tools[ANSWER_TOOL]
+        return None
+
+    def start(self, prompt: Prompt) -> asyncio.Task[RunResult]:
+        """As `prompt`, without waiting. Raises Busy or UsageError at once."""
+        self._check(prompt)
+        return self._start_run([prompt])
+
+    def send(self, prompt: Prompt, queue: Queue) -> asyncio.Task[RunResult] | None:
+        """Queue it while busy, returning None; otherwise start a run."""
+        if not self.is_busy:
+            return self.start(prompt)
+        self.enqueue(prompt, queue)
+        self._sent_meanwhile = True
+        return None
+
+    def enqueue(self, prompt: Prompt, queue: Queue) -> None:
+        """For the run under way, or else the next one."""
+        self._require_open()
+        self._check(prompt)
+        self._parts.inbox.put(queue, prompt)
+
+    async def interrupt(self, prompt: Prompt) -> asyncio.Task[RunResult]:
+        """Abort, then start again with the queued steers and this."""
+        self._check(prompt)
+        await self.abort()
+        self.require_idle()
+        steers = self._parts.inbox.take("steer", everything=True)
+        return self._start_run([*steers, replace(prompt, origin="interrupt")])
+
+    async def abort(self) -> None:
+        """Returns once idle. What is queued stays queued."""
+        await self._work.stop()
+
+    def abort_retry(self) -> bool:
+        """Give up a failed call that waits to be retried. False if none does."""
+        return self._parts.turn.abort_retry()
+
+    def clear_queue(self) -> QueueUpdate:
+        """Returns what was removed."""
+        return self._parts.inbox.clear()
+
+    async def idle(self) -> None:
+        await self._work.idle()
+
+    async def compact(self, focus: str | None = None) -> CompactionResult:
+        self.require_model()
+        return await self._run_exclusive(lambda: self._parts.compactor.compact("manual", focus))
+
+    async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
+        return await self._run_exclusive(
+            lambda: self._parts.branches.go_to(entry_id, summarize=summarize)
+        )
+
+    def can_summarize(self, entry_id: str) -> bool:
+        """Whether going to that entry would leave replies behind."""
+        return bool(self._parts.branches.summarizable(entry_id))
+
+    def plan_undo(self) -> UndoPlan:
+        """What `undo` would do now. It changes nothing."""
+        self.require_idle()
+        return self._parts.undo_turn.plan()
+
+    async def undo(self, confirm: str | None = None) -> Undone:
+        """Take back the last turn. If its plan needs confirmation, pass that plan's id."""
+        return await self._run_exclusive(lambda: self._parts.undo_turn(confirm))
+
+    async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
+        """Run the user's own command, unasked, and by default show the model its output."""
+        return await self._run_exclusive(
+            lambda: self._parts.shell(command, self.model, tell_model=tell_model)
+        )
+
+    def reload(self) -> None:
+        """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
+        self.require_idle()
+        self._parts.hooks.resources.reload()
+
+    def rename(self, name: str) -> None:
+        self._parts.transcript.append(SessionInfo(name or None))
+        self._parts.bus.emit(SessionChanged(self.id, self.file))
+
+    def set_auto_retry(self, enabled: bool) -> None:
+        self._parts.turn.retry = replace(self._parts.turn.retry, enabled=enabled)
+
+    def set_auto_compaction(self, enabled: bool) -> None:
+        self._parts.compactor.enabled = enabled
+
+    def set_queue_mode(self, queue: Queue, mode: QueueMode) -> None:
+        self._parts.inbox.modes[queue] = mode
+
+    def set_warming(self, mode: WarmingMode) -> None:
+        self._parts.cache.set_warming(mode)
+
+    def set_active_tools(self, names: Iterable[str]) -> None:
+        self._parts.toolbox.activate_only(names)
+
+    def set_approver(self, approver: Approver | None) -> None:
+        self._parts.permissions.approver = approver
+
+    def set_permission_mode(self, mode: RequestedMode) -> None:
+        self._parts.permissions.set_mode(available_mode(mode, self._parts.bus.warn))
+
+    def set_model(self, reference: str | ModelRef) -> None:
+        """Raises ModelError, and stays on its model, if the new one is unknown or has no key."""
+        self._parts.choice.set_model(self.usable_model(reference).ref)
+
+    def set_thinking(self, level: ThinkingLevel) -> None:
+        self._parts.choice.set_thinking(level)
+
+    def price_switch(
+        self, reference: str | ModelRef | None = None, thinking: ThinkingLevel | None = None
+    ) -> SwitchPrice:
+        """What a change to this model or thinking level would bill again. Nothing changes."""
+        parts = self._parts
+        model = self.usable_model(reference) if reference else self.model
+        level = nearest_level(model, thinking or parts.choice.wanted_thinking)
+        if (model.ref, level) == (self.model.ref, parts.choice.thinking):
+            return SwitchPrice("kept")
+        return parts.cache.price_switch(self.model, model)
+
+    def cache_fingerprint(self) -> dict[str, str] | None:
+        return self._parts.cache.fingerprint()
+
+    def usable_model(self, reference: str | ModelRef) -> Model:
+        """The model that `set_model` would choose. Raises as that does."""
+        model = self._parts.choice.resolve(reference)
+        self._parts.choice.credentials.require(model)
+        return model
+
+    def adopt(self, preferences: SessionPreferences) -> None:
+        """Start with another session's preferences. Call it before `begin`."""
+        parts = self._parts
+        policy = parts.permissions.policy.allowing(preferences.allow_rules)
+        parts.permissions.policy = replace(policy, mode=preferences.permission_mode)
+        parts.toolbox.switched_off = set(preferences.tools_off)
+        self.set_queue_mode("steer", preferences.steering_mode)
+        self.set_queue_mode("followUp", preferences.follow_up_mode)
+        self.set_auto_compaction(preferences.auto_compaction)
+        self.set_auto_retry(preferences.auto_retry)
+        self.set_warming(preferences.warming)
+
+    async def close(self) -> None:
+        if self._closed:
+            return
+        parts = self._parts
+        self._closed = True
+        try:
+            await self.abort()
+            await parts.cache.close()
+            await parts.hooks("SessionEnd", {})
+        finally:
+            await parts.cache.close()  # Again, in case the abort was cut short.
+            parts.transcript.log.close()
+
+    def _check(self, prompt: Prompt) -> None:
+        self.require_model()
+        if not prompt.text.strip() and not prompt.images:
+            raise UsageError("The prompt is empty. Say what you want done.")
+        if prompt.images and not self.model.accepts_images:
+            raise UsageError(
+                f"{self.model.ref} takes no images. Choose a model that does, or set its "
+                '`input` to ["text", "image"] in config.json.',
+                code="images_unsupported",
+            )
+
+    def require_model(self) -> None:
+        if self.model is NO_MODEL:
+            raise ModelError(
+                "No model is chosen, as no provider had a key at the start. Store one with "
+                "`ama auth set PROVIDER` or `ama auth login chatgpt`, then set the model.",
+                code="no_model",
+            )
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise UsageError("This session is closed. Open another.", code="session_closed")
+
+    def require_idle(self) -> None:
+        self._require_open()
+        if self.is_busy:
+            raise Busy("The agent is working. Wait for it, or interrupt it first.")
+
+    def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
+        async def run() -> RunResult:
+            problem: Exception | None = None
+            try:
+                result = await self._parts.run_prompt(prompts)
+                problem = result.error
+                return result
+            except Exception as error:
+                problem = error
+                raise
+            finally:
+                # Free first, so that a listener may start more work.
+                self._work.release()
+                self._parts.bus.emit(AgentSettled(str(problem) if problem else None))
+
+        return self._occupy(run)
+
+    async def _run_exclusive(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Run one operation, such as compaction. A prompt sent meanwhile runs after it."""
+
+        async def operation() -> T:
+            try:
+                return await work()
+            finally:
+                stopped = self._work.is_stopping or self._closed
+                self._work.release()
+                if self._sent_meanwhile and self._parts.inbox and not stopped:
+                    self._start_run(())
+
+        return await self._work.follow(self._occupy(operation))
+
+    def _occupy(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+        self.require_idle()
+        self._sent_meanwhile = False
+        return self._work.start(work())

@@ -1,0 +1,95 @@
+"""Running the user's hooks for one event."""
+
+import asyncio
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ama.application.events import HookExecuted
+from ama.application.ports.resources import HookRunner
+from ama.application.ports.system import Clock, now_ms
+from ama.application.session.event_bus import EventBus
+from ama.application.session.resources import Resources
+from ama.domain.permissions.action import Action
+from ama.domain.permissions.policy import Policy
+from ama.domain.permissions.rule import require_effective
+from ama.domain.resources.hooks import (
+    Hook,
+    HookAnswer,
+    HookEvent,
+    answer_of,
+    merged,
+    with_claude_names,
+)
+from ama.domain.secrets import Secrets
+from ama.domain.tool_arguments import with_usual_names
+
+_NO_ANSWER = HookAnswer()
+
+
+@dataclass(eq=False, repr=False)
+class Hooks:
+    """Runs the hooks that match an event, and merges their answers."""
+
+    resources: Resources
+    run: HookRunner
+    policy: Policy
+    session_id: str
+    clock: Clock
+    secrets: Secrets
+    bus: EventBus
+    renamed: Mapping[HookEvent, HookEvent | None] = field(default_factory=dict)
+    """What an event is called in a sub-task; None where it does not occur."""
+
+    async def __call__(
+        self, event: HookEvent, fields: Mapping[str, Any], action: Action | None = None
+    ) -> HookAnswer:
+        """`fields` are spelled as a hook reads them. A hook that fails is reported, not raised."""
+        name = self.renamed.get(event, event)
+        subject = str(fields.get("toolName") or fields.get("trigger") or fields.get("source") or "")
+        hooks = [
+            h for h in self.resources.hooks if h.event == name and self._fits(h, subject, action)
+        ]
+        if not hooks or name is None:
+            return _NO_ANSWER
+        place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
+        if action and (action.path or action.command):
+            fields = {**fields, "toolInput": with_usual_names(fields["toolInput"])}
+        payload = with_claude_names({**place, **fields}, action.path if action else None)
+        return merged(name, await asyncio.gather(*(self._ask(h, payload, action) for h in hooks)))
+
+    def require_effective_guards(self, tools: Collection[str]) -> None:
+        """Raises ConfigError for a deny rule or a guard's matcher that could never apply."""
+        matchers = [h.matcher or "" for h in self.resources.hooks if h.event == "PreToolUse"]
+        plain = [each for each in matchers if re.fullmatch(r"\w+(\(.+\))?", each)]
+        for rule in (*self.policy.deny, *plain):
+            require_effective(rule, tools)
+
+    def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:
+        if not subject:
+            return True
+        if hook.rule:
+            return action is not None and self.policy.matches(hook.rule, action)
+        return hook.fits_name(subject)
+
+    async def _ask(
+        self, hook: Hook, payload: Mapping[str, Any], action: Action | None
+    ) -> HookAnswer:
+        started_ms = now_ms(self.clock)
+        ended = await self.run(hook, payload)
+        mask = self.secrets.mask
+        hook = replace(hook, command=mask(hook.command))
+        took_ms = now_ms(self.clock) - started_ms
+        self.bus.emit(HookExecuted(hook.event, hook.command, ended.code, took_ms))
+        answer = answer_of(
+            hook, replace(ended, stdout=mask(ended.stdout), stderr=mask(ended.stderr))
+        )
+        for notice in answer.notices:
+            self.bus.warn(notice)
+        # A matcher fires on any part of a command, but must not allow the other parts.
+        if answer.decision == "allow" and action and hook.rule:
+            return (
+                answer if self.policy.covers(hook.rule, action) else replace(answer, decision=None)
+            )
+        return answer

@@ -1,0 +1,118 @@
+"""Whether a tool call may run: the rules first, then a hook's word, then a person."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from ama.application.events import (
+    CallReference,
+    Decision,
+    PermissionModeChanged,
+    PermissionRequest,
+    PermissionResolved,
+)
+from ama.application.ports.resources import Approver, Grants
+from ama.application.ports.system import Clock, within
+from ama.application.ports.tools import PlannedCall
+from ama.application.session.event_bus import EventBus
+from ama.application.tools.hooks import Hooks
+from ama.domain.conversation.messages import ToolCall
+from ama.domain.errors import ToolError
+from ama.domain.permissions.action import Action, Preview, Verdict
+from ama.domain.permissions.policy import Policy
+from ama.domain.resources.hooks import HookAnswer
+from ama.domain.settings import PermissionMode
+
+
+class Permissions:
+    """Decides on the calls of a session and its sub-tasks, asking one question at a time."""
+
+    def __init__(
+        self, policy: Policy, grants: Grants, cwd: str, clock: Clock, bus: EventBus, hooks: Hooks
+    ) -> None:
+        self.policy = policy.allowing(grants.rules(cwd))
+        self.approver: Approver | None = None
+        self.timeout_ms = 0
+        self._grants = grants
+        self._cwd = cwd
+        self._clock = clock
+        self._bus = bus
+        self._hooks = hooks
+        self._asking = asyncio.Lock()
+        self.request_numbers: Iterator[int] = count(1)
+
+    def set_mode(self, mode: PermissionMode) -> None:
+        self.policy = replace(self.policy, mode=mode)
+        self._bus.emit(PermissionModeChanged(mode))
+
+    def judge(self, action: Action) -> Verdict:
+        return self.policy.judge(action)
+
+    async def decide(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> Verdict:
+        """The final verdict, which stays `ask` if nobody can be asked.
+
+        Raises ToolError, rather than asking, if the call is bound to fail.
+        """
+        verdict = self._with_hook(planned.action, hook)
+        if verdict.decision == "ask":
+            async with self._asking:
+                # The answer to an earlier question may cover this one.
+                verdict = self._with_hook(planned.action, hook)
+                if verdict.decision == "ask":
+                    verdict = await self._ask(call, planned, verdict, hook)
+        return verdict
+
+    def _with_hook(self, action: Action, hook: HookAnswer) -> Verdict:
+        """A hook may tighten anything, but waives only an ordinary question."""
+        verdict = self.judge(action)
+        if verdict.decision == "deny" or hook.decision is None:
+            return verdict
+        if verdict.dangerous and hook.decision != "deny":
+            return verdict
+        return Verdict(hook.decision, "hook", hook.reason or "")
+
+    def _preview(self, planned: PlannedCall) -> Preview | None:
+        try:
+            return planned.preview() if planned.preview else None
+        except ToolError as error:
+            # The cause tells of the file, so the model gets it unasked only if it may read that.
+            if self.judge(Action("read", "read", planned.action.path)).decision == "allow":
+                raise
+            return Preview("text", (f"This will fail: {error.message}",), "warn")
+
+    async def _ask(
+        self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
+    ) -> Verdict:
+        if self.approver is None or self.policy.mode == "allowlist":
+            return verdict
+        by_hook, preview = hook.decision == "ask", self._preview(planned)
+        request = PermissionRequest(
+            request_id=f"approval-{next(self.request_numbers)}",
+            tool_name=call.name,
+            input=call.arguments,
+            reason="dangerous" if verdict.dangerous else "hook" if by_hook else "mode",
+            hook_reason=hook.reason if by_hook else None,
+            timeout_ms=self.timeout_ms,
+            preview=preview,
+            context=CallReference(call.id),
+            rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
+            verdict=verdict,
+        )
+        await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
+        self._bus.emit(request)
+        decision: Decision = "deny"
+        try:
+            answer = self.approver(request)
+            timeout_s = self.timeout_ms / 1000
+            decision = await (within(self._clock, timeout_s, answer) if timeout_s else answer)
+        except TimeoutError:
+            return Verdict("deny", "timed_out")
+        finally:
+            self._bus.emit(PermissionResolved(request.request_id, decision))
+        if decision in ("allow_session", "allow_always"):
+            self.policy = self.policy.allowing(request.rules)
+        if decision == "allow_always" and request.rules:
+            self._grants.add(self._cwd, request.rules)
+        allowed = decision in ("allow", "allow_session", "allow_always")
+        return Verdict("allow") if allowed else Verdict("deny", "declined")

@@ -1,0 +1,94 @@
+"""Which tools a session has, and which of them are switched on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Self
+
+from ama.application.ports.tools import Tool, ToolSource
+from ama.application.session.options import SessionOptions
+from ama.domain.conversation.messages import ToolSpec
+from ama.domain.errors import ConfigError, ToolError, UsageError
+from ama.domain.settings import ToolSettings
+
+_PRESETS = {
+    "minimal": ("read", "write", "edit", "bash"),
+    "default": ("read", "write", "edit", "bash", "grep", "glob", "task"),
+}
+
+
+@dataclass(eq=False, repr=False)
+class HostTools:
+    """The source of the functions that a host or an SDK user adds, also while a session runs."""
+
+    _tools: Mapping[str, Tool]
+
+    def tools(self) -> Mapping[str, Tool]:
+        return self._tools
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        """A function holds nothing to let go of."""
+
+
+class Toolbox:
+    """The tools that a session knows, and which of them may be called now."""
+
+    def __init__(
+        self, built_in: ToolSource, task: Tool, options: SessionOptions, settings: ToolSettings
+    ) -> None:
+        host = HostTools(options.extensions.tools)
+        self.sources: tuple[ToolSource, ...] = (built_in, host)
+        """Of two tools with one name, the later source's is used."""
+        self._task = task
+        self._disabled = set(settings.disabled)
+        self._require_known((*(options.tools or ()), *options.exclude_tools))
+        self._require_known(settings.disabled, "tools.disabled")
+        self._require_known((name.lstrip("+-") for name in settings.default), "tools.default")
+        wanted = _configured(settings, host) if options.tools is None else set(options.tools)
+        # Kept as what is off, so that a tool which a host adds later is on.
+        self.switched_off = (set(self.known) - wanted) | set(options.exclude_tools)
+
+    @property
+    def known(self) -> dict[str, Tool]:
+        tools = {name: tool for source in self.sources for name, tool in source.tools().items()}
+        tools.setdefault(self._task.spec.name, self._task)
+        return tools
+
+    @property
+    def active(self) -> dict[str, Tool]:
+        off = self.switched_off | self._disabled
+        return {name: tool for name, tool in self.known.items() if name not in off}
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self.active.values()]
+
+    def activate_only(self, names: Iterable[str]) -> None:
+        wanted = set(names)
+        self._require_known(wanted)
+        self.switched_off = set(self.known) - wanted
+
+    def for_call(self, name: str) -> Tool:
+        active = self.active
+        if name in active:
+            return active[name]
+        problem = "is switched off here" if name in self.known else "does not exist"
+        raise ToolError(f"The tool '{name}' {problem}. Available: {', '.join(active) or 'none'}.")
+
+    def _require_known(self, names: Iterable[str], setting: str | None = None) -> None:
+        known = self.known
+        for name in names:
+            if name not in known:
+                choices = get_close_matches(name.lower(), known, n=1) or known
+                problem = f"There is no tool '{name}'. Use {', '.join(choices)}."
+                raise ConfigError(f"{setting}: {problem}") if setting else UsageError(problem)
+
+
+def _configured(settings: ToolSettings, host: ToolSource) -> set[str]:
+    plain = {name for name in settings.default if not name.startswith(("+", "-"))}
+    added = {name[1:] for name in settings.default if name.startswith("+")}
+    removed = {name[1:] for name in settings.default if name.startswith("-")}
+    return {*(plain or _PRESETS[settings.preset]), *added, *host.tools()} - removed

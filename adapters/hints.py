@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Union, get_args, get_origin
 
@@ -12,11 +12,6 @@ from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema
 
 from ama.domain.text import camel_case
-
-
-def is_record(kind: Any) -> bool:
-    """Whether this is a class with named fields."""
-    return is_dataclass(kind) or hasattr(kind, "_fields")
 
 
 class SchemaBuilder:

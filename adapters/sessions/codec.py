@@ -1,7 +1,7 @@
 """Encodes domain values as the JSON that session files and the RPC protocol share."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from ama.adapters.hints import is_record
 from ama.domain.conversation.entries import Entry, SessionHeader, Unknown
 from ama.domain.text import camel_case, well_formed
 from ama.domain.usage import Usage
@@ -58,7 +57,7 @@ def iso_time(epoch_ms: int) -> str:
 def _encoder(kind: type) -> _Encoder:
     if kind in _SPECIAL:
         return _SPECIAL[kind]
-    if is_record(kind):
+    if is_dataclass(kind):
         return _record_encoder(kind)
     if issubclass(kind, Mapping):
         return lambda mapping: {str(key): to_json_value(item) for key, item in mapping.items()}
@@ -77,14 +76,11 @@ def record_tag(kind: Any) -> dict[str, str]:
 
 def record_fields(kind: Any) -> list[tuple[str, str, bool]]:
     """Each field's name, its key, and whether None is written as null."""
-    names: Iterable[str]
-    nullable = {_NULLABLE.get(kind.__name__)}
-    if is_dataclass(kind):
-        names = [field.name for field in fields(kind)]
-        nullable |= {field.name for field in fields(kind) if field.metadata.get("nullable")}
-    else:
-        names = kind._fields
-    return [(name, camel_case(name), name in nullable) for name in names]
+    nullable = _NULLABLE.get(kind.__name__)
+    return [
+        (each.name, camel_case(each.name), each.name == nullable or "nullable" in each.metadata)
+        for each in fields(kind)
+    ]
 
 
 def _record_encoder(kind: Any) -> _Encoder:

@@ -12,7 +12,6 @@ from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import AmaError, ModelError
 from ama.domain.login.errors import LoginExpired
 from ama.domain.login.flavor import PROVIDER, Flavors, same_origin
-from ama.domain.models.request import Credential
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import Login
 from ama.domain.models.model import Model

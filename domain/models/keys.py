@@ -6,9 +6,8 @@ from dataclasses import field, replace
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
 
-from ama.domain.models.request import Credential, KeySource
 from ama.domain.models.provider import Channel, Provider
-from ama.domain.models.request import KeySource
+from ama.domain.models.request import Credential, KeySource
 from ama.domain.value import value
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ ARGUMENTS = {
     "builtin_tools": {"session_id": "s", "is_saved": False},
     "diagnose_setup": {"resource_files": None},
     "find_key": {"given": {}},
+    "json_schemas": {"hints": [int]},
     "answer_type": {"kind": int},
     "host": {"extensions": Extensions()},
 }

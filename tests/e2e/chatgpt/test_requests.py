@@ -122,7 +122,10 @@ async def test_codex_reports_its_quota_in_headers_and_events(codex, live):
     weekly = {"used_percent": 40, "window_minutes": 10080}
     codex.backend.rate_limits = {"plan_type": "plus", "rate_limits": {"secondary": weekly}}
     await live.prompt()
-    assert [update[:4] for update in live.of_type("quota_update")] == [
+    assert [
+        (update.provider, update.plan_type, update.primary, update.secondary)
+        for update in live.of_type("quota_update")
+    ] == [
         ("chatgpt", None, QuotaWindow(12.5, 1_800_000_600_000, 300), None),
         ("chatgpt", "plus", None, QuotaWindow(40, None, 10080)),
     ]

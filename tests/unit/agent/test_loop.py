@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from ama.application.session.inbox import Prompt
@@ -145,7 +147,7 @@ async def test_an_interrupt_sends_the_queued_steers_with_its_message():
 
 async def test_the_turn_limit_stops_the_run_before_the_next_request():
     world = World(*[calls("read")] * 5, limits=Limits(max_turns=2))
-    assert (await world.run()).limit[:3] == ("turns", 2, 2)
+    assert astuple((await world.run()).limit)[:3] == ("turns", 2, 2)
     assert len(world.sent()) == 2
 
 

@@ -1,6 +1,7 @@
 """What happens when the user acts in the middle of something."""
 
 import asyncio
+from dataclasses import astuple
 
 import pytest
 
@@ -58,7 +59,7 @@ async def test_a_message_that_a_limit_keeps_from_the_model_stays_queued(queue):
     world.session.send(Prompt("and this"), queue)
     await world.clock.advance(60)
     assert (await run).limit.kind == "turns"
-    assert "and this" in sum(world.session.state().queued[:2], ())
+    assert "and this" in sum(astuple(world.session.state().queued)[:2], ())
 
 
 async def test_a_refused_message_is_dropped_without_a_request_or_an_end_to_the_others():

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from ama.adapters.wire.retrier import TenacityRetrier
@@ -32,7 +34,7 @@ async def test_passing_faults_are_retried_in_view_after_2_4_and_8_seconds():
     world = World(fails("rate_limit"), fails("server"), fails("network"), says("at last"))
     assert (await world.run()).text == "at last"
     assert [e.delay_ms for e in world.of_type("auto_retry_start")] == [2000, 4000, 8000]
-    assert world.of_type("auto_retry_end")[0][:2] == (True, 3)
+    assert astuple(world.of_type("auto_retry_end")[0])[:2] == (True, 3)
     assert len({len(request.messages) for request in world.sent()}) == 1
 
 

@@ -12,7 +12,7 @@ from ama.domain.value import value
 Api = Literal[
     "openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "fake"
 ]
-ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 ThinkingMap = Mapping[str, str | int | None]
 """What to send for a level. None: the model lacks that level."""
 
@@ -128,15 +128,16 @@ class Model:
 
 LEVELS: tuple[ThinkingLevel, ...] = get_args(ThinkingLevel)
 ANSWER_TOKENS = 1024
-_BUDGET_TOKENS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 16384}
+_BUDGET_TOKENS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384}
+_RARE_LEVELS = ("xhigh", "max")
+"""A model has one of these only if its map names it."""
 
 
 def supported_levels(model: Model) -> tuple[ThinkingLevel, ...]:
     if not model.reasoning:
         return ("off",)
     mapped = model.thinking_map
-    # A level that the map leaves out is supported, except `xhigh`.
-    levels = (x for x in LEVELS if mapped.get(x, None if x == "xhigh" else x) is not None)
+    levels = (x for x in LEVELS if mapped.get(x, None if x in _RARE_LEVELS else x) is not None)
     return tuple(levels) or ("off",)
 
 
@@ -150,5 +151,6 @@ def nearest_level(model: Model, wanted: ThinkingLevel) -> ThinkingLevel:
 def budget_tokens(model: Model, level: ThinkingLevel) -> int:
     """Taken from the model's output limit, not a request's: a new budget voids the cache."""
     mapped = model.thinking_map.get(level)
-    wanted = mapped if isinstance(mapped, int) else _BUDGET_TOKENS.get(level, 0)
+    usual = _BUDGET_TOKENS.get("high" if level in _RARE_LEVELS else level, 0)
+    wanted = mapped if isinstance(mapped, int) else usual
     return min(wanted, max(0, model.max_tokens - ANSWER_TOKENS))

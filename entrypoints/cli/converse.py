@@ -13,7 +13,7 @@ from ama.domain.version import VERSION
 if TYPE_CHECKING:
     from ama.application.session.options import SessionTarget
 
-Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 Mode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
 Texts = list[str] | None
 PICK = "?"

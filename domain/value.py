@@ -1,11 +1,12 @@
-"""A frozen dataclass that is quick to define.
+"""`@value`: a frozen dataclass that is quick to define.
 
-`dataclass(frozen=True)` compiles six methods for each class, which came to a sixth of ama's
-start-up. Here only `__init__` is compiled; the others are shared. What a session holds by the
-thousand stays a dataclass with slots, which is slower to define but lighter to keep.
+`dataclass` compiles source code for each method of each class, which for ama's values would be a
+third of its start-up. Here the methods are ordinary functions. What a session holds by the
+thousand is a dataclass with slots instead, which is slower to define but lighter to keep.
 """
 
-from dataclasses import FrozenInstanceError, dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform
 
@@ -16,18 +17,40 @@ T = TypeVar("T")
 def value(cls: type[T]) -> type[T]:
     # Without a docstring, `dataclass` would work one out from the signature.
     cls.__doc__ = cls.__doc__ or cls.__name__
-    made: Any = dataclass(eq=False, repr=False)(cls)
+    made: Any = dataclass(init=False, eq=False, repr=False)(cls)
     compared = attrgetter("__class__", *(each.name for each in fields(made) if each.compare))
 
     def equals(self: T, other: object) -> Any:
         return compared(self) == compared(other) if type(other) is type(self) else NotImplemented
 
+    made.__init__ = _initializer(made)
     made.__eq__ = equals
     made.__hash__ = lambda self: hash(compared(self))
     made.__repr__ = _describe
-    made.__setattr__ = _set_once
-    made.__delattr__ = _refuse
+    made.__setattr__ = made.__delattr__ = _refuse
     return cls
+
+
+def _initializer(cls: Any) -> Callable[..., None]:
+    declared = fields(cls)
+    names = dict.fromkeys(each.name for each in declared).keys()
+    defaults = {f.name: f.default for f in declared if f.default is not MISSING}
+    factories = [(f.name, f.default_factory) for f in declared if f.default_factory is not MISSING]
+    check = getattr(cls, "__post_init__", None)
+
+    def initialize(self: object, /, *args: object, **named: object) -> None:
+        state = self.__dict__
+        state.update(defaults)
+        state.update(zip(names, args, strict=False), **named)
+        for name, make in factories:
+            if name not in state:
+                state[name] = make()
+        if len(args) > len(names) or state.keys() != names:
+            raise TypeError(f"{cls.__name__} takes these fields: {', '.join(names)}")
+        if check:
+            check(self)
+
+    return initialize
 
 
 def _describe(self: Any) -> str:
@@ -35,12 +58,5 @@ def _describe(self: Any) -> str:
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-def _set_once(self: Any, name: str, content: object) -> None:
-    state = self.__dict__
-    if name in state or name not in self.__dataclass_fields__:
-        _refuse(self, name)
-    state[name] = content
-
-
-def _refuse(self: object, name: str) -> None:
+def _refuse(self: object, name: str, *_: object) -> None:
     raise FrozenInstanceError(f"cannot change {name!r} of {type(self).__name__}")

@@ -13,8 +13,6 @@ def main() -> None:
         return
     # Start-up makes many objects and no garbage; at the default pace it is searched over and over.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    # httpx would import its own command line, and with it click, rich and pygments.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from ama.cli.app import run
 
     sys.exit(run(sys.argv[1:]))

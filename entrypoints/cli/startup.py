@@ -5,6 +5,7 @@ from contextlib import aclosing
 from typing import TypeVar
 
 from ama.cli import output
+from ama.common.libraries import load_lean
 from ama.container import Container
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ def open_container(
     """A container on this process's folder and environment."""
     from ama.container.startup import StartupOptions
 
+    load_lean("dependency_injector.containers")
     return Container(
         StartupOptions(warn=warn, profile=profile, auth_file=auth_file, session_dir=session_dir)
     )

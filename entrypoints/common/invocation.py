@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ama.application.session.options import SessionOptions, SessionTarget
+from ama.common.libraries import load_lean
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import UsageError
@@ -30,6 +31,7 @@ class Invocation:
     @asynccontextmanager
     async def container(self) -> AsyncIterator[Container]:
         """On leaving, the host module's handlers finish and the connections close."""
+        load_lean("dependency_injector.containers", "httpx", "httpcore")
         container = Container(self.startup)
         container.config.initialize()
         named = container.config.paths().auth_files[0]

@@ -39,3 +39,19 @@ def test_its_repr_leaves_out_hidden_fields():
 def test_it_can_be_replaced_copied_and_pickled():
     point = replace(Point(1), y=2)
     assert copy.deepcopy(point) == pickle.loads(pickle.dumps(point)) == Point(1, 2)
+
+
+@pytest.mark.parametrize(("args", "named"), [((), {}), ((1, 2, 3), {}), ((), {"z": 1})])
+def test_missing_and_unknown_fields_are_refused(args, named):
+    with pytest.raises(TypeError, match="Size takes these fields: x, y"):
+        Size(*args, **named)
+
+
+def test_each_value_gets_its_own_default_from_a_factory():
+    @value
+    class Bag:
+        items: list = field(default_factory=list)
+
+    assert Bag().items == []
+    assert Bag().items is not Bag().items
+    assert Bag([1]).items == [1]

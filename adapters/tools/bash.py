@@ -5,7 +5,8 @@ import os
 import shlex
 from typing import Any
 
-from ama.adapters.shell.process import Exit, shell_argv, stream
+from ama.adapters.shell.process import Exit, stream
+from ama.adapters.tools.launch import Launch, prepare_launch
 from ama.adapters.tools.output import Output
 from ama.adapters.tools.specs import Bash
 from ama.adapters.tools.workspace import Workspace, refuse_mask
@@ -18,8 +19,6 @@ MAX_TIMEOUT_MS = 600_000
 MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
 _PROGRESS_EVERY_S = 0.1
 _PROGRESS_CHARS = 4000
-# Nobody is there to page, type a password or close an editor.
-_UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
 
 def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
@@ -44,16 +43,17 @@ def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
         output = Output(workspace)
         reporting = asyncio.create_task(_report(output, context))
         try:
-            ended = await stream(
-                shell_argv(arguments.command, workspace.environ),
-                cwd=cwd,
-                environ={**workspace.environ, **_UNATTENDED, "PWD": cwd},
-                timeout_s=timeout_ms / 1000 or None,
-                on_stdout=output.feed,
-            )
+            async with prepare_launch(arguments.command, cwd, workspace, context) as launch:
+                ended = await stream(
+                    launch.argv,
+                    cwd=cwd,
+                    environ=launch.environ,
+                    timeout_s=timeout_ms / 1000 or None,
+                    on_stdout=output.feed,
+                )
         finally:
             reporting.cancel()
-        return _result(output, ended, timeout_ms)
+        return _result(output, launch, ended, timeout_ms)
 
     def preview() -> Preview:
         return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))
@@ -70,13 +70,15 @@ async def _report(output: Output, context: ToolContext) -> None:
             context.report_progress(latest)
 
 
-def _result(output: Output, ended: Exit, timeout_ms: int) -> ToolOutput:
+def _result(output: Output, launch: Launch, ended: Exit, timeout_ms: int) -> ToolOutput:
     failure = ""
     if ended.timed_out:
         failure = f"[Timed out after {timeout_ms} ms. Raise timeoutMs if it needs longer.]"
     elif ended.code:
         failure = f"[Exit code {ended.code}]" if ended.code > 0 else f"[Signal {-ended.code}]"
-    text = "\n".join(filter(None, (output.finish(), failure))) or "[No output]"
+    printed = output.finish()
+    note = launch.explain_failure(printed) if failure else ""
+    text = "\n".join(filter(None, (printed, failure, note))) or "[No output]"
     details: dict[str, Any] = {"exitCode": ended.code}
     if output.spill_path:
         details["fullOutputPath"] = str(output.spill_path)

@@ -78,7 +78,7 @@ class BundledCatalog:
             )
             for rule in table["rules"]
         ]
-        return CompatTable(table["dialects"], rules, table["ownWindowUrls"])
+        return CompatTable(table["dialects"], rules)
 
     def vendors(self) -> Sequence[str]:
         return list(self.sources()["vendors"])

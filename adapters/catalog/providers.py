@@ -111,6 +111,7 @@ def merge_provider(
         vendors=tuple(row.get("vendors", ())),
         uses_models_dev=row.get("modelsDev") is not False,
         catalog_api=None if "api" in written else row.get("catalogApi"),
+        relay_api=row.get("relayApi"),
         suggested_model=row.get("suggestedModel"),
         builtin=bool(builtin),
         configured=bool(written),

@@ -53,6 +53,7 @@ _SWITCHES = {
     "omitFields": "Top-level request fields that the endpoint refuses.",
     "supportsThoughtSignature": "Gemini: send thought signatures back.",
     "supportsFunctionResponseParts": "Gemini: keep a tool's images inside its result.",
+    "supportsOllamaApi": "The server is Ollama: ask it for the model's window and abilities.",
     "sendPromptCacheKey": "Send the session's id as `prompt_cache_key`.",
     "sendSessionAffinityHeaders": "Send headers that keep a session on one server.",
     "supportsLongCacheRetention": "The endpoint offers `long` retention.",

@@ -1,12 +1,13 @@
 """Every provider and model that ama knows: the built-in ones under the user's own."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ama.application.ports.models import Catalog, Providers
-from ama.domain.models.assemble import assemble_model
-from ama.domain.models.facts import NO_FACTS, Layer, ModelFacts, trusted_part
+from ama.domain.models.assemble import Maker, assemble_model
+from ama.domain.models.facts import FREE, NO_FACTS, Layer, ModelFacts, trusted_part
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 
@@ -56,24 +57,45 @@ class Registry:
         override = provider.overrides.get(model_id, NO_FACTS)
         listed = written is None and model_id in self._catalog_ids(provider)
         own = self._own_snapshot(provider).get(model_id)
-        has_entry = provider.builtin and (own is not None or listed or provider.subscription)
+        # What the catalog says of a plan or a local server holds for any model there.
+        holds_for_all = provider.subscription or not provider.uses_models_dev
+        has_entry = provider.builtin and (own is not None or listed or holds_for_all)
         known = self._catalog.facts(provider.id, model_id) if has_entry else NO_FACTS
         pointer = override.over(written or known).models_dev
         if pointer is None and not provider.uses_models_dev:
             pointer = False
 
         layers: list[Layer] = []
+        match = None
         if own is not None and pointer is None:
             layers = [("models.dev", trusted_part(own, listed=listed))]
         elif pointer is not False and (pointer or not listed):
-            layers = self._matched_layers(model_id, pointer)
-        # A plan's limits are its backend's, also for a model that the config lists.
-        all_apply = written is None or provider.subscription
-        layers.append(("catalog", known if all_apply else known.portable()))
+            match = self.match(model_id, pointer)
+            layers = self._matched_layers(match) if match else []
+        layers.append(("catalog", known if written is None or holds_for_all else known.portable()))
+        if model_id.endswith(":free"):
+            layers.append(("catalog", ModelFacts(prices=FREE)))
         layers += [("config", written or NO_FACTS), ("config", override)]
         in_catalog = listed or (written is None and own is not None)
         table = self._catalog.compat_table
-        return assemble_model(provider, model_id, channel, layers, table, in_catalog=in_catalog)
+        maker = self.maker(provider, match)
+        return assemble_model(
+            provider, model_id, channel, layers, table, in_catalog=in_catalog, maker=maker
+        )
+
+    def maker(self, provider: Provider, match: "Match | None") -> Maker | None:
+        """The maker of a matched model, if `provider` is a relay and the maker is built in."""
+        if match is None or provider.is_vendor or provider.subscription:
+            return None
+        makers = self._catalog.providers_of(match.vendor)
+        if not makers or match.vendor in self._catalog.resellers():
+            return None
+        own = self._catalog.builtin(makers[0])
+        # A cloud that makes one line of models also hosts others, in its own dialect.
+        if _brand(match.id) not in map(_brand, self._catalog_ids(own)):
+            return None
+        switches = self._catalog.facts(own.id, match.id).compat or {}
+        return Maker(own.id, own.relay_api or own.default_channel.api, switches)
 
     def match(self, model_id: str, pointer: str | None = None) -> "Match | None":
         """The models.dev entry that a relay's id stands for. `pointer` names one outright."""
@@ -82,10 +104,7 @@ class Registry:
         # A pointer to a reseller that the snapshot leaves out still names the model.
         return self._index.entry(pointer) or self._index.match(pointer)
 
-    def _matched_layers(self, model_id: str, pointer: str | None) -> list[Layer]:
-        match = self.match(model_id, pointer)
-        if match is None:
-            return []
+    def _matched_layers(self, match: "Match") -> list[Layer]:
         layers: list[Layer] = [("models.dev", trusted_part(match.facts, listed=False))]
         for maker in self._catalog.providers_of(match.vendor):
             layers.append(("catalog", self._catalog.facts(maker, match.id).portable()))
@@ -104,3 +123,8 @@ class Registry:
 
         vendors = {vendor: self._catalog.snapshot(vendor) for vendor in self._catalog.vendors()}
         return MetadataIndex(vendors, self._catalog.resellers())
+
+
+def _brand(model_id: str) -> str:
+    """The letters that an id starts with, such as `qwen` or `claude`."""
+    return re.split("[^a-z]", model_id.lower(), maxsplit=1)[0]

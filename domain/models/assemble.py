@@ -10,11 +10,24 @@ from ama.domain.models.facts import (
     NO_FACTS,
     Layer,
     ModelFacts,
+    Switches,
     merged,
     origins_of,
 )
-from ama.domain.models.model import Compat, Model, ModelRef, PromptCache
+from ama.domain.models.model import Api, Compat, Model, ModelRef, PromptCache
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.value import value
+
+
+@value
+class Maker:
+    """The built-in provider whose model a relay serves."""
+
+    id: str
+    api: Api
+    """The protocol to prefer for the model."""
+    switches: Switches
+    """What its catalog says about requests for the model."""
 
 
 def assemble_model(
@@ -25,6 +38,7 @@ def assemble_model(
     table: CompatTable,
     *,
     in_catalog: bool,
+    maker: Maker | None = None,
 ) -> Model:
     """The model on that channel, or on its preferred one. Raises ModelError if it is not there."""
     serving = _serving_channels(provider, merged(layers), in_catalog=in_catalog)
@@ -37,20 +51,23 @@ def assemble_model(
     api = written.api or catalog_api or channel.api
     url = (written.base_url or channel.base_url).rstrip("/")
     # A relay's own models need not speak the dialect of the vendor whose id the relay borrows.
-    dialect = provider.id if in_catalog or not provider.relay else None
+    dialect = table.dialect_of(provider.id if in_catalog or not provider.relay else None, url)
+    of_maker: Switches = {}
+    if maker and dialect is None:
+        dialect, of_maker = maker.id, maker.switches
     switches = {
         **table.switches(dialect, api, url, model_id),
+        **of_maker,
         **(merged(layers, "catalog").compat or {}),
         **channel.compat,
         **(written.compat or {}),
     }
     compat = Compat(**switches)
 
-    if any(part in url for part in table.own_window_urls):
-        # Such a server silently cuts what is past its own window, which only the user can know.
-        facts = replace(facts, context_window=written.context_window, input_limit=None)
-        origins["context_window"] = "config" if written.context_window else "default"
-        origins["input_limit"] = "default"
+    if compat.supports_ollama_api and origins["context_window"] not in ("server", "config"):
+        # Ollama loads a model with a window of its own, and silently cuts what is past it.
+        facts = replace(facts, context_window=None, input_limit=None)
+        origins["context_window"] = origins["input_limit"] = "default"
     prices = None
     if facts.prices and not provider.subscription:
         like_claude = api == "anthropic-messages" or compat.cache_control_format == "anthropic"

@@ -38,14 +38,16 @@ class CompatTable:
     dialects: Mapping[str, Sequence[str]]
     """For each vendor with a dialect of its own, the parts of an address that identify it."""
     rules: Sequence[CompatRule]
-    own_window_urls: Sequence[str]
-    """Parts of the addresses of servers that load a model with a window of their own."""
+
+    def dialect_of(self, provider_id: str | None, url: str) -> str | None:
+        """The provider's dialect if it has one, else that of the vendor at this address."""
+        if provider_id in self.dialects:
+            return provider_id
+        by_url = (name for name, parts in self.dialects.items() if any(p in url for p in parts))
+        return next(by_url, None)
 
     def switches(self, dialect: str | None, api: Api, url: str, model_id: str) -> Switches:
-        """Apply the rules in order. If `dialect` names no known one, the address decides."""
-        if dialect not in self.dialects:
-            by_url = (name for name, parts in self.dialects.items() if any(p in url for p in parts))
-            dialect = next(by_url, None)
+        """Apply the rules in order."""
         host = host_of(url)
         applying = (rule for rule in self.rules if rule.applies(api, dialect, host, model_id))
         return {name: setting for rule in applying for name, setting in rule.switches.items()}

@@ -112,13 +112,17 @@ class ModelFacts:
             name: on for name, on in (self.compat or {}).items() if name == "adaptive_thinking"
         }
         return ModelFacts(
-            prompt_cache=self.prompt_cache, thinking_map=self.thinking_map, compat=compat
+            context_window=self.context_window,
+            prompt_cache=self.prompt_cache,
+            thinking_map=self.thinking_map,
+            compat=compat,
         )
 
 
 NO_FACTS = ModelFacts()
+FREE = PriceList(input=0, output=0)
 
-Origin = Literal["models.dev", "catalog", "config"]
+Origin = Literal["models.dev", "catalog", "server", "config"]
 Layer = tuple[Origin, ModelFacts]
 
 

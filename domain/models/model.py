@@ -76,6 +76,9 @@ class Compat:
     # Gemini
     supports_thought_signature: bool = True
     supports_function_response_parts: bool = False
+    # Local servers
+    supports_ollama_api: bool = False
+    """The server is Ollama, whose own API tells a model's window and abilities."""
     # Caching
     send_prompt_cache_key: bool = False
     send_session_affinity_headers: bool = False
@@ -133,8 +136,22 @@ _RARE_LEVELS = ("xhigh", "max")
 """A model has one of these only if its map names it."""
 
 
-def supported_levels(model: Model) -> tuple[ThinkingLevel, ...]:
+def thinking_control(model: Model) -> Literal["level", "switch", "none"]:
+    """What a request on the model's channel can say about thinking: how much, or only whether."""
+    compat = model.compat
     if not model.reasoning:
+        return "none"
+    if model.api != "openai-completions" or compat.thinking_format == "openrouter":
+        return "level"
+    if compat.thinking_format == "none":
+        return "none"
+    if compat.supports_reasoning_effort or compat.thinking_token_budget_field:
+        return "level"
+    return "none" if compat.thinking_format == "openai" else "switch"
+
+
+def supported_levels(model: Model) -> tuple[ThinkingLevel, ...]:
+    if thinking_control(model) == "none":
         return ("off",)
     mapped = model.thinking_map
     levels = (x for x in LEVELS if mapped.get(x, None if x in _RARE_LEVELS else x) is not None)

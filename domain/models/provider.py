@@ -67,6 +67,8 @@ class Provider:
     uses_models_dev: bool = True
     catalog_api: Api | None = None
     """The protocol for the catalog's models when the provider is pointed at another address."""
+    relay_api: Api | None = None
+    """The protocol on which relays were measured to serve its models best, if not its own."""
     suggested_model: str | None = None
     builtin: bool = False
     configured: bool = False
@@ -80,6 +82,11 @@ class Provider:
     for_tests: bool = False
     hidden: bool = False
     """Left out of lists and of the choice of a default, but usable by name."""
+
+    @property
+    def is_vendor(self) -> bool:
+        """Whether it is a built-in provider at its own address."""
+        return self.builtin and not self.relay
 
     @property
     def default_channel(self) -> Channel:

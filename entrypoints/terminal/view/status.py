@@ -8,6 +8,7 @@ from rich.text import Text
 from ama.application.events import QuotaUpdate
 from ama.application.session.session import Session
 from ama.application.session.stats import CacheStats, SessionStats
+from ama.domain.models.model import thinking_control
 from ama.domain.models.quota import QuotaWindow
 from ama.domain.text import one_line
 from ama.domain.units import dollars, duration, seconds_until
@@ -44,8 +45,9 @@ def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
 
 def _choice(session: Session) -> Iterator[Text]:
     yield safe(one_line(str(session.model.ref)), "dim")
-    if session.model.reasoning:
-        yield Text(f"thinking {session.state().thinking}", "dim")
+    if (control := thinking_control(session.model)) != "none":
+        level = session.state().thinking
+        yield Text(f"thinking {level if control == 'level' or level == 'off' else 'on'}", "dim")
     if (mode := session.state().policy.mode) != "default":
         yield Text(mode, _MODE_STYLES.get(mode, "yellow"))
 

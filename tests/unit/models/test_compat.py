@@ -118,7 +118,7 @@ def test_a_relay_inherits_what_belongs_to_the_model_and_nothing_of_its_host(name
 def test_claude_on_a_chat_relay_is_marked_for_caching_and_others_are_not():
     resolve = Models({"hub": relay(api=CHAT)}).resolve
     assert departures(resolve("hub/claude-haiku-4-5")) == {MARKERS}
-    assert departures(resolve("hub/kimi-k3")) == set()
+    assert departures(resolve("hub/house-model")) == set()
 
 
 def test_a_model_that_no_catalog_lists_has_its_familys_settings():

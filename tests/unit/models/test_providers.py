@@ -175,7 +175,7 @@ def test_another_address_makes_a_built_in_provider_a_relay(setup):
 
     assert endpoint(own) == (None, RESPONSES, "relay.example/v1")
     assert endpoint(foreign) == (None, CHAT, "relay.example/v1")
-    assert not own.compat.send_prompt_cache_key
+    assert own.compat.send_prompt_cache_key
     assert not own.compat.supports_prewarm
     assert foreign.compat.max_tokens_field == "max_tokens"
 

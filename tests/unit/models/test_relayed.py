@@ -1,0 +1,72 @@
+"""A relay's model is called as the model that it matches."""
+
+import pytest
+
+from ama.domain.models.model import supported_levels, thinking_control
+from tests.support.catalog import CHAT, MESSAGES, RESPONSES, Models, relay
+
+
+def on_relay(model_id, api=CHAT, **row):
+    return Models({"hub": relay(model_id, api=api, **row)}).resolve(f"hub/{model_id}")
+
+
+@pytest.mark.parametrize("model_id", ["gpt-6-sol", "openai/gpt-6-sol"])
+def test_gpt_is_stateless_keyed_and_stays_below_the_price_step(model_id):
+    model = on_relay(model_id, RESPONSES)
+
+    assert model.compat.supports_store
+    assert model.compat.send_prompt_cache_key
+    assert model.context_window == 272_000
+    assert not model.compat.supports_long_cache_retention
+
+
+@pytest.mark.parametrize(
+    "model_id", ["kimi-k2.5", "deepseek-v4-flash", "qwen3.8-flash", "glm-5", "grok-4.7"]
+)
+def test_models_that_gained_nothing_from_a_cache_key_get_none(model_id):
+    assert not on_relay(model_id).compat.send_prompt_cache_key
+
+
+@pytest.mark.parametrize(
+    ("model_id", "api", "style", "control"),
+    [
+        ("gpt-6-sol", CHAT, "openai", "level"),
+        ("gemini-3.8-flash", CHAT, "openai", "level"),
+        ("deepseek-v4-pro", CHAT, "deepseek", "level"),
+        ("qwen3.8-flash", CHAT, "qwen", "level"),
+        ("glm-5.3", CHAT, "zai", "level"),
+        ("glm-5", CHAT, "zai", "switch"),
+        ("claude-opus-5-5", MESSAGES, "openai", "level"),
+        ("claude-opus-5-5", CHAT, "openai", "none"),
+        ("kimi-k2.5", CHAT, "openai", "none"),  # Matched at a cloud that did not make it.
+    ],
+)
+def test_thinking_goes_in_the_makers_fields_or_is_not_offered(model_id, api, style, control):
+    model = on_relay(model_id, api)
+
+    assert (model.compat.thinking_format, thinking_control(model)) == (style, control)
+    assert (supported_levels(model) == ("off",)) == (control == "none")
+
+
+def test_a_known_hosts_dialect_and_the_config_outrank_the_makers():
+    routed = on_relay("deepseek-v4-pro", baseUrl="https://openrouter.ai/api/v1")
+    written = on_relay("gpt-6-sol", compat={"sendPromptCacheKey": False})
+
+    assert routed.compat.thinking_format == "openrouter"
+    assert not written.compat.send_prompt_cache_key
+
+
+@pytest.mark.parametrize(
+    "reference", ["hub/z-ai/glm-5:free", "ollama/qwen3:32b", "lmstudio/qwen3-32b"]
+)
+def test_free_and_local_models_cost_nothing(reference):
+    rates = Models({"hub": relay()}).resolve(reference).prices.base
+    assert set(vars(rates).values()) == {0}
+
+
+def test_a_given_price_wins_and_ollamas_cloud_is_not_free():
+    priced = {"id": "glm-5:free", "cost": {"input": 1, "output": 2}}
+    resolve = Models({"hub": relay(priced)}).resolve
+
+    assert resolve("hub/glm-5:free").prices.base.output == 2
+    assert resolve("ollama/gpt-oss:120b-cloud").prices is None

@@ -61,7 +61,7 @@ def test_a_known_hosts_dialect_and_the_config_outrank_the_makers():
 )
 def test_free_and_local_models_cost_nothing(reference):
     rates = Models({"hub": relay()}).resolve(reference).prices.base
-    assert set(vars(rates).values()) == {0}
+    assert (rates.input, rates.output, rates.cache_write) == (0, 0, 0)
 
 
 def test_a_given_price_wins_and_ollamas_cloud_is_not_free():

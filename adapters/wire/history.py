@@ -46,15 +46,18 @@ class Piece:
     """Where a cache marker fits, as a negative offset. 0: nowhere."""
 
 
+_END = Piece("end", b"")
+
+
 class MessageWriter(ABC):
     """Writes messages for one protocol. The result may depend only on the message and `key`."""
 
     results_frame = (b"", b"")
     """What encloses a step's tool results."""
-    images_frame = (b"", b"")
-    """What encloses the images that follow them."""
     after_results = b""
     """A message that must stand between tool results and the user's next words."""
+    system_precedes_reply = False
+    """Whether a system message may stand only before a reply, or last."""
 
     def __init__(self, request: ModelRequest) -> None:
         model = self.model = request.model
@@ -76,6 +79,16 @@ class MessageWriter(ABC):
 
     @abstractmethod
     def result(self, message: ToolResultMessage, content: Content) -> Piece: ...
+
+    def images(self, parts: bytes) -> Piece:
+        """The user message that carries the images which a step's results could not hold."""
+        lead = self.user((Text(IMAGES_LEAD),))
+        content, end = lead.json.removesuffix(b"]}"), b"]}"
+        return replace(lead, json=b"".join((content, b",", parts, end)))
+
+    def joined(self, first: Piece, second: Piece) -> Piece | None:
+        """Two user messages as one, where the protocol needs that."""
+        return None
 
     def system(self, text: str) -> Piece:
         return self.user((Text(text),))
@@ -121,6 +134,7 @@ class PieceCache:
         return sum(map(len, self._by_writer.values()))
 
     def pieces(self, messages: Sequence[Message], writer: MessageWriter) -> list[Piece]:
+        """The messages, encoded and in the order in which they are sent."""
         known = self._by_writer.get(writer.key)
         if known is None:
             self._by_writer = {key: held for key, held in self._by_writer.items() if held}
@@ -133,34 +147,61 @@ class PieceCache:
             return entry
 
         get = known.get
-        return [(get(id(message)) or learn(message))[0] for message in messages]
+        return _arranged([(get(id(m)) or learn(m))[0] for m in messages], writer)
+
+
+def _arranged(pieces: list[Piece], writer: MessageWriter) -> list[Piece]:
+    """The pieces in an order that the protocol takes, with the messages that it needs between."""
+    out: list[Piece] = []
+    images: list[bytes] = []
+    waiting: list[Piece] = []
+
+    def add_user(piece: Piece) -> None:
+        before = out[-1].role if out else None
+        if before == "result" and writer.after_results:
+            out.append(Piece("filler", writer.after_results))
+        elif before == "user" and (both := writer.joined(out[-1], piece)):
+            out[-1] = both
+            return
+        out.append(piece)
+
+    for piece in (*pieces, _END):
+        role = piece.role
+        if role == "result":
+            out.append(piece)
+            if piece.images:
+                images.append(piece.images)
+            continue
+        if images:
+            add_user(writer.images(b",".join(images)))
+            images.clear()
+        if role == "user":
+            add_user(piece)
+        elif role == "system" and writer.system_precedes_reply:
+            waiting.append(piece)
+        elif piece.json:
+            if waiting:
+                out += waiting
+                waiting.clear()
+            out.append(piece)
+    return out + waiting
 
 
 def join_pieces(pieces: Sequence[Piece], writer: MessageWriter) -> list[bytes]:
     """The pieces as a JSON array, in fragments that are joined only once, with the whole body."""
     open_results, close_results = writer.results_frame
     out = [b"["]
-    images: list[bytes] = []
     in_results = False
-    for piece in (*pieces, Piece("end", b"")):
-        role, json = piece.role, piece.json
-        if role == "result":
-            out += (json, b",") if in_results else (open_results, json, b",")
-            in_results = True
-            if piece.images:
-                images.append(piece.images)
-            continue
-        if in_results:
-            in_results = False
-            out.insert(-1, close_results)
-            if writer.after_results and (images or role == "user"):
-                out += (writer.after_results, b",")
-            if images:
-                out += (writer.images_frame[0], b",".join(images), writer.images_frame[1], b",")
-                images = []
-        if json:
-            out += (json, b",")
-    out[-1] = b"]" if len(out) > 1 else b"[]"
+    for piece in (*pieces, _END):
+        if (piece.role == "result") != in_results:
+            in_results = not in_results
+            if in_results:
+                out.append(open_results)
+            else:
+                out.insert(-1, close_results)
+        out += (piece.json, b",")
+    # The end marker added an empty item, after the last real one's comma.
+    out[-3:] = [b"]"] if pieces else [b"[]"]
     return out
 
 

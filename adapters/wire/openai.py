@@ -10,6 +10,8 @@ from ama.domain.models.request import ModelRequest
 
 MIN_OUTPUT_TOKENS = 16
 MAX_CACHE_KEY_CHARS = 64
+IMAGE_DETAIL = "high"
+"""Has the server shrink an image to 2,500 patches. `auto` bills all, and fails past 30,000."""
 
 
 def cache_fields(request: ModelRequest, *, has_ttl_option: bool) -> Json:

@@ -62,13 +62,18 @@ class Compat:
     supports_strict_tools: bool = False
     supports_store: bool = False
     tool_call_id_format: Literal["default", "mistral"] = "default"
+    send_image_detail: bool = False
+    # Chat Completions and Messages
+    stream_tool_arguments: bool = False
     # Messages
+    accepts_unsigned_thinking: bool = False
     send_interleaved_thinking_beta: bool = False
     send_cache_control: bool = True
     adaptive_thinking: bool = False
     supports_cache_control_on_tools: bool = True
     max_cache_breakpoints: int = 4
     # Responses
+    system_prompt_in_input: bool = False
     supports_reasoning_summary: bool = False
     tools_in_namespace: bool = False
     omit_fields: tuple[str, ...] = ()

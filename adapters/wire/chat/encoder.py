@@ -36,6 +36,10 @@ from ama.domain.models.model import Compat, budget_tokens
 from ama.domain.models.request import ModelRequest
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+IN_PARTS, IN_TAGS = "content_parts", "think_tags"
+"""The signatures of thinking that came inside `content`: as typed parts, or between tags."""
+THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
+_USER_HEAD = b'{"role":"user","content":'
 
 
 def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
@@ -65,6 +69,7 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
         ),
         **_thinking(request),
         **openai.cache_fields(request, has_ttl_option=False),
+        "tool_stream": True if tools and compat.stream_tool_arguments else None,
         "tools": tools or None,
     }
     body = write_body(request, fields, "messages", join_pieces(pieces, writer))
@@ -97,6 +102,9 @@ def _thinking(request: ModelRequest) -> Json:
         fields["enable_thinking"] = is_on
     elif style in ("deepseek", "zai"):
         fields["thinking"] = {"type": "enabled" if is_on else "disabled"}
+    if style == "zai" and is_on:
+        # Otherwise each prompt clears the earlier reasoning, and the cache with it.
+        fields["thinking"]["clear_thinking"] = False
     if compat.supports_reasoning_effort:
         fields["reasoning_effort"] = effort(request)
     # Qwen takes an effort or a budget, not both.
@@ -107,11 +115,6 @@ def _thinking(request: ModelRequest) -> Json:
 
 
 class ChatWriter(MessageWriter):
-    images_frame = (
-        b'{"role":"user","content":[%s,' % dump({"type": "text", "text": IMAGES_LEAD}),
-        b"]}",
-    )
-
     def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._role_of_system = openai.system_role(request)
@@ -120,6 +123,13 @@ class ChatWriter(MessageWriter):
 
     def user(self, content: Content) -> Piece:
         return self._message("user", {"role": "user"}, content)
+
+    def images(self, parts: bytes) -> Piece:
+        return _user_of(_parts_of(self.user((Text(IMAGES_LEAD),))), parts)
+
+    def joined(self, first: Piece, second: Piece) -> Piece:
+        # Many chat templates refuse two user messages in a row.
+        return _user_of(_parts_of(first), _parts_of(second))
 
     def system(self, text: str) -> Piece:
         return self._message("system", {"role": self._role_of_system}, (Text(text),))
@@ -130,15 +140,16 @@ class ChatWriter(MessageWriter):
             head["name"] = valid_name(message.tool_name)
         text, images = split_images(content)
         piece = self._message("result", head, (Text(text),))
-        return replace(piece, images=items([_part(image) for image in images]))
+        return replace(piece, images=items([self._part(image) for image in images]))
 
     def assistant(self, blocks: Sequence[ReplyBlock]) -> Piece:
         text = "".join(block.text for block in blocks if isinstance(block, Text))
         calls = [block for block in blocks if isinstance(block, ToolCall)]
         if not calls and not text.strip():
             return Piece("assistant", b"")
-        message: Json = {"role": "assistant", "content": text if text.strip() else None}
-        message |= self._reasoning([block for block in blocks if isinstance(block, Thinking)])
+        thoughts = [block for block in blocks if isinstance(block, Thinking)]
+        content = _reply_content(text if text.strip() else "", thoughts)
+        message: Json = {"role": "assistant", "content": content, **self._reasoning(thoughts)}
         if calls:
             message["tool_calls"] = [self._call(call, call is calls[0]) for call in calls]
         return Piece("assistant", dump(message))
@@ -148,7 +159,7 @@ class ChatWriter(MessageWriter):
         markable = self.compat.cache_control_format == "anthropic"
         if not markable and all(isinstance(block, Text) for block in content):
             return Piece(role, dump(head | {"content": split_images(content)[0]}))
-        json = dump(head | {"content": [_part(block) for block in content]})
+        json = dump(head | {"content": [self._part(block) for block in content]})
         return Piece(role, json, marker_at=-len("}]}"))
 
     def _reasoning(self, thoughts: list[Thinking]) -> Json:
@@ -178,8 +189,32 @@ class ChatWriter(MessageWriter):
             return valid_id(call_id, r"[a-zA-Z0-9]{9}", prefix="", digits=9)
         return valid_id(call_id, r"[!-~]{1,40}")
 
+    def _part(self, block: Text | Image) -> Json:
+        if isinstance(block, Text):
+            return {"type": "text", "text": block.text}
+        detail = {"detail": openai.IMAGE_DETAIL} if self.compat.send_image_detail else {}
+        return {"type": "image_url", "image_url": {"url": data_url(block)} | detail}
 
-def _part(block: Text | Image) -> Json:
-    if isinstance(block, Text):
-        return {"type": "text", "text": block.text}
-    return {"type": "image_url", "image_url": {"url": data_url(block)}}
+
+def _reply_content(text: str, thoughts: list[Thinking]) -> str | list[Json] | None:
+    """A reply's content. Thinking that came inside it goes back in the same form."""
+
+    def thought(signature: str) -> str:
+        return "".join(each.thinking for each in thoughts if each.thinking_signature == signature)
+
+    if typed := thought(IN_PARTS):
+        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": typed}]}
+        return [thinking, {"type": "text", "text": text}] if text else [thinking]
+    if tagged := thought(IN_TAGS):
+        return f"{THINK_OPEN}{tagged}{THINK_CLOSE}\n\n{text}"
+    return text or None
+
+
+def _parts_of(user: Piece) -> bytes:
+    """An encoded user message's content, as array items."""
+    content = user.json[len(_USER_HEAD) : -1]
+    return content[1:-1] if content.startswith(b"[") else b'{"type":"text","text":%s}' % content
+
+
+def _user_of(*parts: bytes) -> Piece:
+    return Piece("user", b"%s[%s]}" % (_USER_HEAD, b",".join(parts)), marker_at=-len("}]}"))

@@ -14,7 +14,6 @@ from ama.adapters.wire.encoder import (
     write_body,
 )
 from ama.adapters.wire.history import (
-    IMAGES_LEAD,
     SKIP_SIGNATURE,
     MessageWriter,
     Piece,
@@ -102,7 +101,6 @@ def generation(model_id: str) -> int | None:
 
 class GeminiWriter(MessageWriter):
     results_frame = (b'{"role":"user","parts":[', b"]}")
-    images_frame = (b'{"role":"user","parts":[%s,' % dump({"text": IMAGES_LEAD}), b"]}")
 
     def user(self, content: Content) -> Piece:
         return Piece("user", dump({"role": "user", "parts": [_part(b) for b in content]}))

@@ -15,7 +15,9 @@ from ama.adapters.wire.history import (
     MessageWriter,
     Piece,
     PieceCache,
+    items,
     join_pieces,
+    split_images,
     valid_id,
     valid_name,
 )
@@ -43,10 +45,7 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
     on_system, on_tools, pieces = breakpoints.place(
         request, memo.pieces(request.messages, writer), wanted=model.compat.send_cache_control
     )
-    tools: list[Json] = [
-        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-        for tool in request.tools
-    ]
+    tools = _tools(request)
     if tools:
         tools[-1] |= on_tools
     system = [{"type": "text", "text": request.system} | on_system]
@@ -66,6 +65,18 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
     has_version = model.base_url.partition("?")[0].rstrip("/").endswith("/v1")
     url = endpoint(model, "/messages" if has_version else "/v1/messages")
     return Encoded(url, _headers(request, thinking), body, level)
+
+
+def _tools(request: ModelRequest) -> list[Json]:
+    # Otherwise each argument is held back until it is whole, and a long file looks like a stall.
+    eager = request.model.compat.stream_tool_arguments and (
+        "eager_input_streaming" not in remedies.omitted_fields(request)
+    )
+    return [
+        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+        | ({"eager_input_streaming": True} if eager else {})
+        for tool in request.tools
+    ]
 
 
 def _thinking(request: ModelRequest) -> Json:
@@ -114,6 +125,7 @@ def _headers(request: ModelRequest, thinking: Json) -> dict[str, str]:
 
 class MessagesWriter(MessageWriter):
     results_frame = (b'{"role":"user","content":[', b"]}")
+    system_precedes_reply = True
 
     def user(self, content: Content) -> Piece:
         return _message("user", content)
@@ -122,6 +134,9 @@ class MessagesWriter(MessageWriter):
         return _message("system", (Text(text),))
 
     def result(self, message: ToolResultMessage, content: Content) -> Piece:
+        text, images = split_images(content)
+        # An error may hold only text.
+        content, outside = ((Text(text),), images) if message.is_error and images else (content, [])
         block: Json = {
             "type": "tool_result",
             "tool_use_id": valid_id(message.tool_call_id, _ID),
@@ -129,10 +144,11 @@ class MessagesWriter(MessageWriter):
         }
         if message.is_error:
             block["is_error"] = True
-        return Piece("result", dump(block), marker_at=-len("}"))
+        return Piece("result", dump(block), items([*map(_part, outside)]), marker_at=-len("}"))
 
     def assistant(self, blocks: Sequence[ReplyBlock]) -> Piece:
-        content = [encoded for block in blocks if (encoded := _reply_block(block))]
+        unsigned = self.compat.accepts_unsigned_thinking
+        content = [encoded for block in blocks if (encoded := _reply_block(block, unsigned))]
         # A message may not consist of thinking alone.
         if all(block["type"] not in ("text", "tool_use") for block in content):
             return Piece("assistant", b"")
@@ -151,15 +167,15 @@ def _part(block: Text | Image) -> Json:
     return {"type": "image", "source": source}
 
 
-def _reply_block(block: ReplyBlock) -> Json | None:
+def _reply_block(block: ReplyBlock, accepts_unsigned: bool) -> Json | None:
     if isinstance(block, ToolCall):
         call_id, name = valid_id(block.id, _ID), valid_name(block.name)
         return {"type": "tool_use", "id": call_id, "name": name, "input": block.arguments}
     if isinstance(block, Text):
         return _part(block) if block.text.strip() else None
-    signature = block.thinking_signature
-    if not signature:
-        return _reply_block(Text(block.thinking))
+    signature = block.thinking_signature or ""
+    if not signature and not (accepts_unsigned and block.thinking.strip()):
+        return _reply_block(Text(block.thinking), accepts_unsigned)
     if block.redacted:
         return {"type": "redacted_thinking", "data": signature}
     return {"type": "thinking", "thinking": block.thinking, "signature": signature}

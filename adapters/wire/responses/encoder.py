@@ -34,15 +34,20 @@ TOOL_NAMESPACE = "ama"
 _CALL_ID = r"[!-~]{1,64}"
 
 
-def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
-    writer = ResponsesWriter(request)
-    history = join_pieces(memo.pieces(request.messages, writer), writer)
-    body = write_body(request, fields_of(request), "input", history)
+def encode(request: ModelRequest, memo: PieceCache, sampling: Json | None = None) -> Encoded:
+    writer, fields = ResponsesWriter(request), _fields(request)
+    pieces = memo.pieces(request.messages, writer)
+    if request.system.strip():
+        if request.model.compat.system_prompt_in_input:
+            pieces.insert(0, writer.system(request.system))
+        else:
+            fields["instructions"] = request.system
+    body = write_body(request, fields, "input", join_pieces(pieces, writer), sampling)
     url = endpoint(request.model, "/responses")
     return Encoded(url, openai.headers(request), body, effort(request))
 
 
-def fields_of(request: ModelRequest) -> Json:
+def _fields(request: ModelRequest) -> Json:
     model, compat = request.model, request.model.compat
     stateless = compat.supports_store
     return {
@@ -54,7 +59,6 @@ def fields_of(request: ModelRequest) -> Json:
         "reasoning": _reasoning(request),
         **_cache_fields(request),
         "tools": _tools(request) or None,
-        "instructions": request.system if request.system.strip() else None,
     }
 
 
@@ -156,4 +160,4 @@ def _message(block: Text, with_id: bool) -> Json:
 def _part(block: Text | Image) -> Json:
     if isinstance(block, Text):
         return {"type": "input_text", "text": block.text}
-    return {"type": "input_image", "image_url": data_url(block), "detail": "auto"}
+    return {"type": "input_image", "image_url": data_url(block), "detail": openai.IMAGE_DETAIL}

@@ -95,20 +95,12 @@ async def test_a_field_that_siwc_refuses_stays_out(siwc, live):
     assert ["service_tier" in r.body for r in siwc.backend.requests] == [True, False, False]
 
 
-async def test_refused_instructions_lead_the_input_for_the_rest_of_the_session(codex, live):
-    await open_on(live, codex)
-    codex.backend.script(Fault(400, {"detail": "Instructions are not valid"}))
+async def test_the_system_prompt_leads_the_input(plan, live):
+    await open_on(live, plan)
     await live.prompt()
-    await live.open("latest")
-    await live.prompt()
-    await live.open(model=MODEL)
-    await live.prompt()
-    refused, moved, resumed, new = (request.body for request in codex.backend.requests)
-    lead = moved["input"][0]
-    assert (lead["role"], lead["content"][0]["text"]) == ("developer", refused["instructions"])
-    assert resumed["input"][:2] == moved["input"]
-    assert resumed["instructions"] == moved["instructions"] != new["instructions"]
-    assert codex.backend.rejections == []
+    (request,) = plan.backend.requests
+    assert "instructions" not in request.body
+    assert request.body["input"][0]["role"] == "developer"
 
 
 async def test_codex_reports_its_quota_in_headers_and_events(codex, live):

@@ -101,7 +101,6 @@ class _Dialect:
         require(all(item.get("role") != "system" for item in body["input"]), "No system items.")
         responses.parse(request)
         if flavor == "codex":
-            require(body.get("instructions"), "Instructions are required")
             require(request.headers.get("session-id") or "prompt_cache_key" not in body, "session")
         elif tools := body.get("tools"):
             self._unwrap(request, tools)

@@ -18,9 +18,10 @@ def departures(model):
 MCT, EFFORT = "max_tokens_field=max_completion_tokens", "supports_reasoning_effort"
 KEY, LONG = "send_prompt_cache_key", "supports_long_cache_retention"
 MID, ROLE = "supports_mid_convo_system_messages", "supports_developer_role"
-CLAUDE = {"send_interleaved_thinking_beta", "supports_prewarm", LONG}
-OPENAI = {"supports_reasoning_summary", "supports_store", KEY, LONG}
+CLAUDE = {"send_interleaved_thinking_beta", "supports_prewarm", "stream_tool_arguments", LONG}
+OPENAI = {"supports_reasoning_summary", "supports_store", "system_prompt_in_input", KEY, LONG}
 MARKERS = "cache_control_format=anthropic"
+UNSIGNED = "accepts_unsigned_thinking"
 EXPECTED = {
     "anthropic/claude-haiku-4-5": CLAUDE,
     "anthropic/claude-sonnet-5": {*CLAUDE, "adaptive_thinking"},
@@ -33,15 +34,17 @@ EXPECTED = {
         ROLE,
         EFFORT,
         "supports_strict_tools",
+        "send_image_detail",
         "supports_store",
         KEY,
         LONG,
     },
     "google/gemini-2.5-pro": set(),
     "google/gemini-4-argon": {"supports_function_response_parts"},
-    "deepseek/deepseek-flash@messages": {"send_cache_control=False"},
-    "moonshot/kimi-k3": {MID, EFFORT, KEY, "thinking_format=deepseek"},
-    "zhipu/glm-4.7@chat-intl": {"thinking_format=zai"},
+    "deepseek/deepseek-flash@messages": {"send_cache_control=False", UNSIGNED},
+    "moonshot/kimi-k3": {MID, EFFORT, KEY, "requires_reasoning_content_on_assistant_messages"},
+    "moonshot/kimi-k2.6": {MID, KEY, "thinking_format=deepseek"},
+    "zhipu/glm-4.7@chat-intl": {"thinking_format=zai", "stream_tool_arguments"},
     "dashscope/qwen3.7-max@chat": {
         "thinking_format=qwen",
         "thinking_token_budget_field=thinking_budget",
@@ -51,16 +54,19 @@ EXPECTED = {
         EFFORT,
         ROLE,
         MARKERS,
+        LONG,
+        "send_session_affinity_headers",
         "thinking_format=openrouter",
     },
     "xai/grok-4.7": {"supports_store", KEY},
     "mistral/codestral-latest": {
-        "thinking_format=none",
+        EFFORT,
+        "requires_assistant_after_tool_result",
         "requires_tool_result_name",
         "tool_call_id_format=mistral",
         KEY,
     },
-    "tencent/hy3": {KEY, LONG},
+    "tencent/hy3": {KEY, LONG, UNSIGNED},
 }
 
 

@@ -65,19 +65,26 @@ def at(value, path):
         (CHAT, {"supports_mid_convo_system_messages": True}, {}, "messages.4.role", "user", "system"),
         (CHAT, {"cache_control_format": "anthropic"}, {}, "tools.0.cache_control", None, MARKER),
         (CHAT, {"supports_strict_tools": True}, {}, "tools.0.function.strict", None, True),
+        (CHAT, {"stream_tool_arguments": True}, {}, "tool_stream", None, True),
+        (CHAT, {"thinking_format": "zai"}, ON, "thinking.clear_thinking", None, False),
         (CHAT, {"supports_store": True}, {}, "store", None, False),
         (CHAT, {"send_prompt_cache_key": True}, {"cache_key": "k" * 70}, "prompt_cache_key", None, "k" * 64),
         (CHAT, {"supports_long_cache_retention": True}, LONG, "prompt_cache_retention", None, "24h"),
+        (MESSAGES, {"stream_tool_arguments": True}, {}, "tools.0.eager_input_streaming", None, True),
+        (MESSAGES, {"accepts_unsigned_thinking": True}, {}, "messages.1.content.0.type", "text", "thinking"),
+        (MESSAGES, {"adaptive_thinking": True}, {"thinking": "max"}, "output_config.effort", None, "max"),
         (MESSAGES, {"send_cache_control": False}, {}, "system.0.cache_control", MARKER, None),
         (MESSAGES, {"supports_cache_control_on_tools": False}, {}, "tools.0.cache_control", MARKER, None),
         (MESSAGES, {"max_cache_breakpoints": 2}, {}, "tools.0.cache_control", MARKER, None),
         (MESSAGES, {"supports_long_cache_retention": True}, LONG, "system.0.cache_control.ttl", None, "1h"),
         (MESSAGES, {"adaptive_thinking": True}, ON, "thinking.type", "enabled", "adaptive"),
         (MESSAGES, {"adaptive_thinking": True}, {"thinking": "minimal"}, "output_config.effort", None, "low"),
-        (MESSAGES, {"supports_mid_convo_system_messages": True}, {}, "messages.3.role", "user", "system"),
+        (MESSAGES, {"supports_mid_convo_system_messages": True}, {}, "messages.4.role", "user", "system"),
         (MESSAGES, {"supports_prewarm": True}, WARM, "max_tokens", 1, 0),
         (MESSAGES, {"supports_prewarm": True}, WARM, "stream", True, None),
         (RESPONSES, {"supports_reasoning_summary": True}, ON, "reasoning.summary", None, "auto"),
+        (RESPONSES, {"system_prompt_in_input": True}, {}, "input.0.role", "user", "developer"),
+        (RESPONSES, {"system_prompt_in_input": True}, {}, "instructions", "Be brief.", None),
         (RESPONSES, {"supports_store": True}, {}, "include", None, ["reasoning.encrypted_content"]),
         (RESPONSES, {"supports_strict_tools": True}, {}, "tools.0.strict", False, True),
         (RESPONSES, {"supports_mid_convo_system_messages": True}, {}, "input.3.role", "user", "developer"),
@@ -201,6 +208,45 @@ def test_images_of_results_follow_the_last_result_unless_they_fit_inside():
     assert at(sent(GEMINI), "contents.3.parts.1.inlineData.data") == PNG.data
     inside = sent(GEMINI, supports_function_response_parts=True)
     assert at(inside, "contents.-1.parts.0.functionResponse.parts.0.inlineData.data") == PNG.data
+
+
+@pytest.mark.parametrize("api", [CHAT, MESSAGES])
+def test_an_image_that_follows_the_results_is_inside_the_last_marker(api):
+    model = a_model(api, compat={"cache_control_format": "anthropic"})
+    history = [user("Go"), assistant(api, call("a")), result("a", "Failed", PNG, is_error=True)]
+    *_, failure, images = body_of(a_request(model, *history))["messages"]
+    assert PNG.data not in json.dumps(failure)
+    assert PNG.data in json.dumps(images["content"][-1])
+    assert images["content"][-1]["cache_control"] == MARKER
+
+
+def test_a_system_message_waits_for_the_next_reply_on_messages():
+    model = a_model(MESSAGES, compat={"supports_mid_convo_system_messages": True})
+    update, empty = SystemMessage({"rules": "New."}), assistant(MESSAGES, Thinking("Hm", "sig"))
+    history = [user("A"), update, empty, user("B"), assistant(MESSAGES, Text("Ok")), user("C")]
+    roles = [
+        [message["role"] for message in body_of(a_request(model, *history[:end]))["messages"]]
+        for end in (2, 4, 6)
+    ]
+    assert roles == [
+        ["user", "system"],
+        ["user", "user", "system"],
+        ["user", "user", "system", "assistant", "user"],
+    ]
+
+
+def test_user_messages_in_a_row_become_one_on_chat_and_stay_so():
+    history = [user('"A"'), user("B", PNG), SystemMessage({"rules": "New."})]
+    first = encoded(a_request(a_model(CHAT), *history)).body
+    _, only = json.loads(first)["messages"]
+    assert [part.get("text", "image")[:8] for part in only["content"]] == [
+        '"A"',
+        "B",
+        "image",
+        "<instruc",
+    ]
+    later = a_request(a_model(CHAT), *history, assistant(CHAT, Text("Ok")), user("C"))
+    assert encoded(later).body.startswith(first.removesuffix(b"]}"))
 
 
 def test_gemini_gets_a_gif_as_png():

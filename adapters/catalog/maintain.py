@@ -30,7 +30,7 @@ def renew_snapshot(body: bytes, fetched_at: str, data_dir: Path = DATA_DIR) -> s
     """Write the snapshot, drop the catalog fields that it makes redundant, and say what changed."""
     catalog = _bundled(data_dir)
     old = {vendor: catalog.snapshot_rows(vendor) for vendor in catalog.vendors()}
-    new = trim(body, old, catalog.sources()["prefixes"])
+    new = trim(body, old)
     if missing := old.keys() - new.keys():
         raise UnusableMetadata(f"The model data lacks {', '.join(sorted(missing))}.")
     _write_snapshot(new, fetched_at, catalog.meta(), data_dir / "snapshot")

@@ -38,7 +38,7 @@ class UnusableMetadata(AmaError):
         )
 
 
-def trim(body: bytes, vendors: Iterable[str], prefixes: Mapping[str, list[str]]) -> Vendors:
+def trim(body: bytes, vendors: Iterable[str]) -> Vendors:
     """These vendors' entries in an api.json. Raises UnusableMetadata if it has none of them."""
     try:
         document = json.loads(body)
@@ -51,25 +51,24 @@ def trim(body: bytes, vendors: Iterable[str], prefixes: Mapping[str, list[str]])
     trimmed = {
         vendor: models
         for vendor in vendors
-        if vendor in document and (models := _vendor(document[vendor], prefixes.get(vendor)))
+        if vendor in document and (models := _vendor(document[vendor]))
     }
     if not trimmed:
         raise UnusableMetadata("The model data has a shape that ama does not know.")
     return trimmed
 
 
-def _vendor(raw: Any, prefixes: list[str] | None) -> dict[str, Row]:
+def _vendor(raw: Any) -> dict[str, Row]:
     models = raw.get("models") if isinstance(raw, dict) else None
     kept: dict[str, Row] = {}
     for model_id in sorted(models) if isinstance(models, dict) else ():
-        if prefixes is None or model_id.partition("/")[0] in prefixes:
-            try:
-                entry = _entry(raw["models"][model_id])
-            except (KeyError, TypeError, AttributeError):
-                # One odd model should not cost the user all the others.
-                continue
-            if is_entry(entry):
-                kept[model_id] = entry
+        try:
+            entry = _entry(raw["models"][model_id])
+        except (KeyError, TypeError, AttributeError):
+            # One odd model should not cost the user all the others.
+            continue
+        if is_entry(entry):
+            kept[model_id] = entry
     return kept
 
 
@@ -167,15 +166,14 @@ class ModelsDev:
         return changes_between(before, latest)
 
     async def _fetch(self, vendors: Sequence[str]) -> Vendors:
-        sources = self._saved().sources()
-        url = self._url or sources["url"]
+        url = self._url or self._saved().sources()["url"]
         try:
             reply = await self._http.request("GET", url, timeout_s=TIMEOUT_S)
         except AmaError as failure:
             raise UnusableMetadata(failure.message) from None
         if reply.status != 200:
             raise UnusableMetadata(f"{shown(url)} answered with status {reply.status}.")
-        return trim(reply.body, vendors, sources["prefixes"])
+        return trim(reply.body, vendors)
 
     def _keep(self, vendors: Vendors, fetched_at_s: float) -> None:
         make_private_folder(self._path.parent)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from ama.adapters.catalog.rows import FactsById, Row, overlay, switches_from
 from ama.domain.errors import ConfigError
 from ama.domain.models.keys import KeySettings, Login, StoredCredential, StoredKey
 from ama.domain.models.model import Api, AuthHeader
-from ama.domain.models.provider import LONE_CHANNEL, Channel, Provider
+from ama.domain.models.provider import INTL_SUFFIX, LONE_CHANNEL, Channel, Provider
 from ama.domain.text import host_of, is_url
 
 if TYPE_CHECKING:
@@ -86,7 +87,10 @@ def merge_provider(
         channels = _named_channels(provider_id, builtin, written)
         origin = "config" if written.get("channels") else "built-in"
     else:
-        channels = _channels_at(url, builtin, written)
+        channels = _channels_at(_with_path(url, builtin.get("basePath")), builtin, written)
+    if not (url or stored or "apiKey" in written) and _has_only_intl_key(row, environ):
+        intl = {name: own for name, own in channels.items() if (name or "").endswith(INTL_SUFFIX)}
+        channels = {**intl, **channels}
     wanted = stored.flavor if isinstance(stored, Login) else written.get("defaultChannel")
     channels = _default_first(channels, wanted, written.get("api"))
     if moved := url_in(environ, builtin.get("channelUrlEnv")):
@@ -95,7 +99,7 @@ def merge_provider(
     if not builtin and any("baseUrl" not in channel for channel in channels.values()):
         _require_model_urls(provider_id, written)
     _check_channel_names(provider_id, written, {*channels, *builtin.get("channels", ())})
-    official = {host_of(each["baseUrl"]) for each in _own_channels(builtin).values() if builtin}
+    official = {host_of(each.get("baseUrl", "")) for each in _own_channels(builtin).values()}
     default_url = next(iter(channels.values())).get("baseUrl", "")
     shown_by = row.get("shownBy", ())
     return Provider(
@@ -105,6 +109,9 @@ def merge_provider(
         overrides=FactsById({model["id"]: model for model in written.get("modelOverrides", ())}),
         key=row.get("apiKey"),
         key_variables=tuple(row.get("envKeys", ())),
+        bearer_variables=tuple(row.get("bearerEnvKeys", ())),
+        intl_variables=tuple(row.get("intlEnvKeys", ())),
+        url_variable=row.get("baseUrlEnv"),
         requires_key=row.get("requiresApiKey", True),
         subscription=row.get("subscription", False),
         price_multiplier=row.get("priceMultiplier", 1),
@@ -156,6 +163,17 @@ def _address(
         return written["baseUrl"], "config"
     variable = builtin.get("baseUrlEnv")
     return url_in(environ, variable), f"${variable}"
+
+
+def _with_path(url: str, path: str | None) -> str:
+    """The address, with the vendor's path if the user gave only a host."""
+    return url.rstrip("/") + path if path and not urlsplit(url).path.strip("/") else url
+
+
+def _has_only_intl_key(row: Row, environ: Mapping[str, str]) -> bool:
+    """Whether the first key variable that is set belongs to the international site."""
+    in_use = next((name for name in row.get("envKeys", ()) if environ.get(name, "").strip()), None)
+    return in_use in row.get("intlEnvKeys", ())
 
 
 def _own_channels(row: Row) -> dict[str | None, Row]:

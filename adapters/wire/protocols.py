@@ -74,6 +74,7 @@ def auth_headers(
     """The headers, named in lower case, that present `credential` to an endpoint."""
     headers = {name.lower(): value for name, value in credential.headers.items()}
     if credential.secret:
-        style = auth_header or _KEY_HEADERS.get(api, _BEARER)
+        usual = _BEARER if credential.is_bearer else _KEY_HEADERS.get(api, _BEARER)
+        style = auth_header or usual
         headers[style.header.lower()] = style.prefix + credential.secret
     return headers

@@ -24,10 +24,15 @@ class ChooseDefaultModel:
         if self.configured:
             return Choice(self.resolve_model(self.configured), "defaultModel in the config")
         providers = self.registry.visible_providers()
+        faults = []
         for provider in providers:
-            if choice := await self._choice_of(provider):
-                return choice
-        raise _no_model(providers, [p.id for p in providers if self.keys.has_key(p)])
+            try:
+                if choice := await self._choice_of(provider):
+                    return choice
+            except ModelError as fault:  # A provider that is half set up must not block the rest.
+                faults.append(fault)
+        keyed = [provider.id for provider in providers if self.keys.has_key(provider)]
+        raise faults[0] if faults else _no_model(providers, keyed)
 
     async def _choice_of(self, provider: Provider) -> Choice | None:
         keyed = self.keys.has_key(provider)

@@ -75,7 +75,7 @@ class FindKey:
             elif key:
                 self._secrets.add(key)
                 _check_fits_a_header(key, provider.id, offer)
-                return Credential(key, offer.source)
+                return Credential(key, offer.source, is_bearer=offer.is_bearer)
         if not provider.requires_key:
             return Credential()
         raise _missing(model, failures + how_to_give_key(provider, channel, offers))

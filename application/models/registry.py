@@ -1,7 +1,7 @@
 """Every provider and model that ama knows: the built-in ones under the user's own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -49,14 +49,16 @@ class Registry:
         """Whether the id is worth sending: it is known, or ama cannot know the server's models."""
         known = self.model_ids(provider)
         without_catalog = provider.builtin and not self._catalog_ids(provider)
-        return model_id in known or not known or provider.relay or without_catalog
+        if model_id in known or not known or provider.relay or without_catalog:
+            return True
+        return self._own_entry(provider, model_id) is not None
 
     def model(self, provider: Provider, model_id: str, channel: str | None = None) -> Model:
         """The model on a channel, or on its preferred one. Raises ModelError if it is not there."""
         written = provider.models.get(model_id)
         override = provider.overrides.get(model_id, NO_FACTS)
         listed = written is None and model_id in self._catalog_ids(provider)
-        own = self._own_snapshot(provider).get(model_id)
+        own = self._own_entry(provider, model_id, channel)
         # What the catalog says of a plan or a local server holds for any model there.
         holds_for_all = provider.subscription or not provider.uses_models_dev
         has_entry = provider.builtin and (own is not None or listed or holds_for_all)
@@ -114,7 +116,21 @@ class Registry:
         return self._catalog.listed_ids(provider.id) if provider.builtin else ()
 
     def _own_snapshot(self, provider: Provider) -> Mapping[str, ModelFacts]:
-        return self._catalog.snapshot(provider.vendors[0]) if provider.vendors else {}
+        return next(self._own_snapshots(provider), {})
+
+    def _own_entry(
+        self, provider: Provider, model_id: str, channel: str | None = None
+    ) -> ModelFacts | None:
+        snapshots = self._own_snapshots(provider, channel)
+        return next((models[model_id] for models in snapshots if model_id in models), None)
+
+    def _own_snapshots(
+        self, provider: Provider, channel: str | None = None
+    ) -> Iterator[Mapping[str, ModelFacts]]:
+        """The entries of each of the vendor's sites, those of the channel's site first."""
+        is_intl = provider.channels.get(channel or "", provider.default_channel).is_intl
+        vendors = reversed(provider.vendors) if is_intl else provider.vendors
+        return map(self._catalog.snapshot, vendors)
 
     @cached_property
     def _index(self) -> "MetadataIndex":

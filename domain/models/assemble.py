@@ -50,6 +50,12 @@ def assemble_model(
     catalog_api = provider.catalog_api if in_catalog and not channel.declared else None
     api = written.api or catalog_api or channel.api
     url = (written.base_url or channel.base_url).rstrip("/")
+    if not url:
+        raise ModelError(
+            f"{provider.id} has no address. Set {provider.url_variable} to that of your resource, "
+            f"or put it in providers.{provider.id}.baseUrl.",
+            code="address_missing",
+        )
     # A relay's own models need not speak the dialect of the vendor whose id the relay borrows.
     dialect = table.dialect_of(provider.id if in_catalog or not provider.relay else None, url)
     of_maker: Switches = {}

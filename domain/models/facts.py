@@ -144,16 +144,9 @@ def origins_of(layers: Iterable[Layer]) -> dict[str, str]:
 
 
 def trusted_part(entry: ModelFacts, *, listed: bool) -> ModelFacts:
-    """What ama takes from a models.dev entry.
-
-    A model that a catalog lists gets its full output limit, and its thinking levels from there.
-    """
+    """What ama takes from a models.dev entry. Only a listed model gets its full output limit."""
     limits = (entry.max_tokens, entry.context_window, None if listed else UNLISTED_MAX_TOKENS)
-    return replace(
-        entry,
-        max_tokens=entry.max_tokens and min(filter(None, limits)),
-        thinking_map=None if listed else entry.thinking_map,
-    )
+    return replace(entry, max_tokens=entry.max_tokens and min(filter(None, limits)))
 
 
 def _stated(facts: ModelFacts | PriceList) -> dict[str, Any]:

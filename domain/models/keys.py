@@ -101,6 +101,7 @@ class KeyOffer:
     command: str = field(default="", repr=False)
     environ: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What the command runs with."""
+    is_bearer: bool = False
 
     @property
     def present(self) -> bool:
@@ -140,9 +141,15 @@ class KeyLookup:
             return [KeyOffer("oauth", "oauth")] if isinstance(entry, Login) else []
         ambient = _address_is_ambient(provider, url)
         extra = {} if ambient else self._extra_variables(provider.id)
+        environ = {**self._key_environ, **extra} if extra else self._key_environ
         variables = [
-            KeyOffer("env", f"${name}", extra.get(name, self._key_environ.get(name, "")).strip())
-            for name in (*provider.key_variables, _own_variable(provider.id))
+            KeyOffer(
+                "env",
+                f"${name}",
+                environ.get(name, "").strip(),
+                is_bearer=name in provider.bearer_variables,
+            )
+            for name in _key_variables(provider, channel)
         ]
         if ambient:
             return variables
@@ -192,6 +199,13 @@ class KeyLookup:
             name = re.fullmatch(_VARIABLE, text)
             description = f"${name[1] or name[2]}" if name and name.lastindex else "literal"
             yield KeyOffer("config", description, _expand(text, environ))
+
+
+def _key_variables(provider: Provider, channel: Channel) -> list[str]:
+    """The provider's key variables, with those meant for this address first."""
+    of_site = provider.intl_variables if channel.is_intl else ()
+    meant = provider.bearer_variables if provider.relay else of_site
+    return list(dict.fromkeys([*meant, *provider.key_variables, _own_variable(provider.id)]))
 
 
 def _own_variable(provider_id: str) -> str:

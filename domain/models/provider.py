@@ -10,6 +10,8 @@ from ama.domain.value import value
 
 LONE_CHANNEL = "default"
 """The name of the only channel of a provider that declares none."""
+INTL_SUFFIX = "-intl"
+"""Ends the name of a channel at a Chinese vendor's international site."""
 
 
 @value
@@ -32,6 +34,10 @@ class Channel:
     def declared_name(self) -> str | None:
         """The name as it appears after the `@` of a model reference."""
         return self.name if self.declared else None
+
+    @property
+    def is_intl(self) -> bool:
+        return self.name.endswith(INTL_SUFFIX)
 
     @property
     def shown_url(self) -> str:
@@ -58,12 +64,18 @@ class Provider:
     key: str | None = field(default=None, repr=False)
     """As the config gives it: the key, `$VARIABLE` or `!command`."""
     key_variables: tuple[str, ...] = ()
+    bearer_variables: tuple[str, ...] = ()
+    """Those of `key_variables` that hold a bearer token, which is what relays hand out."""
+    intl_variables: tuple[str, ...] = ()
+    """Those of `key_variables` that hold a key of the international site."""
+    url_variable: str | None = None
+    """The variable that may give its address."""
     requires_key: bool = True
     subscription: bool = False
     """Paid for by a plan, and reached with a login instead of a key."""
     price_multiplier: float = 1
     vendors: tuple[str, ...] = ()
-    """Its names on models.dev. The first one supplies its models."""
+    """Its names on models.dev. A second one is that of its international site."""
     uses_models_dev: bool = True
     catalog_api: Api | None = None
     """The protocol for the catalog's models when the provider is pointed at another address."""
@@ -95,3 +107,9 @@ class Provider:
     def channel(self, name: str | None) -> Channel:
         """The channel of that name, or the default one for None."""
         return self.channels[name] if name else self.default_channel
+
+    def other_region(self, channel: Channel) -> Channel | None:
+        """The channel to try at the vendor's other site, on the same protocol if it has one."""
+        others = [each for each in self.channels.values() if each.is_intl != channel.is_intl]
+        same_api = (each for each in others if each.api == channel.api)
+        return next(same_api, others[0]) if others else None

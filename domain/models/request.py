@@ -21,6 +21,8 @@ class Credential:
     source: KeySource = "none"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Sent beside the key, such as the account that a login belongs to."""
+    is_bearer: bool = False
+    """The secret is a bearer token, whatever header the protocol takes keys in."""
 
 
 Purpose = Literal["turn", "warm", "summary", "probe"]

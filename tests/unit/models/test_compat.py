@@ -135,7 +135,7 @@ def test_a_model_that_no_catalog_lists_has_its_familys_settings():
     assert terra.thinking_map["off"] == "none"
     assert (fable.prompt_cache.long, fable.prompt_cache.min_tokens) == (3600, 512)
     assert "off" not in supported_levels(fable)
-    assert supported_levels(resolve("moonshot/kimi-k3.1-pro")) == ("low", "high")
+    assert supported_levels(resolve("moonshot/kimi-k3.1-pro")) == ("low", "high", "max")
     assert supported_levels(resolve("google/gemini-4-argon")) == ("low", "medium", "high")
 
 

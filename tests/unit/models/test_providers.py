@@ -40,11 +40,11 @@ def test_a_built_in_reference_finds_its_endpoint(reference, channel, api, url):
     assert endpoint(Models().resolve(reference)) == (channel, api, url)
 
 
-def test_eighteen_providers_show_and_the_fake_one_only_on_request():
+def test_22_providers_show_and_the_fake_one_only_on_request():
     def shown(**env):
         return [provider.id for provider in Models(env=env).registry.visible_providers()]
 
-    assert len(shown()) == 18
+    assert len(shown()) == 22
     assert shown(AMA_SHOW_FAKE="1") == shown(AMA_FAKE_SCRIPT="s.json") == [*shown(), "fake"]
     assert Models().resolve("fake/reasoning").reasoning
 

@@ -11,9 +11,9 @@ from tests.support.catalog import CATALOG, Models
 from tests.support.models_dev import api_json, upstream_model
 
 
-def test_the_snapshot_is_small_sound_and_covers_22_vendors():
+def test_the_snapshot_is_small_sound_and_covers_25_vendors():
     assert sum(path.stat().st_size for path in (DATA_DIR / "snapshot").iterdir()) <= 300_000
-    assert len(CATALOG.vendors()) == 22
+    assert len(CATALOG.vendors()) == 25
     for vendor in CATALOG.vendors():
         assert CATALOG.snapshot_rows(vendor)
         assert all(map(is_entry, CATALOG.snapshot_rows(vendor).values()))
@@ -40,9 +40,8 @@ def test_trimming_keeps_what_a_relay_may_serve_and_flags_it():
         "a/no-window": upstream_model(limit={"context": 0}),
         "a/odd": upstream_model(cost={"input": "cheap"}),
         "a/odder": [],
-        "b/other-prefix": upstream_model(),
     }
-    trimmed = trim(api_json(v=models, unwanted=models), ["v"], {"v": ["a"]})
+    trimmed = trim(api_json(v=models, unwanted=models), ["v"])
 
     assert {vendor: [*kept] for vendor, kept in trimmed.items()} == {"v": ["a/old", "a/tiered"]}
     assert trimmed["v"]["a/old"].items() >= {"status": "deprecated", "toolCall": False}.items()

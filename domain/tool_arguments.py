@@ -99,7 +99,7 @@ def _parsed(name: str, kind: Any, content: Any) -> Any:
         if kind is str:
             return well_formed(content)
         with suppress(ValueError, RecursionError):
-            content = json.loads(content.lower() if kind is bool else content)
+            content = json.loads(content.lower() if kind is bool else content, strict=False)
     if get_args(kind):
         items = content if isinstance(content, list) else [content]
         if not items or not all(isinstance(item, Mapping) for item in items):

@@ -12,6 +12,9 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.usage import Cost, Usage
 
+_TICKS_PER_USD = 10**10
+"""The unit of xAI's costs."""
+
 
 class ErrorInReply(Exception):
     """The server put an error inside a 200."""
@@ -88,7 +91,8 @@ class Decoder(ABC):
         cost = self.counts.get("cost")
         total = as_amount(as_object(cost).get("total_cost", cost))
         if total is None:
-            return None
+            ticks = as_amount(self.counts.get("cost_in_usd_ticks"))
+            return None if ticks is None else Cost(total=ticks / _TICKS_PER_USD)
         if self.counts.get("is_byok") is True:
             # With the user's own key a router reports only its fee; the vendor bills the rest.
             details = as_object(self.counts.get("cost_details"))
@@ -109,6 +113,7 @@ class Decoder(ABC):
             f"{prompt}_details.cached_tokens",
             "prompt_cache_hit_tokens",
             "cached_tokens",
+            "num_cached_tokens",
             "cache_read_input_tokens",
         )
         written = count_at(
@@ -121,11 +126,14 @@ class Decoder(ABC):
         sent, produced = count_at(counts, prompt) or 0, count_at(counts, output) or 0
         cached = (read or 0) + (written or 0)
         reasoning = count_at(counts, f"{output}_details.reasoning_tokens", "reasoning_tokens")
-        if reasoning and count_at(counts, "total_tokens") == sent + produced + reasoning:
-            produced += reasoning  # xAI counts it apart
         passed_on = "cache_read_input_tokens" in counts or "cache_creation_input_tokens" in counts
         # A relay that passes on Anthropic's counts may leave them out of the prompt, as it does.
         uncached = sent if passed_on and sent < cached else max(0, sent - cached)
+        rest = (count_at(counts, "total_tokens") or 0) - sent - produced
+        # xAI counts thinking apart from the output, and Gemini's Chat shows it only in the total.
+        may_be_cache = sent <= cached or rest == cached
+        if rest > 0 and (rest == reasoning or not (reasoning or may_be_cache)):
+            produced, reasoning = produced + rest, rest
         long = count_at(counts, f"{prompt}_details.cache_write_tokens_details.ttl_12h_tokens")
         long = self.long_writes() if long is None else long
         return Usage(

@@ -73,6 +73,9 @@ class SseReader:
             joined += b"\n" + value
             _check_size(len(joined))
             return joined
+        if line.startswith(b"error:"):  # llama.cpp's own field
+            self._is_error = True
+            return line[6:].strip()
         if line.startswith(b"event:"):
             self._is_error = line in _ERROR_EVENT
         elif not line.startswith(_OTHER_FIELDS):

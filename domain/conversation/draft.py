@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from typing import Any, Literal
 
 from ama.domain.conversation.messages import (
@@ -29,7 +30,9 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
     # Some servers send a blank `{}` before or after the real arguments.
     for candidate in dict.fromkeys((text, text.removeprefix("{}"), text.removesuffix("{}"))):
         try:
-            value = storable(json.loads(candidate, strict=False))
+            value = json.loads(candidate, strict=False)
+            # Some models encode the object twice.
+            value = storable(json.loads(value, strict=False) if isinstance(value, str) else value)
         except (ValueError, RecursionError):
             continue
         return value if isinstance(value, dict) else None
@@ -202,8 +205,9 @@ class ReplyDraft:
 
     def message(self, request: ModelRequest, sent_at_ms: int) -> AssistantMessage:
         """The reply so far; one that was never finished has `error` as its stop reason."""
+        tools = [tool.name for tool in request.tools]
         return AssistantMessage(
-            content=self.blocks(),
+            content=tuple(_with_known_name(block, tools) for block in self.blocks()),
             api=request.model.api,
             provider=request.model.provider,
             model=request.model.id,
@@ -216,3 +220,12 @@ class ReplyDraft:
             channel=request.model.channel,
             timestamp=sent_at_ms,
         )
+
+
+def _with_known_name(block: ReplyBlock, tools: list[str]) -> ReplyBlock:
+    """Correct a call's name before it is saved, so that rules, hooks and the model all see it."""
+    if not isinstance(block, ToolCall) or block.name in tools:
+        return block
+    from ama.domain.tool_names import tool_meant
+
+    return replace(block, name=tool_meant(block.name, tools) or block.name)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ama.adapters.wire.chat.encoder import REASONING_FIELDS
+from ama.adapters.wire.chat.encoder import IN_PARTS, REASONING_FIELDS
+from ama.adapters.wire.chat.think_tags import ThinkTags
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
 from ama.adapters.wire.payload import Json, as_object, as_text, dump
 from ama.domain.conversation.draft import Part, ReplyDraft
@@ -18,6 +19,8 @@ _REASONS: dict[str, StopReason] = {
     "sensitive": "refusal",
 }
 _FAULTS = {"error", "network_error", "insufficient_system_resource", "abort"}
+_THINKING_FIELDS = {*REASONING_FIELDS, "reasoning_details"}
+_BLANK: Json = {}
 
 
 class ChatDecoder(Decoder):
@@ -30,26 +33,31 @@ class ChatDecoder(Decoder):
         self._thought: Part | None = None
         self._details: list[tuple[Json, list[str]]] = []
         self._refused = False
+        self._tags: ThinkTags | None = ThinkTags(reply)
+        """None once no tag can come."""
 
     def event(self, payload: Any) -> None:
         if self.reply.response_id is None:
             self.reply.response_id = as_text(payload.get("id")) or None
-        if usage := payload.get("usage"):
+        if "usage" in payload and (usage := payload["usage"]):
             self.take_counts(usage)
         choices = payload.get("choices")
         if not choices:
             self._read_vendor_fields(payload)
             return
         choice = choices[0]
-        if delta := choice.get("delta") or choice.get("message"):
-            if len(delta) == 1 and type(text := delta.get("content")) is str and text:
-                self.reply.write("text", text)
+        delta = choice.get("delta") or _BLANK
+        if len(delta) == 1 and type(text := delta.get("content")) is str and text:
+            if self._tags:
+                self._write_text(text)
             else:
-                self._delta(delta)
+                self.reply.write("text", text)
+        else:
+            self._delta(self._delta_or_message(choice) if "message" in choice else delta)
         if "usage" in choice:
             self.take_counts(choice["usage"])
-        if choice.get("error"):
-            raise ErrorInReply(choice["error"])
+        if "error" in choice and (error := choice["error"]):
+            raise ErrorInReply(error)
         if reason := choice.get("finish_reason"):
             self._read_vendor_fields(payload)
             if self.model.compat.supports_finish_reason:
@@ -66,6 +74,7 @@ class ChatDecoder(Decoder):
 
     def on_done(self) -> None:
         self.ended = True
+        self._stop_looking_for_tags()
         # `[DONE]` replaces a missing finish reason only if the content looks whole.
         looks_whole = all(call.arguments() is not None for call in self._given_ids)
         if self.stop or (self.reply.parts and looks_whole):
@@ -78,7 +87,32 @@ class ChatDecoder(Decoder):
     def usage(self) -> Usage:
         return self.openai_usage("prompt_tokens", "completion_tokens")
 
+    def _write_text(self, text: str) -> None:
+        if self._tags and self._thought:  # With a field for thinking, none is left in the text.
+            self._stop_looking_for_tags()
+        if not self._tags:
+            self.reply.write("text", text)
+        elif self._tags.feed(text):
+            self._tags = None
+
+    def _stop_looking_for_tags(self) -> None:
+        if self._tags:
+            self._tags.flush()
+            self._tags = None
+
+    def _delta_or_message(self, choice: Json) -> Json:
+        """What is new in a chunk with a `message`, which may be the reply or only repeat it."""
+        delta, message = choice.get("delta"), as_object(choice["message"])
+        if delta is None:
+            return message
+        has_answer = any(part.kind != "thinking" for part in self.reply.parts)
+        if has_answer or any(value for name, value in delta.items() if name != "role"):
+            return as_object(delta)
+        repeated = _THINKING_FIELDS if self._thought else ()
+        return {name: value for name, value in message.items() if name not in repeated}
+
     def _complete(self) -> None:
+        self._stop_looking_for_tags()
         self.stop = "refusal" if self._refused else self.stop or "stop"
         details = [
             fields | ({_text_field(fields): "".join(texts)} if texts else {})
@@ -96,8 +130,10 @@ class ChatDecoder(Decoder):
     def _delta(self, delta: Json) -> None:
         self._reasoning(delta)
         content = delta.get("content")
-        if isinstance(content, list):
+        if type(content) is list:
             self._typed_parts(content)
+        elif content and self._tags:
+            self._write_text(content)
         elif content:
             self.reply.write("text", content)
         if refusal := delta.get("refusal"):
@@ -142,7 +178,7 @@ class ChatDecoder(Decoder):
             if isinstance(thinking, list):
                 thinking = "".join(inner.get("text") or "" for inner in thinking)
             if thinking:
-                self._think(thinking, None)
+                self._think(thinking, IN_PARTS if isinstance(part["thinking"], list) else None)
             elif text := part.get("text"):
                 self.reply.write("text", text)
 
@@ -152,6 +188,8 @@ class ChatDecoder(Decoder):
         call = self._by_index.get(index)
         if call is None or delta.get("id") or function.get("name"):
             call_id, name = as_text(delta.get("id")).strip(), as_text(function.get("name")).strip()
+            if not (call_id or name or arguments):
+                return  # Some servers put a blank call in every chunk.
             call = self._identify(index, call_id, name, arguments)
         if isinstance(arguments, str):
             self.reply.append(call, arguments)
@@ -167,6 +205,7 @@ class ChatDecoder(Decoder):
         if call and call_id and self._given_ids[call] not in ("", call_id):
             call = self._by_id.get(call_id) or (None if name else call)
         if call is None or (name and _starts_another(call, name, arguments)):
+            self._stop_looking_for_tags()
             call = self.reply.open("toolcall", call_id, name)
             self._given_ids[call] = ""
         self.reply.identify(call, call_id, name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ama.adapters.wire import breakpoints, openai
+from ama.adapters.wire.chat import think_tags
 from ama.adapters.wire.encoder import Encoded, effort, endpoint, output_limit, write_body
 from ama.adapters.wire.history import (
     IMAGES_LEAD,
@@ -36,9 +37,8 @@ from ama.domain.models.model import Compat, budget_tokens
 from ama.domain.models.request import ModelRequest
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
-IN_PARTS, IN_TAGS = "content_parts", "think_tags"
-"""The signatures of thinking that came inside `content`: as typed parts, or between tags."""
-THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
+IN_PARTS = "content_parts"
+"""The signature of thinking that came as a typed part of `content`."""
 _USER_HEAD = b'{"role":"user","content":'
 
 
@@ -205,8 +205,8 @@ def _reply_content(text: str, thoughts: list[Thinking]) -> str | list[Json] | No
     if typed := thought(IN_PARTS):
         thinking = {"type": "thinking", "thinking": [{"type": "text", "text": typed}]}
         return [thinking, {"type": "text", "text": text}] if text else [thinking]
-    if tagged := thought(IN_TAGS):
-        return f"{THINK_OPEN}{tagged}{THINK_CLOSE}\n\n{text}"
+    if tagged := thought(think_tags.SIGNATURE):
+        return f"{think_tags.OPEN}{tagged}{think_tags.CLOSE}\n\n{text}"
     return text or None
 
 

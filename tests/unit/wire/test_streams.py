@@ -154,7 +154,8 @@ def test_a_reply_that_was_complete_survives_a_reset():
 
 def test_typed_parts_keep_thinking_out_of_the_text():
     parts = [{"type": "thinking", "thinking": [{"text": "Hm"}]}, {"type": "text", "text": "Hi"}]
-    assert decode(CHAT, sse(delta("stop", content=parts))).content == (Thinking("Hm"), Text("Hi"))
+    content = decode(CHAT, sse(delta("stop", content=parts))).content
+    assert content == (Thinking("Hm", "content_parts"), Text("Hi"))
 
 
 def test_a_routers_signed_reasoning_goes_back_whole():

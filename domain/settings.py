@@ -40,6 +40,7 @@ class CompactionSettings:
     enabled: bool = True
     reserve_tokens: int = 16384
     keep_recent_tokens: int = 20000
+    max_context_tokens: int | None = None
     prune: PruneSettings = field(default_factory=PruneSettings)
     prune_exclude: tuple[str, ...] = ()
 
@@ -66,8 +67,17 @@ class ToolSettings:
     preset: Literal["default", "minimal"] = "default"
     default: tuple[str, ...] = ()
     disabled: tuple[str, ...] = ()
-    max_tool_result_chars: int = 30000
+    max_tool_result_chars: int | None = None
     bash_timeout_ms: int = 120_000
+
+    @property
+    def result_chars(self) -> int:
+        return self.max_tool_result_chars or 30_000
+
+    @property
+    def read_chars(self) -> int:
+        """The limit for `read`, whose default holds 2,000 lines of usual code."""
+        return self.max_tool_result_chars or 120_000
 
 
 @value

@@ -49,9 +49,12 @@ _COMPACTION = record_of(
         "enabled": "Shrink the history when the context window fills.",
         "reserveTokens": "Room kept free in the window.",
         "keepRecentTokens": "Recent history that a summary leaves as it is.",
+        "maxContextTokens": "Shrink the history before a prompt passes this size. Without it, "
+        "ama stays under the window and under a price tier that doubles the rate.",
         "prune": "Clearing old tool results, which comes before a summary.",
         "pruneExclude": "Tools whose results are never cleared.",
     },
+    maxContextTokens={**POSITIVE_COUNT, "ge": 20_000},
     prune=record_of(
         settings.PruneSettings,
         {
@@ -87,7 +90,7 @@ _TOOLS = record_of(
         "preset": "`minimal` leaves out `grep`, `glob` and `task`.",
         "default": "Changes to the preset: `+name` adds a tool and `-name` takes one away.",
         "disabled": "Tools that the model never gets.",
-        "maxToolResultChars": "A longer result loses its middle.",
+        "maxToolResultChars": "The longest tool result. Unset: 30,000, and 120,000 for `read`.",
         "bashTimeoutMs": "The time limit of a command that sets none.",
     },
     maxToolResultChars=POSITIVE_COUNT,

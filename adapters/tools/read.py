@@ -22,6 +22,7 @@ from ama.adapters.tools.text_file import (
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
+from ama.domain.conversation.reads import numbered
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.images.header import image_header, mime_type_of
 from ama.domain.models.model import Model
@@ -39,22 +40,23 @@ _NOT_UTF8 = "The file is not UTF-8, so some of it is shown wrongly. iconv can sh
 def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
     path = workspace.resolve(arguments.path)
 
-    def read(model: Model) -> ToolOutput:
+    def read(context: ToolContext) -> ToolOutput:
         with open_regular(path) as file:
             status = os.fstat(file.fileno())
             head = file.read(HEAD_BYTES)
             file.seek(0)
             if mime_type_of(head):
-                return _view(file, path, model, workspace)
+                return _view(file, path, context.model, workspace)
             encoding = encoding_of(head, path)
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             text = io.TextIOWrapper(file, encoding, errors, newline="")
-            output = _page(text, path, arguments, workspace)
-        workspace.note_seen(path, status)
+            output = _page(text, path, arguments, workspace, context)
+        if context.for_model:
+            workspace.note_seen(path, status)
         return output
 
     async def run(context: ToolContext) -> ToolOutput:
-        return await asyncio.to_thread(read, context.model)
+        return await asyncio.to_thread(read, context)
 
     return PlannedCall(Action("read", "read", path), run)
 
@@ -72,14 +74,21 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
         raise ToolError(error.message) from error
 
 
-def _page(text: TextIO, path: str, arguments: Read, workspace: Workspace) -> ToolOutput:
+def _page(
+    text: TextIO, path: str, arguments: Read, workspace: Workspace, context: ToolContext
+) -> ToolOutput:
     first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
     kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
-    numbered = (
-        f"{number}\t{clip_line(line, MAX_LINE_CHARS, workspace.secrets)}"
-        for number, line in enumerate(_lines(text, first - 1, kept_chars), first)
+    clipped = (
+        clip_line(line, MAX_LINE_CHARS, workspace.secrets)
+        for line in _lines(text, first - 1, kept_chars)
     )
-    lines, more = take(numbered, limit, workspace.max_chars)
+    # Only a known window lets the loop cut a long page to the room that is left.
+    max_chars = workspace.max_read_chars if context.model.context_window else workspace.max_chars
+    lines, more = take(clipped, limit, max_chars)
+    if context.for_model:
+        fitting, cut = take(numbered(lines, first), limit, max_chars)
+        lines, more = numbered(lines[: len(fitting)], first), more or cut
     if not lines and first > 1:
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
@@ -89,6 +98,7 @@ def _page(text: TextIO, path: str, arguments: Read, workspace: Workspace) -> Too
         _NOT_UTF8 if any(map(has_undecoded, lines)) else "",
         f"More follows: use offset={first + len(lines)}." if more else "",
         path=path,
+        offset=first,
     )
 
 

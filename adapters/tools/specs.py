@@ -76,7 +76,8 @@ BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
     "read": (
         Read,
         "read",
-        "Read a text file as numbered lines (up to 2000), or view an image. "
+        "Read a text file, or view an image. Gives up to 2000 lines, fewer if they are long; "
+        "every tenth starts with its number and a tab. "
         "offset is the first line, from 1; limit is a count of lines.",
     ),
     "write": (

@@ -75,6 +75,6 @@ def with_notes(lines: list[str], *notes: str) -> Content:
     return (Text("\n".join([*lines, *(f"[{note}]" for note in notes if note)])),)
 
 
-def listing(lines: list[str], *notes: str, **details: str) -> ToolOutput:
+def listing(lines: list[str], *notes: str, **details: str | int) -> ToolOutput:
     """What was read or found. `lines` in its details lets a face show just the count."""
     return ToolOutput(with_notes(lines, *notes), details={"lines": len(lines), **details})

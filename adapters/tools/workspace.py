@@ -73,7 +73,11 @@ class Workspace:
     @property
     def max_chars(self) -> int:
         """The most text in one result. It leaves room for notes, so that nothing is cut later."""
-        return min(_MAX_CHARS, max(self.settings.max_tool_result_chars - _NOTE_CHARS, _NOTE_CHARS))
+        return min(_MAX_CHARS, _less_notes(self.settings.result_chars))
+
+    @property
+    def max_read_chars(self) -> int:
+        return _less_notes(self.settings.read_chars)
 
     def resolve(self, path: str) -> str:
         if "\0" in path:
@@ -93,6 +97,10 @@ class Workspace:
             raise ToolError(f"Read {self.shown(path)} before changing it.")
         if self._seen[path] != (status.st_mtime_ns, status.st_size):
             raise ToolError(f"{self.shown(path)} has changed since you read it. Read it again.")
+
+
+def _less_notes(chars: int) -> int:
+    return max(chars - _NOTE_CHARS, _NOTE_CHARS)
 
 
 def refuse_mask(text: str) -> None:

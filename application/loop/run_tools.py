@@ -13,7 +13,7 @@ from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
 from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
-from ama.domain.conversation.clipping import SharedRoom
+from ama.domain.conversation.clipping import SharedRoom, fold_repeats
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Content,
@@ -29,6 +29,7 @@ from ama.domain.models.model import Model
 from ama.domain.permissions.action import Verdict
 from ama.domain.permissions.denials import denial_text
 from ama.domain.secrets import Secrets
+from ama.domain.settings import ToolSettings
 from ama.domain.text import clip_middle, well_formed
 from ama.domain.value import value
 
@@ -59,7 +60,7 @@ class RunTools:
     transcript: Transcript
     bus: EventBus
     secrets: Secrets
-    max_result_chars: int
+    settings: ToolSettings
     denied: list[DeniedTool]
     """The calls that were denied, including those of sub-tasks."""
     ended_run: bool = False
@@ -123,7 +124,7 @@ class RunTools:
         if refusal:
             refusal = replace(refusal, subject=self.secrets.mask(refusal.subject))
             self.denied.append(DeniedTool(call.id, call.name, denial_text(refusal), refusal))
-        output = self._fit_to_send(output)
+        output = self._fit_to_send(call, output)
         self._count_repeat(call, output)
         if room:
             output = replace(output, content=room.fit(output.content))
@@ -159,10 +160,13 @@ class RunTools:
 
         return await planned.run(ToolContext(model, self.permissions.judge, report))
 
-    def _fit_to_send(self, output: ToolOutput) -> ToolOutput:
+    def _fit_to_send(self, call: ToolCall, output: ToolOutput) -> ToolOutput:
         text = self.secrets.mask(well_formed(text_of(output.content)))
+        if call.name == "bash":
+            text = fold_repeats(text)
+        max_chars = self.settings.read_chars if call.name == "read" else self.settings.result_chars
         images = (block for block in output.content if isinstance(block, Image))
-        content: Content = (Text(clip_middle(text, self.max_result_chars)), *images)
+        content: Content = (Text(clip_middle(text, max_chars)), *images)
         return replace(output, content=content, details=self.secrets.mask_data(output.details))
 
     def _count_repeat(self, call: ToolCall, output: ToolOutput) -> None:

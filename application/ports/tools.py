@@ -26,6 +26,9 @@ class ToolContext:
     """For a tool that meets files on its way, as a search does."""
     report_progress: Callable[[str], None]
     """Shows the latest output of a call that is still running."""
+    for_model: bool = True
+    """False if a program takes the result: a read then has no line numbers, and does not count
+    as the model having seen the file."""
 
 
 @value

@@ -204,7 +204,7 @@ class AssembleSession:
             transcript=transcript,
             bus=bus,
             secrets=self.secrets,
-            max_result_chars=settings.tools.max_tool_result_chars,
+            settings=settings.tools,
             denied=shared.denied,
         )
         inbox = Inbox(bus)
@@ -242,7 +242,7 @@ class AssembleSession:
                 transcript,
                 bus,
                 self.secrets,
-                run_tools.max_result_chars,
+                run_tools.settings.result_chars,
             ),
             hooks=hooks,
             options=spec.options,

@@ -1,34 +1,57 @@
-"""Cutting tool output down to the room that the window has for it."""
+"""Making tool output smaller: folding what repeats, and cutting it to the room in the window."""
 
 import re
 
 from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import ContextEdit, CustomMessage
 from ama.domain.conversation.messages import Content, Image, Text, ToolResultMessage, text_of
+from ama.domain.conversation.reads import NUMBERED_EVERY, line_number
 from ama.domain.conversation.size import clip_to_tokens, content_tokens, text_tokens
 
 _LEAST_TOKENS = 128
 _NOTE_TOKENS = 40
 _CUT = "Cut to fit the context window"
-_NUMBERED_LINE = r"(\d+)\t"
+_REPEATED_LINES = r"(?m)^((?:.*\n){1,8}?)\1{2,}"
+_LEAST_FOLDED_CHARS = 100
+
+
+def fold_repeats(text: str) -> str:
+    """Replace the repeats of a line, or of a few lines together, with their count."""
+
+    def fold(found: re.Match[str]) -> str:
+        run, block = found[0], found[1]
+        if len(run) - len(block) < _LEAST_FOLDED_CHARS:
+            return run
+        size = block.count("\n")
+        subject = "The line above occurs" if size == 1 else f"The {size} lines above occur"
+        return f"{block}[{subject} {len(run) // len(block)} times in a row.]\n"
+
+    return re.sub(_REPEATED_LINES, fold, f"{text}\n")[:-1]
 
 
 def clip_output(text: str, max_tokens: int) -> str:
     """The text, or a part of it that ends by saying how to get the rest."""
     if text_tokens(text) <= max_tokens:
         return text
-    tokens_left = max_tokens - _NOTE_TOKENS
-    page: list[str] = []
-    for line in text.split("\n"):
-        tokens_left -= text_tokens(line + "\n")
-        numbered = re.match(_NUMBERED_LINE, line)
-        if numbered and page and tokens_left < 0:
-            return "\n".join((*page, f"[{_CUT}. More follows: use offset={numbered[1]}.]"))
-        if not numbered or tokens_left < 0:
-            break
-        page.append(line)
+    if page := _start_of_page(text.split("\n"), max_tokens - _NOTE_TOKENS):
+        return page
     note = f"[{_CUT}. For the rest, ask for less at a time, or search the output.]"
     return f"{clip_to_tokens(text, max_tokens - _NOTE_TOKENS)}\n{note}"
+
+
+def _start_of_page(lines: list[str], tokens_left: int) -> str | None:
+    """The lines of a read that fit, and where to read on. None if they are not from a read."""
+    if (first := line_number(lines[0])) is None:
+        return None
+    for number, line in enumerate(lines, first):
+        label = line_number(line)
+        if label != number and (label is not None or number % NUMBERED_EVERY == 0):
+            return None
+        tokens_left -= text_tokens(line + "\n")
+        if tokens_left < 0:
+            note = f"[{_CUT}. More follows: use offset={number}.]"
+            return "\n".join((*lines[: number - first], note)) if number > first else None
+    return None
 
 
 class SharedRoom:
@@ -55,7 +78,8 @@ def plan_clipping(context: Context, tokens_to_free: float) -> list[ContextEdit]:
         for seen in context.visible
         if isinstance(item := seen.entry.item, ToolResultMessage | CustomMessage)
     ]
-    sizes = sorted((seen.tokens for seen, _ in outputs), reverse=True)
+    sizes = sorted((seen.whole_tokens for seen, _ in outputs), reverse=True)
+    tokens_to_free += sum(seen.whole_tokens - seen.tokens for seen, _ in outputs)
     total = 0
     for count, (size, next_size) in enumerate(zip(sizes, [*sizes[1:], 0], strict=False), 1):
         total += size
@@ -64,7 +88,7 @@ def plan_clipping(context: Context, tokens_to_free: float) -> list[ContextEdit]:
             return [
                 ContextEdit(seen.entry.id, clip_output(_as_text(content), cap), "prune")
                 for seen, content in outputs
-                if seen.tokens > cap
+                if seen.whole_tokens > cap
             ]
     return []
 

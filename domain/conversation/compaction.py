@@ -25,14 +25,31 @@ _SMALL_RESULT_TOKENS = 512
 _INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md")
 _WORTHWHILE_SHARE = 1 / 8
 _MOST_UNDERCOUNT = 3
+_STEEP_TIER = 1.9
+"""About double: vendors round their rates."""
+_LEAST_TIER_TOKENS = 100_000
+"""Staying under an earlier tier would leave too little room to work in."""
 
 
 def room_tokens(model: Model, settings: CompactionSettings) -> int | None:
     """How large a prompt may grow. A small window keeps three quarters for it."""
-    window = model.context_window
-    if window is None:
+
+    def less_reserve(size: int | None) -> int | None:
+        return size and size - min(settings.reserve_tokens, size // 4)
+
+    affordable = settings.max_context_tokens or less_reserve(_doubling_tier(model))
+    if model.context_window is None:
+        return affordable
+    return min(filter(None, (less_reserve(model.context_window), model.input_limit, affordable)))
+
+
+def _doubling_tier(model: Model) -> int | None:
+    """The prompt size above which input costs twice as much."""
+    if model.prices is None or model.subscription:
         return None
-    return min(window - min(settings.reserve_tokens, window // 4), model.input_limit or window)
+    rate = model.prices.at(_LEAST_TIER_TOKENS).input
+    steep = (size for size, rates in model.prices.tiers if rates.input > _STEEP_TIER * rate)
+    return next((size for size in steep if size >= _LEAST_TIER_TOKENS), None)
 
 
 def room_for_results(context: Context, model: Model, settings: CompactionSettings) -> int | None:
@@ -91,7 +108,7 @@ def _prunable(
             if (
                 newer_results >= settings.prune.keep_results
                 and newer_tokens >= min(40_000, 0.2 * room)
-                and seen.tokens > _SMALL_RESULT_TOKENS
+                and seen.whole_tokens > _SMALL_RESULT_TOKENS
                 and result.tool_name not in settings.prune_exclude
                 and result.tool_call_id not in instruction_reads
             ):
@@ -110,7 +127,8 @@ def find_cut(context: Context, room: int | None, settings: CompactionSettings) -
         keep_tokens = min(keep_tokens, room // 4)
     cut, kept = None, 0
     for position in reversed(range(len(visible))):
-        kept += history_tokens(visible[position : position + 1])
+        seen = visible[position]
+        kept += history_tokens([seen]) + seen.whole_tokens - seen.tokens
         if cut is not None and kept > keep_tokens:
             break
         if not isinstance(visible[position].message, ToolResultMessage | SystemMessage):

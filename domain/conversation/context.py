@@ -22,6 +22,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
+from ama.domain.conversation.reads import RepeatedReads
 from ama.domain.conversation.repair import RepairedHistory
 from ama.domain.conversation.size import message_tokens
 from ama.domain.models.model import Model
@@ -35,6 +36,8 @@ class Visible:
     """With any edit applied."""
     message: Message
     tokens: int
+    whole_tokens: int
+    """More than `tokens` for a shortened read, which grows to this if the earlier read goes."""
 
 
 class Context:
@@ -49,6 +52,7 @@ class Context:
         """Whether it was edited since the last reply, so that a cold cache is expected."""
         self._correction = 0
         self._history: RepairedHistory | None = None
+        self._reads = RepeatedReads()
         counted = _counted_since_rewrite(branch)
         for entry in _edited(_compacted(branch), branch):
             self.add(entry)
@@ -68,8 +72,13 @@ class Context:
         if message is None:
             return
         never_sent = isinstance(message, AssistantMessage) and message.failed
-        tokens = 0 if never_sent else message_tokens(message)
-        self.visible.append(Visible(entry, message, tokens))
+        tokens = whole_tokens = 0 if never_sent else message_tokens(message)
+        if isinstance(entry.item, UserMessage):
+            self._reads.start_prompt()
+        elif isinstance(message, ToolResultMessage):
+            message = self._reads.shorten(message)
+            tokens = message_tokens(message)
+        self.visible.append(Visible(entry, message, tokens, whole_tokens))
         self.estimated_tokens += tokens
         if isinstance(message, SystemMessage):
             self.instructions.apply(message)

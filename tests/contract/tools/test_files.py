@@ -17,7 +17,7 @@ async def test_a_file_reads_the_same_and_keeps_its_form(bench, encoding, newline
         return text.replace("\n", newline).encode(encoding)
 
     file = bench.put("a", saved("é\u2028\ntwo\nthree\n"))
-    assert await bench.text("read", path="a") == "1\té\u2028\n2\ttwo\n3\tthree"
+    assert await bench.text("read", path="a") == "1\té\u2028\ntwo\n3\tthree"
     await bench.edit("a", "two\nthree", "2\n2.5\n3")
     assert file.read_bytes() == saved("é\u2028\n2\n2.5\n3\n")
     await bench.call("write", path="a", content="new\n")

@@ -71,7 +71,11 @@ async def test_the_habits_of_models_are_understood(bench):
 
 async def test_results_say_which_file_they_concern_however_it_was_named(bench):
     file = bench.put("a", "one\ntwo")
-    assert (await bench.call("read", file_path="a")).details == {"lines": 2, "path": str(file)}
+    assert (await bench.call("read", file_path="a")).details == {
+        "lines": 2,
+        "path": str(file),
+        "offset": 1,
+    }
     assert (await bench.call("write", filePath="a", content="")).details["path"] == str(file)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
+from ama.adapters.ollama import Ollama
 from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.messages.encoder import API_VERSION
@@ -31,6 +33,7 @@ from ama.domain.value import value
 PAGE_SIZE = "1000"
 MAX_PAGES = 1000
 LM_STUDIO_OWNER = "organization_owner"
+_SELF_HOSTING_OWNERS = (LM_STUDIO_OWNER, "llamacpp", "vllm", "sglang")
 _ADDRESS_ADVICE = "Give the address of the API, which often ends in /v1."
 _HINTS: dict[str, Api] = {
     "openai": "openai-completions",
@@ -88,12 +91,19 @@ class HttpModelLists:
 
     async def _offers(self, url: str, query: Json, headers: dict[str, str]) -> list[ServedModel]:
         entries = await self._entries(url, query, headers)
-        if entries and as_object(entries[0]).get("owned_by") == LM_STUDIO_OWNER:
+        owners = [as_object(entry).get("owned_by") for entry in entries]
+        if owners[:1] == [LM_STUDIO_OWNER]:
             # LM Studio tells a model's window and kind only in a list of its own.
             own_url = f"{url.removesuffix('/v1/models')}/api/v0/models"
             with suppress(CallFailed):
                 entries = await self._entries(own_url, {}, headers)
-        return [offer for offer in map(offer_in, entries) if offer is not None]
+        offers = [offer for offer in map(offer_in, entries) if offer is not None]
+        # A proxy may pass on one upstream's label, but has other models beside it.
+        if all(owner in _SELF_HOSTING_OWNERS for owner in owners):
+            return [replace(offer, self_hosted=True) for offer in offers]
+        if all(":" in offer.id for offer in offers):  # Each of Ollama's ids has a tag.
+            return await _described(Ollama(self.http, url.removesuffix("/models"), headers), offers)
+        return offers
 
     async def _entries(self, url: str, query: Json, headers: dict[str, str]) -> list[Any]:
         entries: list[Any] = []
@@ -146,6 +156,17 @@ class HttpModelLists:
             f"{shown(url)} sent no model list but {quoted(page_summary(reply.body), mask)}. "
             + _ADDRESS_ADVICE,
         )
+
+
+async def _described(ollama: Ollama, offers: list[ServedModel]) -> list[ServedModel]:
+    """The models as Ollama describes them, or as they were if the server is something else."""
+    described: list[ServedModel] = []
+    for offer in offers:
+        found = await ollama.describe(offer.id)
+        if found is None and not described:
+            return offers
+        described.append(found or offer)
+    return described
 
 
 def _header_choices(endpoint: Model, credential: Credential) -> list[dict[str, str]]:

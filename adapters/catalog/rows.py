@@ -94,7 +94,8 @@ def row_from(facts: ModelFacts) -> dict[str, Any]:
         "compat": {camel_case(name): setting for name, setting in (facts.compat or {}).items()},
         "promptCache": {camel_case(name): n for name, n in (facts.prompt_cache or {}).items()},
     }
-    return {key: given for key, given in row.items() if given}
+    unmatched = {"modelsDev": False} if facts.models_dev is False else {}
+    return {key: given for key, given in row.items() if given} | unmatched
 
 
 def switches_from(row: Row) -> Switches:

@@ -7,7 +7,7 @@ from ama.application.budget import Budget
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.events import ModelChanged, ModelFallback, ThinkingLevelChanged
 from ama.application.ports.keys import Credentials
-from ama.application.ports.models import ModelResolver
+from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.session.event_bus import EventBus
 from ama.application.session.transcript import Transcript
 from ama.domain.cache.record import rebill
@@ -19,6 +19,7 @@ from ama.domain.notice import Notice
 
 _FALLBACK_MARK = "ama.fallback"
 _SUBSCRIPTION_RETRY_S = 600
+_SMALL_WINDOW_TOKENS = 16_000
 
 
 def should_fail_over(failure: CallFailed) -> bool:
@@ -34,6 +35,7 @@ class ModelChoice:
     wanted_thinking: ThinkingLevel
     fallbacks: Sequence[str]
     resolve: ModelResolver
+    complete: ModelCompleter
     credentials: Credentials
     transcript: Transcript
     cache: CacheKeeper
@@ -52,6 +54,18 @@ class ModelChoice:
         model = self.resolve(reference)
         self.budget.require_meterable(model)
         self._switch(model, left={})
+
+    async def ask_server(self, *, load: bool) -> None:
+        """Take the window and abilities that a local server has for the model at this moment."""
+        asked = self.model
+        if not asked.compat.supports_ollama_api:
+            return
+        served = await self.complete(asked, load=load)
+        if self.model is not asked:  # The user has moved on meanwhile.
+            return
+        self.model, window = served, served.context_window
+        if window and window != asked.context_window and window < _SMALL_WINDOW_TOKENS:
+            self.bus.notify(Notice("small_window", {"model": str(asked.ref), "window": window}))
 
     def set_thinking(self, level: ThinkingLevel) -> None:
         before, self.wanted_thinking = self.thinking, level
@@ -105,6 +119,7 @@ class ModelChoice:
             left = {**self._left, str(self.model.ref): back_at}
             left.pop(str(model.ref), None)
             self._move(model, failure.code, str(failure), left)
+            await self.ask_server(load=True)
             return True
         return False
 

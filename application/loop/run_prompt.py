@@ -130,6 +130,7 @@ class RunPrompt:
         self.cache.run_started()
         self.choice.go_back_if_due()
         await self._require_key()
+        await self.choice.ask_server(load=True)
         result, accepted = RunResult("stop"), await self._accept_all(prompts)
         while accepted := accepted or await self._queued("steer", "followUp"):
             result, accepted = await self._run(accepted), []

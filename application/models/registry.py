@@ -53,8 +53,17 @@ class Registry:
             return True
         return self._own_entry(provider, model_id) is not None
 
-    def model(self, provider: Provider, model_id: str, channel: str | None = None) -> Model:
-        """The model on a channel, or on its preferred one. Raises ModelError if it is not there."""
+    def model(
+        self,
+        provider: Provider,
+        model_id: str,
+        channel: str | None = None,
+        served: ModelFacts = NO_FACTS,
+    ) -> Model:
+        """The model on a channel, or on its preferred one. Raises ModelError if it is not there.
+
+        `served` is what its server says about it.
+        """
         written = provider.models.get(model_id)
         override = provider.overrides.get(model_id, NO_FACTS)
         listed = written is None and model_id in self._catalog_ids(provider)
@@ -77,7 +86,7 @@ class Registry:
         layers.append(("catalog", known if written is None or holds_for_all else known.portable()))
         if model_id.endswith(":free"):
             layers.append(("catalog", ModelFacts(prices=FREE)))
-        layers += [("config", written or NO_FACTS), ("config", override)]
+        layers += [("server", served), ("config", written or NO_FACTS), ("config", override)]
         in_catalog = listed or (written is None and own is not None)
         table = self._catalog.compat_table
         maker = self.maker(provider, match)

@@ -106,3 +106,16 @@ class Retrier(Protocol):
 class LocalModels(Protocol):
     async def __call__(self, base_url: str) -> Sequence[str]:
         """The ids that a keyless server offers; none, and soon, if it does not answer."""
+
+
+class ServedFacts(Protocol):
+    async def __call__(self, model: Model, key: Credential, *, load: bool) -> ModelFacts:
+        """What the model's local server says about it, or no facts if it does not answer.
+
+        With `load`, the server loads the model if that is the only way to learn its window.
+        """
+
+
+class ModelCompleter(Protocol):
+    async def __call__(self, model: Model, *, load: bool) -> Model:
+        """The model with the window and abilities that its local server gives it."""

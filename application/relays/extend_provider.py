@@ -71,7 +71,12 @@ class AddOptions:
         ordered = by_preference(channels, self.prefer or usual)
         fallback = ordered[0] if self.prefer else channels[0]
         return ProbeScope(
-            provider, ordered, fallback, self.probe, include_no_tools=self.include_no_tools
+            provider,
+            ordered,
+            fallback,
+            self.probe,
+            own_protocol_first=not self.prefer,
+            include_no_tools=self.include_no_tools,
         )
 
 
@@ -107,7 +112,7 @@ class ExtendProvider:
         used = {channel.name for finding in new for channel in finding.channels}
         drafted = {channel.name: channel for channel in draft.channels}
         names = [c.name for c in scope.channels if c.name in used and c.name in drafted]
-        default = _default_model(report) if pick else None
+        default = _default_model(report, user) if pick else None
         patch = replace(
             draft,
             channels=[drafted[name] for name in names],
@@ -123,9 +128,11 @@ class ExtendProvider:
         return ProviderUpdate(patch, unlisted)
 
 
-def _default_model(report: ProbeReport) -> Choice | None:
+def _default_model(report: ProbeReport, user: RelayDialogue) -> Choice | None:
     findings = report.with_status("not probed" if report.probing_s is None else "passed")
-    return cheapest_suitable([finding.model for finding in findings])
+    suggested = cheapest_suitable([finding.model for finding in findings])
+    new = [finding.model for finding in report.findings if finding.is_new]
+    return user.choose_default(suggested, new) if suggested else None
 
 
 def _check_usable(report: ProbeReport, *, has_models: bool) -> None:

@@ -19,8 +19,10 @@ from ama.domain.relays.discovery import (
     ProbeReport,
     ServedModel,
     facts_to_keep,
+    lasting,
     mounted,
     on_channels,
+    self_hosted_facts,
     tidied,
     worth_trying,
 )
@@ -57,6 +59,8 @@ class ProbeScope:
     fallback: Channel
     """For a model of which nothing else is known."""
     probe: ProbeLimits | None = None
+    own_protocol_first: bool = True
+    """Put the protocol of a model's maker before the order of `channels`."""
     first_that_works: bool = False
     """Try a model's channels in turn, not all of them."""
     probe_known: bool = False
@@ -82,12 +86,14 @@ class SurveyModels:
         known = set(self.registry.model_ids(scope.provider))
         findings = {o.id: self._unprobed(scope, o, is_known=o.id in known) for o in listing.offers}
         chosen = _chosen(scope, scope.probe, listing, findings) if scope.probe else []
+        unprobed = ProbeReport(listing, list(findings.values()))
         if not (scope.probe and chosen):
-            return ProbeReport(listing, list(findings.values()))
+            return unprobed
 
-        tries = [self._tries(scope, offer) for offer in chosen]
+        tries = [self._tries(scope, offer, findings[offer.id]) for offer in chosen]
         estimate = within_cap([list(each.values()) for each in tries], scope.probe)
-        user.allow_probing(estimate)
+        if not user.allow_probing(estimate):
+            return unprobed
         jobs = [
             (offer, names, [models[name] for name in names])
             for offer, models in zip(chosen[: estimate.models], tries, strict=False)
@@ -100,8 +106,7 @@ class SurveyModels:
             finding = findings[offer.id]
             probes = {**finding.probes, **dict(zip(names, results, strict=False))}
             if finding.is_new or finding.status == "failed":
-                status, channels = mounted(offer, scope.channels, probes, scope.fallback)
-                finding = replace(finding, status=status, channels=channels)
+                finding = self._mounted(scope, offer, replace(finding, probes=probes))
             findings[offer.id] = replace(finding, probes=probes)
         return ProbeReport(listing, list(findings.values()), probing.seconds, probing.stopped_by)
 
@@ -111,23 +116,43 @@ class SurveyModels:
         if is_known:
             model = self.registry.model(provider, offer.id)
             serving = [channel for channel in scope.channels if _serves(channel, model)]
+            serving.sort(key=lambda channel: channel.name != model.channel)
             return ModelResult(model, "known", serving, match, NO_FACTS, {})
-        # A plan's limits are not those of the same model bought by the token.
-        facts = facts_to_keep(offer) if match is None or provider.subscription else NO_FACTS
+        facts = NO_FACTS
+        if offer.self_hosted:
+            facts = self_hosted_facts(offer, match)
+        elif match is None or provider.subscription:
+            # A plan's limits are not those of the same model bought by the token.
+            facts = facts_to_keep(offer)
         model = self._model(provider, offer.id, facts)
-        if match is None and not offer.calls_tools:
-            model = replace(model, calls_tools=False)
-        if not (model.calls_tools or scope.include_no_tools):
-            return ModelResult(model, "no tools", [], match, facts, {})
-        return ModelResult(
-            model, *mounted(offer, scope.channels, {}, scope.fallback), match, facts, {}
-        )
+        if facts != NO_FACTS or match is None:
+            model = replace(model, calls_tools=model.calls_tools and offer.calls_tools)
+        finding = ModelResult(model, "no tools", [], match, lasting(facts), {})
+        if model.calls_tools or scope.include_no_tools:
+            return self._mounted(scope, offer, finding)
+        return finding
 
-    def _tries(self, scope: ProbeScope, offer: ServedModel) -> dict[str, Model]:
-        entry = scope.provider.models.get(offer.id, NO_FACTS)
+    def _mounted(self, scope: ProbeScope, offer: ServedModel, finding: ModelResult) -> ModelResult:
+        """The finding with the status and channels that its probes, if any, give it."""
+        ordered = self._in_order(scope, offer, finding)
+        status, channels = mounted(offer, ordered, finding.probes, scope.fallback)
+        return replace(finding, status=status, channels=channels)
+
+    def _in_order(
+        self, scope: ProbeScope, offer: ServedModel, finding: ModelResult
+    ) -> Sequence[Channel]:
+        maker = self.registry.maker(scope.provider, finding.match)
+        if maker is None or offer.self_hosted or not scope.own_protocol_first:
+            return scope.channels
+        return sorted(scope.channels, key=lambda channel: channel.api != maker.api)
+
+    def _tries(
+        self, scope: ProbeScope, offer: ServedModel, finding: ModelResult
+    ) -> dict[str, Model]:
+        entry = scope.provider.models.get(offer.id, finding.server_facts)
         return {
             channel.name: self._model(scope.provider, offer.id, on_channels(entry, [channel]))
-            for channel in worth_trying(offer, scope.channels)
+            for channel in worth_trying(offer, self._in_order(scope, offer, finding))
         }
 
     def _model(self, provider: Provider, model_id: str, entry: ModelFacts) -> Model:

@@ -17,7 +17,7 @@ from ama.application.loop.requests import Requests
 from ama.application.loop.run_prompt import RunPrompt
 from ama.application.loop.run_tools import DeniedTool, RunTools
 from ama.application.loop.run_turn import RunTurn
-from ama.application.ports.models import ModelResolver
+from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
 from ama.application.ports.system import Clock, now_ms
@@ -87,6 +87,7 @@ class AssembleSession:
     cwd: str
     settings: Settings
     resolve: ModelResolver
+    complete_model: ModelCompleter
     call_model: CallModel
     endpoints: Endpoints
     policy: Policy
@@ -189,6 +190,7 @@ class AssembleSession:
             wanted_thinking=spec.thinking,
             fallbacks=settings.fallback_models,
             resolve=self.resolve,
+            complete=self.complete_model,
             credentials=self.call_model.credentials,
             transcript=transcript,
             cache=cache,

@@ -143,6 +143,7 @@ class Session:
         if answer.decision == "deny":
             raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
         parts.run_prompt.start_context = answer.additional_context
+        await parts.choice.ask_server(load=False)
 
     async def prompt(self, prompt: Prompt) -> RunResult:
         """Run it, with every steer and follow-up. Cancelling the caller aborts the run."""

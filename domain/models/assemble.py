@@ -65,6 +65,7 @@ def assemble_model(
         **table.switches(dialect, api, url, model_id),
         **of_maker,
         **(merged(layers, "catalog").compat or {}),
+        **(merged(layers, "server").compat or {}),
         **channel.compat,
         **(written.compat or {}),
     }

@@ -5,7 +5,13 @@ from dataclasses import field, replace
 from typing import Literal
 
 from ama.domain.errors import AmaError
-from ama.domain.models.facts import DEFAULT_MAX_TOKENS, NO_FACTS, UNLISTED_MAX_TOKENS, ModelFacts
+from ama.domain.models.facts import (
+    DEFAULT_MAX_TOKENS,
+    FREE,
+    NO_FACTS,
+    UNLISTED_MAX_TOKENS,
+    ModelFacts,
+)
 from ama.domain.models.matching import Match
 from ama.domain.models.model import Api, Model
 from ama.domain.models.provider import Channel, Provider
@@ -25,6 +31,17 @@ class ServedModel:
     facts: ModelFacts = NO_FACTS
     """Its limits, abilities and prices, as far as the server states them."""
     calls_tools: bool = True
+    self_hosted: bool = False
+    """The server runs the model itself, so no vendor's window, price or dialect applies."""
+
+    @property
+    def output_limit(self) -> int:
+        """The most output to ask for, leaving room for a prompt."""
+        window = self.facts.context_window or 0
+        # A server that runs the model has no limit but the window, and thinking needs room.
+        usual = max(DEFAULT_MAX_TOKENS, window // 4 if self.self_hosted else 0)
+        stated = self.facts.max_tokens or usual
+        return min(stated, UNLISTED_MAX_TOKENS, window // 2 or stated)
 
 
 @value
@@ -56,9 +73,27 @@ def tidied(offers: Iterable[ServedModel]) -> Listing:
 
 def facts_to_keep(offer: ServedModel) -> ModelFacts:
     """The server's facts, with an output limit that leaves room for a prompt."""
-    stated = offer.facts.max_tokens or DEFAULT_MAX_TOKENS
-    limit = min(stated, UNLISTED_MAX_TOKENS, (offer.facts.context_window or 2 * stated) // 2)
-    return replace(offer.facts, max_tokens=None if limit in (0, DEFAULT_MAX_TOKENS) else limit)
+    limit = offer.output_limit
+    return replace(offer.facts, max_tokens=None if limit == DEFAULT_MAX_TOKENS else limit)
+
+
+def self_hosted_facts(offer: ServedModel, match: Match | None) -> ModelFacts:
+    """The server's facts, free unless it names a price. The match adds only abilities."""
+    known = match.facts if match else NO_FACTS
+    usual = ModelFacts(
+        reasoning=known.reasoning,
+        accepts_images=known.accepts_images,
+        prices=FREE,
+        models_dev=False,
+    )
+    return facts_to_keep(offer).over(usual)
+
+
+def lasting(facts: ModelFacts) -> ModelFacts:
+    """The facts to save. Ollama is asked for the window each time, as a restart may change it."""
+    if (facts.compat or {}).get("supports_ollama_api"):
+        return replace(facts, context_window=None, max_tokens=None)
+    return facts
 
 
 def _is_usable(model_id: str) -> bool:
@@ -80,7 +115,7 @@ class ModelResult:
     """The preferred one first."""
     match: Match | None
     server_facts: ModelFacts
-    """What the server said of a model that models.dev does not know."""
+    """What to save about a model that the server runs itself, or that models.dev does not know."""
     probes: Mapping[str, Probe]
     """By channel."""
 

@@ -34,10 +34,8 @@ class SetupCommands:
 
     @_attempt()
     def add_relay(self) -> None:
-        from ama.cli.commands.providers import add
-
         url = typer.prompt("The relay's base URL")
-        add(typer.prompt("A short name for it", default="relay"), base_url=url)
+        _connect(typer.prompt("A short name for it", default="relay"), url, offer_probe=True)
 
     @_attempt()
     def log_in(self) -> None:
@@ -47,11 +45,17 @@ class SetupCommands:
 
     @_attempt()
     def add_local_server(self) -> None:
-        from ama.cli.commands.providers import add
-
-        say(
-            "Ollama and LM Studio are found by themselves: start one, load a model, "
-            "and press Enter."
-        )
+        say("To use Ollama or LM Studio, start it with a model and press Enter.")
         if url := typer.prompt("Or another server's base URL", default="", show_default=False):
-            add("local", base_url=url)
+            _connect("local", url, offer_probe=False)
+
+
+def _connect(name: str, url: str, *, offer_probe: bool) -> None:
+    from ama.application.relays.add_provider import Server
+    from ama.application.relays.extend_provider import AddOptions
+    from ama.cli.commands.providers import connect
+    from ama.cli.relay_dialogue import FirstRunDialogue
+    from ama.domain.relays.probing import ProbeLimits
+
+    options = AddOptions(ProbeLimits() if offer_probe else None)
+    connect(Server(name, url), options, FirstRunDialogue(yes=False))

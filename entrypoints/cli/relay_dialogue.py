@@ -6,10 +6,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import typer
+
 from ama.cli.output import note, say
 from ama.cli.stdin import confirm, read_key
-from ama.cli.views.survey import note_remarks, say_survey
+from ama.cli.views.survey import note_remarks, say_survey, wrapped
 from ama.domain.errors import UsageError
+from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
 from ama.domain.relays.discovery import ProbeReport
 from ama.domain.relays.probing import Estimate
@@ -57,15 +60,15 @@ class ConsoleDialogue:
         with _interruptible():
             confirm(f"{provider_id}'s key is for another host. Send it to {where} too?", yes=False)
 
-    def allow_probing(self, estimate: Estimate) -> None:
-        note(
-            f"Probing {counted(estimate.models, 'model')} takes up to "
-            f"{counted(estimate.requests, 'request')}, about {duration(estimate.seconds)} "
-            f"and {dollars(estimate.usd)}."
-        )
+    def allow_probing(self, estimate: Estimate) -> bool:
+        _note_estimate(estimate)
         if estimate.cut_models:
             note(f"--max-requests leaves {counted(estimate.cut_models, 'more model')} unprobed.")
         self._confirm("Send these billed requests?")
+        return True
+
+    def choose_default(self, suggested: Choice, models: Sequence[Model]) -> Choice:
+        return suggested
 
     def show_progress(self, done: int, total: int) -> None:
         if sys.stderr.isatty():
@@ -81,9 +84,42 @@ class ConsoleDialogue:
         on = f" and {counted(len(channels), 'channel')} ({', '.join(channels)})" if channels else ""
         say(f"\nTo add to {provider_id}: {counted(models, 'model')}{on}.")
         if default:
-            say(f"Default model: {provider_id}/{default.model.id}, {default.reason}.")
+            say(wrapped(f"Default model: {provider_id}/{default.model.id}, {default.reason}."))
         self._confirm("Write this to config.json?")
 
     def _confirm(self, question: str) -> None:
         with _interruptible():
             confirm(question, yes=self.yes)
+
+
+class FirstRunDialogue(ConsoleDialogue):
+    """For a user who gave no options: probing is an offer, and the default model a choice."""
+
+    def allow_probing(self, estimate: Estimate) -> bool:
+        note("A probe finds the protocols that each model answers on, so ama can use its own.")
+        _note_estimate(estimate)
+        with _interruptible():
+            return typer.confirm("Send these billed requests?", default=False, err=True)
+
+    def choose_default(self, suggested: Choice, models: Sequence[Model]) -> Choice:
+        if len(models) == 1:
+            return suggested
+        note("\nType a model's name, or a part of it. /model changes it later.")
+        while True:
+            with _interruptible():
+                typed = typer.prompt("Default model", default=suggested.model.id, err=True).strip()
+            exact = [model for model in models if model.id == typed]
+            found = exact or [model for model in models if typed.lower() in model.id.lower()]
+            if len(found) == 1:
+                is_suggested = found[0].id == suggested.model.id
+                return suggested if is_suggested else Choice(found[0], "your choice")
+            names = ", ".join(model.id for model in found or models)
+            note(wrapped(f"Type one of these: {names}"))
+
+
+def _note_estimate(estimate: Estimate) -> None:
+    note(
+        f"Probing {counted(estimate.models, 'model')} takes up to "
+        f"{counted(estimate.requests, 'request')}, about {duration(estimate.seconds)} "
+        f"and {dollars(estimate.usd)}."
+    )

@@ -31,6 +31,8 @@ SENTENCES = {
     "retry": "Retry {attempt} of {attempts} in {seconds:duration}. {error}",
     "fallback": "Moving from {source} to {target}; it re-reads {tokens:tokens} tokens "
     "({cost:usd}). Why: {reason}",
+    "small_window": "Ollama serves {model} with a window of {window:tokens} tokens, which is "
+    "little for coding. Start it with OLLAMA_CONTEXT_LENGTH=32768 or more.",
     "model_may_be_back": "it may be available again",
     "fallback_skipped": "Skipping the fallback {model}: {error}",
     "model_gone": "The session goes on with {model}, as its model is gone: {error}",

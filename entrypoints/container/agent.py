@@ -182,6 +182,7 @@ class Agent(containers.DeclarativeContainer):
         cwd=config.folder,
         settings=config.settings,
         resolve=models.resolve_model,
+        complete_model=models.complete_model,
         call_model=models.call_model,
         endpoints=shared.endpoints,
         policy=policy,

@@ -26,11 +26,12 @@ from ama.application.models.listing import ListModels
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.keys import Credentials
-from ama.application.ports.models import Catalog, ModelGateway
+from ama.application.ports.models import Catalog, ModelCompleter, ModelGateway
 from ama.application.ports.system import Clock
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths
 from ama.domain.models.keys import KeyLookup
+from ama.domain.models.model import Model
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 
@@ -53,6 +54,16 @@ async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
     from ama.adapters.auth.key_command import run_key_command
 
     return await run_key_command(command, environ)
+
+
+def _ask_server(registry: Registry, credentials: Credentials, http: Http) -> ModelCompleter:
+    async def ask_server(model: Model, *, load: bool) -> Model:
+        from ama.adapters.ollama import served_facts
+        from ama.application.models.ask_server import AskServer
+
+        return await AskServer(registry, credentials, partial(served_facts, http))(model, load=load)
+
+    return ask_server
 
 
 def _named_file(startup: StartupOptions, variable: str) -> Path | None:
@@ -135,6 +146,8 @@ class Models(containers.DeclarativeContainer):
         Factory(find_key, given=providers.Callable(_given_keys, shared.startup, resolve_model)),
         logins,
     )
+
+    complete_model = Factory(_ask_server, registry, credentials, shared.http)
 
     http_gateway = Singleton(
         _http_gateway, shared.startup, shared.http, config.settings, shared.clock, shared.secrets

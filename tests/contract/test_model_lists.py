@@ -76,7 +76,7 @@ async def test_lm_studio_is_asked_for_its_own_list():
     ]
     lists = {"/v1/models": [{"id": "m", "owned_by": "organization_owner"}], "/api/v0/models": own}
     offers, _ = await fetch(lambda request: {"data": lists[request.url.path]})
-    assert offers == [ServedModel("m", None, facts_from({"contextWindow": 4096}))]
+    assert offers == [ServedModel("m", None, facts_from({"contextWindow": 4096}), self_hosted=True)]
 
 
 @pytest.mark.parametrize(("flavor", "query"), [("siwc", b""), ("codex", b"client_version=0.172.0")])

@@ -128,6 +128,7 @@ class World:
             cwd=CWD,
             settings=self.settings,
             resolve=self._resolve,
+            complete_model=None,  # None of these models is on a local server.
             call_model=call_model,
             endpoints=self.endpoints,
             policy=Policy(self.mode, CWD),

@@ -59,6 +59,10 @@ class User:
 
     def allow_probing(self, estimate):
         self._ask("probing", estimate)
+        return True
+
+    def choose_default(self, suggested, models):
+        return suggested
 
     def allow_saving(self, provider_id, channels, models, default):
         self._ask("saving", default)

@@ -10,6 +10,8 @@ from ama.domain.relays.probing import ProbeLimits
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from ama.application.ports.setup import RelayDialogue
+    from ama.application.relays.add_provider import Server
     from ama.application.relays.extend_provider import AddOptions, ProviderUpdate
 
 _USUAL = ProbeLimits()
@@ -59,11 +61,14 @@ def add(
     )
     options = _add_options(limits, prefer, probe=probe, include_no_tools=include_no_tools)
     server = Server(provider_id, base_url, channel or (), api, key_env)
+    connect(server, options, ConsoleDialogue(yes))
+
+
+def connect(server: "Server", options: "AddOptions", user: "RelayDialogue") -> None:
+    """Add a provider and say what was saved."""
     container = open_container()
-    result = run_online(
-        container, container.setup.add_provider()(server, options, ConsoleDialogue(yes))
-    )
-    _say_result(provider_id, result, container.config.paths().config_file)
+    result = run_online(container, container.setup.add_provider()(server, options, user))
+    _say_result(server.provider_id, result, container.config.paths().config_file)
 
 
 def refresh(

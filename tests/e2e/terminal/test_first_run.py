@@ -9,7 +9,7 @@ QUESTION = "How do you want to reach a model?"
 
 
 def test_the_first_run_connects_a_relay_and_goes_on_with_the_prompt(ama, start):
-    with Relay(models=[]) as local, Relay(models=["claude-sonnet-5-5"]) as relay:
+    with Relay(models=[]) as local, Relay(models=["claude-sonnet-5-5", "glm-5"]) as relay:
         nobody_home = {"baseUrl": f"{local.url}/v1"}
         ama.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
         terminal = start("hello", ready=QUESTION)
@@ -20,10 +20,14 @@ def test_the_first_run_connects_a_relay_and_goes_on_with_the_prompt(ama, start):
         terminal.wait_until(lambda: terminal.text.count("base URL:") == 2)
         terminal.send(f"{relay.url}/v1", "short name")
         terminal.send("", "(hidden)")
-        terminal.send(relay.key, "[y/N]")
+        terminal.send(relay.key, "billed requests?")
+        terminal.send("y", "Default model [")
+        terminal.send("opus", "Type one of these")
+        terminal.send("sonnet", "config.json?")
         terminal.send("y", "› hello", "\nok")
         assert relay.key not in terminal.text
         assert relay.requests[-1].model == "claude-sonnet-5-5"
+        assert relay.requests[-1].path.endswith("/messages")
 
 
 def test_the_first_run_connects_a_local_server_without_a_key(ama, start):

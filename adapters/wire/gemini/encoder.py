@@ -91,7 +91,7 @@ def _unmapped_level(model_id: str, level: str) -> str:
     """The level for Gemini 3 and later, which always think. Only some Flash go below LOW."""
     if level in ("off", "minimal"):
         return "MINIMAL" if re.search(r"gemini-3(\.[1-6])?-flash", model_id) else "LOW"
-    return "HIGH" if level == "xhigh" else level.upper()
+    return "HIGH" if level in ("xhigh", "max") else level.upper()
 
 
 def generation(model_id: str) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
+from tests.support.relay import vendors
 from tests.support.relay.behaviour import Behaviour
 from tests.support.relay.rejection import Rejection, require
 from tests.support.relay.request import Block, Request
@@ -22,6 +23,7 @@ def check(request: Request, behaviour: Behaviour, protocol: ModuleType) -> None:
     _check_pairs(request, protocol)
     _check_markers(request.blocks)
     protocol.check(request, behaviour)
+    vendors.check(request)
     limit = behaviour.window_tokens
     if limit is not None and (tokens := request.prompt_tokens) > limit:
         message = protocol.OVERFLOW.format(tokens=tokens, limit=limit)

@@ -11,8 +11,9 @@ import pytest
 from typing_extensions import NotRequired, Required, get_type_hints, is_typeddict  # noqa: UP035
 
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
-from ama.domain.models.model import LEVELS
+from ama.domain.models.model import LEVELS, supported_levels
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
+from tests.support.vendors import newest_models, vendor_ids
 from tests.support.wire import PNG, a_model, a_request, assistant, body_of, call, result, user
 
 hints_of = cache(lambda shape: get_type_hints(shape, include_extras=True))
@@ -80,7 +81,8 @@ EVERYTHING_ON = {
         """supports_developer_role supports_reasoning_effort supports_strict_tools supports_store
         supports_mid_convo_system_messages adaptive_thinking supports_reasoning_summary
         supports_function_response_parts send_prompt_cache_key supports_long_cache_retention
-        supports_explicit_prompt_cache_mode supports_prewarm tools_in_namespace""".split(),  # noqa: SIM905
+        supports_explicit_prompt_cache_mode supports_prewarm tools_in_namespace send_image_detail
+        accepts_unsigned_thinking system_prompt_in_input""".split(),  # noqa: SIM905
         True,
     ),
 }
@@ -97,8 +99,8 @@ SIGNED = {
 }
 
 
-def full_request(api, compat=None, **asked):
-    history = [
+def full_history(api):
+    return [
         user("See", PNG),
         assistant(api, *SIGNED[api], call("b")),
         result("a", "text", PNG),
@@ -107,8 +109,11 @@ def full_request(api, compat=None, **asked):
         assistant("fake", Text("Foreign"), call("c")),
         result("c"),
     ]
+
+
+def full_request(api, compat=None, **asked):
     model = a_model(api, id="gemini-3-pro" if compat and api == GEMINI else "m", compat=compat)
-    return a_request(model, *history, cache_key="session", **asked)
+    return a_request(model, *full_history(api), cache_key="session", **asked)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")  # how genai reports an unknown enum value
@@ -126,3 +131,40 @@ def test_bodies_have_the_shape_that_the_vendors_sdk_declares(api):
 def test_the_check_notices_a_fault_deep_in_the_history(api, right, wrong):
     text = json.dumps(body_of(full_request(api, system="")))
     assert not is_valid(api, json.loads(text.replace(right, wrong, 1)))
+
+
+# What vendors document on top of the protocol that they borrow.
+EXTENSIONS = {
+    "deepseek": {"thinking", "reasoning_content"},
+    "moonshot": {"thinking", "reasoning_content"},
+    "zhipu": {"thinking", "tool_stream"},
+    "dashscope": {"enable_thinking", "thinking_budget"},
+    "openrouter": {"reasoning", "reasoning_content", "cache_control"},
+    "mistral": {"name"},
+    "fireworks": {"reasoning_content"},
+}
+
+
+def without(value, names):
+    if isinstance(value, list):
+        return [without(item, names) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {name: item for name, item in value.items() if name not in names}
+    return kept | {
+        k: without(kept[k], names) for k in kept.keys() & {"messages", "content", "tools"}
+    }
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("vendor", vendor_ids())
+def test_a_vendors_three_newest_models_get_valid_bodies_at_every_level(vendor):
+    for model in newest_models(vendor):
+        own = EXTENSIONS.get(vendor, ()) if model.api == CHAT else ()
+        history = full_history(model.api)
+        for level in supported_levels(model):
+            body = body_of(a_request(model, *history, thinking=level, cache_key="session"))
+            if (vendor, body.get("reasoning_effort")) == ("groq", "default"):  # Groq's own word
+                del body["reasoning_effort"]
+            assert is_valid(model.api, without(body, own)), (model.ref, json.dumps(body))
+            history = history[:1]  # The level changes nothing in it.

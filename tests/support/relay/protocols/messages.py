@@ -1,6 +1,7 @@
 """Anthropic Messages."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from tests.support.relay.answer import Answer, Frame, frame
@@ -63,6 +64,10 @@ def _block(part: dict[str, Any]) -> Block:
             inner = [_block(item) for item in parts.as_parts(part.get("content") or None)]
             is_error = part.get("is_error", False)
             require(inner or not is_error, "content cannot be empty if `is_error` is true")
+            require(
+                not is_error or all(block.kind == "text" for block in inner),
+                "all content must be type `text` if `is_error` is true",
+            )
             return parts.result_block(part["tool_use_id"], inner, ttl, is_error)
         case other:
             raise Rejection(f"Input tag {other!r} does not match any of the expected tags")
@@ -71,6 +76,11 @@ def _block(part: dict[str, Any]) -> Block:
 def check(request: Request, behaviour: Behaviour) -> None:
     require("anthropic-version" in request.headers, "anthropic-version: header is required")
     require(request.max_tokens or not request.stream, "max_tokens: 0 cannot be used with stream")
+    roles = [message.role for message in request.messages]
+    require(
+        ("system", "user") not in pairwise(roles),
+        "role 'system' must precede an 'assistant' message or end the array",
+    )
     thinking = request.body.get("thinking") or {}
     if thinking.get("type") == "enabled":
         budget = thinking["budget_tokens"]

@@ -1,5 +1,6 @@
 """OpenAI Responses."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,11 +34,15 @@ def parse(request: Request) -> None:
     request.max_tokens = 0 if prewarm else body.get("max_output_tokens")
     request.settings = parts.settings(body, "reasoning", "tool_choice")
     request.tool_blocks = [parts.tool_block(tool) for tool in body.get("tools", ())]
-    if body.get("instructions"):
+    # From GPT-6.2 on they follow the input, so no later request finds them in its prefix.
+    comes_last = re.search(r"gpt-6\.[2-9]", request.model)
+    if body.get("instructions") and not comes_last:
         request.add("system", [Block("text", body["instructions"])])
     items = body["input"]
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
         request.add(*_item(item))
+    if body.get("instructions") and comes_last:
+        request.add("system", [Block("text", body["instructions"])])
 
 
 def _item(item: dict[str, Any]) -> tuple[str, list[Block]]:

@@ -101,9 +101,7 @@ class HttpModelLists:
         # A proxy may pass on one upstream's label, but has other models beside it.
         if all(owner in _SELF_HOSTING_OWNERS for owner in owners):
             return [replace(offer, self_hosted=True) for offer in offers]
-        if all(":" in offer.id for offer in offers):  # Each of Ollama's ids has a tag.
-            return await _described(Ollama(self.http, url.removesuffix("/models"), headers), offers)
-        return offers
+        return await Ollama(self.http, url.removesuffix("/models"), headers).describe_all(offers)
 
     async def _entries(self, url: str, query: Json, headers: dict[str, str]) -> list[Any]:
         entries: list[Any] = []
@@ -156,17 +154,6 @@ class HttpModelLists:
             f"{shown(url)} sent no model list but {quoted(page_summary(reply.body), mask)}. "
             + _ADDRESS_ADVICE,
         )
-
-
-async def _described(ollama: Ollama, offers: list[ServedModel]) -> list[ServedModel]:
-    """The models as Ollama describes them, or as they were if the server is something else."""
-    described: list[ServedModel] = []
-    for offer in offers:
-        found = await ollama.describe(offer.id)
-        if found is None and not described:
-            return offers
-        described.append(found or offer)
-    return described
 
 
 def _header_choices(endpoint: Model, credential: Credential) -> list[dict[str, str]]:

@@ -29,6 +29,18 @@ class Ollama:
     base_url: str
     headers: Mapping[str, str]
 
+    async def describe_all(self, offers: list[ServedModel]) -> list[ServedModel]:
+        """The models as Ollama describes them, or as they were if the server is something else."""
+        if not all(":" in offer.id for offer in offers):  # Each of Ollama's ids has a tag.
+            return offers
+        described: list[ServedModel] = []
+        for offer in offers:
+            found = await self.describe(offer.id)
+            if found is None and not described:
+                return offers
+            described.append(found or offer)
+        return described
+
     async def describe(self, model_id: str, *, load: bool = False) -> ServedModel | None:
         """What the server says of a model. None if it has no such model, or is not Ollama.
 

@@ -14,4 +14,12 @@ async def local_model_ids(http: Http, base_url: str) -> Sequence[str]:
         ids = [entry["id"] for entry in reply.json()["data"]]
     except (AmaError, ValueError, KeyError, TypeError):
         return []
-    return [model_id for model_id in ids if isinstance(model_id, str) and model_id]
+    ids = [model_id for model_id in ids if isinstance(model_id, str) and model_id]
+    if not ids:
+        return []
+    from ama.adapters.ollama import Ollama
+    from ama.domain.relays.discovery import ServedModel
+
+    # Ollama refuses a request with tools for a model that has none, so those come last.
+    offers = await Ollama(http, base_url, {}).describe_all([ServedModel(each) for each in ids])
+    return [offer.id for offer in sorted(offers, key=lambda offer: not offer.calls_tools)]

@@ -3,6 +3,7 @@ import pytest
 from tests.real.servers.issuer import serve_issuer
 from tests.real.servers.llama import serve_llama
 from tests.real.servers.llmock import serve_llmock
+from tests.real.servers.ollama import serve_ollama
 
 # A first run downloads a model, and the model then runs on the CPU.
 TIMEOUT_S = 1800
@@ -15,6 +16,12 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def llama():
     with serve_llama() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def ollama():
+    with serve_ollama() as server:
         yield server
 
 

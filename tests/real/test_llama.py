@@ -8,9 +8,9 @@ import pytest
 CHANNELS = ["chat", "responses", "messages"]
 
 
-def patiently(ama, *args):
+def patiently(ama, *args, **options):
     """The model runs on the CPU, so only the test's own time limit applies."""
-    with ama.start(*args, encoding="utf-8") as process:
+    with ama.start(*args, encoding="utf-8", **options) as process:
         try:
             stdout, stderr = process.communicate("")
         finally:
@@ -54,6 +54,7 @@ def test_add_finds_three_channels_and_the_servers_window(connected, llama):
     (model,) = provider["models"]
     assert list(provider["channels"]) == model["channels"] == CHANNELS
     assert model["contextWindow"] == llama.window_tokens
+    assert model["cost"] == {"input": 0, "output": 0}
     assert connected["defaultModel"] == "local/smol"
 
 

@@ -35,3 +35,14 @@ def run(program: str | Path, *arguments: str | Path) -> None:
 def make_venv(folder: Path, *packages: str) -> None:
     run(sys.executable, "-m", "venv", folder)
     run(folder / "bin" / "pip", "install", *packages)
+
+
+def from_conda(name: str, package: str) -> Path:
+    """The folder with the programs of a conda-forge package."""
+
+    def install(folder: Path) -> None:
+        run(
+            "micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", package
+        )
+
+    return installed(name, package, install) / "bin"

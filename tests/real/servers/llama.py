@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.real.servers.install import CACHE, installed, make_venv, run
+from tests.real.servers.install import CACHE, from_conda, installed, make_venv, run
 from tests.real.servers.process import HOST, serving
 from tests.support.ports import free_port
 
@@ -26,14 +26,16 @@ class Llama:
     tool_prompt = "Use the read tool on path a.txt. Answer with a <tool_call> only."
 
 
+def model_file() -> Path:
+    return installed("model", WEIGHTS, _build_model) / "model.gguf"
+
+
 @contextmanager
 def serve_llama() -> Iterator[Llama]:
-    programs = installed("llama", PACKAGE, _install_programs) / "bin"
-    model = installed("model", WEIGHTS, lambda folder: _build_model(folder, programs))
     port = free_port()
     command = [
-        programs / "llama-server",
-        *("--model", model / "model.gguf", "--alias", Llama.model),
+        _programs() / "llama-server",
+        *("--model", model_file(), "--alias", Llama.model),
         *("--host", HOST, "--port", port, "--offline"),
         *("--ctx-size", Llama.window_tokens, "--parallel", 1, "--temp", 0),
         *("--threads", max(1, (os.cpu_count() or 1) // 2)),
@@ -43,15 +45,15 @@ def serve_llama() -> Iterator[Llama]:
         yield Llama(url)
 
 
-def _install_programs(folder: Path) -> None:
-    run("micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", PACKAGE)
+def _programs() -> Path:
+    return from_conda("llama", PACKAGE)
 
 
-def _build_model(folder: Path, programs: Path) -> None:
+def _build_model(folder: Path) -> None:
     folder.mkdir()
     with TemporaryDirectory(dir=CACHE) as scratch:
         venv, weights, full = (Path(scratch, name) for name in ("venv", "weights", "f16.gguf"))
         make_venv(venv, "gguf>=0.19,<0.20", "huggingface_hub>=2,<3")
         run(venv / "bin" / "hf", "download", WEIGHTS, *WEIGHT_FILES, "--local-dir", weights)
         run(venv / "bin" / "python", HERE / "to_gguf.py", weights, full)
-        run(programs / "llama-quantize", full, folder / "model.gguf", "Q8_0")
+        run(_programs() / "llama-quantize", full, folder / "model.gguf", "Q8_0")

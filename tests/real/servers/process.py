@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,14 +15,20 @@ START_TIMEOUT_S = 120
 
 @contextmanager
 def serving(
-    command: Sequence[object], port: int, ready_path: str, cwd: Path | None = None
+    command: Sequence[object],
+    port: int,
+    ready_path: str,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
 ) -> Iterator[str]:
     """Yields the server's URL once `ready_path` answers."""
     url = f"http://{HOST}:{port}"
     argv = [str(part) for part in command]
     with (
         TemporaryFile("w+", errors="replace") as log,
-        subprocess.Popen(argv, cwd=cwd, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as server,
+        subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        ) as server,
     ):
         try:
             if not _becomes_ready(server, url + ready_path):

@@ -279,3 +279,39 @@ async def test_a_refused_listing_is_tried_once_more_with_a_renewed_credential():
     with pytest.raises(CallFailed):
         await wiring.setup.discover_models()("hub", None, User(), write=False)
     assert seen == ["stale", "fresh-1"]
+
+
+MAKERS = ["claude-sonnet-5-5", "gpt-6-sol", "qwen3.8-flash", "MiniMax-M2.7", "house-model"]
+
+
+@pytest.mark.parametrize(
+    ("prefer", "firsts"),
+    [((), ["messages", "responses", "chat", "chat", "chat"]), (("chat",), ["chat"] * 5)],
+)
+async def test_a_models_own_protocol_comes_first_unless_another_is_preferred(prefer, firsts):
+    world = World(*MAKERS)
+    await add(world, options=AddOptions(ProbeLimits(), prefer))
+    assert [mounts(world)[model_id][0] for model_id in MAKERS] == firsts
+
+
+async def test_without_a_probe_only_the_servers_word_moves_a_model_off_chat():
+    world = World(hinted(DEAR, CHAT, MESSAGES), "gpt-6-sol")
+    await add(world)
+    assert mounts(world) == {DEAR: ["messages", "chat"], "gpt-6-sol": ["chat"]}
+
+
+async def test_a_model_that_the_server_runs_itself_is_free_and_takes_nothing_from_a_vendor():
+    priced = facts_from({"cost": {"input": 1, "output": 2}})
+    world = World(
+        ServedModel("qwen3-32b", None, facts_from({"contextWindow": 16384}), self_hosted=True),
+        ServedModel("glm-5", None, priced, self_hosted=True),
+        "deepseek-v4-pro",
+    )
+    await add(world)
+    resolve = world.wiring().models.resolve_model()
+    qwen, glm, proxied = (resolve(f"hub/{model_id}") for model_id in mounts(world))
+
+    assert (qwen.prices.base.output, qwen.context_window, qwen.reasoning) == (0, 16384, True)
+    assert qwen.compat.thinking_format == "openai"
+    assert (glm.prices.base.output, glm.context_window) == (2, None)
+    assert proxied.prices.base.output > 0

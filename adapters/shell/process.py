@@ -8,12 +8,17 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
 
+from ama.adapters.clock import time_limit
 from ama.domain.units import MB
 from ama.domain.value import value
 
 DRAIN_S = 0.2
 GRACE_S = 1.0
+_SETTLE_S = 0.03
+_TICK_S = 1.0
 MAX_CAPTURE_BYTES = 8 * MB
 _ARGUMENT_CHARS = 32_000  # Linux takes 128 KB in one argument, and a character has up to 4 bytes.
 
@@ -28,12 +33,16 @@ class Exit:
     code: int
     """Negative for a signal."""
     timed_out: bool
+    children: Literal["none", "ended", "escaped"] = "none"
+    """What became of the processes that it left running when it exited by itself."""
 
 
 @value
-class Captured(Exit):
+class Captured:
     """How a program ended, and what it wrote."""
 
+    code: int
+    timed_out: bool
     stdout: bytes
     stderr: bytes
 
@@ -88,14 +97,15 @@ async def stream(
     timeout_s: float | None,
     on_stdout: Sink,
     on_stderr: Sink | None = None,
-    stdin: bytes | None = None,
+    stdin: bytes | asyncio.Queue[bytes] | None = None,
+    stop: asyncio.Event | None = None,
 ) -> Exit:
-    """Run to the end, the timeout or a cancel; then end the whole process group.
+    """Run to the end, the timeout, `stop` or a cancel; then end the whole process group.
 
-    Without `on_stderr`, both outputs share one pipe and keep their order. Raises OSError if
-    the program cannot start.
+    Without `on_stderr`, both outputs share one pipe and keep their order. A queue as `stdin`
+    keeps that pipe open. Raises OSError if the program cannot start.
     """
-    child = _Child({1: on_stdout, 2: on_stderr or on_stdout})
+    child = _Child({1: on_stdout, 2: on_stderr or on_stdout}, stop or asyncio.Event())
     starting = asyncio.ensure_future(
         asyncio.get_running_loop().subprocess_exec(
             lambda: child,
@@ -116,27 +126,49 @@ async def stream(
             await _end((await starting)[0], child)
         raise
     with _ended_if_ama_dies(transport.get_pid()):
+        feeding = asyncio.create_task(_feed(transport, stdin))
         try:
-            if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
-                pipe.write(stdin or b"")
-                pipe.close()
-            in_time = await _wait_for(child.done, timeout_s)
-            if child.exited.is_set():
+            in_time = await wait_for(child.done, timeout_s)
+            if has_exited := child.exited.is_set():
+                feeding.cancel()
                 # A child in the background may hold the pipes for ever.
-                await _wait_for(child.closed, DRAIN_S)
+                await wait_for(child.closed, DRAIN_S)
+            left_children = has_exited and await _outlives_leader(transport.get_pid())
+            holds_pipes = has_exited and not child.closed.is_set()
         finally:
+            feeding.cancel()
             await _end(transport, child)
     if child.failure:
         raise child.failure
     code = transport.get_returncode()
-    return Exit(-1 if code is None else code, timed_out=not in_time)
+    return Exit(
+        -1 if code is None else code,
+        timed_out=not in_time,
+        children="ended" if left_children else "escaped" if holds_pipes else "none",
+    )
+
+
+async def _feed(
+    transport: asyncio.SubprocessTransport, stdin: bytes | asyncio.Queue[bytes] | None
+) -> None:
+    pipe = transport.get_pipe_transport(0)
+    if stdin is None or not isinstance(pipe, asyncio.WriteTransport):
+        return
+    try:
+        if isinstance(stdin, bytes):
+            pipe.write(stdin)
+        else:
+            while not pipe.is_closing():
+                pipe.write(await stdin.get())
+    finally:
+        pipe.close()
 
 
 class _Child(asyncio.SubprocessProtocol):
-    def __init__(self, sinks: dict[int, Sink]) -> None:
+    def __init__(self, sinks: dict[int, Sink], done: asyncio.Event) -> None:
         self._sinks = sinks
         self.failure: Exception | None = None
-        self.done = asyncio.Event()
+        self.done = done
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
 
@@ -157,21 +189,54 @@ class _Child(asyncio.SubprocessProtocol):
         self.closed.set()
 
 
-async def _wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(timeout_s):
-            await event.wait()
+async def wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
+    """Whether it was set in time. Time is counted in ticks, so a suspension costs one at most."""
+    if timeout_s is None:
+        return await event.wait()
+    while timeout_s > 0 and not event.is_set():
+        with suppress(TimeoutError):
+            async with time_limit(min(timeout_s, _TICK_S)):
+                await event.wait()
+        timeout_s -= _TICK_S
     return event.is_set()
+
+
+async def _outlives_leader(leader: int) -> bool:
+    """Whether the group goes on, beyond the moment that a wrapper's helper needs to follow."""
+    if not _has_live_member(leader):
+        return False
+    await asyncio.sleep(_SETTLE_S)
+    return _has_live_member(leader)
+
+
+def _has_live_member(group: int) -> bool:
+    if sys.platform == "win32":
+        return False
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    # The signal also reaches the dead that nobody has reaped yet, which Linux can tell apart.
+    return sys.platform != "linux" or any(
+        _is_alive_in(group, pid) for pid in os.listdir("/proc") if pid.isdigit()
+    )
+
+
+def _is_alive_in(group: int, pid: str) -> bool:
+    with suppress(OSError):
+        if os.getpgid(int(pid)) == group:
+            return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] not in b"ZX"
+    return False
 
 
 async def _end(transport: asyncio.SubprocessTransport, child: _Child) -> None:
     try:
         _signal_group(transport.get_pid(), kill=False)
-        await _wait_for(child.closed, GRACE_S)
+        await wait_for(child.closed, GRACE_S)
     finally:
         _signal_group(transport.get_pid(), kill=True)
         try:
-            await _wait_for(child.exited, GRACE_S)
+            await wait_for(child.exited, GRACE_S)
         finally:
             transport.close()
 

@@ -1,85 +1,90 @@
-"""The `bash` tool: runs a command and returns the end of its output."""
+"""The `bash` tool: runs a command and returns the end of its output, or leaves it as a job."""
 
-import asyncio
 import os
 import shlex
-from typing import Any
 
-from ama.adapters.shell.process import Exit, stream
-from ama.adapters.tools.launch import Launch, prepare_launch
-from ama.adapters.tools.output import Output
+from ama.adapters.tools.command import Command
 from ama.adapters.tools.specs import Bash
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
-from ama.domain.conversation.messages import Text
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview
 
 MAX_TIMEOUT_MS = 600_000
 MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
-_PROGRESS_EVERY_S = 0.1
-_PROGRESS_CHARS = 4000
+MAX_RUNNING_JOBS = 16
+_STARTED = (
+    "[Job {} runs in the background, with no time limit, until the session ends. You are told "
+    "when it ends, but not woken: if you need its result, wait for it before your last reply.]"
+)
+_MOVED = "[The user moved it to the background, where it goes on as job {}.]"
 
 
 def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
-    if arguments.background:
-        raise ToolError("There are no background jobs. Run the command in the foreground.")
-    if not arguments.command.strip() or "\0" in arguments.command:
-        raise ToolError("A command cannot be empty or hold a NUL character.")
+    _check(arguments)
+    if arguments.job:
+        from ama.adapters.tools.jobs import plan_job
+
+        return plan_job(arguments, workspace)
+    _check_new_command(arguments, workspace)
+    cwd = workspace.resolve(arguments.cwd)
+    # Rules and people see another folder as the `cd` that it amounts to.
+    move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
+    judged = move + arguments.command
+    action = Action("bash", "execute", command=judged)
+
+    async def run(context: ToolContext) -> ToolOutput:
+        if not os.path.isdir(cwd):
+            raise ToolError(f"{cwd} is not a folder.")
+        command = Command(arguments.command, action, workspace, has_stdin=arguments.background)
+        await command.start(cwd, context)
+        try:
+            await _follow(command, arguments, workspace, context)
+        except BaseException:
+            await command.stop()
+            raise
+        if command.ended:
+            command.raise_failure()
+            return command.result()
+        job_id = workspace.jobs.add(command)
+        note = _STARTED if arguments.background else _MOVED
+        return command.result(note.format(job_id), job=job_id)
+
+    def preview() -> Preview:
+        return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))
+
+    return PlannedCall(action, run, preview)
+
+
+async def _follow(
+    command: Command, arguments: Bash, workspace: Workspace, context: ToolContext
+) -> None:
+    """Returns once the command has ended, or is to go on as a job."""
+    if arguments.background and not arguments.until:
+        return
+    timeout_ms = arguments.timeout_ms or workspace.settings.bash_timeout_ms
+    in_time = await command.watch(context, timeout_ms / 1000 or None, arguments.until)
+    if not in_time and not arguments.background:
+        await command.stop(timed_out_ms=timeout_ms)
+
+
+def _check(arguments: Bash) -> None:
+    if "\0" in arguments.command:
+        raise ToolError("A command cannot hold a NUL character.")
     if len(arguments.command.encode()) > MAX_COMMAND_KB * 1024:
         raise ToolError(f"The command is over {MAX_COMMAND_KB} KB. Put its data in a file first.")
     if arguments.timeout_ms > MAX_TIMEOUT_MS:
         raise ToolError(f"timeoutMs is at most {MAX_TIMEOUT_MS}. Split the work if it needs more.")
     refuse_mask(arguments.command)
-    cwd = workspace.resolve(arguments.cwd)
-    # Rules and people see another folder as the `cd` that it amounts to.
-    move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
-    judged = move + arguments.command
-    timeout_ms = arguments.timeout_ms or workspace.settings.bash_timeout_ms
-
-    async def run(context: ToolContext) -> ToolOutput:
-        if not os.path.isdir(cwd):
-            raise ToolError(f"{cwd} is not a folder.")
-        output = Output(workspace)
-        reporting = asyncio.create_task(_report(output, context))
-        try:
-            async with prepare_launch(arguments.command, cwd, workspace, context) as launch:
-                ended = await stream(
-                    launch.argv,
-                    cwd=cwd,
-                    environ=launch.environ,
-                    timeout_s=timeout_ms / 1000 or None,
-                    on_stdout=output.feed,
-                )
-        finally:
-            reporting.cancel()
-        return _result(output, launch, ended, timeout_ms)
-
-    def preview() -> Preview:
-        return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))
-
-    return PlannedCall(Action("bash", "execute", command=judged), run, preview)
 
 
-async def _report(output: Output, context: ToolContext) -> None:
-    reported = ""
-    while True:
-        await asyncio.sleep(_PROGRESS_EVERY_S)
-        if (latest := output.latest(_PROGRESS_CHARS)) != reported:
-            reported = latest
-            context.report_progress(latest)
-
-
-def _result(output: Output, launch: Launch, ended: Exit, timeout_ms: int) -> ToolOutput:
-    failure = ""
-    if ended.timed_out:
-        failure = f"[Timed out after {timeout_ms} ms. Raise timeoutMs if it needs longer.]"
-    elif ended.code:
-        failure = f"[Exit code {ended.code}]" if ended.code > 0 else f"[Signal {-ended.code}]"
-    printed = output.finish()
-    note = launch.explain_failure(printed) if failure else ""
-    text = "\n".join(filter(None, (printed, failure, note))) or "[No output]"
-    details: dict[str, Any] = {"exitCode": ended.code}
-    if output.spill_path:
-        details["fullOutputPath"] = str(output.spill_path)
-    return ToolOutput((Text(text),), is_error=bool(failure), details=details)
+def _check_new_command(arguments: Bash, workspace: Workspace) -> None:
+    if arguments.stop:
+        raise ToolError("stop needs job, the id of the job to stop.")
+    if arguments.until and not arguments.background:
+        raise ToolError("until needs job or background.")
+    if not arguments.command.strip():
+        raise ToolError("command is missing or empty.")
+    running = sum(not job.ended for job in workspace.jobs.by_id.values())
+    if arguments.background and running >= MAX_RUNNING_JOBS:
+        raise ToolError(f"{running} jobs are running, which is the limit. Stop one first.")

@@ -26,6 +26,7 @@ class LocalTools:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self.jobs = workspace.jobs
         self._tools = {name: _BuiltinTool(name, workspace) for name in specs.BUILT_IN}
 
     async def __aenter__(self) -> Self:

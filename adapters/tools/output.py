@@ -27,8 +27,15 @@ class Output:
     def latest(self, max_chars: int) -> str:
         return printable(self._tail[-max_chars:])
 
-    def finish(self) -> str:
-        self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
+    def continuation(self) -> "Output":
+        """An empty Output for what follows, so that no character or secret is cut in two."""
+        following = Output(self._workspace)
+        following._decoder, following._mask = self._decoder, self._mask
+        return following
+
+    def finish(self, *, is_last: bool = True) -> str:
+        if is_last:
+            self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
         lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
         # A progress bar redraws its line: only its last state counts.
         text = printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))

@@ -4,8 +4,6 @@ A class's fields are the tool's parameters. 0 and "" mean the default, because m
 fill in every argument send those for the ones they do not want.
 """
 
-from dataclasses import field
-
 from ama.domain.permissions.action import Access
 from ama.domain.value import value
 
@@ -38,11 +36,14 @@ class Edit:
 
 @value
 class Bash:
-    command: str
+    command: str = ""
     timeout_ms: int = 0
     cwd: str = ""
     description: str = ""
-    background: bool = field(default=False, metadata={"hidden": True})
+    background: bool = False
+    job: int = 0
+    until: str = ""
+    stop: bool = False
 
 
 @value
@@ -95,7 +96,9 @@ BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
         Bash,
         "execute",
         "Run a command in a fresh bash with no stdin; returns the end of its output. "
-        "Background processes end with it. timeoutMs is at most 600000.",
+        "timeoutMs is at most 600000. For a server or long work, set background (& does not last) "
+        "to get a job id. With job: read its new output, after waiting up to timeoutMs for its "
+        "end or the text in until; command is then a line of input, and stop ends it.",
     ),
     "grep": (
         Grep,

@@ -1,17 +1,22 @@
 """What the tools of one session share."""
 
+import asyncio
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ama.adapters.files import make_private_folder
-from ama.application.ports.tools import ImageLoader
-from ama.domain.errors import ToolError
+from ama.application.ports.tools import ImageLoader, JobState
+from ama.domain.errors import ToolError, UsageError
 from ama.domain.globs import is_within, with_home
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
+
+if TYPE_CHECKING:
+    from ama.adapters.tools.command import Command
 
 MAX_LINES = 2000
 _MAX_CHARS = 50 * 1024
@@ -54,6 +59,53 @@ class OutputFiles:
         return self.folder / f"{prefix}{os.urandom(6).hex()}{suffix}"
 
 
+class JobTable:
+    """A session's background jobs, numbered from 1."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[int, Command] = {}
+        self.on_end: Callable[[JobState], None] = lambda job: None
+        self._watchers: list[Callable[[], None]] = []
+
+    def add(self, command: "Command") -> int:
+        job_id = len(self.by_id) + 1
+        self.by_id[job_id] = command
+        command.on_end = lambda: self.on_end(command.state(job_id))
+        return job_id
+
+    def states(self) -> tuple[JobState, ...]:
+        return tuple(job.state(job_id) for job_id, job in self.by_id.items())
+
+    def take_ended(self) -> Sequence[JobState]:
+        untold = {n: job for n, job in self.by_id.items() if job.ended and not job.is_end_told}
+        for job in untold.values():
+            job.is_end_told = True
+        return [job.state(job_id) for job_id, job in untold.items()]
+
+    @contextmanager
+    def watching(self, release: Callable[[], None]) -> Iterator[None]:
+        """Mark a wait for a command, which `move_to_background` ends by calling `release`."""
+        self._watchers.append(release)
+        try:
+            yield
+        finally:
+            self._watchers.remove(release)
+
+    def move_to_background(self) -> bool:
+        for release in self._watchers:
+            release()
+        return bool(self._watchers)
+
+    async def stop(self, job_id: int) -> JobState:
+        if job_id not in self.by_id:
+            raise UsageError(f"There is no job {job_id}. List the jobs first.", code="no_such_job")
+        await self.by_id[job_id].stop()
+        return self.by_id[job_id].state(job_id)
+
+    async def stop_all(self) -> None:
+        await asyncio.gather(*(job.stop() for job in self.by_id.values()))
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Workspace:
     """The working folder and settings of the tools, and which files the model has read."""
@@ -65,6 +117,7 @@ class Workspace:
     settings: ToolSettings
     secrets: Secrets
     images: Callable[[], ImageLoader]
+    jobs: JobTable = field(default_factory=JobTable)
     _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:

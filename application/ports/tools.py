@@ -86,8 +86,43 @@ class FileUndo:
         return self.outcome not in ("restore", "delete")
 
 
+@value
+class JobState:
+    """A background job at one moment. Secrets are masked."""
+
+    id: int
+    command: str
+    status: Literal["running", "exited", "stopped"]
+    exit_code: int | None
+    """Set if it has exited; negative for a signal."""
+    output: str
+    """The end of what it has printed."""
+
+
+class Jobs(Protocol):
+    """The commands that a session and its sub-tasks run in the background."""
+
+    on_end: Callable[[JobState], None]
+
+    def states(self) -> tuple[JobState, ...]: ...
+
+    def take_ended(self) -> Sequence[JobState]:
+        """Those whose end the model has not heard of. Each is returned once."""
+
+    def move_to_background(self) -> bool:
+        """End the calls that wait for a command, and let it run on. False if none does."""
+
+    async def stop(self, job_id: int) -> JobState:
+        """Raises UsageError if there is no such job."""
+
+    async def stop_all(self) -> None: ...
+
+
 class BuiltinTools(ToolSource, Protocol):
     """The file and shell tools of one session, which can take back their changes to files."""
+
+    @property
+    def jobs(self) -> Jobs: ...
 
     def for_subtask(self) -> "BuiltinTools":
         """The same tools, with no file read yet. They are open for as long as these are."""

@@ -2,7 +2,9 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from ama.adapters.tools.workspace import JobTable
 from ama.adapters.wire.retrier import TenacityRetrier
 from ama.application.call_model import CallModel
 from ama.application.ports.tools import PlannedCall, ToolOutput
@@ -90,6 +92,10 @@ class FakeTool:
 
 class FakeTools(HostTools):
     """Built-in tools that change no file."""
+
+    @cached_property
+    def jobs(self):
+        return JobTable()
 
     def for_subtask(self):
         return self

@@ -84,7 +84,8 @@ async def test_the_spill_is_capped(bench, monkeypatch):
 
 
 async def test_a_background_child_neither_holds_up_nor_outlasts_the_call(bench, line):
-    assert await bench.text("bash", command=f"{STUBBORN}; echo done") == "done"
+    text = await bench.text("bash", command=f"{STUBBORN}; echo done")
+    assert text.startswith("done\n[It left processes in the background, and they were ended.")
     assert await line.is_let_go()
 
 

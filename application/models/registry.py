@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ama.application.ports.models import Catalog, Providers
 from ama.domain.models.assemble import Maker, assemble_model
-from ama.domain.models.facts import FREE, NO_FACTS, Layer, ModelFacts, trusted_part
+from ama.domain.models.facts import FREE, NO_FACTS, Layer, ModelFacts, merged, trusted_part
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 
@@ -47,11 +48,20 @@ class Registry:
 
     def accepts(self, provider: Provider, model_id: str) -> bool:
         """Whether the id is worth sending: it is known, or ama cannot know the server's models."""
-        known = self.model_ids(provider)
-        without_catalog = provider.builtin and not self._catalog_ids(provider)
-        if model_id in known or not known or provider.relay or without_catalog:
-            return True
-        return self._own_entry(provider, model_id) is not None
+        catalog_ids = self._catalog_ids(provider)
+        return (
+            provider.relay
+            or not (catalog_ids if provider.builtin else provider.models)
+            or model_id in provider.models
+            or self._is_own(provider, model_id)
+            or self.sibling_id(provider, model_id) is not None
+        )
+
+    def sibling_id(self, provider: Provider, model_id: str) -> str | None:
+        """The nearest older model of the same family among those that the provider has."""
+        from ama.domain.models.families import Families
+
+        return Families(self.model_ids(provider)).sibling_of(model_id)
 
     def model(
         self,
@@ -66,32 +76,30 @@ class Registry:
         """
         written = provider.models.get(model_id)
         override = provider.overrides.get(model_id, NO_FACTS)
-        listed = written is None and model_id in self._catalog_ids(provider)
-        own = self._own_entry(provider, model_id, channel)
-        # What the catalog says of a plan or a local server holds for any model there.
-        holds_for_all = provider.subscription or not provider.uses_models_dev
-        has_entry = provider.builtin and (own is not None or listed or holds_for_all)
-        known = self._catalog.facts(provider.id, model_id) if has_entry else NO_FACTS
-        pointer = override.over(written or known).models_dev
-        if pointer is None and not provider.uses_models_dev:
-            pointer = False
-
-        layers: list[Layer] = []
-        match = None
-        if own is not None and pointer is None:
-            layers = [("models.dev", trusted_part(own, listed=listed))]
-        elif pointer is not False and (pointer or not listed):
-            match = self.match(model_id, pointer)
-            layers = self._matched_layers(match) if match else []
-        layers.append(("catalog", known if written is None or holds_for_all else known.portable()))
+        pointer = override.over(written or NO_FACTS).models_dev
+        like = model_id if pointer is not None else self._known_as(provider, model_id)
+        layers, match = self._known_layers(provider, like, channel, pointer)
+        older = match.id if match and match.method == "sibling" else like
+        sibling = None
+        if older != model_id:
+            sibling = older, merged(layers).prices
+            # A server that takes no key is local, and loads a model with a window of its own.
+            with_window = provider.requires_key
+            layers = [(origin, each.inherited(with_window=with_window)) for origin, each in layers]
         if model_id.endswith(":free"):
             layers.append(("catalog", ModelFacts(prices=FREE)))
-        layers += [("server", served), ("config", written or NO_FACTS), ("config", override)]
-        in_catalog = listed or (written is None and own is not None)
-        table = self._catalog.compat_table
-        maker = self.maker(provider, match)
+        if written is None and provider.models and not provider.builtin:
+            listed = provider.models.get(self.sibling_id(provider, model_id) or "", NO_FACTS)
+            written = listed.route()
         return assemble_model(
-            provider, model_id, channel, layers, table, in_catalog=in_catalog, maker=maker
+            provider,
+            model_id,
+            channel,
+            [*layers, ("server", served), ("config", written or NO_FACTS), ("config", override)],
+            self._catalog.compat_table,
+            in_catalog=written is None and self._is_own(provider, like),
+            maker=self.maker(provider, match),
+            sibling=sibling,
         )
 
     def maker(self, provider: Provider, match: "Match | None") -> Maker | None:
@@ -111,9 +119,47 @@ class Registry:
     def match(self, model_id: str, pointer: str | None = None) -> "Match | None":
         """The models.dev entry that a relay's id stands for. `pointer` names one outright."""
         if pointer is None:
-            return self._index.match(model_id)
+            return self._index.match(model_id) or self._index.sibling(model_id)
         # A pointer to a reseller that the snapshot leaves out still names the model.
         return self._index.entry(pointer) or self._index.match(pointer)
+
+    def _known_as(self, provider: Provider, model_id: str) -> str:
+        """The id under which a built-in provider's data has the model: its own or a sibling's."""
+        if not provider.vendors or model_id in provider.models or self._is_own(provider, model_id):
+            return model_id
+        if provider.relay and self._index.match(model_id):
+            return model_id
+        sibling = self.sibling_id(provider, model_id)
+        return sibling if sibling and self._is_own(provider, sibling) else model_id
+
+    def _known_layers(
+        self,
+        provider: Provider,
+        model_id: str,
+        channel: str | None,
+        pointer: str | Literal[False] | None,
+    ) -> "tuple[list[Layer], Match | None]":
+        """What models.dev and the catalogs say, and the match if they had to be searched."""
+        is_written = model_id in provider.models
+        listed = not is_written and model_id in self._catalog_ids(provider)
+        own = self._own_entry(provider, model_id, channel)
+        # What the catalog says of a plan or a local server holds for any model there.
+        holds_for_all = provider.subscription or not provider.uses_models_dev
+        has_entry = provider.builtin and (own or listed or holds_for_all or provider.is_vendor)
+        known = self._catalog.facts(provider.id, model_id) if has_entry else NO_FACTS
+        if is_written and not holds_for_all:
+            known = replace(known.portable(), compat=known.compat)
+        if pointer is None and not provider.uses_models_dev:
+            pointer = False
+
+        layers: list[Layer] = []
+        match = None
+        if own is not None and pointer is None:
+            layers = [("models.dev", trusted_part(own, listed=listed))]
+        elif pointer is not False and (pointer or not listed):
+            match = self.match(model_id, pointer)
+            layers = self._matched_layers(match) if match else []
+        return [*layers, ("catalog", known)], match
 
     def _matched_layers(self, match: "Match") -> list[Layer]:
         layers: list[Layer] = [("models.dev", trusted_part(match.facts, listed=False))]
@@ -123,6 +169,10 @@ class Registry:
 
     def _catalog_ids(self, provider: Provider) -> Sequence[str]:
         return self._catalog.listed_ids(provider.id) if provider.builtin else ()
+
+    def _is_own(self, provider: Provider, model_id: str) -> bool:
+        listed = model_id in self._catalog_ids(provider)
+        return listed or self._own_entry(provider, model_id) is not None
 
     def _own_snapshot(self, provider: Provider) -> Mapping[str, ModelFacts]:
         return next(self._own_snapshots(provider), {})

@@ -45,6 +45,13 @@ class ResolveModel:
             )
         return self.registry.provider(provider_id)
 
+    def nearest_names(self, model: Model) -> str:
+        """A question that names the provider's known models most like this one, if any are."""
+        provider = self.registry.provider(model.provider)
+        others = [ref for ref in self._references([provider]) if ref != f"{provider.id}/{model.id}"]
+        siblings = [f"{provider.id}/{model.sibling.id}"] if model.sibling else []
+        return _did_you_mean(model.id, others, siblings).strip()
+
     def _model(self, provider: Provider, model_id: str, channel: str | None) -> Model:
         if model_id and self.registry.accepts(provider, model_id):
             return self.registry.model(provider, model_id, channel)
@@ -56,10 +63,13 @@ class ResolveModel:
         elsewhere = self._references(self.registry.visible_providers())
         wanted = f"{provider.id}/{model_id}"
         served = [ref for ref in elsewhere if ref.partition("/")[2] in (model_id, wanted)]
+        refresh = (
+            "ama models refresh" if provider.vendors else f"ama providers refresh {provider.id}"
+        )
         raise ModelError(
             f"{provider.id} has no model '{model_id}'. {_did_you_mean(model_id, own, served)}"
-            f"`ama models list {provider.id}` shows its models; "
-            f"add another under providers.{provider.id}.models."
+            f"`ama models list {provider.id}` shows its models. If this one is new, "
+            f"run `{refresh}`, or add it under providers.{provider.id}.models."
         )
 
     def _only_provider_of(self, text: str) -> Provider:
@@ -67,11 +77,14 @@ class ResolveModel:
         everyone = registry.visible_providers()
         serving = [p for p in everyone if _split_channel(p, text)[0] in registry.model_ids(p)]
         if not serving:
+            serving = [p for p in everyone if registry.sibling_id(p, _split_channel(p, text)[0])]
+        if not serving:
             prefix, slash, _ = text.partition("/")
             hint = _did_you_mean(text, self._references(everyone))
             subject = f"provider '{prefix}' and no model" if slash else "model"
             raise ModelError(
-                f"There is no {subject} '{text}'. {hint}`ama models list --all` shows the choices."
+                f"There is no {subject} '{text}'. {hint}`ama models list --all` shows the choices, "
+                "and `ama models refresh` fetches the newest."
             )
         if len(serving) > 1:
             serving = [p for p in serving if self.keys.has_key(p)] or serving

@@ -75,7 +75,7 @@ class Ledger:
         undisturbed = change is None and self.is_live(model, sent_at)
         endpoint.observe(usage, should_have_hit=cacheable and undisturbed)
 
-        prices = None if model.subscription else model.prices
+        prices = None if model.subscription else model.cache_prices
         record = CacheRecord(
             state=endpoint.state,
             retention=endpoint.applied(retention, usage),
@@ -96,7 +96,7 @@ class Ledger:
                 missed_tokens=missed,
                 reason=self._cause(earlier, prefix, change, sent_at),
                 idle_ms=round((sent_at - earlier.sent_at) * 1000),
-                missed_cost=rebilled_usd(missed, usage, record.rates),
+                missed_cost=rebilled_usd(missed, usage, record.rates) if model.prices else None,
                 detail=change[0] if change else None,
                 change=change[1] if change else None,
             )

@@ -10,12 +10,14 @@ from ama.domain.models.facts import (
     NO_FACTS,
     Layer,
     ModelFacts,
+    PriceList,
     Switches,
     merged,
     origins_of,
 )
-from ama.domain.models.model import Api, Compat, Model, ModelRef, PromptCache
+from ama.domain.models.model import Api, Compat, Model, ModelRef, PromptCache, Sibling
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.usage import Prices
 from ama.domain.value import value
 
 
@@ -39,8 +41,12 @@ def assemble_model(
     *,
     in_catalog: bool,
     maker: Maker | None = None,
+    sibling: tuple[str, PriceList | None] | None = None,
 ) -> Model:
-    """The model on that channel, or on its preferred one. Raises ModelError if it is not there."""
+    """The model on that channel, or on its preferred one. Raises ModelError if it is not there.
+
+    `sibling` is the id and prices of the older model that the layers describe, if they do.
+    """
     serving = _serving_channels(provider, merged(layers), in_catalog=in_catalog)
     channel = _chosen_channel(provider, model_id, serving, channel_name)
     if channel.declared and (by_channel := merged(layers, "config").by_channel):
@@ -75,10 +81,13 @@ def assemble_model(
         # Ollama loads a model with a window of its own, and silently cuts what is past it.
         facts = replace(facts, context_window=None, input_limit=None)
         origins["context_window"] = origins["input_limit"] = "default"
-    prices = None
-    if facts.prices and not provider.subscription:
-        like_claude = api == "anthropic-messages" or compat.cache_control_format == "anthropic"
-        prices = facts.prices.completed(provider.price_multiplier, long_costs_more=like_claude)
+    like_claude = api == "anthropic-messages" or compat.cache_control_format == "anthropic"
+
+    def completed(listed: PriceList | None) -> Prices | None:
+        if listed is None or provider.subscription:
+            return None
+        return listed.completed(provider.price_multiplier, long_costs_more=like_claude)
+
     window, input_limit = facts.context_window, facts.input_limit
     return Model(
         provider.id,
@@ -96,7 +105,8 @@ def assemble_model(
         reasoning=bool(facts.reasoning),
         accepts_images=bool(facts.accepts_images),
         thinking_map=facts.thinking_map or {},
-        prices=prices,
+        prices=completed(facts.prices),
+        sibling=Sibling(sibling[0], completed(sibling[1])) if sibling else None,
         prompt_cache=PromptCache(**(facts.prompt_cache or {})),
         sampling_params=facts.sampling_params or {},
         subscription=provider.subscription,

@@ -16,6 +16,7 @@ Switches = Mapping[str, Any]
 """Values for some of the fields of `Compat`, by field name."""
 
 _MERGED_BY_KEY = ("headers", "compat", "prompt_cache", "sampling_params")
+_ROUTE = ("api", "base_url", "headers", "compat", "channels")
 _TRACED = (
     *("name", "context_window", "input_limit", "max_tokens", "reasoning", "accepts_images"),
     *("prices", "thinking_map", "prompt_cache"),
@@ -105,6 +106,15 @@ class ModelFacts:
         if self.prices and lower.prices:
             stated["prices"] = self.prices.over(lower.prices)
         return replace(lower, **stated) if stated else lower
+
+    def inherited(self, *, with_window: bool) -> "ModelFacts":
+        """The part that a newer model of the same family takes over."""
+        facts = replace(self, name=None, status=None, prices=None)
+        return facts if with_window else replace(facts, context_window=None, input_limit=None)
+
+    def route(self) -> "ModelFacts":
+        """The part that says how the model is reached."""
+        return ModelFacts(**{name: getattr(self, name) for name in _ROUTE})
 
     def portable(self) -> "ModelFacts":
         """The part of a catalog entry that belongs to the model itself, whoever serves it."""

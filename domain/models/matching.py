@@ -4,12 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from ama.domain.models.facts import ModelFacts
 from ama.domain.value import value
 
-MatchMethod = Literal["explicit", "exact", "canonical", "vendor", "majority", "unique"]
+if TYPE_CHECKING:
+    from ama.domain.models.families import Families
+
+MatchMethod = Literal["explicit", "exact", "canonical", "vendor", "majority", "unique", "sibling"]
 _Key = tuple[str, str]
 """A vendor, and a model's id there."""
 
@@ -41,6 +45,8 @@ class MetadataIndex:
         self._by_spelling: dict[str, list[_Key]] = {}
         for vendor, models in vendors.items():
             for model_id in models:
+                if model_id.startswith(f"{vendor}/"):
+                    continue  # A router such as `openrouter/auto` is nobody else's `auto`.
                 self._by_id.setdefault(model_id.lower(), []).append((vendor, model_id))
                 self._by_spelling.setdefault(_spelling(model_id), []).append((vendor, model_id))
 
@@ -62,6 +68,20 @@ class MetadataIndex:
             if name in self._by_spelling:
                 return replace(self._best(name, self._by_spelling[name]), normalized=True)
         return None
+
+    def sibling(self, model_id: str) -> Match | None:
+        """For an id that matches nothing, the entry of the nearest older model of its family."""
+        siblings = map(self._families.sibling_of, _undecorated(model_id.lower()))
+        older = next(filter(None, siblings), None)
+        match = self.match(older) if older else None
+        return replace(match, method="sibling") if match else None
+
+    @cached_property
+    def _families(self) -> "Families":
+        from ama.domain.models.families import Families
+
+        makers = (ids for vendor, ids in self._vendors.items() if vendor not in self._resellers)
+        return Families(model_id.lower() for ids in makers for model_id in ids)
 
     def _match(self, key: _Key, method: MatchMethod, *, disputed: bool = False) -> Match:
         return Match(*key, self._facts(key), method, disputed=disputed)

@@ -95,6 +95,15 @@ class Compat:
 
 
 @value
+class Sibling:
+    """The older model of the same family that a new one takes its settings from."""
+
+    id: str
+    prices: Prices | None
+    """Good enough to manage the cache by, but never shown as the new model's."""
+
+
+@value
 class Model:
     provider: str
     id: str
@@ -113,6 +122,8 @@ class Model:
     accepts_images: bool = False
     thinking_map: ThinkingMap = field(default_factory=dict)
     prices: Prices | None = None
+    sibling: Sibling | None = None
+    """Set for a model that is newer than ama's data."""
     prompt_cache: PromptCache = field(default_factory=PromptCache)
     sampling_params: Mapping[str, Any] = field(default_factory=dict)
     subscription: bool = False
@@ -132,6 +143,16 @@ class Model:
     @cached_property
     def host(self) -> str:
         return host_of(self.base_url)
+
+    @property
+    def has_only_sibling_data(self) -> bool:
+        """Whether newer data from models.dev could give it a price."""
+        return self.sibling is not None and self.prices is None and not self.subscription
+
+    @property
+    def cache_prices(self) -> Prices | None:
+        """The prices that decide whether keeping the cache pays."""
+        return self.prices or (self.sibling.prices if self.sibling else None)
 
 
 LEVELS: tuple[ThinkingLevel, ...] = get_args(ThinkingLevel)

@@ -6,16 +6,16 @@ from functools import partial
 
 from ama.application.budget import Budget
 from ama.application.ports.keys import Credentials
-from ama.application.ports.models import ModelGateway, Retrier
+from ama.application.ports.models import Corrections, ModelGateway, Retrier
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import StreamListener
 from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens
-from ama.domain.models.failure import CallFailed, Remedy
-from ama.domain.models.model import ModelRef
-from ama.domain.models.request import ModelRequest
+from ama.domain.models.failure import CallFailed, Correction, Remedy
+from ama.domain.models.model import Model, ModelRef
+from ama.domain.models.request import ModelRequest, corrected_model
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Limits, RetrySettings
 from ama.domain.usage import Usage
@@ -53,14 +53,18 @@ class CallModel:
     retrier: Retrier
     clock: Clock
     secrets: Secrets
+    corrections: Corrections
     _budget: Budget = field(default_factory=lambda: Budget(Limits()))
-    _remedies: dict[ModelRef, frozenset[Remedy]] = field(default_factory=dict)
     _last_usage: dict[ModelRef, Usage] = field(default_factory=dict)
     """What each endpoint last reported; empty for one that replies without usage."""
 
     def charging(self, budget: Budget) -> "CallModel":
         """A CallModel that spends from this budget, and shares all that is known of endpoints."""
         return replace(self, _budget=budget)
+
+    def as_served(self, model: Model) -> Model:
+        """The model with the limits and levels that its server is known to have."""
+        return corrected_model(model, self._learnt(model))
 
     async def __call__(
         self,
@@ -69,8 +73,8 @@ class CallModel:
         retry: RetrySettings = NO_RETRY,
     ) -> AssistantMessage:
         """A complete, priced reply. Raises CallFailed or CostLimitReached."""
-        watch, request = watcher or CallWatcher(), request.within_window()
-        adopted: set[Remedy] = set()
+        watch = watcher or CallWatcher()
+        adopted: list[Remedy] = []
 
         async def attempt() -> AssistantMessage:
             async with self._budget.reserve(
@@ -91,7 +95,7 @@ class CallModel:
         )
 
     async def _attempt(
-        self, request: ModelRequest, watcher: CallWatcher, adopted: set[Remedy]
+        self, request: ModelRequest, watcher: CallWatcher, adopted: list[Remedy]
     ) -> AssistantMessage:
         """A renewed login or a remedy resends within one attempt: neither is worth showing."""
         model = request.model
@@ -101,19 +105,19 @@ class CallModel:
         try:
             credential = await self.credentials.for_model(model)
             while True:
-                remedies = request.remedies.union(adopted, self._remedies.get(model.ref, ()))
+                sent = self._corrected(request, adopted)
                 # Only now are the keys known that must be masked.
                 draft, sent_at = ReplyDraft(masking(listener, self.secrets)), now_ms(self.clock)
                 try:
                     in_flight = True
-                    await self.gateway.send(replace(request, remedies=remedies), credential, draft)
-                    return self._settle(draft, request, sent_at, billed=True)
+                    await self.gateway.send(sent, credential, draft)
+                    self._remember(model, adopted)
+                    return self._settle(draft, sent, sent_at, billed=True)
                 except CallFailed as failure:
                     in_flight = False
                     remedy = failure.remedy
-                    if remedy and remedy not in remedies and len(adopted) < _MAX_REMEDIES:
-                        adopted.add(remedy)
-                        self._remember(model.ref, remedy)
+                    if remedy and not draft.progress and _is_untried(remedy, sent, adopted):
+                        adopted.append(remedy)
                         watcher.remedy_adopted(remedy)
                     elif failure.status == 401 and not renewed:
                         renewed = True
@@ -138,9 +142,18 @@ class CallModel:
             watcher.attempt_lost(replace(cut, stop_reason="aborted"))
             raise
 
-    def _remember(self, endpoint: ModelRef, remedy: Remedy) -> None:
-        if not remedy.per_session:
-            self._remedies[endpoint] = self._remedies.get(endpoint, frozenset()) | {remedy}
+    def _learnt(self, model: Model) -> list[Remedy]:
+        return [each.remedy for each in self.corrections.current() if each.is_for(model)]
+
+    def _corrected(self, request: ModelRequest, adopted: list[Remedy]) -> ModelRequest:
+        outdated = {remedy.target for remedy in adopted if remedy.is_lasting}
+        learnt = (each for each in self._learnt(request.model) if each.target not in outdated)
+        return request.corrected({*learnt, *adopted})
+
+    def _remember(self, model: Model, worked: list[Remedy]) -> None:
+        for remedy in worked:
+            if remedy.is_lasting:
+                self.corrections.add(Correction.of(model, remedy, self.clock.now()))
 
     def _settle(
         self, draft: ReplyDraft, request: ModelRequest, sent_at: int, *, billed: bool
@@ -158,3 +171,10 @@ class CallModel:
             self._last_usage.setdefault(model.ref, Usage())
         content = tuple(masked_block(block, self.secrets) for block in reply.content)
         return replace(reply, usage=usage, content=content)
+
+
+def _is_untried(remedy: Remedy, sent: ModelRequest, adopted: list[Remedy]) -> bool:
+    """A call changes each thing once, or twice where only one of the changes would last."""
+    tried = [each.is_lasting for each in adopted if each.target == remedy.target]
+    is_new = remedy not in sent.remedies and remedy.is_lasting not in tried
+    return is_new and len(adopted) < _MAX_REMEDIES

@@ -9,7 +9,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.value import value
 
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @value
@@ -37,10 +37,7 @@ def with_model_headers(model: Model, headers: dict[str, str]) -> dict[str, str]:
 
 
 def output_limit(request: ModelRequest, least: int = 1) -> int:
-    if request.purpose == "warm":
-        return least
-    wanted = request.model.max_tokens if request.max_tokens is None else request.max_tokens
-    return max(least, min(wanted, request.model.max_tokens))
+    return least if request.purpose == "warm" else max(least, request.output_limit)
 
 
 def is_capped(request: ModelRequest) -> bool:
@@ -66,6 +63,18 @@ def merged(base: Json, extra: Any) -> Json:
     return result
 
 
+def without(whole: Any, path: str) -> Any:
+    """A copy that lacks the field at a dotted path. A list stands for each of its items."""
+    if isinstance(whole, list):
+        return [without(item, path) for item in whole]
+    name, _, rest = path.partition(".")
+    if not isinstance(whole, dict) or name not in whole:
+        return whole
+    if rest and (inner := without(whole[name], rest)) != {}:
+        return whole | {name: inner}
+    return {key: item for key, item in whole.items() if key != name}
+
+
 def write_body(
     request: ModelRequest,
     fields: Json,
@@ -76,9 +85,10 @@ def write_body(
     """The request's JSON. Fields that are None, or that the server refused, are left out."""
     whole = merged(fields, request.model.sampling_params if sampling is None else sampling)
     if is_capped(request):
-        whole |= {name: fields[name] for name in _OUTPUT_LIMITS if name in fields}
-    left_out = {*omitted_fields(request), history_field}
-    head = dump({k: v for k, v in whole.items() if v is not None and k not in left_out})[:-1]
+        whole |= {name: fields[name] for name in OUTPUT_LIMITS if name in fields}
+    for path in (*omitted_fields(request), history_field):
+        whole = without(whole, path)
+    head = dump({name: item for name, item in whole.items() if item is not None})[:-1]
     key = b'%s"%s":' % (b"," if len(head) > 1 else b"", history_field.encode())
     body = b"".join((head, key, *history, b"}"))
     if request.edit_payload is None:

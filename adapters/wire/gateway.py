@@ -13,7 +13,7 @@ from ama.adapters.wire.history import PieceCache
 from ama.adapters.wire.http import Http, read_past
 from ama.adapters.wire.protocols import auth_headers, protocol_of
 from ama.adapters.wire.reader import ReplyReader
-from ama.adapters.wire.remedies import attach_remedy
+from ama.adapters.wire.remedies import without_refused_betas
 from ama.adapters.wire.watchdog import Watchdog
 from ama.application.ports.system import Clock
 from ama.domain.conversation.draft import ReplyDraft
@@ -46,15 +46,17 @@ class HttpGateway:
         encode, new_decoder = protocol_of(model)
         encoded = encode(request, self.memo)
         reply.provider_thinking_level = encoded.thinking_level
+        encoded = replace(encoded, headers=without_refused_betas(request, encoded.headers))
         headers = encoded.headers | auth_headers(model.api, credential, model.auth_header)
         call = self.log.request(encoded.url, headers, encoded.body) if self.log else ""
         decoder = new_decoder(reply, model)
         try:
             await self._exchange(request, replace(encoded, headers=headers), decoder, call)
         except CallFailed as failure:
-            if isinstance(failure, Refusal) and failure.kind == "bad_request":
-                attach_remedy(failure, request, encoded.body)
             if isinstance(failure, Refusal):
+                from ama.adapters.wire.corrections.find import attach_remedy
+
+                attach_remedy(failure, request, encoded)
                 decoder.on_refusal(failure, request, encoded.body, self.clock.now())
             self.secrets.mask_error(failure)
             if self.log:

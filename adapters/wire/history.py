@@ -63,9 +63,7 @@ class MessageWriter(ABC):
         model = self.model = request.model
         self.compat = model.compat
         self._forgotten_until_ms = remedies.forgotten_until_ms(request)
-        self._system_role = model.compat.supports_mid_convo_system_messages and not (
-            remedies.subjects(request, remedies.SYSTEM_AS_USER)
-        )
+        self._system_role = model.compat.supports_mid_convo_system_messages
         self.key: Hashable = (
             (model.api, model.id, model.compat, model.reasoning, model.accepts_images),
             (self._forgotten_until_ms, self._system_role),

@@ -26,6 +26,8 @@ class Requests:
     payload_replaced: bool = False
     """Whether a host changed the latest body."""
     _remedies: set[Remedy] = field(default_factory=set)
+    _told: set[str] = field(default_factory=set)
+    """The notices given for remedies that every request needs anew."""
 
     def __post_init__(self) -> None:
         for data in self.transcript.custom_data(_REMEDY_MARK):
@@ -49,8 +51,10 @@ class Requests:
         )
 
     def adopt(self, remedy: Remedy) -> None:
-        if remedy.advice:
+        if remedy.advice and remedy.advice.code not in self._told:
             self.bus.notify(remedy.advice)
+            if not remedy.keep_s:
+                self._told.add(remedy.advice.code)
         if remedy.per_session:
             self._remedies.add(remedy)
             data = {"kind": remedy.kind, "subject": remedy.subject}

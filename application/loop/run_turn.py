@@ -17,6 +17,7 @@ from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
+from ama.domain.models.request import MOST_OUTPUT_TOKENS
 from ama.domain.settings import RetrySettings
 
 _MAX_SHRINKS = 12
@@ -49,7 +50,7 @@ class RunTurn:
         """Get and save one reply. Raises CallFailed once nothing is left to try."""
         tried: set[ModelRef] = set()
         shrinks, before_shrinking = 0, None
-        await self.compactor.make_room()
+        await self._make_room()
         while True:
             self.context_watch.fit_images()
             watcher = self._watch()
@@ -60,7 +61,7 @@ class RunTurn:
             except CallFailed as failure:
                 if self.choice.model.ref != model.ref:  # The user has moved on meanwhile.
                     watcher.hide_attempt("retry")
-                    await self.compactor.make_room()
+                    await self._make_room()
                 elif failure.kind == "overflow":
                     watcher.hide_attempt("overflow")
                     shrinks += 1
@@ -69,7 +70,7 @@ class RunTurn:
                         raise self._give_up(failure, before_shrinking) from None
                 elif should_fail_over(failure) and await self.choice.fall_back(failure, tried):
                     watcher.hide_attempt("retry")
-                    await self.compactor.make_room()
+                    await self._make_room()
                 else:
                     raise
             else:
@@ -81,6 +82,11 @@ class RunTurn:
                 watcher.hide_attempt("overflow")
                 self.bus.emit(TurnEnd(reply))
             watcher.start_over()
+
+    async def _make_room(self) -> None:
+        # The server's own window and levels count for compaction, and for what a face shows.
+        self.choice.model = self.call_model.as_served(self.choice.model)
+        await self.compactor.make_room()
 
     async def _shrink(self, attempt: int) -> bool:
         return attempt <= _MAX_SHRINKS and await self.compactor.recover(
@@ -137,5 +143,7 @@ def _ran_out_of_window(reply: AssistantMessage, model: Model) -> bool:
     """Whether the window cut the reply short, rather than the model's own output limit."""
     usage, window = reply.usage, model.context_window
     crowded = window is None or usage.total_tokens > window // 2
-    cut_early = reply.stop_reason == "length" and usage.output < model.max_tokens
+    cut_early = reply.stop_reason == "length" and usage.output < min(
+        model.max_tokens, MOST_OUTPUT_TOKENS
+    )
     return cut_early and crowded and not reply.tool_calls

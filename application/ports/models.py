@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.compat import CompatTable
 from ama.domain.models.facts import ModelFacts
-from ama.domain.models.failure import CallFailed
+from ama.domain.models.failure import CallFailed, Correction
 from ama.domain.models.keys import KeySettings
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.provider import Provider
@@ -80,6 +80,16 @@ class ModelGateway(Protocol):
         Returns only for a complete reply; anything else raises CallFailed. A cancel
         disconnects at once.
         """
+
+
+class Corrections(Protocol):
+    """The remedies that have worked, shared with later runs."""
+
+    def current(self) -> Sequence[Correction]:
+        """Those that have not expired."""
+
+    def add(self, correction: Correction) -> None:
+        """Keep it, instead of any that it replaces. A fault in saving it is only a warning."""
 
 
 T = TypeVar("T")

@@ -1,14 +1,14 @@
 """One request to a model, and the credential that goes with it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import field, replace
 from typing import Any, Literal
 
 from ama.domain.cache.record import Retention
 from ama.domain.conversation.messages import Message, SystemMessage, ToolSpec
 from ama.domain.conversation.size import message_tokens
-from ama.domain.models.failure import Remedy
-from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.models.failure import LEVEL, LIMIT, SWITCH, Remedy
+from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.value import value
 
 KeySource = Literal["cli", "auth-file", "config", "env", "oauth", "none"]
@@ -31,7 +31,9 @@ PayloadEditor = Callable[[dict[str, Any]], dict[str, Any] | None]
 _OUTPUT_SHARE = 0.75
 """Of the window's free part. The rest is for a prompt that is larger than its estimate."""
 _FRAMING_TOKENS = 512
-_LEAST_OUTPUT_TOKENS = 1024
+LEAST_OUTPUT_TOKENS = 1024
+MOST_OUTPUT_TOKENS = 128_000
+"""Some servers reserve the whole limit against a balance or a rate, and few replies need more."""
 
 
 @value
@@ -46,8 +48,8 @@ class ModelRequest:
     thinking: ThinkingLevel = "off"
     """A level that the model supports."""
     max_tokens: int | None = None
-    """None: the model's limit. An encoder raises it to the least that is legal, never changing
-    the thinking settings for it."""
+    """None: as much as the model allows. An encoder raises it to the least that is legal, never
+    changing the thinking settings for it."""
     prompt_tokens: int | None = None
     """The caller's estimate, where it has one."""
     retention: Retention = "short"
@@ -57,6 +59,11 @@ class ModelRequest:
     remedies: frozenset[Remedy] = frozenset()
     edit_payload: PayloadEditor | None = None
     """A host's last look at the body; it returns another, or None to keep it."""
+
+    @property
+    def output_limit(self) -> int:
+        wanted = MOST_OUTPUT_TOKENS if self.max_tokens is None else self.max_tokens
+        return min(wanted, self.model.max_tokens)
 
     def estimated_prompt_tokens(self) -> int:
         if self.prompt_tokens is not None:
@@ -69,6 +76,41 @@ class ModelRequest:
         window = self.model.context_window
         if window is None or self.max_tokens is not None:
             return self
-        size = self.estimated_prompt_tokens()
-        room = max(_LEAST_OUTPUT_TOKENS, int((window - size - _FRAMING_TOKENS) * _OUTPUT_SHARE))
-        return replace(self, max_tokens=room) if room < self.model.max_tokens else self
+        room = output_room(window, self.estimated_prompt_tokens())
+        return replace(self, max_tokens=room) if room < self.output_limit else self
+
+    def corrected(self, remedies: Collection[Remedy]) -> "ModelRequest":
+        """The request to send: with these remedies added, and within the window."""
+        if not remedies:
+            return self.within_window()
+        model = corrected_model(self.model, remedies)
+        request = replace(self, model=model, remedies=self.remedies.union(remedies))
+        if any(remedy.kind == LEVEL for remedy in remedies):
+            request = replace(request, thinking=nearest_level(model, self.thinking))
+        if all(remedy.kind != LIMIT for remedy in remedies):
+            return request.within_window()
+        # As the request's own limit, so that no sampling parameter lifts it again.
+        fitting = replace(request, max_tokens=None).within_window().output_limit
+        return replace(request, max_tokens=min(fitting, request.output_limit))
+
+
+def output_room(window: int, prompt_tokens: int) -> int:
+    free = window - prompt_tokens - _FRAMING_TOKENS
+    return max(LEAST_OUTPUT_TOKENS, int(free * _OUTPUT_SHARE))
+
+
+def corrected_model(model: Model, remedies: Collection[Remedy]) -> Model:
+    """The model with the remedies that change its limits, switches and levels."""
+    for remedy in remedies:
+        change: dict[str, Any] = {remedy.subject: remedy.value}
+        if remedy.kind == SWITCH:
+            model = replace(model, compat=replace(model.compat, **change))
+        elif remedy.kind == LEVEL:
+            model = replace(model, thinking_map={**model.thinking_map, remedy.subject: None})
+        elif remedy.kind == LIMIT:
+            known = getattr(model, remedy.subject)
+            if known is None or known > remedy.value:
+                model = replace(model, **change)
+    if model.input_limit and model.context_window and model.input_limit >= model.context_window:
+        return replace(model, input_limit=None)
+    return model

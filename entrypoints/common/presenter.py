@@ -37,10 +37,14 @@ SENTENCES = {
     "fallback_skipped": "Skipping the fallback {model}: {error}",
     "model_gone": "The session goes on with {model}, as its model is gone: {error}",
     "field_refused": "{model} refuses {field}, so ama leaves that out.",
-    "cache_fields_refused": "{model} refuses {fields:and}, so ama leaves that out. To skip the "
-    "refused request, put {switches:list} in providers.{provider}.compat.",
-    "system_message_refused": "{model} refuses a system message there, so changed instructions go "
-    'as user text. Put "supportsMidConvoSystemMessages": false in providers.{provider}.compat.',
+    "switch_corrected": "{model} refuses the request's form, so ama sends it as with {switch}.",
+    "level_refused": "{model} has no thinking level {level}, so ama uses the nearest one.",
+    "window_corrected": "{model} is served with a window of {tokens:tokens} tokens, so ama keeps "
+    "to that.",
+    "output_corrected": "{model} refuses so long a reply, so ama asks for {tokens:tokens} tokens "
+    "at most.",
+    "output_lowered": "Your balance, rate limit or window leaves {model} room for a reply of "
+    "{tokens:tokens} tokens, so ama asks for no more.",
     "instructions_refused": "The backend refuses ama's instructions, so this session sends them "
     "as a message.",
     "thinking_dropped": "The history was edited, so the model drops the thinking that no longer "

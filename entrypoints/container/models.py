@@ -16,6 +16,7 @@ from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
 from ama.adapters.catalog.local import local_model_ids
 from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.adapters.config.layers import Layer, literal_keys
+from ama.adapters.corrections_file import FILE_NAME, CorrectionsFile
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.protocols import RoutingGateway
 from ama.adapters.wire.retrier import TenacityRetrier
@@ -38,6 +39,10 @@ from ama.domain.settings import Settings
 
 def _catalog(startup: StartupOptions, paths: Paths) -> Catalog:
     return BundledCatalog(paths.data_dir / REFRESH_FILE, startup.warn)
+
+
+def _corrections(startup: StartupOptions, paths: Paths, clock: Clock) -> CorrectionsFile:
+    return CorrectionsFile(paths.data_dir / FILE_NAME, clock.now, startup.warn)
 
 
 def _written_keys(startup: StartupOptions, layers: Sequence[Layer]) -> list[str]:
@@ -154,6 +159,13 @@ class Models(containers.DeclarativeContainer):
     )
     fake_gateway = Singleton(_fake_gateway, shared.startup, shared.clock)
     gateway = Singleton(RoutingGateway, http_gateway.provider, fake_gateway.provider)
+    corrections = Singleton(_corrections, shared.startup, config.paths, shared.clock)
     call_model = Singleton(
-        CallModel, gateway, credentials, Singleton(TenacityRetrier), shared.clock, shared.secrets
+        CallModel,
+        gateway,
+        credentials,
+        Singleton(TenacityRetrier),
+        shared.clock,
+        shared.secrets,
+        corrections,
     )

@@ -143,7 +143,7 @@ async def test_only_the_refused_cache_field_is_stripped(wire, relay, api, field,
     remedy = (await wire.ask(request)).remedy
     assert (await wire.ask(replace(request, remedies=frozenset({remedy})))).text == "ok"
     assert kept in relay.requests[-1].raw
-    assert "providers.relay.compat" in word(remedy.advice)
+    assert f"refuses {field}" in word(remedy.advice)
 
 
 @pytest.mark.parametrize("api", PROTOCOLS[1:])

@@ -107,6 +107,17 @@ class FakeTools(HostTools):
         return None
 
 
+class FakeCorrections:
+    def __init__(self, clock):
+        self._clock, self._kept = clock, []
+
+    def current(self):
+        return [each for each in self._kept if each.expires_at > self._clock.now()]
+
+    def add(self, correction):
+        self._kept = [*(old for old in self._kept if not correction.replaces(old)), correction]
+
+
 class World:
     """Stands in for every port that has no fake of its own."""
 
@@ -124,11 +135,17 @@ class World:
         self.tools = {n: FakeTool(n, a, self.clock, self.tool_log) for n, a in access.items()}
         self.agents_md = ""
         self.keyless = set()
+        self.corrections = FakeCorrections(self.clock)
         self.loaded_hooks, self.hook_exits, self.hook_calls = [], {}, []
 
     def opener(self):
         call_model = CallModel(
-            self.gateway, self, TenacityRetrier(jitter=lambda: 0), self.clock, self.secrets
+            self.gateway,
+            self,
+            TenacityRetrier(jitter=lambda: 0),
+            self.clock,
+            self.secrets,
+            self.corrections,
         )
         assemble = AssembleSession(
             cwd=CWD,

@@ -8,7 +8,7 @@ from typing import Any
 from ama.adapters.wire import remedies
 from ama.adapters.wire.chatgpt.quota import quota_in_event, quota_in_headers
 from ama.adapters.wire.failures import Refusal
-from ama.adapters.wire.payload import as_amount, as_text, load
+from ama.adapters.wire.payload import as_amount, as_text
 from ama.adapters.wire.responses.decoder import ResponsesDecoder
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.login.errors import SIGN_IN_AGAIN
@@ -21,7 +21,6 @@ from ama.domain.units import duration
 from ama.domain.value import value
 
 USAGE_PAGE = "https://chatgpt.com/settings/usage"
-_ESSENTIAL_FIELDS = {"input", "instructions", "model", "store", "stream", "tools"}
 
 
 @value
@@ -70,7 +69,7 @@ _MEANINGS = (
 )
 
 
-def reword(refusal: Refusal, request: ModelRequest, sent: bytes) -> None:
+def reword(refusal: Refusal, request: ModelRequest) -> None:
     """Give the refusal the kind, advice and remedy that fit a subscription."""
     if refusal.kind == "out_of_credit":
         wait_s = refusal.retry_after_s
@@ -88,7 +87,7 @@ def reword(refusal: Refusal, request: ModelRequest, sent: bytes) -> None:
             f"{refusal.headline} `ama models discover chatgpt` lists this plan's models."
         )
     if refusal.kind == "bad_request" and refusal.remedy is None:
-        remedy = _move_instructions(refusal) or _omit_field(refusal, request, sent)
+        remedy = _move_instructions(refusal)
         refusal.remedy = None if remedy in request.remedies else remedy
 
 
@@ -105,15 +104,6 @@ def _move_instructions(refusal: Refusal) -> Remedy | None:
         return None
     advice = Notice("instructions_refused")
     return Remedy(remedies.INSTRUCTIONS_AS_MESSAGE, per_session=True, advice=advice)
-
-
-def _omit_field(refusal: Refusal, request: ModelRequest, sent: bytes) -> Remedy | None:
-    name = as_text(refusal.error.get("param"))
-    is_optional = name in load(sent).keys() - _ESSENTIAL_FIELDS
-    if "_unsupported_capability" not in refusal.evidence or not is_optional:
-        return None
-    advice = Notice("field_refused", {"model": str(request.model.ref), "field": name})
-    return Remedy(remedies.OMIT_FIELDS, name, advice=advice)
 
 
 _ALL_PERCENT = 100
@@ -140,7 +130,7 @@ class ChatGptDecoder(ResponsesDecoder):
 
         if refusal.kind == "out_of_credit":
             self._note_spent(refusal, now)
-        reword(refusal, request, sent)
+        reword(refusal, request)
 
     def _note_spent(self, refusal: Refusal, now: float) -> None:
         quota = self._quota

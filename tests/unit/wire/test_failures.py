@@ -3,8 +3,9 @@ from email.utils import formatdate
 
 import pytest
 
+from ama.adapters.wire.corrections.find import attach_remedy
 from ama.adapters.wire.failures import classify
-from ama.adapters.wire.remedies import attach_remedy
+from ama.adapters.wire.remedies import without_refused_betas
 from ama.adapters.wire.routes import proxy_for
 from ama.common.presenter import word
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
@@ -85,14 +86,16 @@ def test_a_message_holds_no_secret_and_no_terminal_control():
 
 def answered(request, message):
     refusal = failure(400, message=message)
-    attach_remedy(refusal, request, encoded(request).body)
+    attach_remedy(refusal, request, encoded(request))
     return refusal
 
 
 def test_cache_control_is_never_given_up_on_anthropics_own_host():
     said = "A maximum of 4 blocks with cache_control may be provided."
     assert answered(a_request(a_model(MESSAGES, OFFICIAL)), said).remedy is None
-    assert "sendCacheControl" in word(answered(a_request(a_model(MESSAGES)), said).remedy.advice)
+    assert "refuses cache_control" in word(
+        answered(a_request(a_model(MESSAGES)), said).remedy.advice
+    )
 
 
 def test_a_field_that_was_not_sent_gets_no_remedy():
@@ -117,13 +120,16 @@ def test_a_refused_system_message_goes_as_user_text():
     model = a_model(MESSAGES, compat={"supports_mid_convo_system_messages": True})
     history = (user("Q"), SystemMessage({"rules": "New."}))
     remedy = answered(a_request(model, *history), 'Unexpected role "system"').remedy
-    body = body_of(a_request(model, *history, remedies=frozenset({remedy})))
+    body = body_of(a_request(model, *history).corrected({remedy}))
     assert body["messages"][1]["role"] == "user"
 
 
-def test_tools_with_reasoning_refused_on_chat_points_to_responses():
-    said = "Function tools with reasoning_effort are not supported in /v1/chat/completions."
-    assert "relay/m@responses" in answered(a_request(a_model(CHAT)), said).message
+def test_a_refused_beta_is_left_out_and_the_others_stay():
+    request = a_request(a_model(MESSAGES, headers={"anthropic-beta": "a-2025-01-01, b-2025-02-02"}))
+    said = "Unexpected value(s) `b-2025-02-02` for the `anthropic-beta` header."
+    for message, left in ((said, "a-2025-01-01"), ("invalid beta flag", None)):
+        again = request.corrected({answered(request, message).remedy})
+        assert without_refused_betas(again, encoded(again).headers).get("anthropic-beta") == left
 
 
 @pytest.mark.parametrize(

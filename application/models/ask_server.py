@@ -1,5 +1,7 @@
 """Completing a model with what its local server says about it."""
 
+from dataclasses import replace
+
 from ama.application.models.registry import Registry
 from ama.application.ports.keys import Credentials
 from ama.application.ports.models import ServedFacts
@@ -26,4 +28,7 @@ class AskServer:
         if facts == NO_FACTS:
             return model
         provider = self.registry.provider(model.provider)
-        return self.registry.model(provider, model.id, model.channel, served=facts)
+        served = self.registry.model(provider, model.id, model.channel, served=facts)
+        # The config may narrow the window. Past the server's, the prompt would be cut unnoticed.
+        windows = filter(None, (served.context_window, facts.context_window))
+        return replace(served, context_window=min(windows, default=None))

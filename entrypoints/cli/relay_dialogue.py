@@ -101,6 +101,9 @@ class FirstRunDialogue(ConsoleDialogue):
         with _interruptible():
             return typer.confirm("Send these billed requests?", default=False, err=True)
 
+    def show_report(self, report: ProbeReport) -> None:
+        say_survey(report, all_reasons=False)
+
     def choose_default(self, suggested: Choice, models: Sequence[Model]) -> Choice:
         if len(models) == 1:
             return suggested

@@ -113,3 +113,12 @@ async def test_what_is_no_list_is_described_without_the_key(answer, words):
     with pytest.raises(CallFailed, match=words) as failure:
         await fetch(answer)
     assert KEY not in failure.value.message
+
+
+@pytest.mark.parametrize(
+    ("owners", "self_hosted"),
+    [(["llamacpp"], True), (["vllm", "vllm"], True), (["vllm", "openai"], False)],
+)
+async def test_a_server_that_runs_its_models_is_told_from_a_proxy(owners, self_hosted):
+    offers, _ = await fetch({"data": [{"id": "m", "owned_by": owner} for owner in owners]})
+    assert {offer.self_hosted for offer in offers} == {self_hosted}

@@ -25,7 +25,8 @@ def ask(ama, *options):
     events = [json.loads(line) for line in run.stdout.splitlines()]
     reply = [event["message"] for event in events if event["type"] == "message_end"][-1]
     records = map(json.loads, log.read_text().splitlines())
-    return run, reply, [record["body"] for record in records if record["type"] == "request"][-1]
+    bodies = [record["body"] for record in records if record["type"] == "request"]
+    return run, reply, json.loads(bodies[-1])
 
 
 def test_discovery_shows_abilities_and_only_a_window_that_is_sure(ama):

@@ -29,13 +29,14 @@ def wrapped(text: str) -> str:
     return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def say_survey(report: ProbeReport) -> None:
+def say_survey(report: ProbeReport, *, all_reasons: bool = True) -> None:
+    """Without `all_reasons`, a channel's failure shows only if the model passed on none."""
     if report.findings:
         headings, *rows = _table(report.findings)
         say_table(headings, rows)
     for finding in report.findings:
         for channel, probe in finding.probes.items():
-            if probe.reason:
+            if probe.reason and (all_reasons or finding.status != "passed"):
                 say(wrapped(f"{finding.model.id}@{channel} {probe.verdict}: {probe.reason}"))
     if any(each.model.origins.get("prices") == "models.dev" for each in report.findings):
         note("Matched prices are the vendor's, from models.dev. A relay may charge others.")

@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+TABLES := .cache/price-tables
 
-.PHONY: setup demo test lint test-long test-real bench bench-bill bench-own
+.PHONY: setup demo test lint test-long test-real prices bench bench-bill bench-own
 
 setup: $(READY)
 
@@ -27,6 +28,13 @@ test-long: $(READY)
 # Needs micromamba, node and npm, and downloads the servers and a small model.
 test-real: $(READY)
 	$(BIN)/pytest --quiet --timeout 1800 tests/real
+
+# Lists where the models and prices differ from the newest litellm's and genai-prices'.
+# Only litellm's table is read, so its dependencies are left out.
+prices: $(READY)
+	@$(BIN)/python -m pip install --quiet --upgrade --target $(TABLES) --no-deps litellm
+	@$(BIN)/python -m pip install --quiet --upgrade --target $(TABLES) genai-prices
+	@PYTHONPATH=$(TABLES) $(BIN)/python -m tests.support.price_tables
 
 # Needs Linux and micromamba.
 bench: $(READY)

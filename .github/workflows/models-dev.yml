@@ -72,3 +72,19 @@ jobs:
             gh label create needs-review --force
             gh pr edit "$BRANCH" --add-label needs-review
           fi
+
+  # It runs other projects' newest code, so it gets no token that can write.
+  compare:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Compare with litellm and genai-prices
+        run: make --silent prices >> "$GITHUB_STEP_SUMMARY"

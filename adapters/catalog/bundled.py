@@ -75,6 +75,7 @@ class BundledCatalog:
                 hosts=rule.get("hosts", ()),
                 host_parts=rule.get("hostParts", ()),
                 model=rule.get("model", ""),
+                relayed=rule.get("relayed", False),
             )
             for rule in table["rules"]
         ]

@@ -148,7 +148,7 @@ class Diagnose:
             "It is deprecated. Pick another from `ama models list`.": model.status == "deprecated",
             "It cannot call tools. Pick another from `ama models list`.": not model.calls_tools,
             f"Its window is unknown, so it is not compacted early. Set contextWindow {write}": (
-                model.context_window is None
+                model.context_window is None and not model.compat.supports_ollama_api
             ),
             f"Its price is unknown, so costs show as $?. Set cost {write}": (
                 model.prices is None and provider.requires_key and not model.subscription

@@ -65,10 +65,11 @@ def assemble_model(
     # A relay's own models need not speak the dialect of the vendor whose id the relay borrows.
     dialect = table.dialect_of(provider.id if in_catalog or not provider.relay else None, url)
     of_maker: Switches = {}
+    relayed = False
     if maker and dialect is None:
-        dialect, of_maker = maker.id, maker.switches
+        dialect, of_maker, relayed = maker.id, maker.switches, True
     switches = {
-        **table.switches(dialect, api, url, model_id),
+        **table.switches(dialect, api, url, model_id, relayed=relayed),
         **of_maker,
         **(merged(layers, "catalog").compat or {}),
         **(merged(layers, "server").compat or {}),

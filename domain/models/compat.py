@@ -20,6 +20,8 @@ class CompatRule:
     host_parts: Sequence[str] = ()
     model: str = ""
     """A regular expression, searched for in the lower-case id."""
+    relayed: bool = False
+    """Only where the dialect is that of the model's maker, and not of the server."""
 
     def applies(self, api: Api, dialect: str | None, host: str, model_id: str) -> bool:
         return (
@@ -46,8 +48,11 @@ class CompatTable:
         by_url = (name for name, parts in self.dialects.items() if any(p in url for p in parts))
         return next(by_url, None)
 
-    def switches(self, dialect: str | None, api: Api, url: str, model_id: str) -> Switches:
+    def switches(
+        self, dialect: str | None, api: Api, url: str, model_id: str, *, relayed: bool
+    ) -> Switches:
         """Apply the rules in order."""
         host = host_of(url)
-        applying = (rule for rule in self.rules if rule.applies(api, dialect, host, model_id))
+        rules = (rule for rule in self.rules if relayed or not rule.relayed)
+        applying = (rule for rule in rules if rule.applies(api, dialect, host, model_id))
         return {name: setting for rule in applying for name, setting in rule.switches.items()}

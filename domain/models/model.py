@@ -164,16 +164,27 @@ _RARE_LEVELS = ("xhigh", "max")
 
 def thinking_control(model: Model) -> Literal["level", "switch", "none"]:
     """What a request on the model's channel can say about thinking: how much, or only whether."""
-    compat = model.compat
     if not model.reasoning:
         return "none"
-    if model.api != "openai-completions" or compat.thinking_format == "openrouter":
+    levels, switches = thinking_fields(model)
+    if levels.difference(model.compat.omit_fields):
         return "level"
-    if compat.thinking_format == "none":
-        return "none"
-    if compat.supports_reasoning_effort or compat.thinking_token_budget_field:
-        return "level"
-    return "none" if compat.thinking_format == "openai" else "switch"
+    return "switch" if switches.difference(model.compat.omit_fields) else "none"
+
+
+def thinking_fields(model: Model) -> tuple[set[str], set[str]]:
+    """The request fields that carry the level, and those that only switch thinking on or off."""
+    compat, style = model.compat, model.compat.thinking_format
+    if model.api == "anthropic-messages" and compat.adaptive_thinking:
+        return {"output_config"}, {"thinking"}
+    if model.api != "openai-completions":
+        return {"reasoning" if model.api == "openai-responses" else "thinking"}, set()
+    if style in ("openrouter", "none"):
+        return {"reasoning"} if style == "openrouter" else set(), set()
+    effort = "reasoning_effort" if compat.supports_reasoning_effort else None
+    switch = {"qwen": "enable_thinking", "deepseek": "thinking", "zai": "thinking"}.get(style)
+    levels = filter(None, (effort, compat.thinking_token_budget_field))
+    return set(levels), {switch} if switch else set()
 
 
 def supported_levels(model: Model) -> tuple[ThinkingLevel, ...]:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from ama.domain.cache.record import Retention
 from ama.domain.conversation.messages import Message, SystemMessage, ToolSpec
 from ama.domain.conversation.size import message_tokens
-from ama.domain.models.failure import LEVEL, LIMIT, SWITCH, Remedy
-from ama.domain.models.model import Model, ThinkingLevel, nearest_level
+from ama.domain.models.failure import LEVEL, LIMIT, OMIT, SWITCH, Remedy
+from ama.domain.models.model import Model, ThinkingLevel, nearest_level, thinking_fields
 from ama.domain.value import value
 
 KeySource = Literal["cli", "auth-file", "config", "env", "oauth", "none"]
@@ -107,6 +107,10 @@ def corrected_model(model: Model, remedies: Collection[Remedy]) -> Model:
             model = replace(model, compat=replace(model.compat, **change))
         elif remedy.kind == LEVEL:
             model = replace(model, thinking_map={**model.thinking_map, remedy.subject: None})
+        elif remedy.kind == OMIT and remedy.subject in set().union(*thinking_fields(model)):
+            # So that a level which is no longer sent is no longer shown.
+            omitted = tuple(sorted({*model.compat.omit_fields, remedy.subject}))
+            model = replace(model, compat=replace(model.compat, omit_fields=omitted))
         elif remedy.kind == LIMIT:
             known = getattr(model, remedy.subject)
             if known is None or known > remedy.value:

@@ -2,15 +2,18 @@
 
 import pytest
 
+from ama.domain.models.failure import OMIT, Remedy
 from ama.domain.models.model import supported_levels, thinking_control
-from tests.support.catalog import CHAT, MESSAGES, RESPONSES, Models, relay
+from ama.domain.models.request import corrected_model
+from tests.support.catalog import CATALOG, CHAT, MESSAGES, RESPONSES, Models, relay
+from tests.support.wire import a_request, encoded
 
 
 def on_relay(model_id, api=CHAT, **row):
     return Models({"hub": relay(model_id, api=api, **row)}).resolve(f"hub/{model_id}")
 
 
-@pytest.mark.parametrize("model_id", ["gpt-6-sol", "openai/gpt-6-sol"])
+@pytest.mark.parametrize("model_id", ["gpt-6-sol", "openai/gpt-6-sol", "gpt-6.9-sol"])
 def test_gpt_is_stateless_keyed_and_stays_below_the_price_step(model_id):
     model = on_relay(model_id, RESPONSES)
 
@@ -18,6 +21,8 @@ def test_gpt_is_stateless_keyed_and_stays_below_the_price_step(model_id):
     assert model.compat.send_prompt_cache_key
     assert model.context_window == 272_000
     assert not model.compat.supports_long_cache_retention
+    assert not model.compat.supports_explicit_prompt_cache_mode
+    assert not on_relay(model_id, CHAT).compat.supports_store
 
 
 @pytest.mark.parametrize(
@@ -30,7 +35,8 @@ def test_models_that_gained_nothing_from_a_cache_key_get_none(model_id):
 @pytest.mark.parametrize(
     ("model_id", "api", "style", "control"),
     [
-        ("gpt-6-sol", CHAT, "openai", "level"),
+        ("gpt-5-mini", CHAT, "openai", "level"),
+        ("gpt-6-sol", CHAT, "openai", "none"),  # It would refuse an effort beside tools.
         ("gemini-3.8-flash", CHAT, "openai", "level"),
         ("deepseek-v4-pro", CHAT, "deepseek", "level"),
         ("qwen3.8-flash", CHAT, "qwen", "level"),
@@ -70,3 +76,30 @@ def test_a_given_price_wins_and_ollamas_cloud_is_not_free():
 
     assert resolve("hub/glm-5:free").prices.base.output == 2
     assert resolve("ollama/gpt-oss:120b-cloud").prices is None
+
+
+@pytest.mark.parametrize("api", [CHAT, RESPONSES, MESSAGES])
+def test_any_level_that_is_shown_changes_the_request(api):
+    resolve = Models({"hub": relay(api=api)}).resolve
+    vendors = (name for name in CATALOG.builtin_ids() if name != "fake")
+    for model_id in {each for name in vendors for each in CATALOG.listed_ids(name)}:
+        model = resolve(f"hub/{model_id}")
+        levels = [level for level in ("off", "low", "high") if level in supported_levels(model)]
+        bodies = {encoded(a_request(model, thinking=level)).body for level in levels}
+        is_switch = thinking_control(model) == "switch"
+        shown = {level == "off" if is_switch else level for level in levels}
+        assert len(bodies) == len(shown), model_id
+
+
+@pytest.mark.parametrize(
+    ("model_id", "api", "field", "control"),
+    [
+        ("gpt-6-sol", RESPONSES, "reasoning", "none"),
+        ("gpt-6-sol", RESPONSES, "prompt_cache_key", "level"),
+        ("deepseek-v4-pro", CHAT, "reasoning_effort", "switch"),
+        ("claude-opus-5-5", MESSAGES, "output_config", "switch"),
+    ],
+)
+def test_a_level_whose_field_was_refused_is_no_longer_shown(model_id, api, field, control):
+    model = corrected_model(on_relay(model_id, api), [Remedy(OMIT, field)])
+    assert thinking_control(model) == control

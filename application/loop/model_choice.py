@@ -77,10 +77,12 @@ class ModelChoice:
     def record(self) -> None:
         """Save the choice on the branch, where it is not there already."""
         model = self.model
-        for item in (
-            ModelChange(model.provider, model.id, model.channel),
-            ThinkingLevelChange(self.wanted_thinking),
-        ):
+        change = ModelChange(model.provider, model.id, model.channel)
+        is_first_use = self.transcript.latest(ModelChange) != change
+        if is_first_use and model.sibling and model.has_only_sibling_data:
+            fields = {"model": str(model.ref), "sibling": model.sibling.id}
+            self.bus.notify(Notice("new_model", fields))
+        for item in (change, ThinkingLevelChange(self.wanted_thinking)):
             if self.transcript.latest(type(item)) != item:
                 self.transcript.append(item)
 

@@ -113,9 +113,10 @@ class TaskTool:
                 # As a notice: as events, a host would take them for the parent's own.
                 parent.bus.notify(Notice("in_subtask", {"notice": setback_notice(event)}))
 
-        child.bus.subscribe(relay, deltas=False)
         try:
             self._seed(child, parent, description)
+            # Only now: the user has heard what there is to say about the parent's model.
+            child.bus.subscribe(relay, deltas=False)
             with parent.cache.subtask():
                 result = await session.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
         finally:

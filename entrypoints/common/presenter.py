@@ -36,6 +36,8 @@ SENTENCES = {
     "model_may_be_back": "it may be available again",
     "fallback_skipped": "Skipping the fallback {model}: {error}",
     "model_gone": "The session goes on with {model}, as its model is gone: {error}",
+    "new_model": "{model} is newer than ama's data, so it is called as {sibling} is, and its cost "
+    "shows as $?. `ama models refresh` fetches its own limits and prices.",
     "field_refused": "{model} refuses {field}, so ama leaves that out.",
     "switch_corrected": "{model} refuses the request's form, so ama sends it as with {switch}.",
     "level_refused": "{model} has no thinking level {level}, so ama uses the nearest one.",
@@ -90,6 +92,8 @@ SENTENCES = {
     "project_untrusted": "The hooks, skills and prompts in .ama/ are not loaded. Pass --trust to "
     "use them.",
     "channels_keep_key": "{provider}'s channels keep their key; ${variable} is for new ones.",
+    "old_prices": "ama's prices are {days} days old, so recent costs may be off. Run "
+    "`ama models refresh`.",
     "quota_unknown": "The quota is unknown. {error}",
     "login_not_revoked": "The login was deleted here but not revoked: disconnect ama in ChatGPT's "
     "settings. The cause: {error}",

@@ -21,6 +21,7 @@ from ama.adapters.wire.http import Http
 from ama.adapters.wire.protocols import RoutingGateway
 from ama.adapters.wire.retrier import TenacityRetrier
 from ama.application.call_model import CallModel
+from ama.application.models.advice import AdvisingGateway
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.models.credentials import FindKey, MaskHeldKeys, RouteCredentials
 from ama.application.models.listing import ListModels
@@ -158,7 +159,8 @@ class Models(containers.DeclarativeContainer):
         _http_gateway, shared.startup, shared.http, config.settings, shared.clock, shared.secrets
     )
     fake_gateway = Singleton(_fake_gateway, shared.startup, shared.clock)
-    gateway = Singleton(RoutingGateway, http_gateway.provider, fake_gateway.provider)
+    advising_gateway = Singleton(AdvisingGateway, http_gateway, resolve_model)
+    gateway = Singleton(RoutingGateway, advising_gateway.provider, fake_gateway.provider)
     corrections = Singleton(_corrections, shared.startup, config.paths, shared.clock)
     call_model = Singleton(
         CallModel,

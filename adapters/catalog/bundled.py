@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ama.adapters.catalog.providers import merge_provider
 from ama.adapters.catalog.rows import FactsById, Row, facts_from, overlay, switches_from
@@ -14,6 +14,9 @@ from ama.application.ports.system import Warn
 from ama.domain.models.compat import CompatRule, CompatTable
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.provider import Provider
+
+if TYPE_CHECKING:
+    from ama.domain.models.matching import MetadataIndex
 
 DATA_DIR = Path(__file__).parent / "data"
 REFRESH_FILE = "models-dev.json"
@@ -29,8 +32,13 @@ _TYPES: Mapping[str, type] = {
 
 
 def timestamp(epoch_s: float) -> str:
-    """UTC in a fixed width, so that later is also greater as text."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch_s))
+
+
+def _epoch_s(stamp: str) -> float:
+    from datetime import datetime
+
+    return datetime.fromisoformat(stamp).timestamp()
 
 
 def catalog_row(catalog: Row, model_id: str) -> dict[str, Any]:
@@ -92,6 +100,22 @@ class BundledCatalog:
             self._snapshots[vendor] = FactsById(self.snapshot_rows(vendor))
         return self._snapshots[vendor]
 
+    @cached_property
+    def index(self) -> "MetadataIndex":
+        # Imported here: a vendor's own models never need matching.
+        from ama.domain.models.matching import MetadataIndex
+
+        vendors = {vendor: self.snapshot(vendor) for vendor in self.vendors()}
+        return MetadataIndex(vendors, self.resellers())
+
+    def fetched_at_s(self) -> float:
+        return _epoch_s((self.refreshed or self.meta())["fetchedAt"])
+
+    def reload(self) -> None:
+        self._snapshots.clear()
+        for cached in ("refreshed", "index"):
+            vars(self).pop(cached, None)
+
     # The files as they are written, for other adapters.
 
     def provider_rows(self) -> Mapping[str, Row]:
@@ -117,10 +141,8 @@ class BundledCatalog:
             return {}
         try:
             saved = json.loads(self._refresh_path.read_bytes())
-            if (
-                saved["version"] != REFRESH_VERSION
-                or saved["fetchedAt"] <= self.meta()["fetchedAt"]
-            ):
+            shipped_at_s = _epoch_s(self.meta()["fetchedAt"])
+            if saved["version"] != REFRESH_VERSION or _epoch_s(saved["fetchedAt"]) <= shipped_at_s:
                 return {}
             if all(is_entry(e) for models in saved["providers"].values() for e in models.values()):
                 return dict(saved)

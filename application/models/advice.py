@@ -1,6 +1,5 @@
 """Adding what only the registry knows to a server's refusal: other names, and other regions."""
 
-import re
 from dataclasses import replace
 
 from ama.application.models.resolve_model import ResolveModel
@@ -9,11 +8,6 @@ from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential, ModelRequest
-
-_UNKNOWN_MODEL = (
-    r"model.{0,100}(not.found|not exist)|(unknown|invalid|no such|not a valid) model"
-    r"|模型不存在|无可用渠道"
-)
 
 
 class AdvisingGateway:
@@ -36,9 +30,7 @@ class AdvisingGateway:
             return ""  # It is being set up, and is not saved yet.
         if failure.status == 401:
             return self._other_region(model)
-        if re.search(_UNKNOWN_MODEL, failure.message, re.IGNORECASE) or (
-            failure.status == 404 and model.sibling
-        ):
+        if failure.reason == "unknown_model" or (failure.status == 404 and model.sibling):
             return self._resolve_model.nearest_names(model)
         return ""
 

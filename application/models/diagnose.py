@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from ama.application.models.listing import ListedProvider, ListProviders
+from ama.application.models.refresh_metadata import PriceAge
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.resources import ResourceFiles
 from ama.domain.config import is_header_value
@@ -80,6 +81,7 @@ class Diagnose:
     list_providers: ListProviders
     choose_default_model: Callable[[], Awaitable[Choice]]
     check_route: Callable[[str], None]
+    price_age: PriceAge
 
     async def __call__(self) -> list[Finding]:
         findings = [found for each in self.list_providers() for found in self._provider(each)]
@@ -95,6 +97,9 @@ class Diagnose:
                 findings += self._missing_key(self.resolve_model(reference), "Fallback")
             except AmaError as error:
                 findings.append(Finding("error", "Fallback", error.message))
+        if days := self.price_age.stale_days():
+            message = f"They are {days} days old. Run `ama models refresh`."
+            findings.append(Finding("warning", "Prices", message))
         return findings
 
     def _provider(self, listed: ListedProvider) -> Iterator[Finding]:
@@ -150,8 +155,11 @@ class Diagnose:
             f"Its window is unknown, so it is not compacted early. Set contextWindow {write}": (
                 model.context_window is None and not model.compat.supports_ollama_api
             ),
+            "It is newer than ama's data, so costs show as $?. Run `ama models refresh`.": (
+                model.has_only_sibling_data
+            ),
             f"Its price is unknown, so costs show as $?. Set cost {write}": (
-                model.prices is None and provider.requires_key and not model.subscription
+                not (model.prices or model.sibling or model.subscription) and provider.requires_key
             ),
             "It comes from the vendor's catalog, and the relay may lack it. Set defaultModel.": (
                 provider.relay and provider.requires_key and not self.settings.default_model

@@ -1,3 +1,5 @@
+"""Refreshing the models.dev data, and telling when that is due."""
+
 from collections.abc import Sequence
 
 from ama.application.ports.models import Catalog
@@ -5,6 +7,22 @@ from ama.application.ports.setup import Changes, MetadataSource
 from ama.application.ports.system import Clock
 from ama.domain.errors import UsageError
 from ama.domain.value import value
+
+FRESH_DAYS = 30
+_DAY_S = 86400
+
+
+@value
+class PriceAge:
+    """Tells whether the prices are too old to trust."""
+
+    catalog: Catalog
+    clock: Clock
+
+    def stale_days(self) -> int | None:
+        """Their age, or None while they are fresh."""
+        days = int((self.clock.now() - self.catalog.fetched_at_s()) // _DAY_S)
+        return days if days > FRESH_DAYS else None
 
 
 @value
@@ -18,7 +36,9 @@ class RefreshMetadata:
     async def __call__(self, names: Sequence[str] = ()) -> Changes:
         """`names` are ids of ama's providers or of models.dev's; none means all."""
         vendors = [vendor for name in names for vendor in self._vendors_of(name)]
-        return await self.source.refresh(vendors or self.catalog.vendors(), self.clock.now())
+        changes = await self.source.refresh(vendors or self.catalog.vendors(), self.clock.now())
+        self.catalog.reload()
+        return changes
 
     def _vendors_of(self, name: str) -> Sequence[str]:
         covered = self.catalog.vendors()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from ama.application.ports.models import Catalog, Providers
@@ -13,7 +12,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 
 if TYPE_CHECKING:
-    from ama.domain.models.matching import Match, MetadataIndex
+    from ama.domain.models.matching import Match
     from ama.domain.relays.discovery import ProviderPatch
 
 
@@ -119,15 +118,15 @@ class Registry:
     def match(self, model_id: str, pointer: str | None = None) -> "Match | None":
         """The models.dev entry that a relay's id stands for. `pointer` names one outright."""
         if pointer is None:
-            return self._index.match(model_id) or self._index.sibling(model_id)
+            return self._catalog.index.match(model_id) or self._catalog.index.sibling(model_id)
         # A pointer to a reseller that the snapshot leaves out still names the model.
-        return self._index.entry(pointer) or self._index.match(pointer)
+        return self._catalog.index.entry(pointer) or self._catalog.index.match(pointer)
 
     def _known_as(self, provider: Provider, model_id: str) -> str:
         """The id under which a built-in provider's data has the model: its own or a sibling's."""
         if not provider.vendors or model_id in provider.models or self._is_own(provider, model_id):
             return model_id
-        if provider.relay and self._index.match(model_id):
+        if provider.relay and self._catalog.index.match(model_id):
             return model_id
         sibling = self.sibling_id(provider, model_id)
         return sibling if sibling and self._is_own(provider, sibling) else model_id
@@ -190,14 +189,6 @@ class Registry:
         is_intl = provider.channels.get(channel or "", provider.default_channel).is_intl
         vendors = reversed(provider.vendors) if is_intl else provider.vendors
         return map(self._catalog.snapshot, vendors)
-
-    @cached_property
-    def _index(self) -> "MetadataIndex":
-        # Imported here: a vendor's own models never need matching.
-        from ama.domain.models.matching import MetadataIndex
-
-        vendors = {vendor: self._catalog.snapshot(vendor) for vendor in self._catalog.vendors()}
-        return MetadataIndex(vendors, self._catalog.resellers())
 
 
 def _brand(model_id: str) -> str:

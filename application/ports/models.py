@@ -20,6 +20,7 @@ class ModelResolver(Protocol):
 
 
 if TYPE_CHECKING:
+    from ama.domain.models.matching import MetadataIndex
     from ama.domain.relays.discovery import ProviderPatch
 
 
@@ -71,6 +72,16 @@ class Catalog(Protocol):
 
     def snapshot(self, vendor: str) -> Mapping[str, ModelFacts]:
         """A vendor's models.dev entries by id, with the user's last refresh laid over them."""
+
+    @property
+    def index(self) -> "MetadataIndex":
+        """Every vendor's entries, for matching a relay's ids."""
+
+    def fetched_at_s(self) -> float:
+        """When the prices were last fetched, by ama's maintainers or by a refresh."""
+
+    def reload(self) -> None:
+        """Read the user's refresh again."""
 
 
 class ModelGateway(Protocol):

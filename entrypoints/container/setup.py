@@ -17,7 +17,7 @@ from ama.application.call_model import CallModel
 from ama.application.keys import ListKeys, RemoveKey, StoreKey
 from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.application.models.listing import ListChannels, ListProviders
-from ama.application.models.refresh_metadata import RefreshMetadata
+from ama.application.models.refresh_metadata import PriceAge, RefreshMetadata
 from ama.application.models.registry import Registry
 from ama.application.ports.keys import Credentials
 from ama.application.ports.setup import ModelLists
@@ -79,6 +79,7 @@ class Setup(containers.DeclarativeContainer):
 
     list_providers = Factory(ListProviders, models.registry, models.keys)
     list_channels = Factory(ListChannels, models.resolve_model)
+    price_age = Factory(PriceAge, models.catalog, shared.clock)
     diagnose = Factory(
         Diagnose,
         config.settings,
@@ -86,6 +87,7 @@ class Setup(containers.DeclarativeContainer):
         list_providers,
         models.choose_default_model,
         shared.http.provided.check_route,
+        price_age,
     )
     # The caller adds `resource_files`. Each file is loaded in turn, since any may be broken.
     diagnose_setup = Factory(

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,5 +27,6 @@ class Services:
     read_keybindings: ReadKeybindings
     list_project_files: ListProjectFiles
     list_models: Callable[[], "ListModels"]
+    refresh_metadata: Callable[[], Awaitable[object]]
     list_sessions: Callable[[], "ListSessions"]
     clipboard: Callable[[], "Clipboard"]

@@ -117,6 +117,7 @@ def _services(container: Container, *, keeps_history: bool) -> Services:
         read_keybindings=terminal.read_keybindings(),
         list_project_files=terminal.list_project_files(),
         list_models=container.models.list_models,
+        refresh_metadata=lambda: container.setup.refresh_metadata()(),
         list_sessions=lambda: container.reports.list_sessions(),
         clipboard=terminal.clipboard,
     )

@@ -4,7 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from ama.adapters.clock import SystemClock
 from ama.cli.options import complete_model
+from tests.support.catalog import CATALOG
 from tests.support.models_dev import api_json, upstream_model
 
 KEY = "sk-never-printed-0123456789"
@@ -97,7 +99,7 @@ def test_doctor_shows_a_broken_config_and_broken_keys_in_one_run(ama):
 def test_doctor_names_each_fault_with_its_remedy(ama):
     providers = {
         "hub": {"baseUrl": "https://relay.example/v1", "apiKey": "$HUB_KEY"},
-        "xai": {"modelOverrides": [{"id": "grok-99"}]},
+        "xai": {"modelOverrides": [{"id": "grok-nine"}]},
     }
     ama.configure(defaultModel="hub/mystery", fallbackModel="xai/grok-4.77", providers=providers)
     env = {"XAI_API_KEY": "two\nlines", "ANTHROPIC_BASE_URL": "https://relay.example"}
@@ -105,7 +107,7 @@ def test_doctor_names_each_fault_with_its_remedy(ama):
     for words in (
         "Set HUB_KEY or run `ama auth set hub`",
         "Set contextWindow in providers.hub.modelOverrides",
-        "modelOverrides names 'grok-99'",
+        "modelOverrides names 'grok-nine'",
         "Did you mean xai/grok-4.7",
         "($XAI_API_KEY) holds a line break",
         "(from $ANTHROPIC_BASE_URL)",
@@ -168,3 +170,16 @@ def test_completion_offers_usable_models_first_and_channels_after_an_at(ama, mon
     assert complete_model("nobody/") == []
     ama.configure(thinkingLevel="deep")
     assert complete_model("d") == []
+
+
+def test_doctor_and_stats_say_when_prices_are_over_30_days_old(ama, server, monkeypatch):
+    def warnings_after(days):
+        monkeypatch.setattr(SystemClock, "now", lambda self: CATALOG.fetched_at_s() + days * 86400)
+        said = ama.here("doctor").stdout + ama.here("stats").stderr
+        return said.count("days old")
+
+    ama.configure(defaultModel="fake/echo")
+    assert (warnings_after(30), warnings_after(31)) == (0, 2)
+    server.body = api_json(xai={"new": upstream_model()})
+    ama.here("models", "refresh")
+    assert warnings_after(32) == 0

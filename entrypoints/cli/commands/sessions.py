@@ -9,6 +9,7 @@ from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json, warn
 from ama.cli.startup import open_container
 from ama.domain.errors import SessionError
+from ama.domain.notice import Notice
 
 SessionDir = Annotated[
     str | None, typer.Option("--session-dir", metavar="DIR", help="Where sessions are saved.")
@@ -118,6 +119,8 @@ def stats(
     result = container.reports.report_spend()(by, since)
     for reason in result.skipped:
         warn(f"Skipped {reason}")
+    if days := container.setup.price_age().stale_days():
+        container.shared.notify()(Notice("old_prices", {"days": days}))
     if as_json:
         say_json(container.reports.to_json_value()(result))
     elif result.total.requests:

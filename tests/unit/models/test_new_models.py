@@ -1,7 +1,10 @@
 """A model that is newer than ama's data takes after the nearest older one of its family."""
 
+import json
+
 import pytest
 
+from ama.adapters.wire.failures import classify
 from ama.application.models.advice import AdvisingGateway
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.errors import ModelError
@@ -112,7 +115,7 @@ def test_an_id_of_no_known_family_is_not_found(reference):
 
 class Refusing:
     def __init__(self, status, message):
-        self.failure = CallFailed("bad_request", message, status=status)
+        self.failure = classify("url", status, {}, json.dumps({"message": message}).encode(), now=0)
 
     async def send(self, request, credential, reply):
         raise self.failure
@@ -156,4 +159,4 @@ async def test_a_refused_key_names_the_other_region(reference, other):
     [("deepseek/deepseek-v4-pro", 401), ("anthropic/claude-opus-5-9", 400), ("zhipu/glm-5.4", 429)],
 )
 async def test_other_refusals_get_no_advice(reference, status):
-    assert await refusal(reference, status) == "No."
+    assert await refusal(reference, status) == Refusing(status, "No.").failure.message

@@ -31,8 +31,10 @@ class ConfiguredProviders:
         written: Mapping[str, Row],
         stored: Mapping[str, StoredCredential],
         environ: Mapping[str, str],
+        given_key_for: str | None = None,
     ) -> None:
-        """`written` is the config's `providers`."""
+        """`written` is the config's `providers`; `given_key_for` the model of `--api-key`."""
+        self._given_key_for = given_key_for
         self._builtin, self._written = builtin, written
         self._stored, self._environ = stored, environ
         self._providers: dict[str, Provider] = {}
@@ -50,6 +52,7 @@ class ConfiguredProviders:
                 self._written.get(provider_id, {}),
                 self._stored.get(provider_id),
                 self._environ,
+                has_given_key=(self._given_key_for or "").startswith(f"{provider_id}/"),
             )
         return self._providers[provider_id]
 
@@ -67,7 +70,9 @@ class ConfiguredProviders:
 
     def with_row(self, provider_id: str, row: Row) -> "ConfiguredProviders":
         written = {**self._written, provider_id: row}
-        return ConfiguredProviders(self._builtin, written, self._stored, self._environ)
+        return ConfiguredProviders(
+            self._builtin, written, self._stored, self._environ, self._given_key_for
+        )
 
 
 def merge_provider(
@@ -76,6 +81,8 @@ def merge_provider(
     written: Row,
     stored: StoredCredential | None,
     environ: Mapping[str, str],
+    *,
+    has_given_key: bool = False,
 ) -> Provider:
     """The provider that results from its built-in row, the config and auth.json.
 
@@ -88,7 +95,8 @@ def merge_provider(
         origin = "config" if written.get("channels") else "built-in"
     else:
         channels = _channels_at(_with_path(url, builtin.get("basePath")), builtin, written)
-    if not (url or stored or "apiKey" in written) and _has_only_intl_key(row, environ):
+    has_stronger_key = has_given_key or stored or "apiKey" in written
+    if not (url or has_stronger_key) and _has_only_intl_key(row, environ):
         intl = {name: own for name, own in channels.items() if (name or "").endswith(INTL_SUFFIX)}
         channels = {**intl, **channels}
     wanted = stored.flavor if isinstance(stored, Login) else written.get("defaultChannel")

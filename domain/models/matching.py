@@ -35,20 +35,19 @@ class Match:
 
 
 class MetadataIndex:
-    """The entries of models.dev, indexed by id and by the other ways to spell it."""
+    """The entries of models.dev, indexed so that every spelling of an id finds them."""
 
     def __init__(self, vendors: Mapping[str, Mapping[str, ModelFacts]], resellers: Collection[str]):
         """`vendors` is in order of trust."""
         self._vendors = vendors
         self._resellers = resellers
-        self._by_id: dict[str, list[_Key]] = {}
         self._by_spelling: dict[str, list[_Key]] = {}
         for vendor, models in vendors.items():
+            own_prefix = f"{vendor}/"
             for model_id in models:
-                if model_id.startswith(f"{vendor}/"):
-                    continue  # A router such as `openrouter/auto` is nobody else's `auto`.
-                self._by_id.setdefault(model_id.lower(), []).append((vendor, model_id))
-                self._by_spelling.setdefault(_spelling(model_id), []).append((vendor, model_id))
+                # A router such as `openrouter/auto` is nobody else's `auto`.
+                if not model_id.startswith(own_prefix):
+                    self._by_spelling.setdefault(_spelling(model_id), []).append((vendor, model_id))
 
     def entry(self, path: str, method: MatchMethod = "explicit") -> Match | None:
         """The entry at `vendor/model`."""
@@ -61,8 +60,9 @@ class MetadataIndex:
         if exact := self.entry(model_id, "exact"):
             return exact
         for attempt, name in enumerate(_undecorated(model_id.lower())):
-            if name in self._by_id:
-                return replace(self._best(name, self._by_id[name]), normalized=attempt > 0)
+            alike = self._by_spelling.get(_spelling(name), ())
+            if keys := [key for key in alike if key[1].lower() == name]:
+                return replace(self._best(name, keys), normalized=attempt > 0)
         # Last of all, `claude-opus-4.8` is `claude-opus-4-8`, and `gpt-oss-20b` has a prefix.
         for name in map(_spelling, _undecorated(model_id.lower())):
             if name in self._by_spelling:

@@ -51,6 +51,10 @@ def _written_keys(startup: StartupOptions, layers: Sequence[Layer]) -> list[str]
     return [*in_config, startup.api_key or ""]
 
 
+def _model_of_given_key(startup: StartupOptions) -> str | None:
+    return startup.model if startup.api_key else None
+
+
 def _given_keys(startup: StartupOptions, resolve: ResolveModel) -> Mapping[str, str]:
     key, model = startup.api_key, startup.model
     return {resolve(model).provider: key} if key and model else {}
@@ -117,6 +121,7 @@ class Models(containers.DeclarativeContainer):
         config.provider_rows,
         config.stored_keys,
         config.key_environ,
+        providers.Callable(_model_of_given_key, shared.startup),
     )
     registry = Singleton(Registry, configured_providers, catalog)
     keys = Factory(KeyLookup, config.stored_keys, shared.environ, config.key_environ)

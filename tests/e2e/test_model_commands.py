@@ -101,7 +101,7 @@ def test_doctor_names_each_fault_with_its_remedy(ama):
         "hub": {"baseUrl": "https://relay.example/v1", "apiKey": "$HUB_KEY"},
         "xai": {"modelOverrides": [{"id": "grok-nine"}]},
     }
-    ama.configure(defaultModel="hub/mystery", fallbackModel="xai/grok-4.77", providers=providers)
+    ama.configure(defaultModel="hub/mystery", fallbackModel="xai/grok4.7", providers=providers)
     env = {"XAI_API_KEY": "two\nlines", "ANTHROPIC_BASE_URL": "https://relay.example"}
     report = ama("doctor", env=env).stdout
     for words in (

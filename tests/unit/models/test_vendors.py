@@ -80,6 +80,7 @@ ZAI = {"ZAI_API_KEY": "intl"}
         ({"api": MESSAGES}, {"env": ZAI}, "messages-intl", "intl"),
         ({}, {"env": BOTH}, "chat", "mainland"),
         ({"defaultChannel": "chat-intl"}, {"env": BOTH}, "chat-intl", "intl"),
+        ({}, {"env": ZAI, "given": {"zhipu": "flag"}}, "chat", "flag"),
         ({"apiKey": "written"}, {"env": ZAI}, "chat", "written"),
         ({}, {"env": ZAI, "stored": {"zhipu": {"apiKey": "stored"}}}, "chat", "stored"),
     ],

@@ -28,6 +28,7 @@ from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.models.model import Api, Compat, Model, PromptCache, ThinkingLevel
 
 _SWITCHES = {
+    "acceptsConsecutiveUserMessages": "When false, user messages in a row are sent as one.",
     "maxTokensField": "Chat: the name of the output limit.",
     "supportsDeveloperRole": "Chat: give reasoning models the system prompt as `developer`.",
     "supportsUsageInStreaming": "Chat: ask for usage with `stream_options.include_usage`.",

@@ -52,6 +52,8 @@ _END = Piece("end", b"")
 class MessageWriter(ABC):
     """Writes messages for one protocol. The result may depend only on the message and `key`."""
 
+    user_head = b'{"role":"user","content":['
+    """How a user message with parts begins."""
     results_frame = (b"", b"")
     """What encloses a step's tool results."""
     after_results = b""
@@ -78,15 +80,14 @@ class MessageWriter(ABC):
     @abstractmethod
     def result(self, message: ToolResultMessage, content: Content) -> Piece: ...
 
-    def images(self, parts: bytes) -> Piece:
-        """The user message that carries the images which a step's results could not hold."""
-        lead = self.user((Text(IMAGES_LEAD),))
-        content, end = lead.json.removesuffix(b"]}"), b"]}"
-        return replace(lead, json=b"".join((content, b",", parts, end)))
+    def parts_of(self, user: Piece) -> bytes:
+        """An encoded user message's parts, as array items."""
+        return user.json[len(self.user_head) : -len("]}")]
 
-    def joined(self, first: Piece, second: Piece) -> Piece | None:
-        """Two user messages as one, where the protocol needs that."""
-        return None
+    def extended(self, user: Piece, parts: bytes) -> Piece:
+        """The user message with more parts at its end."""
+        json = b"".join((self.user_head, self.parts_of(user), b",", parts, b"]}"))
+        return Piece("user", json, marker_at=-len("}]}"))
 
     def system(self, text: str) -> Piece:
         return self.user((Text(text),))
@@ -158,8 +159,9 @@ def _arranged(pieces: list[Piece], writer: MessageWriter) -> list[Piece]:
         before = out[-1].role if out else None
         if before == "result" and writer.after_results:
             out.append(Piece("filler", writer.after_results))
-        elif before == "user" and (both := writer.joined(out[-1], piece)):
-            out[-1] = both
+        elif before == "user" and not writer.compat.accepts_consecutive_user_messages:
+            # Many chat templates require turns to alternate.
+            out[-1] = writer.extended(out[-1], writer.parts_of(piece))
             return
         out.append(piece)
 
@@ -171,7 +173,7 @@ def _arranged(pieces: list[Piece], writer: MessageWriter) -> list[Piece]:
                 images.append(piece.images)
             continue
         if images:
-            add_user(writer.images(b",".join(images)))
+            add_user(writer.extended(writer.user((Text(IMAGES_LEAD),)), b",".join(images)))
             images.clear()
         if role == "user":
             add_user(piece)

@@ -9,7 +9,6 @@ DROP_UNBOUND_THINKING = "drop_unbound_thinking"
 FORGET_THINKING = "forget_thinking"
 """Subject: the timestamp of the newest reply to send without thinking. Later replies keep theirs,
 so the prefix holds from then on."""
-INSTRUCTIONS_AS_MESSAGE = "instructions_as_message"
 BETA_HEADER = "anthropic-beta"
 ESSENTIAL_FIELDS = frozenset(
     {"model", "stream", "store", "tools"}

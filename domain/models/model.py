@@ -13,6 +13,7 @@ Api = Literal[
     "openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "fake"
 ]
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
+ThinkingFormat = Literal["openai", "openrouter", "together", "deepseek", "zai", "qwen", "none"]
 ThinkingMap = Mapping[str, str | int | None]
 """What to send for a level. None: the model lacks that level."""
 
@@ -46,13 +47,14 @@ class PromptCache:
 class Compat:
     """How an endpoint departs from its protocol. The defaults are the cautious choices."""
 
+    accepts_consecutive_user_messages: bool = False
     # Chat Completions
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     supports_developer_role: bool = False
     supports_usage_in_streaming: bool = True
     supports_finish_reason: bool = True
     supports_reasoning_effort: bool = False
-    thinking_format: Literal["openai", "openrouter", "deepseek", "zai", "qwen", "none"] = "openai"
+    thinking_format: ThinkingFormat = "openai"
     thinking_token_budget_field: str | None = None
     requires_reasoning_content_on_assistant_messages: bool = False
     requires_tool_result_name: bool = False

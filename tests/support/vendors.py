@@ -1,8 +1,7 @@
-"""The built-in vendors' newest models, as the bundled data has them."""
+"""The built-in vendors' models, as the bundled data has them."""
 
 from tests.support.catalog import CATALOG, Models
 
-NEWEST = 3
 _ENV = {"AZURE_OPENAI_ENDPOINT": "https://resource.openai.azure.com"}
 _SERVES_MODELS_OF = {"azure": "openai"}
 
@@ -12,18 +11,12 @@ def vendor_ids():
     return [name for name, row in rows.items() if row.get("vendors") or name in _SERVES_MODELS_OF]
 
 
-def newest_models(vendor):
-    """Each of the three newest listed models, on one channel for each protocol that serves it."""
-    maker = _SERVES_MODELS_OF.get(vendor, vendor)
-    dates = {
-        name: row.get("releaseDate", "")
-        for source in CATALOG.provider_rows()[maker]["vendors"]
-        for name, row in CATALOG.snapshot_rows(source).items()
-    }
-    ids = sorted(CATALOG.listed_ids(maker), key=lambda name: dates.get(name, ""), reverse=True)
+def listed_models(vendor):
+    """Each listed model, on one channel for each protocol that serves it."""
+    ids = CATALOG.listed_ids(_SERVES_MODELS_OF.get(vendor, vendor))
     assert ids, f"{vendor} lists no model"
     resolve = Models(env=_ENV).resolve
-    for name in ids[:NEWEST]:
+    for name in ids:
         first = resolve(f"{vendor}/{name}")
         others = (resolve(f"{vendor}/{name}@{channel}") for channel in first.channels)
         yield from {model.api: model for model in (*others, first)}.values()

@@ -8,7 +8,6 @@ from ama.adapters.wire import breakpoints, openai
 from ama.adapters.wire.chat import think_tags
 from ama.adapters.wire.encoder import Encoded, effort, endpoint, output_limit, write_body
 from ama.adapters.wire.history import (
-    IMAGES_LEAD,
     SKIP_SIGNATURE,
     MessageWriter,
     Piece,
@@ -39,7 +38,6 @@ from ama.domain.models.request import ModelRequest
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 IN_PARTS = "content_parts"
 """The signature of thinking that came as a typed part of `content`."""
-_USER_HEAD = b'{"role":"user","content":'
 
 
 def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
@@ -100,6 +98,8 @@ def _thinking(request: ModelRequest) -> Json:
     fields: Json = {}
     if style == "qwen":
         fields["enable_thinking"] = is_on
+    elif style == "together":
+        fields["reasoning"] = {"enabled": is_on}
     elif style in ("deepseek", "zai"):
         fields["thinking"] = {"type": "enabled" if is_on else "disabled"}
     if style == "zai" and is_on:
@@ -124,12 +124,9 @@ class ChatWriter(MessageWriter):
     def user(self, content: Content) -> Piece:
         return self._message("user", {"role": "user"}, content)
 
-    def images(self, parts: bytes) -> Piece:
-        return _user_of(_parts_of(self.user((Text(IMAGES_LEAD),))), parts)
-
-    def joined(self, first: Piece, second: Piece) -> Piece:
-        # Many chat templates refuse two user messages in a row.
-        return _user_of(_parts_of(first), _parts_of(second))
+    def parts_of(self, user: Piece) -> bytes:
+        content = user.json.removeprefix(b'{"role":"user","content":')[:-1]
+        return content[1:-1] if content[:1] == b"[" else b'{"type":"text","text":%s}' % content
 
     def system(self, text: str) -> Piece:
         return self._message("system", {"role": self._role_of_system}, (Text(text),))
@@ -208,13 +205,3 @@ def _reply_content(text: str, thoughts: list[Thinking]) -> str | list[Json] | No
     if tagged := thought(think_tags.SIGNATURE):
         return f"{think_tags.OPEN}{tagged}{think_tags.CLOSE}\n\n{text}"
     return text or None
-
-
-def _parts_of(user: Piece) -> bytes:
-    """An encoded user message's content, as array items."""
-    content = user.json[len(_USER_HEAD) : -1]
-    return content[1:-1] if content.startswith(b"[") else b'{"type":"text","text":%s}' % content
-
-
-def _user_of(*parts: bytes) -> Piece:
-    return Piece("user", b"%s[%s]}" % (_USER_HEAD, b",".join(parts)), marker_at=-len("}]}"))

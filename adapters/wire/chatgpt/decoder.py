@@ -5,18 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ama.adapters.wire import remedies
 from ama.adapters.wire.chatgpt.quota import quota_in_event, quota_in_headers
 from ama.adapters.wire.failures import Refusal
 from ama.adapters.wire.payload import as_amount, as_text
 from ama.adapters.wire.responses.decoder import ResponsesDecoder
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.login.errors import SIGN_IN_AGAIN
-from ama.domain.models.failure import FailureKind, Remedy
+from ama.domain.models.failure import FailureKind
 from ama.domain.models.model import Model
 from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.models.request import ModelRequest
-from ama.domain.notice import Notice
 from ama.domain.units import duration
 from ama.domain.value import value
 
@@ -70,7 +68,7 @@ _MEANINGS = (
 
 
 def reword(refusal: Refusal, request: ModelRequest) -> None:
-    """Give the refusal the kind, advice and remedy that fit a subscription."""
+    """Give the refusal the kind and advice that fit a subscription."""
     if refusal.kind == "out_of_credit":
         wait_s = refusal.retry_after_s
         resets = f"The quota resets in {duration(wait_s)}. " if wait_s else ""
@@ -86,9 +84,6 @@ def reword(refusal: Refusal, request: ModelRequest) -> None:
         refusal.message = (
             f"{refusal.headline} `ama models discover chatgpt` lists this plan's models."
         )
-    if refusal.kind == "bad_request" and refusal.remedy is None:
-        remedy = _move_instructions(refusal)
-        refusal.remedy = None if remedy in request.remedies else remedy
 
 
 def _meaning(refusal: Refusal) -> _Meaning | None:
@@ -97,13 +92,6 @@ def _meaning(refusal: Refusal) -> _Meaning | None:
     # A code inside a stream comes with no status, which counts as 500.
     candidates = (each for each in _MEANINGS if refusal.status in (each.status, 400, 500))
     return next((each for each in candidates if re.search(each.evidence, refusal.evidence)), None)
-
-
-def _move_instructions(refusal: Refusal) -> Remedy | None:
-    if "instructions are not valid" not in refusal.evidence:
-        return None
-    advice = Notice("instructions_refused")
-    return Remedy(remedies.INSTRUCTIONS_AS_MESSAGE, per_session=True, advice=advice)
 
 
 _ALL_PERCENT = 100

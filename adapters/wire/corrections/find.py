@@ -170,7 +170,8 @@ def _for_refused_thinking(said: str, request: ModelRequest) -> Remedy | None:
 def _is_signed(reply: AssistantMessage) -> bool:
     for block in reply.content:
         if isinstance(block, Thinking):
-            return True
-        if block.text_signature if isinstance(block, Text) else block.thought_signature:
+            if block.thinking_signature:
+                return True
+        elif block.text_signature if isinstance(block, Text) else block.thought_signature:
             return True
     return False

@@ -51,6 +51,19 @@ SWITCHES = (
         rf"({UNKNOWN}).{{0,60}}max_completion_tokens|max_completion_tokens.{{0,60}}({UNKNOWN})",
     ),
     Switch(
+        "system_prompt_in_input",
+        False,
+        b'"input":[{"role":"developer"',
+        r"instructions (are|is) required|role.{0,80}developer|developer.{0,80}(role|one of)",
+    ),
+    Switch(
+        "requires_assistant_after_tool_result",
+        True,
+        b'"role":"tool"',
+        r"roles must alternate|role \W?user\W? after role \W?tool",
+    ),
+    Switch("accepts_unsigned_thinking", False, b'"signature":""', r"signature"),
+    Switch(
         "supports_developer_role",
         False,
         b'"role":"developer"',

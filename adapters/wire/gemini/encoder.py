@@ -100,7 +100,8 @@ def generation(model_id: str) -> int | None:
 
 
 class GeminiWriter(MessageWriter):
-    results_frame = (b'{"role":"user","parts":[', b"]}")
+    user_head = b'{"role":"user","parts":['
+    results_frame = (user_head, b"]}")
 
     def user(self, content: Content) -> Piece:
         return Piece("user", dump({"role": "user", "parts": [_part(b) for b in content]}))

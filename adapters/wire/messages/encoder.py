@@ -69,12 +69,10 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
 
 def _tools(request: ModelRequest) -> list[Json]:
     # Otherwise each argument is held back until it is whole, and a long file looks like a stall.
-    eager = request.model.compat.stream_tool_arguments and (
-        "eager_input_streaming" not in remedies.omitted_fields(request)
-    )
+    eager = {"eager_input_streaming": True} if request.model.compat.stream_tool_arguments else {}
     return [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-        | ({"eager_input_streaming": True} if eager else {})
+        | eager
         for tool in request.tools
     ]
 
@@ -124,7 +122,7 @@ def _headers(request: ModelRequest, thinking: Json) -> dict[str, str]:
 
 
 class MessagesWriter(MessageWriter):
-    results_frame = (b'{"role":"user","content":[', b"]}")
+    results_frame = (MessageWriter.user_head, b"]}")
     system_precedes_reply = True
 
     def user(self, content: Content) -> Piece:

@@ -19,7 +19,15 @@ MCT, EFFORT = "max_tokens_field=max_completion_tokens", "supports_reasoning_effo
 KEY, LONG = "send_prompt_cache_key", "supports_long_cache_retention"
 MID, ROLE = "supports_mid_convo_system_messages", "supports_developer_role"
 CLAUDE = {"send_interleaved_thinking_beta", "supports_prewarm", "stream_tool_arguments", LONG}
-OPENAI = {"supports_reasoning_summary", "supports_store", "system_prompt_in_input", KEY, LONG}
+USERS = "accepts_consecutive_user_messages"
+OPENAI = {
+    USERS,
+    "supports_reasoning_summary",
+    "supports_store",
+    "system_prompt_in_input",
+    KEY,
+    LONG,
+}
 MARKERS = "cache_control_format=anthropic"
 UNSIGNED = "accepts_unsigned_thinking"
 EXPECTED = {
@@ -35,6 +43,7 @@ EXPECTED = {
         EFFORT,
         "supports_strict_tools",
         "send_image_detail",
+        USERS,
         "supports_store",
         KEY,
         LONG,
@@ -118,7 +127,11 @@ def test_a_relay_inherits_what_belongs_to_the_model_and_nothing_of_its_host(name
     assert model.prompt_cache == official.prompt_cache
     assert (model.prompt_cache.short, model.prompt_cache.min_tokens) == (300, 512)
     assert model.thinking_map == official.thinking_map
-    assert departures(model) == {"adaptive_thinking", "send_interleaved_thinking_beta"}
+    assert departures(model) == {
+        "adaptive_thinking",
+        "send_interleaved_thinking_beta",
+        "stream_tool_arguments",
+    }
 
 
 def test_claude_on_a_chat_relay_is_marked_for_caching_and_others_are_not():

@@ -121,7 +121,8 @@ def test_a_refused_system_message_goes_as_user_text():
     history = (user("Q"), SystemMessage({"rules": "New."}))
     remedy = answered(a_request(model, *history), 'Unexpected role "system"').remedy
     body = body_of(a_request(model, *history).corrected({remedy}))
-    assert body["messages"][1]["role"] == "user"
+    (message,) = body["messages"]
+    assert (message["role"], "New." in message["content"][1]["text"]) == ("user", True)
 
 
 def test_a_refused_beta_is_left_out_and_the_others_stay():

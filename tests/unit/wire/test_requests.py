@@ -57,6 +57,7 @@ def at(value, path):
         (CHAT, {"thinking_format": "openrouter"}, {}, "reasoning.effort", None, "none"),
         (CHAT, {"thinking_format": "deepseek"}, ON, "thinking.type", None, "enabled"),
         (CHAT, {"thinking_format": "zai"}, {}, "thinking.type", None, "disabled"),
+        (CHAT, {"thinking_format": "together"}, {}, "reasoning.enabled", None, False),
         (CHAT, {"thinking_format": "qwen"}, ON, "enable_thinking", None, True),
         (CHAT, {"thinking_token_budget_field": "thinking_budget"}, ON, "thinking_budget", None, 16384),
         (CHAT, {"requires_reasoning_content_on_assistant_messages": True}, {}, "messages.2.reasoning_content", None, "Hm"),
@@ -79,7 +80,7 @@ def at(value, path):
         (MESSAGES, {"supports_long_cache_retention": True}, LONG, "system.0.cache_control.ttl", None, "1h"),
         (MESSAGES, {"adaptive_thinking": True}, ON, "thinking.type", "enabled", "adaptive"),
         (MESSAGES, {"adaptive_thinking": True}, {"thinking": "minimal"}, "output_config.effort", None, "low"),
-        (MESSAGES, {"supports_mid_convo_system_messages": True}, {}, "messages.4.role", "user", "system"),
+        (MESSAGES, {"supports_mid_convo_system_messages": True}, {}, "messages.-1.role", "user", "system"),
         (MESSAGES, {"supports_prewarm": True}, WARM, "max_tokens", 1, 0),
         (MESSAGES, {"supports_prewarm": True}, WARM, "stream", True, None),
         (RESPONSES, {"supports_reasoning_summary": True}, ON, "reasoning.summary", None, "auto"),
@@ -230,23 +231,25 @@ def test_a_system_message_waits_for_the_next_reply_on_messages():
     ]
     assert roles == [
         ["user", "system"],
-        ["user", "user", "system"],
-        ["user", "user", "system", "assistant", "user"],
+        ["user", "system"],
+        ["user", "system", "assistant", "user"],
     ]
 
 
-def test_user_messages_in_a_row_become_one_on_chat_and_stay_so():
+@pytest.mark.parametrize("api", PROTOCOLS)
+def test_user_messages_in_a_row_become_one_and_stay_so(api):
+    def sent(*history, **compat):
+        body = body_of(
+            a_request(a_model(api, compat=compat), *history, system="", retention="none")
+        )
+        return body.get("messages") or body.get("input") or body["contents"]
+
     history = [user('"A"'), user("B", PNG), SystemMessage({"rules": "New."})]
-    first = encoded(a_request(a_model(CHAT), *history)).body
-    _, only = json.loads(first)["messages"]
-    assert [part.get("text", "image")[:8] for part in only["content"]] == [
-        '"A"',
-        "B",
-        "image",
-        "<instruc",
-    ]
-    later = a_request(a_model(CHAT), *history, assistant(CHAT, Text("Ok")), user("C"))
-    assert encoded(later).body.startswith(first.removesuffix(b"]}"))
+    (only,) = sent(*history)
+    texts = [part.get("text", "image")[:8] for part in only.get("content") or only["parts"]]
+    assert texts == ['"A"', "B", "image", "<instruc"]
+    assert sent(*history, assistant(api, Text("Ok")), user("C"))[0] == only
+    assert len(sent(*history, accepts_consecutive_user_messages=True)) == 3
 
 
 def test_gemini_gets_a_gif_as_png():

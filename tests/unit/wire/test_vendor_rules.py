@@ -1,5 +1,7 @@
 """Requests for the bundled models, against what the test relay knows that vendors refuse."""
 
+# ruff: noqa: E501
+
 import base64
 import json
 import struct
@@ -7,7 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from ama.domain.conversation.messages import Image, SystemMessage, Text
+from ama.adapters.wire.corrections.find import attach_remedy
+from ama.adapters.wire.failures import classify
+from ama.domain.conversation.messages import Image, SystemMessage, Text, Thinking
 from ama.domain.models.model import supported_levels
 from tests.support.catalog import Models
 from tests.support.relay import CHAT, GEMINI, MESSAGES, RESPONSES, rules
@@ -15,8 +19,8 @@ from tests.support.relay.behaviour import Behaviour
 from tests.support.relay.protocols import chat, gemini, messages, responses
 from tests.support.relay.rejection import Rejection
 from tests.support.relay.request import Request
-from tests.support.vendors import newest_models, vendor_ids
-from tests.support.wire import a_request, assistant, call, encoded, result, user
+from tests.support.vendors import listed_models, vendor_ids
+from tests.support.wire import URL, a_model, a_request, assistant, call, encoded, result, user
 
 SPEAKERS = {CHAT: chat, RESPONSES: responses, MESSAGES: messages, GEMINI: gemini}
 HEADER = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 6048, 6048)
@@ -48,8 +52,8 @@ def received(model, *history, **asked):
 
 
 @pytest.mark.parametrize("vendor", vendor_ids())
-def test_the_newest_models_accept_an_awkward_history_at_every_level(vendor):
-    for model in newest_models(vendor):
+def test_listed_models_accept_an_awkward_history_at_every_level(vendor):
+    for model in listed_models(vendor):
         for level in supported_levels(model):
             assert received(model, *AWKWARD, thinking=level).system == "Be brief."
 
@@ -85,3 +89,25 @@ def test_claude_on_openrouter_gets_a_session_and_the_long_lifetime():
     request = received(model, user("Hi"), retention="long", cache_key="s")
     assert request.headers["x-session-id"] == "s"
     assert {block.ttl for block in request.blocks} == {"1h"}
+
+
+@pytest.mark.parametrize(
+    ("api", "compat", "status", "said", "gone", "new"),
+    [
+        (CHAT, {}, 400, "Conversation roles must alternate user/assistant", b"", b"tool results"),
+        (CHAT, {}, 400, "Unexpected role 'user' after role 'tool'", b"", b"tool results"),
+        (RESPONSES, {"system_prompt_in_input": True}, 400, "Instructions are required", b"developer", b"instructions"),
+        (MESSAGES, {"accepts_unsigned_thinking": True}, 400, "Invalid `signature` in `thinking` block", b"signature", b""),
+        (MESSAGES, {"stream_tool_arguments": True}, 400, "tools.0.custom.eager_input_streaming: Extra inputs are not permitted", b"eager", b""),
+    ],
+)  # fmt: skip
+def test_a_server_that_ama_judged_wrongly_gets_a_corrected_request(
+    api, compat, status, said, gone, new
+):
+    history = [user("Go"), assistant(api, Thinking("Hm"), call()), result(), user("Stop")]
+    request = a_request(a_model(api, compat=compat), *history)
+    refusal = classify(URL, status, {}, json.dumps({"error": {"message": said}}).encode(), now=0)
+    attach_remedy(refusal, request, encoded(request))
+    before, after = encoded(request).body, encoded(request.corrected({refusal.remedy})).body
+    assert not gone or (gone in before, gone in after) == (True, False)
+    assert not new or (new in before, new in after) == (False, True)

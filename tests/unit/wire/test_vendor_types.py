@@ -13,7 +13,7 @@ from typing_extensions import NotRequired, Required, get_type_hints, is_typeddic
 from ama.domain.conversation.messages import SystemMessage, Text, Thinking
 from ama.domain.models.model import LEVELS, supported_levels
 from tests.support.relay import CHAT, GEMINI, MESSAGES, PROTOCOLS, RESPONSES
-from tests.support.vendors import newest_models, vendor_ids
+from tests.support.vendors import listed_models, vendor_ids
 from tests.support.wire import PNG, a_model, a_request, assistant, body_of, call, result, user
 
 hints_of = cache(lambda shape: get_type_hints(shape, include_extras=True))
@@ -141,6 +141,7 @@ EXTENSIONS = {
     "dashscope": {"enable_thinking", "thinking_budget"},
     "openrouter": {"reasoning", "reasoning_content", "cache_control"},
     "mistral": {"name"},
+    "together": {"reasoning"},
     "fireworks": {"reasoning_content"},
 }
 
@@ -158,8 +159,8 @@ def without(value, names):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("vendor", vendor_ids())
-def test_a_vendors_three_newest_models_get_valid_bodies_at_every_level(vendor):
-    for model in newest_models(vendor):
+def test_listed_models_get_valid_bodies_at_every_level(vendor):
+    for model in listed_models(vendor):
         own = EXTENSIONS.get(vendor, ()) if model.api == CHAT else ()
         history = full_history(model.api)
         for level in supported_levels(model):

@@ -8,8 +8,8 @@ from ama.domain.cache.record import Retention
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.value import value
 
-PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "full-auto"]
-RequestedMode = Literal[PermissionMode, "auto"]
+PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
+RequestedMode = PermissionMode
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
 
 
@@ -27,6 +27,12 @@ class PermissionSettings:
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     builtin_deny: bool = True
+
+
+@value
+class SandboxSettings:
+    writable: tuple[str, ...] = ()
+    network: bool = False
 
 
 @value
@@ -117,6 +123,7 @@ class Settings:
     fallback_models: tuple[str, ...] = ()
     thinking_level: ThinkingLevel = "medium"
     permission: PermissionSettings = field(default_factory=PermissionSettings)
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
     compaction: CompactionSettings = field(default_factory=CompactionSettings)
     retry: RetrySettings = field(default_factory=RetrySettings)
     request: RequestSettings = field(default_factory=RequestSettings)

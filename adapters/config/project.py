@@ -18,6 +18,8 @@ _STRICT_TO_LOOSE = ("plan", "allowlist", "default", "auto-edit", "auto", "full-a
 def _narrows(path: str, value: object, below: Mapping[str, Any]) -> bool:
     if path == "permission.mode":
         current = below.get("mode", PermissionSettings().mode)
+        if current == "auto":  # In the other modes, an allowed command would leave the sandbox.
+            return value in ("plan", "auto")
         loosest = min(map(_STRICT_TO_LOOSE.index, (current, "auto-edit")))
         return value in _STRICT_TO_LOOSE[: loosest + 1]
     if path == "tools.preset":

@@ -33,14 +33,24 @@ _RULES = array(text_like(RULE_SYNTAX, NOT_A_RULE))
 _PERMISSION = record_of(
     settings.PermissionSettings,
     {
-        "mode": "What may run without asking. `auto` acts as `auto-edit`.",
+        "mode": "What may run without asking.",
         "allow": "Rules for calls that need no approval, such as `bash(make*)`.",
         "deny": "Rules for calls that never run. They outrank `allow`.",
         "builtinDeny": "Also deny writing in `.git`, and all access to `.ssh`.",
     },
-    mode=one_of(*get_args(settings.RequestedMode)),
+    mode=one_of(*get_args(settings.PermissionMode)),
     allow=_RULES,
     deny=_RULES,
+)
+
+_SANDBOX = record_of(
+    settings.SandboxSettings,
+    {
+        "writable": "More folders that commands may write. Each starts with `/` or `~/`.",
+        "network": "Let commands use the network, and reach this machine's servers.",
+    },
+    # A relative path could lead through a link that came with the project.
+    writable=array(text_like(r"~?/[^\0]*", "should start with / or ~/")),
 )
 
 _COMPACTION = record_of(
@@ -173,6 +183,7 @@ CONFIG = FileFormat(
             default=_DEFAULTS.thinking_level,
         ),
         permission=key(_PERMISSION, "What tools may do."),
+        sandbox=key(_SANDBOX, "What commands may do in the `auto` mode."),
         compaction=key(_COMPACTION, "Keeping the history within the context window."),
         retry=key(_RETRY, "Trying a failed request again."),
         request=key(_REQUEST, "Time limits of a request."),

@@ -12,6 +12,7 @@ from ama.application.ports.tools import (
     FileChange,
     FileUndo,
     PlannedCall,
+    Sandbox,
     Tool,
     ToolContext,
     ToolOutput,
@@ -33,6 +34,7 @@ class LocalTools:
         return self
 
     async def __aexit__(self, *error: object) -> None:
+        self._workspace.sandbox.close()
         self._workspace.outputs.close()
 
     def tools(self) -> Mapping[str, Tool]:
@@ -40,6 +42,9 @@ class LocalTools:
 
     def for_subtask(self) -> "LocalTools":
         return LocalTools(replace(self._workspace))
+
+    def sandbox(self) -> Sandbox:
+        return self._workspace.sandbox()
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         from ama.adapters.tools.undo import plan_undo

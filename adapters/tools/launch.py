@@ -28,4 +28,10 @@ async def prepare_launch(
 ) -> AsyncIterator[Launch]:
     """Stay in the block until the command has ended. Raises ToolError if it must not start."""
     environ = {**workspace.environ, **_UNATTENDED, "PWD": cwd}
-    yield Launch(shell_argv(command, environ), environ)
+    argv = shell_argv(command, environ)
+    if context.confined:
+        sandbox = workspace.sandbox()
+        async with sandbox.confine(argv, cwd, environ) as (wrapped, variables):
+            yield Launch(wrapped, variables, sandbox.explain_failure)
+    else:
+        yield Launch(argv, environ)

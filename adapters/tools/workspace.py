@@ -18,6 +18,9 @@ from ama.domain.settings import ToolSettings
 if TYPE_CHECKING:
     from ama.adapters.tools.command import Command
 
+if TYPE_CHECKING:
+    from ama.adapters.shell.sandbox.session import SystemSandbox
+
 MAX_LINES = 2000
 _MAX_CHARS = 50 * 1024
 _NOTE_CHARS = 500
@@ -106,6 +109,22 @@ class JobTable:
         await asyncio.gather(*(job.stop() for job in self.by_id.values()))
 
 
+@dataclass(eq=False, repr=False)
+class LazySandbox:
+    """Makes the session's sandbox on first use, so that the other modes load none of it."""
+
+    _make: Callable[[], "SystemSandbox"]
+    _made: "SystemSandbox | None" = None
+
+    def __call__(self) -> "SystemSandbox":
+        self._made = self._made or self._make()
+        return self._made
+
+    def close(self) -> None:
+        if self._made:
+            self._made.close()
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Workspace:
     """The working folder and settings of the tools, and which files the model has read."""
@@ -117,6 +136,7 @@ class Workspace:
     settings: ToolSettings
     secrets: Secrets
     images: Callable[[], ImageLoader]
+    sandbox: LazySandbox
     jobs: JobTable = field(default_factory=JobTable)
     _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol, Self
 
 from ama.domain.conversation.messages import Content, Image, ToolSpec
 from ama.domain.models.model import Model
+from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
 from ama.domain.value import value
 
@@ -26,6 +27,8 @@ class ToolContext:
     """For a tool that meets files on its way, as a search does."""
     report_progress: Callable[[str], None]
     """Shows the latest output of a call that is still running."""
+    confined: bool = False
+    """Whether a command must run in the sandbox, or else not at all."""
     for_model: bool = True
     """False if a program takes the result: a read then has no line numbers, and does not count
     as the model having seen the file."""
@@ -118,6 +121,18 @@ class Jobs(Protocol):
     async def stop_all(self) -> None: ...
 
 
+class Sandbox(Protocol):
+    """Confines the commands of one session."""
+
+    def fault(self) -> Notice | None:
+        """Why it cannot be used, and how to mend that. None once it has proved that it confines."""
+
+    def protects(self, path: str) -> bool:
+        """Whether it keeps commands from changing this path in the working folder."""
+
+    def close(self) -> None: ...
+
+
 class BuiltinTools(ToolSource, Protocol):
     """The file and shell tools of one session, which can take back their changes to files."""
 
@@ -126,6 +141,9 @@ class BuiltinTools(ToolSource, Protocol):
 
     def for_subtask(self) -> "BuiltinTools":
         """The same tools, with no file read yet. They are open for as long as these are."""
+
+    def sandbox(self) -> Sandbox:
+        """The one that these tools use. They close it."""
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         """What would become of each file. `changes` come oldest first."""

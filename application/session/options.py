@@ -85,5 +85,5 @@ class SessionOptions:
     def starting_mode(self, configured: PermissionMode) -> PermissionMode:
         if self.permission_mode:
             return self.permission_mode
-        is_autonomous = configured in ("auto-edit", "full-auto")
+        is_autonomous = configured in ("auto-edit", "auto", "full-auto")
         return "default" if is_autonomous and not self.inherits_autonomy else configured

@@ -18,7 +18,12 @@ _SECRET_FILE = (
     r"|([._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|kubeconfig)"
     r"|\.?(credentials|secrets?)\.(?:json|ya?ml|toml)"
 )
-_SECRET_IN_FOLDER = (".aws/credentials", ".docker/config.json", ".kube/config", "gh/hosts.yml")
+SECRETS_IN_FOLDERS = (".aws/credentials", ".docker/config.json", ".kube/config", "gh/hosts.yml")
+AGENT_FILES = (
+    *(".ama", ".agents", ".claude", ".codex", ".cursor", ".gemini", ".vscode"),
+    *(".mcp.json", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+)
+"""The names of the files and folders that configure an agent. The `auto` mode protects them."""
 _BACKUP_ENDING = r"(~|\.(bak|backup|old|orig|save))$"
 
 
@@ -126,11 +131,18 @@ class GuardedPaths:
         return os.path.normpath(os.path.join(globs.escape(cwd), pattern))
 
 
+def protected_name(path: str, cwd: str) -> str | None:
+    """The name, in the path below `cwd`, that belongs to git or configures an agent."""
+    protected = {name.casefold() for name in (*AGENT_FILES, ".git")}
+    names = globs.names(path.removeprefix(cwd).casefold())
+    return next((name for name in names if name in protected), None)
+
+
 def secret_marker(path: str) -> str | None:
     """The part of a file's name that says it holds secrets, such as `.env`; None if none does."""
     folder, name = os.path.split(path.casefold())
     name = re.sub(_BACKUP_ENDING, "", name)
-    if f"{os.path.basename(folder)}/{name}" in _SECRET_IN_FOLDER:
+    if f"{os.path.basename(folder)}/{name}" in SECRETS_IN_FOLDERS:
         return name
     found = re.fullmatch(_SECRET_FILE, name)
     if not found or re.search(r"(^|\.)(example|sample|template|dist)(\.env)?$", name):

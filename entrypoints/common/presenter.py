@@ -80,6 +80,17 @@ SENTENCES = {
     "long_retention_in_use": "Long retention is now in use, and outlasts such a gap.",
     "not_warmed": "It was not warmed: {reason:warming}.",
     "no_setting_helps": "No setting keeps this cache for that long.",
+    # The sandbox
+    "sandbox_unsupported": "ama has a sandbox only for Linux and macOS. On Windows, use WSL 2.",
+    "sandbox_folder_too_wide": "The working folder {folder} holds your home or ama's config. "
+    "Start ama in a project's folder.",
+    "sandbox_missing": "{program} is not on PATH. Install the package {package}.",
+    "sandbox_refused": "The sandbox did not start ({error}). On Ubuntu, enable AppArmor's profile "
+    "bwrap-userns-restrict. In a container, allow user namespaces.",
+    "sandbox_failed": "The sandbox could not be checked ({error}). Mend that and start ama again.",
+    "sandbox_leaks_writes": "{program} let a command write a closed file. Reinstall it.",
+    "sandbox_leaks_reads": "{program} let a command read a hidden file. Reinstall it.",
+    "sandbox_leaks_network": "{program} let a command reach the network. Reinstall it.",
     # A host's code
     "listener_failed": "A listener failed on {event}: {error}",
     "handler_failed": "A handler failed on {event}, and was passed over: {error}",

@@ -1,7 +1,7 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
@@ -12,7 +12,7 @@ from ama.adapters.resources.saved_answers import FileGrants
 from ama.adapters.sessions.codec import to_json_line
 from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
-from ama.adapters.tools.workspace import OutputFiles, Workspace
+from ama.adapters.tools.workspace import LazySandbox, OutputFiles, Workspace
 from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.resources import HookRunner, ResourceFiles, TrustStore
@@ -28,7 +28,11 @@ from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
 from ama.domain.permissions.script import Script
 from ama.domain.resources.hooks import Hook, HookExit
+from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
+
+if TYPE_CHECKING:
+    from ama.adapters.shell.sandbox.session import SystemSandbox
 
 
 def _resource_files(
@@ -107,11 +111,46 @@ def _images(folder: str, settings: Settings, home: str) -> ImageLoader:
     return PillowImageLoader(folder, home, may_resize=settings.resize_images)
 
 
+def _sandbox(
+    cwd: str,
+    home: str,
+    environ: Mapping[str, str],
+    settings: Settings,
+    secrets: Secrets,
+    paths: Paths,
+    profile: Profile | None,
+    outputs: Iterable[Path] = (),
+) -> "SystemSandbox":
+    from ama.adapters.shell.sandbox.session import SystemSandbox
+
+    # These may be links, or lie elsewhere, and each may hold a key.
+    files = [paths.config_file, *paths.auth_files]
+    if profile and isinstance(profile.config, str):
+        files.append(Path(profile.config))
+    return SystemSandbox(
+        cwd=cwd,
+        home=home,
+        environ=environ,
+        settings=settings.sandbox,
+        secrets=secrets,
+        config_dir=paths.config_dir,
+        private=[paths.data_dir, paths.sessions_dir, *files],
+        shared=[paths.config_dir / "skills", paths.data_dir / "clipboard", *outputs],
+    )
+
+
 def _builtin_tools(
-    workspace: Callable[..., Workspace], paths: Paths, *, session_id: str, is_saved: bool
+    workspace: Callable[..., Workspace],
+    sandbox: Callable[..., "SystemSandbox"],
+    paths: Paths,
+    *,
+    session_id: str,
+    is_saved: bool,
 ) -> BuiltinTools:
     outputs = OutputFiles(paths.sessions_dir / OUTPUTS / session_id, is_saved)
-    return LocalTools(workspace(outputs=outputs))
+    return LocalTools(
+        workspace(sandbox=LazySandbox(lambda: sandbox([outputs.folder])), outputs=outputs)
+    )
 
 
 def _default_model(chooser: Callable[[], ChooseDefaultModel]) -> Callable[[], Awaitable[Model]]:
@@ -171,7 +210,17 @@ class Agent(containers.DeclarativeContainer):
         secrets=shared.secrets,
         images=images.provider,
     )
-    builtin_tools = Factory(_builtin_tools, workspace.provider, config.paths)
+    sandbox = Factory(
+        _sandbox,
+        config.folder,
+        config.home,
+        shared.environ,
+        config.settings,
+        shared.secrets,
+        config.paths,
+        config.profile,
+    )
+    builtin_tools = Factory(_builtin_tools, workspace.provider, sandbox.provider, config.paths)
 
     encode_line = Object(to_json_line)
     session_store = Singleton(

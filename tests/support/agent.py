@@ -90,6 +90,14 @@ class FakeTool:
         return PlannedCall(Action(self.name, self.access), run)
 
 
+class FakeSandbox:
+    def fault(self):
+        return None
+
+    def protects(self, path):
+        return False
+
+
 class FakeTools(HostTools):
     """Built-in tools that change no file."""
 
@@ -99,6 +107,9 @@ class FakeTools(HostTools):
 
     def for_subtask(self):
         return self
+
+    def sandbox(self):
+        return FakeSandbox()
 
     def plan_undo(self, changes):
         return ()

@@ -43,6 +43,7 @@ def test_every_setting_can_be_reached_from_the_file(wire):
             "defaultModel": "a/b",
             "fallbackModel": "c/d",
             "thinkingLevel": "off",
+            "sandbox": {"network": True},
             "permission": {"builtinDeny": False},
             "compaction": {"prune": {"clearAtLeast": 7}},
             "retry": {"maxRetries": 0},
@@ -175,7 +176,7 @@ def test_a_bad_variable_is_named(wire, ama):
 
 
 def test_other_unknown_keys_get_one_warning(wire, warnings):
-    foreign = ["codemode", "checkpoints", "sandbox", "plan", "agents", "memory", "models"]
+    foreign = ["codemode", "checkpoints", "plan", "agents", "memory", "models"]
     config = dict.fromkeys(foreign, 1) | {"ui": {"x": 1}} | relay(_apiKey="off", name="R")
     assert wire(config).config.provider_rows() == {"r": {"name": "R"}}
     [warning] = warnings

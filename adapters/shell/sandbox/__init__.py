@@ -1,0 +1,1 @@
+"""The operating system's sandbox, in which the `auto` mode runs commands."""

@@ -1,0 +1,125 @@
+"""What the sandbox must know of git, so that commits work while hooks and config stay closed."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ama.domain.value import value
+
+_TIMEOUT_S = 20
+# A command may have written the repository's config, and these calls run outside the sandbox.
+_RUN_NOTHING = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+
+
+@value
+class GitConfig:
+    """The paths that a repository's settings name, and those that the settings come from."""
+
+    files: tuple[str, ...]
+    """The config files, included ones too. They need not exist."""
+    hooks: str | None
+    excludes_file: str | None
+
+
+class Git:
+    """Asks git about repositories. Where git is missing or refuses, the answers are empty."""
+
+    def __init__(self, program: str | None, environ: Mapping[str, str], home: str) -> None:
+        self._program = program
+        self._environ = {**environ, **_RUN_NOTHING}
+        self._home = home
+
+    def tracked(self, top: str, files: Sequence[str]) -> set[str]:
+        listed = self._ask(top, "--literal-pathspecs", "ls-files", "-z", "--", *files)
+        return {os.path.join(top, name) for name in listed}
+
+    def config(self, top: str) -> GitConfig:
+        def place(name: str, base: str = top) -> str:
+            return os.path.join(base, re.sub("^~(?=/)", lambda _: self._home, name))
+
+        fields = self._ask(top, "config", "-z", "--list", "--show-origin")
+        files: list[str] = []
+        values: dict[str, str] = {}
+        for origin, entry in zip(fields[::2], fields[1::2], strict=False):
+            key, _, text = entry.partition("\n")
+            values[key] = text
+            if origin.startswith("file:"):
+                files.append(source := place(origin.removeprefix("file:")))
+                if re.fullmatch(r"include(if\..*)?\.path", key):
+                    files.append(place(text, os.path.dirname(source)))
+        hooks, excludes = (values.get(key) for key in ("core.hookspath", "core.excludesfile"))
+        return GitConfig(
+            tuple(dict.fromkeys(files)), hooks and place(hooks), excludes and place(excludes)
+        )
+
+    def _ask(self, folder: str, *arguments: str) -> list[str]:
+        if self._program is None:
+            return []
+        ran = subprocess.run(
+            [self._program, "-c", "core.fsmonitor=false", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            cwd=folder,
+            env=self._environ,
+            timeout=_TIMEOUT_S,
+            check=False,
+        )
+        return os.fsdecode(ran.stdout).split("\0")[:-1]
+
+
+def top_of(path: str) -> str | None:
+    """The nearest folder, from `path` upwards, that has a `.git`."""
+    start = Path(path)
+    return next((str(each) for each in (start, *start.parents) if (each / ".git").exists()), None)
+
+
+def history_folder(top: str) -> str | None:
+    """The git folder to which a commit in `top` writes.
+
+    A command could have written a `.git` file or link that leads to someone else's repository, so
+    one counts only if that repository points back.
+    """
+    entry = Path(top, ".git")
+    if entry.is_symlink():
+        return None
+    if entry.is_dir():
+        return str(entry)
+    folder = Path(top, _text(entry).removeprefix("gitdir:").strip()).resolve()
+    if (back := _text(folder / "gitdir").strip()) and (folder / back).resolve() == entry:
+        return str(folder.parent.parent) if folder.parent.name == "worktrees" else None
+    submodule = re.search(r"^\s*worktree = (.+)$", _text(folder / "config"), re.MULTILINE)
+    return str(folder) if submodule and (folder / submodule[1]).resolve() == entry.parent else None
+
+
+def controls_in(folder: str) -> Iterator[tuple[str, bytes | None]]:
+    """What can make git run a program, in a git folder and those of its worktrees and submodules.
+
+    Each comes with the harmless content that stands in for it if it is missing; None is a folder.
+    """
+    root = Path(folder)
+    has_worktree_config = "worktreeconfig" in _text(root / "config").casefold()
+    worktrees = [each.parent for each in root.glob("worktrees/*/commondir")]
+    yield str(root / "hooks"), None
+    yield str(root / "config"), b""
+    yield str(root / "commondir"), b".\n"  # It names the folder from which git reads both.
+    for each in worktrees:
+        yield str(each / "commondir"), b"../..\n"
+    for each in (root, *worktrees) if has_worktree_config else ():
+        yield str(each / "config.worktree"), b""
+    for parent, children, files in os.walk(root / "modules"):
+        if "HEAD" in files:
+            children.clear()
+            yield from controls_in(parent)
+
+
+def exclude_patterns(paths: Iterable[str], cwd: str) -> Iterator[str]:
+    """Lines for an ignore file that make git pass over exactly these paths."""
+    for path in paths:
+        relative = os.path.relpath(path, top_of(os.path.dirname(path)) or cwd)
+        yield "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", relative).replace("\n", "?")
+
+
+def _text(path: Path) -> str:
+    return os.fsdecode(path.read_bytes()) if path.is_file() and os.access(path, os.R_OK) else ""

@@ -1,0 +1,203 @@
+"""The sandbox of one session: proved once, and laid out afresh for each command."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ama.adapters.shell.sandbox import environment, failures
+from ama.adapters.shell.sandbox.git import Git, exclude_patterns
+from ama.adapters.shell.sandbox.layout import (
+    Backend,
+    Layout,
+    SandboxUnavailable,
+    find_program,
+    is_under,
+)
+from ama.adapters.shell.sandbox.proof import prove
+from ama.adapters.shell.sandbox.survey import Findings, Survey
+from ama.domain.errors import ToolError
+from ama.domain.globs import is_within, with_home
+from ama.domain.notice import Notice
+from ama.domain.permissions.guarded_paths import SECRETS_IN_FOLDERS, secret_marker
+from ama.domain.secrets import Secrets
+from ama.domain.settings import SandboxSettings
+
+_FAILURES = (OSError, subprocess.TimeoutExpired)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SystemSandbox:
+    """Confines commands with bubblewrap or `sandbox-exec`. It starts nothing before first use."""
+
+    cwd: str
+    home: str
+    environ: Mapping[str, str]
+    settings: SandboxSettings
+    secrets: Secrets
+    config_dir: Path
+    private: Sequence[Path]
+    """ama's other files and folders, which are hidden too."""
+    shared: Sequence[Path]
+    """What commands may still read inside those."""
+    _backend: Backend | Notice | None = field(init=False, default=None)
+    _survey: Survey | None = field(init=False, default=None)
+    _surveying: threading.Lock = field(init=False, default_factory=threading.Lock)
+    _resources: ExitStack = field(init=False, default_factory=ExitStack)
+
+    def __post_init__(self) -> None:
+        self.cwd, self.home = os.path.realpath(self.cwd), os.path.realpath(self.home)
+        extra = (os.path.realpath(with_home(path, self.home)) for path in self.settings.writable)
+        self._writable = [self.cwd, *filter(os.path.isdir, extra)]
+
+    def fault(self) -> Notice | None:
+        backend = self._proved()
+        return backend if isinstance(backend, Notice) else None
+
+    def protects(self, path: str) -> bool:
+        found = self._findings()
+        return is_under(path, map(os.path.realpath, (*found.protected, *found.reserved)))
+
+    @asynccontextmanager
+    async def confine(
+        self, argv: Sequence[str], cwd: str, environ: Mapping[str, str]
+    ) -> AsyncIterator[tuple[list[str], dict[str, str]]]:
+        """The arguments and environment to start. Stay in the block until the command has ended.
+
+        Raises ToolError if the command cannot be confined.
+        """
+        with ExitStack() as placeholders:
+            try:
+                if isinstance(backend := self._proved(), Notice):
+                    raise SandboxUnavailable(backend)
+                found = await asyncio.to_thread(self._findings)
+                layout = self._layout(found, placeholders)
+                variables = self._variables(environ, backend.variables(layout), layout, found)
+                wrapped = backend.wrap(argv, cwd, layout)
+            except (SandboxUnavailable, *_FAILURES) as error:
+                raise ToolError(f"The sandbox could not start, so nothing ran: {error}") from error
+            yield wrapped, variables
+
+    def explain_failure(self, output: str) -> str:
+        return failures.explain_failure(output, network=self.settings.network)
+
+    def close(self) -> None:
+        self._resources.close()
+        self._backend = None
+
+    def _proved(self) -> Backend | Notice:
+        if self._backend is None:
+            try:
+                self._backend = self._start()
+            except SandboxUnavailable as error:
+                self._backend = error.notice
+            except _FAILURES as error:
+                self._backend = Notice("sandbox_failed", {"error": str(error)})
+        return self._backend
+
+    def _start(self) -> Backend:
+        if any(
+            is_within(os.path.realpath(each), self.cwd) for each in (self.home, self.config_dir)
+        ):
+            raise SandboxUnavailable(Notice("sandbox_folder_too_wide", {"folder": self.cwd}))
+        backend = self._choose_backend()
+        self._resources.callback(backend.close)
+        self._folder = Path(tempfile.mkdtemp(prefix="ama-sandbox-")).resolve()
+        self._resources.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        for name in ("tmp", "git"):
+            (self._folder / name).mkdir()
+        prove(backend, self._folder / "proof", self.environ, network=self.settings.network)
+        return backend
+
+    def _choose_backend(self) -> Backend:
+        platform: str = sys.platform
+        if platform == "linux":
+            from ama.adapters.shell.sandbox.bubblewrap import Bubblewrap
+
+            return Bubblewrap(self._find, self.environ, network=self.settings.network)
+        if platform == "darwin":
+            from ama.adapters.shell.sandbox.seatbelt import Seatbelt
+
+            return Seatbelt(network=self.settings.network)
+        raise SandboxUnavailable(Notice("sandbox_unsupported"))
+
+    def _find(self, program: str) -> str | None:
+        return find_program(program, self.environ, self._writable)
+
+    def _findings(self) -> Findings:
+        with self._surveying:
+            if self._survey is None:
+                self._survey = Survey(self.cwd, Git(self._find("git"), self.environ, self.home))
+                history = self._survey.history
+                # A repository of the whole home is not this project's.
+                is_outside = history and not is_under(history, self._writable)
+                if history and is_outside and history != os.path.join(self.home, ".git"):
+                    self._writable.append(history)
+            return self._survey()
+
+    def _layout(self, found: Findings, placeholders: ExitStack) -> Layout:
+        from ama.adapters.shell.sandbox.placeholders import placeholder  # Not on Windows.
+
+        private = {os.path.realpath(each) for each in (self.config_dir, *self.private)}
+        closed = {*private, *map(os.path.realpath, self._secrets_at_home()), *found.secrets}
+        hidden = [path for path in closed if not is_under(os.path.dirname(path), closed)]
+
+        def is_exposed(path: str) -> bool:
+            # Through a link, a protected name may lead to anything, also to what is hidden.
+            return is_under(path, self._writable) and not is_under(path, hidden)
+
+        reserved = {os.path.realpath(path): content for path, content in found.reserved.items()}
+        reserved = {path: content for path, content in reserved.items() if is_exposed(path)}
+        if is_under(config_dir := os.path.realpath(self.config_dir), self._writable):
+            reserved[config_dir] = None
+        for path, content in reserved.items():
+            if os.access(os.path.dirname(path), os.W_OK) or _is_ours(os.path.dirname(path)):
+                placeholders.enter_context(placeholder(path, content))
+        protected = filter(is_exposed, map(os.path.realpath, found.protected))
+        shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
+        read_only = [*protected, *reserved, *shared]
+        return Layout(str(self._folder / "tmp"), self._writable, read_only, hidden)
+
+    def _secrets_at_home(self) -> Iterator[str]:
+        names = [".ssh", ".gnupg", *SECRETS_IN_FOLDERS]
+        names += [os.path.join(".config", name) for name in SECRETS_IN_FOLDERS]
+        yield from filter(os.path.exists, (os.path.join(self.home, name) for name in names))
+        with suppress(OSError), os.scandir(self.home) as entries:
+            yield from (
+                each.path for each in entries if secret_marker(each.path) and each.is_file()
+            )
+
+    def _variables(
+        self, given: Mapping[str, str], needed: Mapping[str, str], layout: Layout, found: Findings
+    ) -> dict[str, str]:
+        environ = {**environment.without_keys(given, self.secrets), **needed}
+        environ |= environment.cache_variables(environ, needed["TMPDIR"], layout.writable)
+        inside = [p for p in layout.hidden if is_within(p, self.cwd) and os.path.exists(p)]
+        if inside:
+            excludes = self._write_excludes(inside, layout, found.excludes_file)
+            environ |= environment.git_setting(environ, "core.excludesFile", excludes)
+        return environ
+
+    def _write_excludes(self, inside: Sequence[str], layout: Layout, users_file: str | None) -> str:
+        """Have git ignore the hidden files, or `git add -A` would fail on them."""
+        config_home = self.environ.get("XDG_CONFIG_HOME") or os.path.join(self.home, ".config")
+        own = os.path.realpath(users_file or os.path.join(config_home, "git", "ignore"))
+        lines = [os.fsencode(line) for line in exclude_patterns(sorted(inside), self.cwd)]
+        # The copy is readable, and a repository's config could name a hidden file as the list.
+        if os.path.isfile(own) and not is_under(own, layout.hidden):
+            lines.insert(0, Path(own).read_bytes())
+        draft = self._folder / "excludes"
+        draft.write_bytes(b"\n".join(lines) + b"\n")
+        return str(draft.replace(self._folder / "git" / "excludes"))
+
+
+def _is_ours(folder: str) -> bool:
+    """Whether a command could make the folder writable."""
+    return os.path.isdir(folder) and os.stat(folder).st_uid == os.geteuid()

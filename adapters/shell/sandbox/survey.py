@@ -1,0 +1,131 @@
+"""Finds the paths in a working folder that a command must not change or read."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from ama.adapters.shell.sandbox.git import Git, GitConfig, controls_in, history_folder, top_of
+from ama.domain.permissions.guarded_paths import AGENT_FILES, secret_marker
+from ama.domain.value import value
+
+# Large, and full of harmless files with a secret's name, such as certifi's cacert.pem.
+_NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+# These make an agent run programs, so they may not even be created.
+_RESERVED = (".ama", ".claude", ".mcp.json")
+_SETTLED_NS = 2_000_000_000  # The coarsest clock that a file system keeps.
+_PATHS_PER_CALL = 500
+
+
+@value
+class Findings:
+    """What needs guarding now. The paths may lead through links."""
+
+    protected: list[str]
+    reserved: dict[str, bytes | None]
+    """Protected even if missing, with the content of a placeholder; None is a folder."""
+    secrets: list[str]
+    excludes_file: str | None
+    """The user's own list of files for git to ignore."""
+
+
+@value
+class _Listing:
+    changed_ns: int | None
+    """None if the folder changed so recently that another change might not show."""
+    folders: list[str]
+    controls: list[str]
+    secrets: list[str]
+
+
+class Survey:
+    """Looks again before each command, but reads only the folders that have changed."""
+
+    def __init__(self, cwd: str, git: Git) -> None:
+        self._cwd = cwd
+        self._git = git
+        self._listings: dict[str, _Listing] = {}
+        self._is_tracked: dict[str, bool] = {}
+        """Never revised, so that a command cannot uncover a secret by adding its name to git."""
+        self._configs: dict[str, tuple[int, GitConfig]] = {}
+        self._git_controls: dict[str, dict[str, bytes | None]] = {}
+        top = top_of(cwd)
+        self._top = top or cwd
+        self.history = history_folder(top) if top else None
+        """The git folder that commits write to. It may lie outside the working folder."""
+        # Below the top, what commands make later stays theirs: they can remove their own
+        # worktrees and scratch repositories.
+        self._controls = [path for each in self._walk() for path in each.controls]
+
+    def __call__(self) -> Findings:
+        at_top = (os.path.join(self._cwd, name) for name in (*AGENT_FILES, ".git"))
+        controls = list(filter(os.path.exists, dict.fromkeys((*self._controls, *at_top))))
+        entries = [path for path in controls if os.path.basename(path) == ".git"]
+        git_folders = list(filter(os.path.isdir, entries))
+        reserved: dict[str, bytes | None] = {os.path.join(self._cwd, n): None for n in _RESERVED}
+        for folder in {*git_folders, *filter(None, [self.history])}:
+            if folder not in self._git_controls:
+                self._git_controls[folder] = dict(controls_in(folder))
+            reserved |= self._git_controls[folder]
+        for config in map(self._config, {self._top, *map(os.path.dirname, entries)}):
+            reserved = dict.fromkeys(config.files, b"") | reserved
+            if config.hooks:
+                reserved[config.hooks] = None
+        protected = [path for path in controls if path not in git_folders]
+        return Findings(protected, reserved, self._secrets(), self._config(self._top).excludes_file)
+
+    def _secrets(self) -> list[str]:
+        found = sorted(path for each in self._walk() for path in each.secrets)
+        new = [path for path in found if path not in self._is_tracked]
+        for top, group in groupby(new, lambda path: top_of(os.path.dirname(path))):
+            paths = list(group)
+            for at in range(0, len(paths), _PATHS_PER_CALL):
+                batch = paths[at : at + _PATHS_PER_CALL]
+                tracked = self._git.tracked(top, batch) if top else set()
+                self._is_tracked |= {path: path in tracked for path in batch}
+        return [path for path in found if not self._is_tracked[path]]
+
+    def _config(self, top: str) -> GitConfig:
+        folder = self.history if top == self._top and self.history else os.path.join(top, ".git")
+        changed_ns = 0
+        with suppress(OSError):
+            changed_ns = os.stat(os.path.join(folder, "config")).st_mtime_ns
+        if top not in self._configs or self._configs[top][0] != changed_ns:
+            self._configs[top] = (changed_ns, self._git.config(top))
+        return self._configs[top][1]
+
+    def _walk(self) -> Iterator[_Listing]:
+        earlier, self._listings = self._listings, {}
+        waiting = [self._cwd]
+        while waiting:
+            folder = waiting.pop()
+            listing = earlier.get(folder)
+            try:
+                changed_ns = os.stat(folder).st_ctime_ns
+                if listing is None or listing.changed_ns != changed_ns:
+                    listing = _list(folder, changed_ns)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except PermissionError:
+                # A command could open it again with chmod, so what it held still counts.
+                if listing is None:
+                    continue
+            self._listings[folder] = listing
+            waiting += listing.folders
+            yield listing
+
+
+def _list(folder: str, changed_ns: int) -> _Listing:
+    is_settled = time.time_ns() - changed_ns > _SETTLED_NS
+    listing = _Listing(changed_ns if is_settled else None, [], [], [])
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name == ".git" or entry.name in AGENT_FILES:
+                listing.controls.append(entry.path)
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in _NOT_SEARCHED:
+                    listing.folders.append(entry.path)
+            elif entry.is_file(follow_symlinks=False) and secret_marker(entry.path):
+                listing.secrets.append(entry.path)
+    return listing

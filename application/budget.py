@@ -37,7 +37,8 @@ class Budget:
         if not self.can_meter(model):
             raise UsageError(
                 f"{model.ref} has no prices, so a cost limit cannot hold. "
-                "Give the model a `cost` in config.json, or drop the limit.",
+                "Run `ama models refresh` if it is new, give it a `cost` in config.json, "
+                "or drop the limit.",
                 code="model_unpriced",
             )
 

@@ -45,10 +45,10 @@ def room_tokens(model: Model, settings: CompactionSettings) -> int | None:
 
 def _doubling_tier(model: Model) -> int | None:
     """The prompt size above which input costs twice as much."""
-    if model.prices is None or model.subscription:
+    if (prices := model.cache_prices) is None or model.subscription:
         return None
-    rate = model.prices.at(_LEAST_TIER_TOKENS).input
-    steep = (size for size, rates in model.prices.tiers if rates.input > _STEEP_TIER * rate)
+    rate = prices.at(_LEAST_TIER_TOKENS).input
+    steep = (size for size, rates in prices.tiers if rates.input > _STEEP_TIER * rate)
     return next((size for size in steep if size >= _LEAST_TIER_TOKENS), None)
 
 

@@ -153,13 +153,19 @@ class Model:
 
     @property
     def cache_prices(self) -> Prices | None:
-        """The prices that decide whether keeping the cache pays."""
+        """The prices that decide when warming and compaction pay."""
         return self.prices or (self.sibling.prices if self.sibling else None)
 
 
 LEVELS: tuple[ThinkingLevel, ...] = get_args(ThinkingLevel)
 ANSWER_TOKENS = 1024
 _BUDGET_TOKENS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384}
+_THINKING_SWITCHES = {
+    "qwen": "enable_thinking",
+    "deepseek": "thinking",
+    "zai": "thinking",
+    "together": "reasoning",
+}
 _RARE_LEVELS = ("xhigh", "max")
 """A model has one of these only if its map names it."""
 
@@ -184,7 +190,7 @@ def thinking_fields(model: Model) -> tuple[set[str], set[str]]:
     if style in ("openrouter", "none"):
         return {"reasoning"} if style == "openrouter" else set(), set()
     effort = "reasoning_effort" if compat.supports_reasoning_effort else None
-    switch = {"qwen": "enable_thinking", "deepseek": "thinking", "zai": "thinking"}.get(style)
+    switch = _THINKING_SWITCHES.get(style)
     levels = filter(None, (effort, compat.thinking_token_budget_field))
     return set(levels), {switch} if switch else set()
 

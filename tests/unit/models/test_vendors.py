@@ -134,3 +134,7 @@ async def test_an_azure_key_without_an_address_names_the_variable_and_blocks_no_
         await first_request(env=env)
     model, _ = await first_request({"hub": relay("own", apiKey="k")}, env=env)
     assert model.provider == "hub"
+
+
+def test_togethers_thinking_is_a_switch():
+    assert supported_levels(Models().resolve("together/zai-org/GLM-5.3")) == ("off", "high")

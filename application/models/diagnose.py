@@ -81,6 +81,7 @@ class Diagnose:
     list_providers: ListProviders
     choose_default_model: Callable[[], Awaitable[Choice]]
     check_route: Callable[[str], None]
+    describe_corrections: Callable[[], list[str]]
     price_age: PriceAge
 
     async def __call__(self) -> list[Finding]:
@@ -100,6 +101,7 @@ class Diagnose:
         if days := self.price_age.stale_days():
             message = f"They are {days} days old. Run `ama models refresh`."
             findings.append(Finding("warning", "Prices", message))
+        findings += [Finding("ok", "Learnt", line) for line in self.describe_corrections()]
         return findings
 
     def _provider(self, listed: ListedProvider) -> Iterator[Finding]:

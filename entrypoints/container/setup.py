@@ -15,6 +15,7 @@ from ama.adapters.config.text_editor import open_in_editor
 from ama.adapters.model_lists import HttpModelLists
 from ama.application.call_model import CallModel
 from ama.application.keys import ListKeys, RemoveKey, StoreKey
+from ama.application.models.describe_corrections import describe_corrections
 from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.application.models.listing import ListChannels, ListProviders
 from ama.application.models.refresh_metadata import PriceAge, RefreshMetadata
@@ -87,6 +88,7 @@ class Setup(containers.DeclarativeContainer):
         list_providers,
         models.choose_default_model,
         shared.http.provided.check_route,
+        Factory(describe_corrections, models.corrections, shared.clock).provider,
         price_age,
     )
     # The caller adds `resource_files`. Each file is loaded in turn, since any may be broken.

@@ -23,6 +23,7 @@ _REFUSED_THINKING = (
     r"|item with id .rs_|required .?reasoning.? item|of type .reasoning."
 )
 _TOOLS_WITH_REASONING = r"tools.{0,80}reasoning|reasoning.{0,80}tools"
+_MUST_THINK = r"thinking\.type\.disabled|(thinking|reasoning).{0,60}cannot be disabled"
 _IMAGE = rb'"(image_url|media_type|inlineData)":'
 
 
@@ -90,8 +91,10 @@ def _for_switch(said: str, request: ModelRequest, sent: Encoded) -> Remedy | Non
 
 def _for_refused_level(said: str, request: ModelRequest, sent: Encoded) -> Remedy | None:
     word, model = (sent.thinking_level or "").lower(), request.model
-    is_quoted = word and re.search(rf"[\"'`]{re.escape(word)}\\?[\"'`]", said)
-    if not is_quoted or not re.search(rules.BAD_VALUE, said) or len(supported_levels(model)) < 2:
+    is_named = word and re.search(rf"effort|[\"'`]{re.escape(word)}\\?[\"'`]", said)
+    must_think = request.thinking == "off" and re.search(_MUST_THINK, said)
+    is_refused = must_think or (is_named and re.search(rules.BAD_VALUE, said))
+    if not is_refused or supported_levels(model) == (request.thinking,):
         return None
     advice = Notice("level_refused", {"model": str(model.ref), "level": request.thinking})
     return Remedy(LEVEL, request.thinking, advice=advice)
@@ -133,7 +136,7 @@ def _names(path: str, said: str) -> bool:
     if name != path:
         return bool(re.search(rf"\.{name}\b|[\"'`]{name}\\?[\"'`]", said))
     lead = r"(?:[\"'`]|(?:parameter|field|argument|property|supplied|参数)s?[:：]? ?)"
-    return bool(re.search(rf"{lead}{name}(?![a-z_ ])|{lead}{name} is|(?<![\w.]){name}:", said))
+    return bool(re.search(rf"{lead}{name}(?![a-z_ ]|\.\w)|{lead}{name} is|(?<![\w.]){name}:", said))
 
 
 def _for_refused_beta(said: str, request: ModelRequest, sent: Encoded) -> Remedy | None:

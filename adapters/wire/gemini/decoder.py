@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from ama.adapters.wire.decoder import Decoder
+from ama.adapters.wire.decoder import Decoder, ErrorInReply
 from ama.adapters.wire.payload import Json, as_text, count_at
 from ama.domain.conversation.messages import StopReason
 from ama.domain.models.failure import CallFailed
 from ama.domain.usage import Usage
 
 _REASONS: dict[str, StopReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
+_BAD_SAMPLES = {"MALFORMED_RESPONSE", "MALFORMED_FUNCTION_CALL"}
 
 
 class GeminiDecoder(Decoder):
@@ -34,7 +35,10 @@ class GeminiDecoder(Decoder):
             self.stop = _REASONS.get(raw)
             if self.stop is None:
                 detail = as_text(candidate.get("finishMessage"))
-                raise CallFailed("bad_reply", f"the model stopped with {raw} {detail}")
+                said = f"the model stopped with {raw} {detail}"
+                if raw in _BAD_SAMPLES:
+                    raise ErrorInReply({"message": said})
+                raise CallFailed("bad_reply", said)
 
     def usage(self) -> Usage:
         read = count_at(self.counts, "cachedContentTokenCount")

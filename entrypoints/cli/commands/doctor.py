@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,11 +14,14 @@ if TYPE_CHECKING:
 def doctor(
     profile: ProfileFile = None,
     as_json: AsJson = False,
+    forget: Annotated[
+        bool, typer.Option("--forget", help="First forget what ama learnt from servers' refusals.")
+    ] = False,
 ) -> None:
     """Check the config, the keys and the default model, and say how to mend what is wrong."""
     from dataclasses import asdict
 
-    findings = _examine(profile)
+    findings = _examine(profile, forget=forget)
     healthy = all(finding.level != "error" for finding in findings)
     if as_json:
         say_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]})
@@ -31,11 +34,13 @@ def doctor(
         raise typer.Exit(exit_codes.FAILED)
 
 
-def _examine(profile: str | None) -> list["Finding"]:
+def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
     from ama.application.models.diagnose import Finding
 
     warnings: list[str] = []
     container = open_container(profile=profile, warn=warnings.append)
+    if forget:
+        container.models.corrections().clear()
     diagnose = container.setup.diagnose_setup(resource_files=container.agent.resource_files)
     findings = run_online(container, diagnose())
     return [*findings, *(Finding("warning", "Files", message) for message in warnings)]

@@ -176,6 +176,12 @@ def test_what_a_request_needs_is_never_dropped(name):
     assert refused(400, error(f"Unknown parameter: '{name}'.", param=name)).remedy is None
 
 
+def test_a_model_that_must_think_gets_its_lowest_level():
+    request = replace(request_to(MESSAGES), thinking="off")
+    said = '"thinking.type.disabled" is not supported for this model.'
+    assert request.corrected({refused(400, error(said), request).remedy}).thinking == "minimal"
+
+
 def test_a_request_repeated_in_the_error_names_no_field():
     detail = [{"type": "missing", "loc": ["body", "user"], "input": body_of(request_to())}]
     assert outcome(refused(422, json.dumps({"detail": detail}))) == "stop"

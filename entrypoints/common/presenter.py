@@ -47,8 +47,6 @@ SENTENCES = {
     "at most.",
     "output_lowered": "Your balance, rate limit or window leaves {model} room for a reply of "
     "{tokens:tokens} tokens, so ama asks for no more.",
-    "instructions_refused": "The backend refuses ama's instructions, so this session sends them "
-    "as a message.",
     "thinking_dropped": "The history was edited, so the model drops the thinking that no longer "
     "fits it.",
     "thinking_refused": "The server refused the model's earlier thinking, so the session goes on "

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ama.domain.globs import with_home
 from ama.domain.value import value
 
 _TIMEOUT_S = 20
@@ -37,7 +38,7 @@ class Git:
 
     def config(self, top: str) -> GitConfig:
         def place(name: str, base: str = top) -> str:
-            return os.path.join(base, re.sub("^~(?=/)", lambda _: self._home, name))
+            return os.path.normpath(os.path.join(base, with_home(name, self._home)))
 
         fields = self._ask(top, "config", "-z", "--list", "--show-origin")
         files: list[str] = []

@@ -179,14 +179,20 @@ class SystemSandbox:
     ) -> dict[str, str]:
         environ = {**environment.without_keys(given, self.secrets), **needed}
         environ |= environment.cache_variables(environ, needed["TMPDIR"], layout.writable)
-        inside = [p for p in layout.hidden if is_within(p, self.cwd) and os.path.exists(p)]
+        stand_ins = (
+            path
+            for path, content in found.reserved.items()
+            if content is not None and ".git" not in Path(path).parts
+        )
+        ignored = (*layout.hidden, *stand_ins)
+        inside = [path for path in ignored if is_within(path, self.cwd) and os.path.exists(path)]
         if inside:
             excludes = self._write_excludes(inside, layout, found.excludes_file)
             environ |= environment.git_setting(environ, "core.excludesFile", excludes)
         return environ
 
     def _write_excludes(self, inside: Sequence[str], layout: Layout, users_file: str | None) -> str:
-        """Have git ignore the hidden files, or `git add -A` would fail on them."""
+        """Have git ignore these: `git add -A` would fail on a hidden file, and add a stand-in."""
         config_home = self.environ.get("XDG_CONFIG_HOME") or os.path.join(self.home, ".config")
         own = os.path.realpath(users_file or os.path.join(config_home, "git", "ignore"))
         lines = [os.fsencode(line) for line in exclude_patterns(sorted(inside), self.cwd)]

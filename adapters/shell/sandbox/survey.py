@@ -37,6 +37,8 @@ class _Listing:
     folders: list[str]
     controls: list[str]
     secrets: list[str]
+    locked: list[str]
+    """The folder itself, if it cannot be searched. Protecting it keeps `chmod` from opening it."""
 
 
 class Survey:
@@ -72,11 +74,17 @@ class Survey:
             reserved = dict.fromkeys(config.files, b"") | reserved
             if config.hooks:
                 reserved[config.hooks] = None
+        for path in list(reserved):  # Where its folder is missing too, that is what to reserve.
+            while not os.path.lexists(parent := os.path.dirname(path)):
+                reserved.pop(path, None)
+                path, reserved[parent] = parent, None
+        listings = list(self._walk())
         protected = [path for path in controls if path not in git_folders]
-        return Findings(protected, reserved, self._secrets(), self._config(self._top).excludes_file)
+        protected += [path for each in listings for path in each.locked]
+        secrets = self._untracked(sorted(path for each in listings for path in each.secrets))
+        return Findings(protected, reserved, secrets, self._config(self._top).excludes_file)
 
-    def _secrets(self) -> list[str]:
-        found = sorted(path for each in self._walk() for path in each.secrets)
+    def _untracked(self, found: list[str]) -> list[str]:
         new = [path for path in found if path not in self._is_tracked]
         for top, group in groupby(new, lambda path: top_of(os.path.dirname(path))):
             paths = list(group)
@@ -107,10 +115,6 @@ class Survey:
                     listing = _list(folder, changed_ns)
             except (FileNotFoundError, NotADirectoryError):
                 continue
-            except PermissionError:
-                # A command could open it again with chmod, so what it held still counts.
-                if listing is None:
-                    continue
             self._listings[folder] = listing
             waiting += listing.folders
             yield listing
@@ -118,7 +122,10 @@ class Survey:
 
 def _list(folder: str, changed_ns: int) -> _Listing:
     is_settled = time.time_ns() - changed_ns > _SETTLED_NS
-    listing = _Listing(changed_ns if is_settled else None, [], [], [])
+    listing = _Listing(changed_ns if is_settled else None, [], [], [], [])
+    if not os.access(folder, os.R_OK | os.X_OK):
+        listing.locked.append(folder)
+        return listing
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name == ".git" or entry.name in AGENT_FILES:

@@ -60,6 +60,8 @@ class Usage:
     billing: Literal["subscription"] | None = None
     estimated: EstimatedTokens | None = None
     """Set if `cost` rests on an estimate. These tokens come on top of the counts."""
+    service_tier: Literal["flex"] | None = None
+    """Set if the server said that it used this tier."""
 
     @property
     def prompt_tokens(self) -> int:

@@ -64,6 +64,9 @@ _SWITCHES = {
     "supportsLongCacheRetention": "The endpoint offers `long` retention.",
     "supportsExplicitPromptCacheMode": "Set retention with `prompt_cache_options`.",
     "supportsPrewarm": "The endpoint can renew its cache without producing output.",
+    "supportsMidConvoEffort": "The thinking level can change in the history, keeping the cache.",
+    "supportsFlexTier": "The endpoint has a flex tier at half price.",
+    "flexDiscountsCacheReads": "On the flex tier, cache reads are half price too.",
     "cacheReporting": "Whether the endpoint reports cache use. `auto` finds out.",
 }
 

@@ -143,6 +143,7 @@ class Decoder(ABC):
             cache_write=written or 0,
             cache_write_1h=long and min(long, written or 0),
             reasoning=reasoning,
+            service_tier="flex" if counts.get("service_tier") == "flex" else None,
             cost=self.reported_cost(),
             cache_reported=(read, written) != (None, None) or "prompt_cache_miss_tokens" in counts,
         )

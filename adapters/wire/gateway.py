@@ -68,7 +68,7 @@ class HttpGateway:
     ) -> None:
         url, mask = encoded.url, self.secrets.mask
         timeout = asyncio.timeout(None)
-        watchdog = Watchdog(self.limits, request.model.host, timeout)
+        watchdog = Watchdog(self.limits, request.model.host, timeout, is_flex=request.uses_flex)
         reader = cut = None
         try:
             async with timeout:

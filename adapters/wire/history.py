@@ -4,7 +4,7 @@ import hashlib
 import re
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ama.adapters.wire import remedies
@@ -132,8 +132,16 @@ class PieceCache:
     def __len__(self) -> int:
         return sum(map(len, self._by_writer.values()))
 
-    def pieces(self, messages: Sequence[Message], writer: MessageWriter) -> list[Piece]:
-        """The messages, encoded and in the order in which they are sent."""
+    def pieces(
+        self,
+        messages: Sequence[Message],
+        writer: MessageWriter,
+        inserted: Mapping[int, Piece] | None = None,
+    ) -> list[Piece]:
+        """The messages, encoded and in the order in which they are sent.
+
+        Each of `inserted` goes before the message at its position.
+        """
         known = self._by_writer.get(writer.key)
         if known is None:
             self._by_writer = {key: held for key, held in self._by_writer.items() if held}
@@ -146,7 +154,10 @@ class PieceCache:
             return entry
 
         get = known.get
-        return _arranged([(get(id(m)) or learn(m))[0] for m in messages], writer)
+        pieces = [(get(id(m)) or learn(m))[0] for m in messages]
+        for position, piece in sorted((inserted or {}).items(), reverse=True):
+            pieces.insert(position, piece)
+        return _arranged(pieces, writer)
 
 
 def _arranged(pieces: list[Piece], writer: MessageWriter) -> list[Piece]:
@@ -177,7 +188,7 @@ def _arranged(pieces: list[Piece], writer: MessageWriter) -> list[Piece]:
             images.clear()
         if role == "user":
             add_user(piece)
-        elif role == "system" and writer.system_precedes_reply:
+        elif role == "effort" or (role == "system" and writer.system_precedes_reply):
             waiting.append(piece)
         elif piece.json:
             if waiting:

@@ -23,10 +23,10 @@ def cache_fields(request: ModelRequest, *, has_ttl_option: bool) -> Json:
     fields: Json = {}
     if compat.send_prompt_cache_key and request.cache_key:
         fields["prompt_cache_key"] = request.cache_key[:MAX_CACHE_KEY_CHARS]
-    if request.retention == "long":
+    if request.retention == "long" and compat.supports_long_cache_retention:
         if has_ttl_option and compat.supports_explicit_prompt_cache_mode:
-            fields["prompt_cache_options"] = {"ttl": "30m"}
-        elif compat.supports_long_cache_retention and compat.cache_control_format == "none":
+            fields["prompt_cache_options"] = {"ttl": "12h"}
+        elif compat.cache_control_format == "none":
             fields["prompt_cache_retention"] = "24h"
     return fields
 

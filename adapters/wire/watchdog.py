@@ -8,6 +8,8 @@ from ama.domain.settings import RequestSettings
 
 LOCAL_PATIENCE = 6
 """A local server may load the model and read the whole prompt before its first token."""
+FLEX_PATIENCE_MS = 900_000
+"""Vendors may queue a flex request for a quarter of an hour."""
 LINGER_S = 0.25
 """After the terminal event, the wait for the body's end, which lets the connection be reused."""
 
@@ -15,10 +17,14 @@ LINGER_S = 0.25
 class Watchdog:
     """Ends a request that stalls. Progress costs one assignment: the timer checks when it fires."""
 
-    def __init__(self, limits: RequestSettings, host: str, timeout: asyncio.Timeout) -> None:
+    def __init__(
+        self, limits: RequestSettings, host: str, timeout: asyncio.Timeout, *, is_flex: bool
+    ) -> None:
         first_ms = limits.first_output_timeout_ms
         if first_ms is None:
             first_ms = limits.idle_timeout_ms * (LOCAL_PATIENCE if is_local(host) else 1)
+            if is_flex and first_ms:
+                first_ms = max(first_ms, FLEX_PATIENCE_MS)
         self._first_s = first_ms / 1000 or math.inf
         self._idle_s = limits.idle_timeout_ms / 1000 or math.inf
         self._timeout = timeout

@@ -35,7 +35,7 @@ from ama.domain.cache.warming import (
     fix_for_expiry,
 )
 from ama.domain.conversation.messages import AssistantMessage, Message
-from ama.domain.models.model import Model
+from ama.domain.models.model import Model, cached_level
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.value import value
@@ -302,5 +302,5 @@ class CacheKeeper:
 
     def _prefix(self, request: ModelRequest) -> Prefix:
         sections = self._transcript.context.instructions.opening
-        settings = {"thinkingLevel": request.thinking}
+        settings = {"thinkingLevel": cached_level(request.model, request.thinking)}
         return Prefix(request.model.ref, sections, request.tools, request.messages, settings)

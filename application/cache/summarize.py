@@ -88,6 +88,7 @@ class Summarize(CallWatcher):
                 system=STANDALONE_SYSTEM_PROMPT,
                 thinking=nearest_level(model, "off"),
                 retention="none",
+                wants_flex=turn.wants_flex,
                 remedies=turn.remedies,
                 edit_payload=turn.edit_payload,
             )

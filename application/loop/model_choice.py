@@ -14,7 +14,7 @@ from ama.domain.cache.record import rebill
 from ama.domain.conversation.entries import Custom, ModelChange, ThinkingLevelChange
 from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.model import Model, ModelRef, ThinkingLevel, nearest_level
+from ama.domain.models.model import Model, ModelRef, ThinkingLevel, cached_level, nearest_level
 from ama.domain.notice import Notice
 
 _FALLBACK_MARK = "ama.fallback"
@@ -69,7 +69,7 @@ class ModelChoice:
 
     def set_thinking(self, level: ThinkingLevel) -> None:
         before, self.wanted_thinking = self.thinking, level
-        if self.thinking != before:
+        if cached_level(self.model, self.thinking) != cached_level(self.model, before):
             self.cache.prefix_changed()
         self._record_if_begun()
         self.bus.emit(ThinkingLevelChanged(self.thinking))

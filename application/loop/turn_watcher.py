@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallWatcher
@@ -28,7 +28,7 @@ from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import BlockEvent, StreamEvent, StreamListener
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.quota import Quota
-from ama.domain.models.request import ModelRequest
+from ama.domain.models.request import ModelRequest, corrected_model
 from ama.domain.usage import Usage
 
 
@@ -82,6 +82,9 @@ class TurnWatcher(CallWatcher):
 
     def remedy_adopted(self, remedy: Remedy) -> None:
         self.requests.adopt(remedy)
+        if remedy.is_lasting:  # So that the cache's record is of the request that was answered.
+            model = corrected_model(self.request.model, [remedy])
+            self.request = replace(self.request, model=model)
 
     def wants_retry(self, failure: CallFailed) -> bool:
         if self.choice.model.ref != self.request.model.ref:

@@ -55,8 +55,7 @@ class EndpointCache:
 
     @property
     def keeps_long(self) -> bool:
-        compat = self.model.compat
-        return compat.supports_long_cache_retention or compat.supports_explicit_prompt_cache_mode
+        return self.model.compat.supports_long_cache_retention
 
     def applied(self, asked: Retention, usage: Usage) -> Retention:
         """Some relays accept a long lifetime and write a short one."""
@@ -95,4 +94,6 @@ class Endpoints:
         key = endpoint_key(model)
         if key not in self._known:
             self._known[key] = EndpointCache(model)
-        return self._known[key]
+        endpoint = self._known[key]
+        endpoint.model = model  # A refusal may have corrected it since.
+        return endpoint

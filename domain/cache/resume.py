@@ -9,7 +9,7 @@ from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import Compaction, Entry, SideUsage
 from ama.domain.conversation.instructions import Instructions
 from ama.domain.conversation.messages import AssistantMessage, SystemMessage
-from ama.domain.models.model import Model, ModelRef
+from ama.domain.models.model import Model, ModelRef, cached_level
 
 
 def resumed_ledger(branch: Sequence[Entry], model: Model, endpoints: Endpoints) -> Ledger:
@@ -35,7 +35,7 @@ def resumed_ledger(branch: Sequence[Entry], model: Model, endpoints: Endpoints) 
     if last:
         reply, sections, tools = last
         # History only grows, so the stored messages cannot be what changed.
-        settings = {"thinkingLevel": reply.thinking_level or "off"}
+        settings = {"thinkingLevel": cached_level(model, reply.thinking_level or "off")}
         prefix = Prefix(_ref(reply), sections, tools, (), settings)
         record = reply.cache or CacheRecord(endpoint.state, "short", endpoint.ttl_s("short"))
         sent_at = reply.timestamp / 1000

@@ -82,12 +82,13 @@ def assemble_model(
         # Ollama loads a model with a window of its own, and silently cuts what is past it.
         facts = replace(facts, context_window=None, input_limit=None)
         origins["context_window"] = origins["input_limit"] = "default"
-    like_claude = api == "anthropic-messages" or compat.cache_control_format == "anthropic"
 
     def completed(listed: PriceList | None) -> Prices | None:
         if listed is None or provider.subscription:
             return None
-        return listed.completed(provider.price_multiplier, long_costs_more=like_claude)
+        return listed.completed(
+            provider.price_multiplier, long_write_factor=_long_write_factor(api, compat)
+        )
 
     window, input_limit = facts.context_window, facts.input_limit
     return Model(
@@ -116,6 +117,13 @@ def assemble_model(
         channels=tuple(each.name for each in serving if each.declared),
         origins=origins,
     )
+
+
+def _long_write_factor(api: Api, compat: Compat) -> float | None:
+    """What a write for the long lifetime costs, as a multiple of input. None: as any write."""
+    if api == "anthropic-messages" or compat.cache_control_format == "anthropic":
+        return 2.0
+    return 2.5 if api == "openai-responses" and compat.supports_explicit_prompt_cache_mode else None
 
 
 def _serving_channels(provider: Provider, facts: ModelFacts, *, in_catalog: bool) -> list[Channel]:

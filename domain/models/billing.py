@@ -1,13 +1,13 @@
 """What a request cost or may cost, also when the server does not say."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from math import inf
 
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.size import text_tokens
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
-from ama.domain.usage import MILLION, Cost, EstimatedTokens, Prices, Usage, cost_of
+from ama.domain.usage import MILLION, Cost, EstimatedTokens, Prices, Rates, Usage, cost_of
 
 _PROMPT_MARGIN = 2
 """How many times its estimate a prompt may turn out to be."""
@@ -40,7 +40,23 @@ def priced(usage: Usage, model: Model, last: Usage | None) -> Usage:
             cost = cost.rescaled_to(cost.total * _markup(last, model.prices))
         else:
             cost = Cost(total=last.cost.total * counted.total_tokens / last.total_tokens)
+    elif usage.service_tier == "flex":
+        cost = cost_of(counted, at_flex(model).prices)
     return replace(usage, cost=cost)
+
+
+def at_flex(model: Model) -> Model:
+    """The model with the prices of its flex tier, if it has one."""
+    if not (model.prices and model.compat.supports_flex_tier):
+        return model
+
+    def halved(rates: Rates) -> Rates:
+        half = Rates(*(rate / 2 for rate in astuple(rates)))
+        whole_reads = not model.compat.flex_discounts_cache_reads
+        return replace(half, cache_read=rates.cache_read) if whole_reads else half
+
+    tiers = tuple((size, halved(rates)) for size, rates in model.prices.tiers)
+    return replace(model, prices=Prices(halved(model.prices.base), tiers))
 
 
 def most_it_may_cost(request: ModelRequest, last: Usage | None) -> float:

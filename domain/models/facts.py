@@ -10,7 +10,6 @@ from ama.domain.value import value
 
 DEFAULT_MAX_TOKENS = 8192
 UNLISTED_MAX_TOKENS = 65536
-LONG_WRITE_FACTOR = 2
 
 Switches = Mapping[str, Any]
 """Values for some of the fields of `Compat`, by field name."""
@@ -49,7 +48,7 @@ class PriceList:
         stated = _stated(self)
         return replace(lower, **stated) if stated and not is_full else self
 
-    def completed(self, multiplier: float, *, long_costs_more: bool) -> Prices | None:
+    def completed(self, multiplier: float, *, long_write_factor: float | None) -> Prices | None:
         """Every price, or None if a main one is missing. No cache discount is assumed."""
         base_input, base_output = self.input, self.output
         if base_input is None or base_output is None:
@@ -58,7 +57,7 @@ class PriceList:
         def rates(listed: PriceList) -> Rates:
             fresh, output = _or(listed.input, base_input), _or(listed.output, base_output)
             read, write = _or(listed.cache_read, fresh), _or(listed.cache_write, fresh)
-            usual_long = LONG_WRITE_FACTOR * fresh if long_costs_more else write
+            usual_long = long_write_factor * fresh if long_write_factor else write
             long = _or(listed.cache_write_1h, usual_long)
             return Rates(*(price * multiplier for price in (fresh, output, read, write, long)))
 

@@ -94,6 +94,10 @@ class Compat:
     supports_prewarm: bool = False
     """The endpoint renews its cache with no output: `max_tokens: 0`, or `prewarm`."""
     cache_reporting: Literal["auto", "silent", "reported"] = "auto"
+    supports_mid_convo_effort: bool = False
+    # The flex tier
+    supports_flex_tier: bool = False
+    flex_discounts_cache_reads: bool = True
 
 
 @value
@@ -208,6 +212,19 @@ def nearest_level(model: Model, wanted: ThinkingLevel) -> ThinkingLevel:
     supported = supported_levels(model)
     higher = (level for level in LEVELS[LEVELS.index(wanted) :] if level in supported)
     return next(higher, supported[-1])
+
+
+def changes_level_in_history(model: Model, level: ThinkingLevel) -> bool:
+    """Whether this level can be set in the history, which leaves the cached prefix as it is."""
+    takes_effort = model.api == "openai-responses" or (
+        model.api == "anthropic-messages" and model.compat.adaptive_thinking
+    )
+    return model.compat.supports_mid_convo_effort and takes_effort and level != "off"
+
+
+def cached_level(model: Model, level: ThinkingLevel) -> str:
+    """The level as the cache sees it: a change keeps the cache only if this stays the same."""
+    return "any" if changes_level_in_history(model, level) else level
 
 
 def budget_tokens(model: Model, level: ThinkingLevel) -> int:

@@ -54,6 +54,8 @@ class ModelRequest:
     """The caller's estimate, where it has one."""
     retention: Retention = "short"
     cache_key: str | None = None
+    wants_flex: bool = False
+    """Ask for the slower tier at half price, where the model has one."""
     purpose: Purpose = "turn"
     """`warm` asks for the protocol's smallest request that renews the cache."""
     remedies: frozenset[Remedy] = frozenset()
@@ -64,6 +66,10 @@ class ModelRequest:
     def output_limit(self) -> int:
         wanted = MOST_OUTPUT_TOKENS if self.max_tokens is None else self.max_tokens
         return min(wanted, self.model.max_tokens)
+
+    @property
+    def uses_flex(self) -> bool:
+        return self.wants_flex and self.model.compat.supports_flex_tier
 
     def estimated_prompt_tokens(self) -> int:
         if self.prompt_tokens is not None:

@@ -41,6 +41,7 @@ class ChatDecoder(Decoder):
             self.reply.response_id = as_text(payload.get("id")) or None
         if "usage" in payload and (usage := payload["usage"]):
             self.take_counts(usage)
+            self.take_counts({"service_tier": payload.get("service_tier")})
         choices = payload.get("choices")
         if not choices:
             self._read_vendor_fields(payload)

@@ -66,6 +66,7 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
             request, openai.MIN_OUTPUT_TOKENS if has_least_limit else 1
         ),
         **_thinking(request),
+        "service_tier": "flex" if request.uses_flex else None,
         **openai.cache_fields(request, has_ttl_option=False),
         "tool_stream": True if tools and compat.stream_tool_arguments else None,
         "tools": tools or None,

@@ -9,7 +9,7 @@ from ama.adapters.wire.encoder import OUTPUT_LIMITS, Encoded, without
 from ama.adapters.wire.failures import Refusal
 from ama.adapters.wire.payload import Json, as_object, as_text, load
 from ama.domain.conversation.messages import AssistantMessage, Text, Thinking
-from ama.domain.models.failure import LEVEL, MONTH_S, OMIT, SWITCH, Remedy
+from ama.domain.models.failure import DAY_S, LEVEL, MONTH_S, OMIT, SWITCH, Remedy
 from ama.domain.models.model import supported_levels
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice
@@ -29,6 +29,9 @@ _IMAGE = rb'"(image_url|media_type|inlineData)":'
 
 def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> None:
     """Give the refusal its remedy, or else a better kind or advice, where there is any."""
+    if request.uses_flex and (remedy := _for_refused_flex(refusal, request)):
+        refusal.remedy = remedy
+        return
     if refusal.kind not in ("bad_request", "overflow", "out_of_credit", "rate_limit"):
         return
     body, model = as_object(load(sent.body)), request.model
@@ -59,14 +62,26 @@ def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> Non
         refusal.become_overflow()
 
 
+def _for_refused_flex(refusal: Refusal, request: ModelRequest) -> Remedy | None:
+    fields = {"model": str(request.model.ref)}
+    if refusal.kind == "bad_request" and re.search(r"service.?tier|\bflex\b", refusal.said):
+        advice = Notice("flex_not_offered", fields)
+        return Remedy(SWITCH, "supports_flex_tier", False, keep_s=DAY_S, advice=advice)
+    is_busy = refusal.status == 429 and re.search(r"unavailable|capacity|\bflex\b", refusal.said)
+    if is_busy or refusal.status == 503:
+        advice = Notice("flex_busy", fields)
+        return Remedy(SWITCH, "supports_flex_tier", False, keep_s=0, advice=advice)
+    return None
+
+
 def _for_refused_shape(
     refusal: Refusal, request: ModelRequest, sent: Encoded, body: Json
 ) -> Remedy | None:
     said = refusal.said
     return (
         _for_refused_thinking(said, request)
-        or _for_refused_beta(said, request, sent)
         or _for_switch(said, request, sent)
+        or _for_refused_beta(said, request, sent)
         or _for_refused_level(said, request, sent)
         or _for_refused_field(said, request, sent, body)
         or _for_field_outside_plan(refusal, request, body)

@@ -39,6 +39,17 @@ class Switch:
 
 SWITCHES = (
     Switch(
+        "supports_mid_convo_effort", False, b'"type":"adaptive"', "mid-conversation-output-conf"
+    ),
+    Switch(
+        "supports_mid_convo_effort",
+        False,
+        b'"content":[],"output_config"',
+        r"messages\W\d+\W+output_config|per.(turn|message)|non-empty content|role.{0,40}system",
+    ),
+    Switch("supports_mid_convo_effort", False, b'"configuration_update"', r"configuration.update"),
+    Switch("supports_long_cache_retention", False, b'"ttl":"12h"', r"\bttl\b|\b12h\b"),
+    Switch(
         "max_tokens_field",
         "max_completion_tokens",
         b'"max_tokens":',

@@ -47,6 +47,7 @@ class GeminiDecoder(Decoder):
             input=max(0, (count_at(self.counts, "promptTokenCount") or 0) - (read or 0)),
             output=(count_at(self.counts, "candidatesTokenCount") or 0) + (thoughts or 0),
             cache_read=read or 0,
+            service_tier="flex" if self.counts.get("serviceTier") == "flex" else None,
             reasoning=thoughts,
             cost=self.reported_cost(),
             cache_reported=read is not None,

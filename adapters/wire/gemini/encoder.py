@@ -53,6 +53,7 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
     fields = {
         "generationConfig": limit | ({"thinkingConfig": thinking} if thinking else {}),
         "tools": [{"functionDeclarations": declarations}] if declarations else None,
+        "serviceTier": "flex" if request.uses_flex else None,
         "systemInstruction": system if request.system.strip() else None,
     }
     sampling = _sampling(request)

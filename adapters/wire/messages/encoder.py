@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ama.adapters.wire import breakpoints, remedies
+from ama.adapters.wire.effort import with_level_changes
 from ama.adapters.wire.encoder import (
     Encoded,
     effort,
@@ -30,20 +31,24 @@ from ama.domain.conversation.messages import (
     ToolCall,
     ToolResultMessage,
 )
-from ama.domain.models.model import budget_tokens
+from ama.domain.models.model import budget_tokens, changes_level_in_history
 from ama.domain.models.request import ModelRequest
 
 API_VERSION = "2023-06-01"
 MIN_BUDGET_TOKENS = 1024
 _INTERLEAVED_BETA = "interleaved-thinking-2025-05-14"
+_EFFORT_BETA = "mid-conversation-output-config-2026-07-01"
 _BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _ID = r"[a-zA-Z0-9_-]+"
 
 
 def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
     model, writer = request.model, MessagesWriter(request)
+    opening, changes = with_level_changes(request, _level_change)
     on_system, on_tools, pieces = breakpoints.place(
-        request, memo.pieces(request.messages, writer), wanted=model.compat.send_cache_control
+        request,
+        memo.pieces(request.messages, writer, changes),
+        wanted=model.compat.send_cache_control,
     )
     tools = _tools(request)
     if tools:
@@ -57,7 +62,7 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
         "max_tokens": max_tokens,
         "stream": True if max_tokens else None,
         "thinking": thinking or None,
-        "output_config": {"effort": level} if level else None,
+        "output_config": {"effort": _effort(opening)} if level else None,
         "tools": tools or None,
         "system": system if request.system.strip() else None,
     }
@@ -98,6 +103,10 @@ def _effort(request: ModelRequest) -> str | None:
     return "low" if word == "minimal" else word
 
 
+def _level_change(request: ModelRequest) -> Json:
+    return {"role": "system", "content": [], "output_config": {"effort": _effort(request)}}
+
+
 def _max_tokens(request: ModelRequest, budget: int) -> int:
     if request.purpose == "warm" and request.model.compat.supports_prewarm and not budget:
         return 0
@@ -114,6 +123,7 @@ def _headers(request: ModelRequest, thinking: Json) -> dict[str, str]:
     betas = [
         headers.get("anthropic-beta"),
         _INTERLEAVED_BETA if interleaves and "budget_tokens" in thinking else None,
+        _EFFORT_BETA if changes_level_in_history(request.model, request.thinking) else None,
         _BINDING_BETA if "block_binding" in thinking else None,
     ]
     if any(betas):

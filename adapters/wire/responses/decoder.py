@@ -132,6 +132,7 @@ class ResponsesDecoder(Decoder):
         self.ended = True
         self.reply.response_id = as_text(response.get("id")) or self.reply.response_id
         self.take_counts(response.get("usage"))
+        self.take_counts({"service_tier": response.get("service_tier")})
         status = as_text(response.get("status")) if ending in ("completed", "done") else ending
         if response.get("error") or status in ("failed", "cancelled"):
             raise ErrorInReply(response.get("error") or f"the response has the status {status}")

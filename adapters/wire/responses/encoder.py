@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ama.adapters.wire import openai
+from ama.adapters.wire.effort import with_level_changes
 from ama.adapters.wire.encoder import Encoded, effort, endpoint, output_limit, write_body
 from ama.adapters.wire.history import (
     MessageWriter,
@@ -35,8 +36,9 @@ _CALL_ID = r"[!-~]{1,64}"
 
 
 def encode(request: ModelRequest, memo: PieceCache, sampling: Json | None = None) -> Encoded:
-    writer, fields = ResponsesWriter(request), _fields(request)
-    pieces = memo.pieces(request.messages, writer)
+    opening, changes = with_level_changes(request, _level_change)
+    writer, fields = ResponsesWriter(request), _fields(opening)
+    pieces = memo.pieces(request.messages, writer, changes)
     if request.system.strip():
         if request.model.compat.system_prompt_in_input:
             pieces.insert(0, writer.system(request.system))
@@ -57,6 +59,7 @@ def _fields(request: ModelRequest) -> Json:
         "include": ["reasoning.encrypted_content"] if stateless and model.reasoning else None,
         "max_output_tokens": output_limit(request, openai.MIN_OUTPUT_TOKENS),
         "reasoning": _reasoning(request),
+        "service_tier": "flex" if request.uses_flex else None,
         **_cache_fields(request),
         "tools": _tools(request) or None,
     }
@@ -68,6 +71,10 @@ def _reasoning(request: ModelRequest) -> Json | None:
         return None
     summarize = request.thinking != "off" and request.model.compat.supports_reasoning_summary
     return {"effort": word} | ({"summary": "auto"} if summarize else {})
+
+
+def _level_change(request: ModelRequest) -> Json:
+    return {"type": "configuration_update", "reasoning": {"effort": effort(request)}}
 
 
 def _cache_fields(request: ModelRequest) -> Json:

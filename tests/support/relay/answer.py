@@ -54,6 +54,12 @@ class Answer:
     def cost_field(self) -> dict[str, float]:
         return {"cost": self.bill.total_usd} if self.behaviour.reports_cost else {}
 
+    def tier_field(self, name: str = "service_tier", usual: str = "default") -> dict[str, str]:
+        """The tier that served a request for flex."""
+        return (
+            {name: "flex" if self.behaviour.serves_flex else usual} if self.request.is_flex else {}
+        )
+
     def stop(self, *, done: str, calls: str, length: str) -> str:
         return length if self.truncated else self.reply.stop or (calls if self.calls else done)
 
@@ -79,7 +85,10 @@ def fit(
         if part or sent == whole
     ]
     usage = replace(prompt, output=sum(map(count_tokens, sent)), reasoning=count_tokens(thinking))
-    bill = behaviour.prices.charge(usage)
+    prices = behaviour.prices
+    if request.is_flex and behaviour.serves_flex:
+        prices = prices.at_flex(discounts_cache_reads=behaviour.flex_discounts_cache_reads)
+    bill = prices.charge(usage)
     return Answer(request, behaviour, reply, serial, thinking, text, calls, sent != whole, bill)
 
 

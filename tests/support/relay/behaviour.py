@@ -33,5 +33,9 @@ class Behaviour:
     block_tokens: int = 1  # implicit reads are rounded down to a multiple of this
     bills_implicit_writes: bool = False
 
+    changes_effort: bool = True  # takes a change of effort inside the history
+    serves_flex: bool = True  # off: a flex request is served, and billed, as a usual one
+    flex_discounts_cache_reads: bool = True
+
     prices: Prices = field(default_factory=Prices)
     reports_cost: bool = False  # as `usage.cost`

@@ -1,6 +1,6 @@
 """Token counts and what they cost."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 CHARS_PER_TOKEN = 4
 
@@ -59,6 +59,10 @@ class Prices:
     cache_read: float = 0.1
     write_5m: float = 2.5
     write_1h: float = 4
+
+    def at_flex(self, *, discounts_cache_reads: bool) -> "Prices":
+        half = Prices(*(price / 2 for price in astuple(self)))
+        return half if discounts_cache_reads else replace(half, cache_read=self.cache_read)
 
     def charge(self, usage: Usage) -> Bill:
         prompt = (

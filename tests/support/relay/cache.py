@@ -74,8 +74,11 @@ class PromptCache:
             return Usage(input=total)
         found = next((p.tokens for p in reversed(prefixes) if self._live(p, request.at)), 0)
         read = found - found % behaviour.block_tokens if found >= behaviour.min_cache_tokens else 0
-        entry = Entry(request.at, behaviour.ttl_s)
+        is_long = (request.body.get("prompt_cache_options") or {}).get("ttl") == "12h"
+        entry = Entry(request.at, behaviour.long_ttl_s if is_long else behaviour.ttl_s)
         self._entries.update((prefix.key, entry) for prefix in prefixes)
+        if is_long:
+            return Usage(cache_read=read, write_1h=total - read)
         if behaviour.bills_implicit_writes:
             return Usage(cache_read=read, write_5m=total - read)
         return Usage(input=total - read, cache_read=read)

@@ -16,7 +16,7 @@ IMAGE_TOKENS = 1000
 
 
 class Block(NamedTuple):
-    kind: Literal["tool", "text", "thinking", "image", "call", "result"]
+    kind: Literal["tool", "text", "thinking", "image", "call", "result", "effort"]
     text: str = ""  # of a tool its definition, of a call its arguments, of an image its data
     name: str = ""
     id: str = ""
@@ -102,6 +102,17 @@ class Request:
     @property
     def tool_results(self) -> list[Block]:
         return [block for block in self.blocks if block.kind == "result"]
+
+    @property
+    def effort(self) -> str | None:
+        """The effort that the reply is given: that of the last change, else the request's own."""
+        own = self.body.get("output_config") or self.body.get("reasoning") or {}
+        changes = (block.text for block in reversed(self.blocks) if block.kind == "effort")
+        return next(changes, own.get("effort"))
+
+    @property
+    def is_flex(self) -> bool:
+        return self.body.get("serviceTier" if self.protocol == GEMINI else "service_tier") == "flex"
 
     @property
     def last_user_text(self) -> str:

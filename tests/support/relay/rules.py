@@ -22,6 +22,8 @@ def check(request: Request, behaviour: Behaviour, protocol: ModuleType) -> None:
     _check_ids(request.calls, behaviour.call_id_pattern or protocol.CALL_ID, protocol)
     _check_pairs(request, protocol)
     _check_markers(request.blocks)
+    if not behaviour.changes_effort and any(block.kind == "effort" for block in request.blocks):
+        raise Rejection(protocol.EFFORT_CHANGE)
     protocol.check(request, behaviour)
     vendors.check(request)
     limit = behaviour.window_tokens

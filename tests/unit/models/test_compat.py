@@ -21,6 +21,7 @@ MID, ROLE = "supports_mid_convo_system_messages", "supports_developer_role"
 CLAUDE = {"send_interleaved_thinking_beta", "supports_prewarm", "stream_tool_arguments", LONG}
 USERS = "accepts_consecutive_user_messages"
 OPENAI = {
+    "supports_flex_tier",
     USERS,
     "supports_reasoning_summary",
     "supports_store",
@@ -28,12 +29,13 @@ OPENAI = {
     KEY,
     LONG,
 }
+FLEX, MID_EFFORT = "supports_flex_tier", "supports_mid_convo_effort"
 MARKERS = "cache_control_format=anthropic"
 UNSIGNED = "accepts_unsigned_thinking"
 EXPECTED = {
     "anthropic/claude-haiku-4-5": CLAUDE,
     "anthropic/claude-sonnet-5": {*CLAUDE, "adaptive_thinking"},
-    "anthropic/claude-fable-5-2": {*CLAUDE, "adaptive_thinking", MID},
+    "anthropic/claude-fable-5-2": {*CLAUDE, "adaptive_thinking", MID, MID_EFFORT},
     "openai/gpt-5.5": OPENAI,
     "openai/gpt-5.6-luna": {*OPENAI, "supports_prewarm", "supports_explicit_prompt_cache_mode"},
     "openai/gpt-6-sol@chat": {
@@ -46,10 +48,10 @@ EXPECTED = {
         USERS,
         "supports_store",
         KEY,
-        LONG,
+        FLEX,
     },
-    "google/gemini-2.5-pro": set(),
-    "google/gemini-4-argon": {"supports_function_response_parts"},
+    "google/gemini-2.5-pro": {FLEX, "flex_discounts_cache_reads=False"},
+    "google/gemini-4-argon": {FLEX, "supports_function_response_parts"},
     "deepseek/deepseek-flash@messages": {"send_cache_control=False", UNSIGNED},
     "moonshot/kimi-k3": {MID, EFFORT, KEY, "requires_reasoning_content_on_assistant_messages"},
     "moonshot/kimi-k2.6": {MID, KEY, "thinking_format=deepseek"},

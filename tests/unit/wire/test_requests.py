@@ -92,7 +92,7 @@ def at(value, path):
         (RESPONSES, {"tools_in_namespace": True}, {}, "tools.0.type", "function", "namespace"),
         (RESPONSES, {"omit_fields": ("max_output_tokens",)}, WARM, "max_output_tokens", 16, None),
         (RESPONSES, {"supports_prewarm": True}, WARM, "prompt_cache_options.prewarm", None, True),
-        (RESPONSES, {"supports_explicit_prompt_cache_mode": True}, LONG, "prompt_cache_options.ttl", None, "30m"),
+        (RESPONSES, {"supports_explicit_prompt_cache_mode": True, "supports_long_cache_retention": True}, LONG, "prompt_cache_options.ttl", None, "12h"),
         (RESPONSES, {"supports_explicit_prompt_cache_mode": True}, {"retention": "none"}, "prompt_cache_options.mode", None, "explicit"),
         (GEMINI, {"supports_thought_signature": False}, {}, "contents.1.parts.0.thoughtSignature", "skip_thought_signature_validator", None),
     ],

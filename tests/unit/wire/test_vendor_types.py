@@ -2,7 +2,9 @@
 
 import collections.abc
 import json
+import re
 import types
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -64,6 +66,7 @@ def is_valid_for_gemini(body):
         "contents": list[genai.Content],
         "systemInstruction": genai.Content,
         "tools": list[genai.Tool],
+        "serviceTier": genai.ServiceTier,
         "toolConfig": genai.ToolConfig,
         "generationConfig": genai.GenerationConfig,
     }
@@ -131,6 +134,25 @@ def test_bodies_have_the_shape_that_the_vendors_sdk_declares(api):
 def test_the_check_notices_a_fault_deep_in_the_history(api, right, wrong):
     text = json.dumps(body_of(full_request(api, system="")))
     assert not is_valid(api, json.loads(text.replace(right, wrong, 1)))
+
+
+@pytest.mark.parametrize("api", [RESPONSES, MESSAGES])
+def test_a_change_of_effort_has_the_shape_that_the_vendors_sdk_declares(api):
+    from anthropic.types.beta.message_create_params import MessageCreateParams
+
+    model = a_model(api, compat={"supports_mid_convo_effort": True, "adaptive_thinking": True})
+    earlier = replace(assistant(api, Text("Hi")), model=model.id, thinking_level="low")
+    body = body_of(a_request(model, user("Hi"), earlier, user("On"), thinking="high"))
+    assert conforms(body, MessageCreateParams) if api == MESSAGES else is_valid(api, body)
+    assert re.findall(r'"effort": "(\w+)"', json.dumps(body)) == ["low", "high"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("api", [CHAT, RESPONSES, GEMINI])
+def test_the_flex_tier_has_the_shape_that_the_vendors_sdk_declares(api):
+    body = body_of(a_request(a_model(api, compat={"supports_flex_tier": True}), wants_flex=True))
+    assert is_valid(api, body)
+    assert "flex" in body.values()
 
 
 # What vendors document on top of the protocol that they borrow.

@@ -120,7 +120,8 @@ def error_frame(status: int, message: str, code: str | None) -> Frame:
 
 def _head(answer: Answer, kind: str) -> dict[str, Any]:
     created, model = int(answer.request.at), answer.request.model
-    return {"id": f"chatcmpl-{answer.serial}", "object": kind, "created": created, "model": model}
+    head = {"id": f"chatcmpl-{answer.serial}", "object": kind, "created": created, "model": model}
+    return head | answer.tier_field()
 
 
 def _calls(answer: Answer) -> list[dict[str, Any]]:

@@ -152,6 +152,7 @@ def _final(answer: Answer, content: list[dict[str, Any]]) -> dict[str, Any]:
         "candidatesTokenCount": usage.output - usage.reasoning,
         "thoughtsTokenCount": usage.reasoning,
         "totalTokenCount": usage.prompt + usage.output,
+        **answer.tier_field("serviceTier", "standard"),
     }
     # Google leaves the count out on a miss.
     if usage.cache_read or answer.behaviour.cache_reporting == "zero":

@@ -19,6 +19,8 @@ DUPLICATE_ID = "`tool_use` ids must be unique: {id}"
 ORPHAN_CALL = "`tool_use` ids were found without `tool_result` blocks immediately after: {id}"
 ORPHAN_RESULT = "unexpected `tool_use_id` found in `tool_result` blocks: {id}"
 OVERFLOW = "prompt is too long: {tokens} tokens > {limit} maximum"
+EFFORT_CHANGE = "messages.1.output_config: Extra inputs are not permitted"
+EFFORT_BETA = "mid-conversation-output-config-2026-07-01"
 MIN_THINKING_BUDGET = 1024
 _ERROR_TYPES = {
     400: "invalid_request_error",
@@ -41,6 +43,12 @@ def parse(request: Request) -> None:
     request.system_blocks = [_block(part) for part in parts.as_parts(body.get("system") or None)]
     for message in body["messages"]:
         require(message["role"] in ("user", "assistant", "system"), "messages: Unexpected role")
+        if "output_config" in message:
+            is_allowed = EFFORT_BETA in request.headers.get("anthropic-beta", "")
+            require(is_allowed and message["role"] == "system", EFFORT_CHANGE)
+            request.add("system", [Block("effort", message["output_config"]["effort"])])
+            if not message["content"]:
+                continue
         require(message["content"], "all messages must have non-empty content")
         request.add(message["role"], [_block(part) for part in parts.as_parts(message["content"])])
 

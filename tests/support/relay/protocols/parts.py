@@ -64,5 +64,8 @@ def openai_usage(answer: Answer, prompt: str, output: str) -> dict[str, Any]:
     }
     if answer.shows_cache:
         written = {"cache_write_tokens": usage.cache_write} if usage.cache_write else {}
+        if usage.write_1h and prompt == "input":
+            split = {"ttl_30m_tokens": usage.write_5m, "ttl_12h_tokens": usage.write_1h}
+            written["cache_write_tokens_details"] = split
         fields[f"{prompt}_tokens_details"] = {"cached_tokens": usage.cache_read, **written}
     return fields | answer.cost_field

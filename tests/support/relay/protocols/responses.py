@@ -19,6 +19,7 @@ DUPLICATE_ID = "Duplicate item found with call_id {id}."
 ORPHAN_CALL = "No tool output found for function call {id}."
 ORPHAN_RESULT = "No tool call found for function call output with call_id {id}."
 OVERFLOW = "Your input exceeds the context window of this model. Please adjust your input."
+EFFORT_CHANGE = "Invalid value: 'configuration_update'."
 MIN_OUTPUT_TOKENS = 16
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
@@ -52,6 +53,8 @@ def _item(item: dict[str, Any]) -> tuple[str, list[Block]]:
             blocks = _blocks(item["content"], kind)
             require(blocks and all(block.text for block in blocks), "content must not be empty.")
             return _ROLES[item["role"]], blocks
+        case "configuration_update":
+            return "system", [Block("effort", item["reasoning"]["effort"])]
         case "reasoning":
             summary = "".join(part["text"] for part in item["summary"])
             signature = item.get("encrypted_content")
@@ -164,6 +167,7 @@ def whole(answer: Answer) -> dict[str, Any]:
         "incomplete_details": {"reason": reason} if reason else None,
         "output": list(_output(answer)),
         "usage": parts.openai_usage(answer, "input", "output"),
+        **answer.tier_field(),
     }
 
 

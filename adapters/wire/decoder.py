@@ -42,7 +42,7 @@ class Decoder(ABC):
     def on_headers(self, status: int, headers: Mapping[str, str]) -> None:  # noqa: B027
         """Called when the headers arrive, whatever the status."""
 
-    def on_refusal(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:  # noqa: B027
+    def on_refusal(self, refusal: Refusal, request: ModelRequest, now: float) -> None:  # noqa: B027
         """Called with a refusal, which a backend with meanings of its own may correct."""
 
     @abstractmethod

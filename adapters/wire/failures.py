@@ -20,6 +20,7 @@ _RATE_LIMIT = (
     r"rate.?limit|too many requests|tokens per min|throttl|too many tokens, please wait"
     r"|限流|限速|频率|频繁|并发"
 )
+_BAD_REQUEST = r"(unknown|unsupported) parameter|unrecognized request|roles must alternate"
 _OVERLOAD = r"overloaded|slow_down|负载已饱和|访问量过大|繁忙"
 _SPENT = r"不足|用尽|耗尽|用完"
 _NO_CREDIT = (
@@ -305,8 +306,8 @@ def _kind(status: int, text: str, said: str) -> FailureKind:
         re.search(_PROMPT_TOO_LONG, said) and not re.search(_OTHER_SIZES, said)
     ):
         return "rate_limit" if re.search(_RATE_LIMIT, text) else "overflow"
-    # Some relays pass on their upstream's 400 as a 500.
-    if status == 500 and re.search(r"(unknown|unsupported) parameter|unrecognized request", text):
+    # Some relays pass on their upstream's 400 as a 500, and chat templates fail with one.
+    if status == 500 and re.search(_BAD_REQUEST, text):
         return "bad_request"
     if status in (503, 529) or (status >= 500 and re.search(_OVERLOAD, text)):
         return "overload"

@@ -57,7 +57,7 @@ class HttpGateway:
                 from ama.adapters.wire.corrections.find import attach_remedy
 
                 attach_remedy(failure, request, encoded)
-                decoder.on_refusal(failure, request, encoded.body, self.clock.now())
+                decoder.on_refusal(failure, request, self.clock.now())
             self.secrets.mask_error(failure)
             if self.log:
                 self.log.failure(call, str(failure))

@@ -114,7 +114,7 @@ class ChatGptDecoder(ResponsesDecoder):
         else:
             super().event(payload)
 
-    def on_refusal(self, refusal: Refusal, request: ModelRequest, sent: bytes, now: float) -> None:
+    def on_refusal(self, refusal: Refusal, request: ModelRequest, now: float) -> None:
 
         if refusal.kind == "out_of_credit":
             self._note_spent(refusal, now)

@@ -94,7 +94,7 @@ def test_claude_on_openrouter_gets_a_session_and_the_long_lifetime():
 @pytest.mark.parametrize(
     ("api", "compat", "status", "said", "gone", "new"),
     [
-        (CHAT, {}, 400, "Conversation roles must alternate user/assistant", b"", b"tool results"),
+        (CHAT, {}, 500, "Conversation roles must alternate user/assistant", b"", b"tool results"),
         (CHAT, {}, 400, "Unexpected role 'user' after role 'tool'", b"", b"tool results"),
         (RESPONSES, {"system_prompt_in_input": True}, 400, "Instructions are required", b"developer", b"instructions"),
         (MESSAGES, {"accepts_unsigned_thinking": True}, 400, "Invalid `signature` in `thinking` block", b"signature", b""),

@@ -10,8 +10,10 @@ from ama.application.events import (
     ModelFallback,
     Notification,
 )
+from ama.application.ports.tools import JobState
 from ama.domain.cache.record import Miss, worth_announcing
 from ama.domain.notice import Level, Notice
+from ama.domain.text import one_line
 
 
 def announcement(event: Event, *, cache_notices: bool) -> tuple[Level, Notice] | None:
@@ -62,6 +64,13 @@ def setback_notice(event: AutoRetryStart | ModelFallback) -> Notice:
             "reason": Notice(event.code) if event.code == "model_may_be_back" else event.reason,
         },
     )
+
+
+def job_notice(job: JobState) -> Notice:
+    fields = {"id": job.id, "command": one_line(job.command[:200])}
+    if job.status == "stopped":
+        return Notice("job_stopped", fields)
+    return Notice("job_exited", {**fields, "exitCode": job.exit_code})
 
 
 def _miss_of(event: CacheMiss) -> Miss:

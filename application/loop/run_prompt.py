@@ -13,6 +13,7 @@ from ama.application.events import (
     Milestone,
     TurnEnd,
 )
+from ama.application.loop.briefing import Briefing
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.run_tools import DeniedTool, RunTools
 from ama.application.loop.run_turn import RunTurn
@@ -97,6 +98,7 @@ class RunPrompt:
     secrets: Secrets
     bus: EventBus
     describe: Callable[[], Mapping[str, str]]
+    briefing: Briefing
     start_context: str | None = None
     """Context from the start-up hooks, which is sent with the first prompt."""
     _sections: Mapping[str, str] | None = None
@@ -203,6 +205,7 @@ class RunPrompt:
     async def _turn(self, accepted: list[_Accepted]) -> AssistantMessage:
         self._turns += 1
         self.bus.emit(Milestone("turn_start"))
+        self.briefing()
         for each in accepted:
             self._deliver(each)
         self._amend_instructions()

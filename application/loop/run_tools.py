@@ -170,7 +170,7 @@ class RunTools:
         return replace(output, content=content, details=self.secrets.mask_data(output.details))
 
     def _count_repeat(self, call: ToolCall, output: ToolOutput) -> None:
-        if is_waiting(call):
+        if is_waiting(call, output.details):
             self.repeats.start_again()
             return
         text, images = text_of(output.content), output.content[1:]

@@ -11,12 +11,14 @@ from ama.application.cache.keeper import CacheKeeper
 from ama.application.cache.summarize import Summarize
 from ama.application.call_model import CallModel
 from ama.application.events import StartReason
+from ama.application.loop.briefing import Briefing
 from ama.application.loop.context_watch import ContextWatch
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.requests import Requests
 from ama.application.loop.run_prompt import RunPrompt
 from ama.application.loop.run_tools import DeniedTool, RunTools
 from ama.application.loop.run_turn import RunTurn
+from ama.application.notices import job_notice
 from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
@@ -120,6 +122,7 @@ class AssembleSession:
         permissions.timeout_ms = spec.options.approval_timeout_ms
         permissions.request_numbers = spec.options.approval_numbers
         tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
+        tools.jobs.on_end = lambda job: bus.notify(job_notice(job), "info")
         shared = _SharedWithSubtasks(Budget(self.settings.limits), permissions, hooks, [], tools)
         describe = DescribeSession(
             self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify
@@ -209,7 +212,8 @@ class AssembleSession:
             settings=settings.tools,
             denied=shared.denied,
         )
-        inbox = Inbox(bus)
+        inbox, jobs = Inbox(bus), shared.tools.jobs
+        briefing = Briefing(transcript, shared.permissions, jobs, is_subtask=bool(parent_bus))
         run_prompt = RunPrompt(
             transcript=transcript,
             run_turn=turn,
@@ -222,6 +226,7 @@ class AssembleSession:
             secrets=self.secrets,
             bus=bus,
             describe=describe,
+            briefing=briefing,
         )
         branches = Branches(transcript, turn.compactor.summarize, cache, hooks)
         return SessionParts(
@@ -246,6 +251,8 @@ class AssembleSession:
                 self.secrets,
                 run_tools.settings.result_chars,
             ),
+            briefing=briefing,
+            jobs=jobs,
             hooks=hooks,
             options=spec.options,
             start_reason=spec.reason,

@@ -6,9 +6,11 @@ from ama.application.cache.keeper import CacheKeeper
 from ama.application.events import (
     StartReason,
 )
+from ama.application.loop.briefing import Briefing
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.run_prompt import RunPrompt
 from ama.application.loop.run_turn import RunTurn
+from ama.application.ports.tools import Jobs
 from ama.application.session.branches import Branches
 from ama.application.session.event_bus import EventBus
 from ama.application.session.inbox import Inbox
@@ -39,6 +41,8 @@ class SessionParts:
     branches: Branches
     undo_turn: UndoTurn
     shell: RunShell
+    briefing: Briefing
+    jobs: Jobs
     hooks: Hooks
     options: SessionOptions
     start_reason: StartReason

@@ -26,7 +26,7 @@ _TIMEOUT_MS = 600_000
 class ShellResult:
     output: str
     exit_code: int | None
-    """None if the command was stopped."""
+    """None if the command was stopped, or moved to the background."""
 
 
 @dataclass(eq=False, repr=False)
@@ -37,15 +37,20 @@ class RunShell:
     bus: EventBus
     secrets: Secrets
     max_result_chars: int
+    is_running_privately: bool = False
 
     async def __call__(self, command: str, model: Model, *, tell_model: bool) -> ShellResult:
         if not command.strip():
             raise UsageError("The command is empty. Give one, such as git status.")
-        output = await self._run(command, model, SHARED_SHELL if tell_model else PRIVATE_SHELL)
+        self.is_running_privately = not tell_model
+        try:
+            output = await self._run(command, model, SHARED_SHELL if tell_model else PRIVATE_SHELL)
+        finally:
+            self.is_running_privately = False
         result = ShellResult(text_of(output.content), (output.details or {}).get("exitCode"))
         if tell_model:
             code = result.exit_code
-            ending = "was stopped" if code is None else f"exited with {code}"
+            ending = "has not finished" if code is None else f"exited with {code}"
             note = well_formed(f"The user ran `{command}`, which {ending}:\n{result.output}")
             self.transcript.tell_model(
                 "ama.shell", clip_middle(self.secrets.mask(note), self.max_result_chars)

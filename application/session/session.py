@@ -16,10 +16,11 @@ from ama.application.events import (
     SessionStart,
     StartReason,
 )
+from ama.application.loop.briefing import PLAN_APPROVED
 from ama.application.loop.collect_answer import ANSWER_TOOL, CollectAnswer
 from ama.application.loop.run_prompt import RunResult
 from ama.application.ports.resources import Approver
-from ama.application.ports.tools import AnswerType, ToolSource
+from ama.application.ports.tools import AnswerType, JobState, ToolSource
 from ama.application.session.inbox import Prompt, Queue, QueueMode
 from ama.application.session.parts import SessionParts
 from ama.application.session.run_shell import ShellResult
@@ -230,6 +231,32 @@ class Session:
             lambda: self._parts.shell(command, self.model, tell_model=tell_model)
         )
 
+    def jobs(self) -> tuple[JobState, ...]:
+        """The background jobs, those that have ended included."""
+        return self._parts.jobs.states()
+
+    async def stop_job(self, job_id: int) -> JobState:
+        return await self._parts.jobs.stop(job_id)
+
+    def move_to_background(self) -> bool:
+        """Let the running command go on as a job. False if there is none that can."""
+        # The model can read any job, so a command that is kept from it cannot become one.
+        return not self._parts.shell.is_running_privately and self._parts.jobs.move_to_background()
+
+    def proposed_plan(self) -> str | None:
+        """The reply that awaits approval, after a run in plan mode."""
+        return None if self.is_busy else self._parts.briefing.plan()
+
+    def approve_plan(self, mode: RequestedMode) -> str:
+        """Leave plan mode for this one. Returns the prompt that starts the work."""
+        self.require_idle()
+        if self.proposed_plan() is None:
+            raise UsageError("There is no plan. Send a prompt in plan mode first.", code="no_plan")
+        if mode == "plan":
+            raise UsageError("A plan cannot be carried out in plan mode. Choose another mode.")
+        self.set_permission_mode(mode)
+        return PLAN_APPROVED
+
     def reload(self) -> None:
         """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
         self.require_idle()
@@ -306,6 +333,8 @@ class Session:
         self._closed = True
         try:
             await self.abort()
+            if not parts.briefing.is_subtask:  # A sub-task leaves its jobs to its parent.
+                await parts.jobs.stop_all()
             await parts.cache.close()
             await parts.hooks("SessionEnd", {})
         finally:

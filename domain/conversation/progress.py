@@ -41,8 +41,10 @@ def calls_in_text(text: str) -> list[str]:
     return re.findall(_CALL_OPENING, re.sub(_CODE, "", text)) if may_open else []
 
 
-def is_waiting(call: ToolCall) -> bool:
+def is_waiting(call: ToolCall, result_details: object) -> bool:
     """Whether the call waits for something else to happen, so that repeating it is no loop."""
+    if isinstance(result_details, dict) and "job" in result_details:
+        return bool(result_details.get("waited"))  # A job that has ended keeps nobody waiting.
     command = str(call.arguments.get("command", ""))
     return bool(re.search(r"(?:^|[;&|(\n]|\bdo )\s*sleep [1-9]", command))
 

@@ -7,7 +7,7 @@ _TEXTS: dict[Cause, str] = {
     "deny_rule": "The rule {} forbids it.",
     "builtin_rule": "The built-in rule {} forbids it.",
     "key_file": "That file holds ama's keys; no tool may touch it.",
-    "plan_mode": "Plan mode only reads. Change the permission mode to go on.",
+    "plan_mode": "Plan mode only reads. Put this step in your plan.",
     "writes": "{} needs approval, an allow rule or the auto-edit mode.",
     "executes": "{} needs approval, an allow rule or the full-auto mode.",
     "secret_file": f"Reading a file that usually holds secrets {_OR_RULE}",

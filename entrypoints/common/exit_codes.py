@@ -30,4 +30,6 @@ def of_run(result: "RunResult") -> int:
         return BUDGET_HIT
     if result.stop_reason == "aborted":
         return FAILED
-    return TOOL_DENIED if result.denied else OK
+    # In plan mode the plan is the result, and a refused change takes nothing from it.
+    is_hindered = any(call.verdict.cause != "plan_mode" for call in result.denied)
+    return TOOL_DENIED if is_hindered else OK

@@ -25,6 +25,8 @@ SENTENCES = {
     "Tell it how to go on.",
     "reply_empty": "The model's reply was empty. Asking again.",
     "reply_call_as_text": "The model wrote a tool call as text. Asking again.",
+    "job_exited": "Job {id} exited with {exitCode}: {command}",
+    "job_stopped": "Job {id} was stopped: {command}",
     "in_subtask": "In a sub-task: {notice}",
     "instructions_skipped": "Skipping {path}: it is, or links to, a guarded or denied file.",
     # Retries, fallbacks and remedies

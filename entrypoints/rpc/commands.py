@@ -13,6 +13,7 @@ from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import CompactionResult, Event
 from ama.application.loop.run_prompt import RunResult
 from ama.application.models.listing import ListModels
+from ama.application.ports.tools import JobState
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt, Queue, QueueMode
 from ama.application.session.run_shell import ShellResult
@@ -35,7 +36,7 @@ Images = list[SentImage] | None
 
 NOT_IMPLEMENTED = frozenset(
     {"get_rewind_points", "rewind", "summarize_from", "summarize_up_to", "plan_response"}
-    | {"get_plan", "get_todos", "get_tasks", "get_agents", "get_trace"}
+    | {"get_todos", "get_tasks", "get_agents", "get_trace"}
 )
 
 
@@ -173,6 +174,21 @@ class Commands:
         session = await self._after_abort()
         running = session.run_shell(command, tell_model=tell_model is not False)
         return await _in_background(running, lambda done: done)
+
+    def get_jobs(self) -> r.Jobs:
+        return r.Jobs(self._session.jobs())
+
+    async def stop_job(self, job_id: int) -> JobState:
+        return await self._session.stop_job(job_id)
+
+    def move_to_background(self) -> r.MovedToBackground:
+        return r.MovedToBackground(self._session.move_to_background())
+
+    def get_plan(self) -> r.Plan:
+        return r.Plan(self._session.proposed_plan())
+
+    async def approve_plan(self, mode: RequestedMode) -> r.Taken | Later[r.Taken]:
+        return await self.prompt((await self._after_abort()).approve_plan(mode))
 
     async def reload(self) -> r.Nothing:
         (await self._after_abort()).reload()

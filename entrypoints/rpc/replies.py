@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ama.application.ports.tools import JobState
 from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import Content, Message
@@ -151,6 +152,21 @@ class Moved:
 @value
 class Exported:
     markdown: str
+
+
+@value
+class Jobs:
+    jobs: tuple[JobState, ...]
+
+
+@value
+class MovedToBackground:
+    moved: bool
+
+
+@value
+class Plan:
+    plan: str | None = field(metadata=NULL)
 
 
 @value

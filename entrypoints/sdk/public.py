@@ -5,6 +5,7 @@ from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import Event, PermissionRequest
 from ama.application.host import Host, tool
 from ama.application.loop.run_tools import DeniedTool
+from ama.application.ports.tools import JobState
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.stats import CacheStats, SessionStats, Tokens
 from ama.application.session.undo import Undone, UndoPlan
@@ -65,6 +66,7 @@ __all__ = [
     "HostError",
     "Image",
     "InvalidOutput",
+    "JobState",
     "Message",
     "ModelError",
     "PermissionRequest",

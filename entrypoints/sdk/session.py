@@ -14,7 +14,7 @@ from ama.application.loop.collect_answer import CollectAnswer
 from ama.application.loop.run_prompt import RunResult
 from ama.application.notices import announcement
 from ama.application.ports.system import Warn
-from ama.application.ports.tools import AnswerType
+from ama.application.ports.tools import AnswerType, JobState
 from ama.application.runtime import Runtime
 from ama.application.session import session as core
 from ama.application.session.inbox import Prompt, Queue
@@ -210,6 +210,28 @@ class Session:
         check(command=command, tell_model=tell_model)
         async with self._between_runs():
             return await self._core.run_shell(command, tell_model=tell_model)
+
+    def jobs(self) -> tuple[JobState, ...]:
+        """The background jobs, those that have ended included. All end with the session."""
+        return self._core.jobs()
+
+    async def stop_job(self, job_id: int) -> JobState:
+        return await self._core.stop_job(job_id)
+
+    def move_to_background(self) -> bool:
+        """Let the running command go on as a job. False if there is none that can."""
+        return self._core.move_to_background()
+
+    def proposed_plan(self) -> str | None:
+        """The reply that awaits approval, after a run in plan mode."""
+        return self._core.proposed_plan()
+
+    async def approve_plan(self, mode: RequestedMode) -> Result[str]:
+        """Leave plan mode for this one, and have the model carry out its plan."""
+        check(permission_mode=mode)
+        async with self._between_runs():
+            go_ahead = self._core.approve_plan(mode)
+        return await self.prompt(go_ahead)
 
     async def new(self) -> None:
         """Go on with an empty history, under a new id. Settings and listeners stay."""

@@ -16,8 +16,9 @@ from ama.common import exit_codes
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
+from ama.domain.settings import RequestedMode
 from ama.terminal.keys import Keymap
-from ama.terminal.questions import offer_auto_warming
+from ama.terminal.questions import ask_about_plan, offer_auto_warming
 from ama.terminal.services import Services
 from ama.terminal.view.event_renderer import EventRenderer
 from ama.terminal.view.printer import Printer
@@ -53,6 +54,7 @@ class TerminalApp:
         self._warming_offer = AutoWarmingOffer(runtime, services.config_editor)
         self._shown_id: str | None = None
         self._operation: asyncio.Future[Any] | None = None
+        self._plan_question: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -114,6 +116,17 @@ class TerminalApp:
         if self.session.is_busy:
             self.in_background(self.session.abort())
         return self.session.is_busy
+
+    def move_to_background(self) -> None:
+        self.session.move_to_background()
+
+    async def carry_out_plan(self, mode: RequestedMode) -> None:
+        await self.send(self.session.approve_plan(mode), "steer")
+
+    async def withdraw_plan_question(self) -> None:
+        """Whatever the user sends instead of an answer means "not yet"."""
+        if self._plan_question and self._plan_question.cancel():
+            await asyncio.wait([self._plan_question])
 
     def edit_queue(self) -> None:
         queued = self.session.state().queued
@@ -187,6 +200,15 @@ class TerminalApp:
             if self._warming_offer.take_if_due():
                 await offer_auto_warming(self.printer, self._warming_offer)
                 self.ui.refresh()
+            if self.ui.is_attended and self.session.proposed_plan():
+                self._plan_question = self.in_background(self._ask_about_plan())
+
+    async def _ask_about_plan(self) -> None:
+        with self.reporting():
+            mode = await ask_about_plan(self.ui, uninvited=True)
+            self._plan_question = None
+            if mode:
+                await self.carry_out_plan(mode)
 
     def _is_file(self, path: str) -> bool:
         return os.path.isfile(self.path_of(path))

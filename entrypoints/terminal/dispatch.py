@@ -38,6 +38,7 @@ class Dispatcher:
         while not app.is_over and (typed := await app.ui.read()) is not None:
             if typed.text.strip():
                 self._remember(typed)
+                await app.withdraw_plan_question()
                 with app.reporting():
                     await self._handle(typed)
                 app.ui.refresh()
@@ -61,6 +62,7 @@ class Dispatcher:
         app = self._app
         {
             "app.message.dequeue": app.edit_queue,
+            "app.tools.background": app.move_to_background,
             "app.tools.expand": app.scrollback.toggle_expanded,
             "app.thinking.toggle": app.scrollback.toggle_thinking,
             "app.permission.cycle": self._cycle_mode,

@@ -19,6 +19,7 @@ ACTIONS = {
     "tui.input.newLine": KeyAction(("ctrl+j",), "New line; so is \\ before Enter"),
     "app.interrupt": KeyAction(("escape",), "Interrupt"),
     "app.message.dequeue": KeyAction(("alt+up",), "Edit the queued messages"),
+    "app.tools.background": KeyAction(("ctrl+b",), "Move the running command to the background"),
     "app.tools.expand": KeyAction(("ctrl+o",), "Expand or shorten tool output"),
     "app.thinking.toggle": KeyAction(("ctrl+t",), "Hide or show thinking"),
     "app.permission.cycle": KeyAction(("shift+tab",), "Next permission mode"),

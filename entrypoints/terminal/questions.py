@@ -1,4 +1,4 @@
-"""The questions that ama asks: approvals, trust, warming, and a choice from a list."""
+"""The questions that ama asks: approvals, plans, trust, warming, and a choice from a list."""
 
 import json
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from ama.application.events import Decision, PermissionRequest
 from ama.common.verdicts import why
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Preview
+from ama.domain.settings import RequestedMode
 from ama.terminal.ui import Option, Question, TerminalUI
 from ama.terminal.view.printer import Printer, exact, safe
 from ama.terminal.view.tools import preview_rows
@@ -73,6 +74,20 @@ async def approve(printer: Printer, request: PermissionRequest) -> Decision | No
     default = len(choices) - 1 if is_dangerous else 0
     question = Question(title, list(choices.values()), body, default, uninvited=True)
     answer = await printer.ui.choose(question)
+    return None if answer is None else list(choices)[answer.position]
+
+
+async def ask_about_plan(ui: TerminalUI, *, uninvited: bool = False) -> RequestedMode | None:
+    """The mode in which to carry out the plan. None, which Enter alone chooses, plans on."""
+    choices: dict[RequestedMode | None, Option] = {
+        "auto": Option("Yes, in auto", "edits and sandboxed commands run unasked"),
+        "auto-edit": Option("Yes, in auto-edit", "writes freely, asks to run"),
+        "default": Option("Yes, in default", "asks to write or run"),
+        None: Option("No, keep planning", "say what to change; /approve asks again"),
+    }
+    options = list(choices.values())
+    question = Question("Carry out this plan?", options, (), len(options) - 1, uninvited=uninvited)
+    answer = await ui.choose(question)
     return None if answer is None else list(choices)[answer.position]
 
 

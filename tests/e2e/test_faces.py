@@ -1,5 +1,6 @@
 """The same scenarios through every face, judged by what the relay and the disk then hold."""
 
+import asyncio
 import inspect
 import json
 from contextlib import AsyncExitStack
@@ -11,6 +12,7 @@ from ama.application.session.inbox import Prompt
 from ama.application.session.options import SessionOptions
 from ama.application.session.session import Session
 from ama.common.invocation import Invocation
+from tests.contract.tools.test_bash import Lifeline
 from tests.support.faces import DRIVERS, Refused
 from tests.support.relay import MESSAGES, Call, Relay, Reply
 
@@ -149,6 +151,68 @@ async def test_shell_commands_and_reloading(face, relay, ama):
     assert "shared-42" in sent
     assert "private" not in sent
     assert relay.key not in shown + sent
+
+
+async def test_jobs_are_listed_stopped_reported_and_end_with_the_session(face, relay, ama):
+    line = Lifeline(ama.cwd)
+    gated = "until [ -e go ]; do sleep 0.02; done; exit 3"
+    relay.script(Reply(calls=[Call("bash", {"command": gated})]), Reply("Moved."))
+    await face.move_to_background("build it")
+    servers = ("sleep 60", "exec 3>line; printf x >&3; sleep 60")
+    starts = [Call("bash", {"command": each, "background": True}) for each in servers]
+    relay.script(Reply(calls=starts), Reply("Started."))
+    await face.prompt("serve it")
+    assert await face.jobs() == ["running"] * 3
+
+    with pytest.raises(Refused, match="job"):
+        await face.stop_job(9)
+    await face.stop_job(2)
+    (ama.cwd / "go").touch()
+    while await face.jobs() != ["exited", "stopped", "running"]:
+        await asyncio.sleep(0.01)
+    await face.prompt("and now?")
+    await face.prompt("and now?")
+    assert last_sent(relay).count(f"Job 1 (`{gated}`) exited with 3") == 1
+    assert "Job 2 (`sleep 60`) was stopped by the user" in last_sent(relay)
+
+    await line.is_held()
+    await face.new()
+    assert await line.is_let_go()
+    assert await face.jobs() == []
+
+
+async def test_a_plan_is_approved_into_a_mode_and_the_prefix_holds(face, relay, ama):
+    await face.prompt("many words " * 2000)
+    await face.set_permission_mode("plan")
+    assert await face.proposed_plan() is None
+    with pytest.raises(Refused, match="There is no plan"):
+        await face.approve_plan("auto-edit")
+
+    relay.script(Reply("1. Write made.txt"))
+    await face.prompt("make a file")
+    assert "Plan mode is on" in last_sent(relay)
+    assert "1. Write made.txt" in await face.proposed_plan()
+
+    write = Call("write", {"path": "made.txt", "content": "x"})
+    relay.script(Reply(calls=[write]), Reply("Done."))
+    await face.approve_plan("auto-edit")
+    assert (ama.cwd / "made.txt").exists()
+    assert (await face.state())["mode"] == "auto-edit"
+    assert last_sent(relay).count("Plan mode is") == 2
+    first = relay.requests[0].body
+    for request in relay.requests[1:]:
+        assert (request.body["system"], request.body["tools"]) == (first["system"], first["tools"])
+
+
+def test_print_mode_prints_the_plan_and_succeeds_after_a_refused_edit(ama, relay):
+    write = Call("write", {"path": "made.txt", "content": "x"})
+    relay.script(Reply(calls=[write]), Reply("1. Write made.txt"))
+    done = ama.here("-p", "--no-stdin", "--permission-mode", "plan", "make a file")
+    assert (done.returncode, done.stdout) == (0, "1. Write made.txt\n")
+    assert not (ama.cwd / "made.txt").exists()
+
+    ama.here("-p", "--no-stdin", "-c", "go ahead")
+    assert "Plan mode is off" in last_sent(relay)
 
 
 def test_print_mode_does_the_same_by_its_flags(ama, relay):

@@ -6,7 +6,7 @@ A driver uses only what the face offers its user. A refusal raises `Refused`, in
 import asyncio
 import json
 import re
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 
 import pytest
 
@@ -53,6 +53,8 @@ class _ScriptedUI:
     async def choose(self, question):
         self.rows += question.body
         labels = [option.label.strip(" └") for option in question.options]
+        if question.uninvited and not self.answers:
+            return None
         wanted = self.answers.pop(0)
         return Answer(next(at for at, label in enumerate(labels) if label.startswith(wanted)))
 
@@ -145,6 +147,28 @@ class TerminalDriver:
     async def run_shell(self, command, tell_model):
         return await self.type(("!" if tell_model else "!!") + command)
 
+    async def jobs(self):
+        return re.findall(r"\d+ +(running|stopped|exited)", await self.type("/jobs"))
+
+    async def stop_job(self, job_id):
+        await self.type(f"/jobs stop {job_id}")
+
+    async def move_to_background(self, prompt):
+        sending = asyncio.create_task(self.type(prompt))
+        while not sending.done():
+            self._ui.controls.act("app.tools.background")
+            await asyncio.sleep(0.01)
+        await sending
+
+    async def proposed_plan(self):
+        with suppress(Refused):
+            await self.type("/approve", "No")
+            await self.type("/export plan.md")
+            return (self._ama.cwd / "plan.md").read_text()
+
+    async def approve_plan(self, mode):
+        await self.type(f"/approve {mode}")
+
     async def reload(self):
         await self.type("/reload")
 
@@ -224,6 +248,29 @@ class RpcDriver:
 
     async def run_shell(self, command, tell_model):
         return self._ask("run_shell", command=command, tellModel=tell_model)["output"]
+
+    async def jobs(self):
+        return [job["status"] for job in self._ask("get_jobs")["jobs"]]
+
+    async def stop_job(self, job_id):
+        self._ask("stop_job", jobId=job_id)
+
+    async def move_to_background(self, prompt):
+        self._ask("prompt", message=prompt)
+        while not self._ask("move_to_background")["moved"]:
+            await asyncio.sleep(0.01)
+        await self._until_idle()
+
+    async def proposed_plan(self):
+        return self._ask("get_plan")["plan"]
+
+    async def approve_plan(self, mode):
+        self._ask("approve_plan", mode=mode)
+        await self._until_idle()
+
+    async def _until_idle(self):
+        while self._ask("get_state")["isStreaming"]:
+            await asyncio.sleep(0.01)
 
     async def reload(self):
         self._ask("reload")
@@ -312,6 +359,26 @@ class SdkDriver:
 
     async def run_shell(self, command, tell_model):
         return (await self._session.run_shell(command, tell_model=tell_model)).output
+
+    async def jobs(self):
+        return [job.status for job in self._session.jobs()]
+
+    async def stop_job(self, job_id):
+        with _refusals():
+            await self._session.stop_job(job_id)
+
+    async def move_to_background(self, prompt):
+        run = asyncio.create_task(self._session.prompt(prompt))
+        while not self._session.move_to_background():
+            await asyncio.sleep(0.01)
+        await run
+
+    async def proposed_plan(self):
+        return self._session.proposed_plan()
+
+    async def approve_plan(self, mode):
+        with _refusals():
+            await self._session.approve_plan(mode)
 
     async def reload(self):
         self._session.reload()

@@ -1,12 +1,13 @@
-"""`/permission`, `/permissions`, `/tools`, `/hooks`, `/reload` and `/statusline`."""
+"""`/permission`, `/approve`, `/permissions`, `/tools`, `/hooks`, `/reload` and `/statusline`."""
 
 from collections.abc import Iterable
 from typing import get_args
 
+from ama.domain.errors import UsageError
 from ama.domain.settings import PermissionMode, RequestedMode
 from ama.domain.units import counted
 from ama.terminal.app import TerminalApp
-from ama.terminal.questions import one_of
+from ama.terminal.questions import ask_about_plan, one_of
 
 _MODES: dict[PermissionMode, str] = {
     "plan": "only reads",
@@ -28,6 +29,15 @@ async def permission(app: TerminalApp, typed: str) -> None:
         app.session.set_permission_mode(asked)
         mode = app.session.state().preferences.permission_mode
         app.printer.notice(f"The mode is {mode}: {_MODES[mode]}.")
+
+
+async def approve(app: TerminalApp, typed: str) -> None:
+    if app.session.proposed_plan() is None:
+        raise UsageError("There is no plan. Choose /permission plan, and say what you want done.")
+    modes = dict.fromkeys(get_args(RequestedMode), "")
+    asking = one_of(app.ui, "", modes, typed, "plan") if typed else ask_about_plan(app.ui)
+    if mode := await asking:
+        await app.carry_out_plan(mode)
 
 
 async def permissions(app: TerminalApp, _: str) -> None:

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import figures, models, sessions, setup, tree
+from ama.terminal.commands import figures, jobs, models, sessions, setup, tree
 from ama.terminal.keys import ACTIONS
 
 
@@ -56,6 +56,8 @@ COMMANDS = {
     "/session": Command(figures.session, "", "Show tokens and cost"),
     "/cache": Command(figures.cache, "[warm mode]", "Show the cache or its fingerprint; set warming", choices=figures.cache_choices),
     "/permission": Command(setup.permission, "[mode]", "Set what may run without asking", choices=setup.modes),
+    "/approve": Command(setup.approve, "[mode]", "Carry out the plan in another mode", needs_idle=True),
+    "/jobs": Command(jobs.jobs, "[[stop] id]", "List the background jobs; show or stop one"),
     "/permissions": Command(setup.permissions, "", "List the rules in force"),
     "/tools": Command(setup.tools, "", "List the tools"),
     "/hooks": Command(setup.hooks, "", "List the hooks"),

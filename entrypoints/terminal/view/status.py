@@ -50,6 +50,8 @@ def _choice(session: Session) -> Iterator[Text]:
         yield Text(f"thinking {level if control == 'level' or level == 'off' else 'on'}", "dim")
     if (mode := session.state().policy.mode) != "default":
         yield Text(mode, _MODE_STYLES.get(mode, "yellow"))
+    if running := sum(job.status == "running" for job in session.jobs()):
+        yield Text(f"jobs {running}", "cyan")
 
 
 def _figures(stats: SessionStats, session: Session, left_s: float | None) -> Iterator[Text]:

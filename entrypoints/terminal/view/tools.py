@@ -41,6 +41,8 @@ class FinishedCall:
 
 def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
     """What the call is about, on one line."""
+    if job := arguments.get("job"):
+        return one_line(f"job {job} {arguments.get('command') or ''}"[:500])
     key = next((key for key in _SUBJECT_KEYS if isinstance(arguments.get(key), str)), None)
     if key is None:
         return json.dumps(dict(arguments), ensure_ascii=False)[:500] if arguments else ""

@@ -42,7 +42,7 @@ def test_specs_and_policy_load_no_library():
         ("read", {"path": "a\0"}, "NUL"),
         ("edit", {"path": "a", "edits": "[broken"}, "edits"),
         ("bash", {"command": " "}, "command"),
-        ("bash", {"command": "true", "background": True}, "background"),
+        ("bash", {"command": "true", "stop": True}, "job"),
         ("bash", {"command": "echo [ama:secret] > .env"}, "secret"),
         ("write", {"path": "a", "content": "[ama:secret]"}, "secret"),
         ("glob", {"pattern": "{a,b}" * 40}, "alternatives"),

@@ -1,0 +1,70 @@
+"""What changed outside the conversation: plan mode began or ended, or a background job ended.
+
+The model hears of it in notes that are appended to the history, so the cached prefix holds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ama.application.ports.tools import Jobs, JobState
+from ama.application.session.transcript import Transcript
+from ama.application.tools.permissions import Permissions
+from ama.domain.conversation.context import Visible
+from ama.domain.conversation.entries import CustomMessage
+from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.text import one_line
+
+PLAN_APPROVED = "The plan is approved. Carry it out."
+_PLAN_ON, _PLAN_OFF = "ama.plan_mode_on", "ama.plan_mode_off"
+_READ_ONLY = "Plan mode is on: you may only look, and a call that could change anything is denied."
+_END_WITH_PLAN = (
+    "Study the task, then end with a plan as your reply: the steps, the files that they change, "
+    "and how you will check the result. The user then approves it or asks for changes."
+)
+
+
+@dataclass(eq=False, repr=False)
+class Briefing:
+    transcript: Transcript
+    permissions: Permissions
+    jobs: Jobs
+    is_subtask: bool
+
+    def __call__(self) -> None:
+        """Call it before each request."""
+        is_planning = self.permissions.policy.mode == "plan"
+        # Read from the context, as an undo, a summary or a resume can change what the model knows.
+        was_told = _knows_of_plan_mode(self.transcript.context.visible)
+        if is_planning and not was_told:
+            note = _READ_ONLY if self.is_subtask else f"{_READ_ONLY} {_END_WITH_PLAN}"
+            self.transcript.tell_model(_PLAN_ON, note)
+        elif was_told and not is_planning:
+            self.transcript.tell_model(_PLAN_OFF, "Plan mode is off: you may make changes.")
+        if not self.is_subtask:
+            self.transcript.tell_model("ama.job", "\n".join(map(_ending, self.jobs.take_ended())))
+
+    def plan(self) -> str | None:
+        """The reply that ended the latest run, if that was in plan mode and the mode still is."""
+        visible = self.transcript.context.visible
+        if self.permissions.policy.mode != "plan" or not _knows_of_plan_mode(visible):
+            return None
+        said = (seen.message for seen in reversed(visible) if not _note_type(seen))
+        match next(said, None):
+            case AssistantMessage(stop_reason="stop") as reply if not reply.tool_calls:
+                return reply.text.strip() or None
+        return None
+
+
+def _note_type(seen: Visible) -> str | None:
+    item = seen.entry.item
+    return item.custom_type if isinstance(item, CustomMessage) else None
+
+
+def _knows_of_plan_mode(visible: Sequence[Visible]) -> bool:
+    notes = (kind for kind in map(_note_type, reversed(visible)) if kind in (_PLAN_ON, _PLAN_OFF))
+    return next(notes, None) == _PLAN_ON
+
+
+def _ending(job: JobState) -> str:
+    how = "was stopped by the user" if job.status == "stopped" else f"exited with {job.exit_code}"
+    return f"Job {job.id} (`{one_line(job.command)[:200]}`) {how}. Its output can still be read."

@@ -1,0 +1,36 @@
+"""`/jobs`: list the background jobs, show one's output, or stop it."""
+
+import re
+
+from ama.application.ports.tools import JobState
+from ama.domain.errors import UsageError
+from ama.domain.text import one_line
+from ama.terminal.app import TerminalApp
+from ama.terminal.view.printer import safe
+
+_STATUS = {"running": "running", "stopped": "stopped", "exited": "exited with {code}"}
+
+
+async def jobs(app: TerminalApp, typed: str) -> None:
+    states = app.session.jobs()
+    if not typed:
+        if states:
+            app.printer.table(map(_row, states))
+        else:
+            app.printer.notice("There are no background jobs.")
+        return
+    asked = re.fullmatch(r"(stop\s+)?([0-9]{1,9})", typed)
+    job = next((job for job in states if asked and job.id == int(asked[2])), None)
+    if not asked or not job:
+        raise UsageError("Give the number of a job that /jobs lists: /jobs 1, or /jobs stop 1.")
+    if asked[1] and job.status == "running":
+        await app.wait_for("Stopping", app.session.stop_job(job.id))
+    else:
+        app.printer.table([_row(job)])
+        lines = job.output.splitlines()
+        app.printer.show([row for line in lines for row in app.printer.wrapped(safe(line), "  ")])
+
+
+def _row(job: JobState) -> tuple[str, str]:
+    status = _STATUS[job.status].format(code=job.exit_code)
+    return f"{job.id}  {status}", one_line(job.command[:200])

@@ -187,7 +187,7 @@ class RunPrompt:
     def _check_repeats(self, reply: AssistantMessage) -> LimitReached | None:
         repeats = self.run_tools.repeats
         if not reply.tool_calls:  # The server paused the turn, and may do so for ever.
-            repeats.add(reply.text)
+            repeats.add("pause_turn")
         count = repeats.end_step()
         if count == REPEATS_TO_WARN:
             self.transcript.tell_model("ama.reminder", _REPEAT_NOTE)
@@ -278,5 +278,7 @@ class RunPrompt:
 
 def _result_of(reply: AssistantMessage) -> RunResult:
     problem = _UNFINISHED.get(reply.stop_reason)
+    if problem and reply.error_message:
+        problem = f"{problem} The vendor's reason: {reply.error_message}"
     error = AmaError(problem, code=f"reply_{reply.stop_reason}") if problem else None
     return RunResult(reply.stop_reason, reply.text, error)

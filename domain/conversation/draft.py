@@ -120,6 +120,8 @@ class ReplyDraft:
         self.response_id: str | None = None
         self.stop_reason: StopReason | None = None
         self.raw_stop_reason: str | None = None
+        self.refusal: str | None = None
+        """Why the model refused, where the vendor says."""
         self.provider_thinking_level: str | None = None
         self.parts: list[Part] = []
         self.progress = 0
@@ -217,6 +219,7 @@ class ReplyDraft:
             thinking_level=request.thinking,
             provider_thinking_level=self.provider_thinking_level,
             raw_stop_reason=self.raw_stop_reason,
+            error_message=self.refusal,
             channel=request.model.channel,
             timestamp=sent_at_ms,
         )

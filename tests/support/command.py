@@ -61,7 +61,9 @@ class Ama:
                 stack.callback(signal.signal, number, signal.getsignal(number))
             stack.enter_context(mock.patch.dict(os.environ, self.env, clear=True))
             stack.enter_context(
-                mock.patch.multiple(sys, stdin=io.StringIO(), stdout=out, stderr=err)
+                mock.patch.multiple(
+                    sys, stdin=io.TextIOWrapper(io.BytesIO()), stdout=out, stderr=err
+                )
             )
             stack.enter_context(chdir(self.cwd))
             try:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from ama.adapters.wire.decoder import Decoder, ErrorInReply
-from ama.adapters.wire.payload import Json, as_text, count_at
+from ama.adapters.wire.failures import quoted
+from ama.adapters.wire.payload import Json, as_object, as_text, count_at
 from ama.domain.conversation.draft import Part, PartKind, ReplyDraft
 from ama.domain.conversation.messages import StopReason
 from ama.domain.models.model import Model
@@ -36,8 +37,8 @@ class MessagesDecoder(Decoder):
                 self._head(payload.get("message") or {})
             case "message_delta":
                 self.take_counts(payload.get("usage"))
-                if reason := (payload.get("delta") or {}).get("stop_reason"):
-                    self.take_stop(reason, _REASONS, _FAULTS)
+                if (delta := payload.get("delta") or {}).get("stop_reason"):
+                    self._stopped(delta)
             case "message_stop":
                 self.stop, self.ended = self.stop or "stop", True
             case "error":
@@ -49,7 +50,7 @@ class MessagesDecoder(Decoder):
         self._head(payload)
         for index, block in enumerate(payload["content"] or ()):
             self._start(index, block)
-        self.take_stop(payload.get("stop_reason"), _REASONS, _FAULTS)
+        self._stopped(payload)
 
     def usage(self) -> Usage:
         read = count_at(self.counts, "cache_read_input_tokens")
@@ -65,6 +66,13 @@ class MessagesDecoder(Decoder):
             cost=self.reported_cost(),
             cache_reported=(read, written) != (None, None),
         )
+
+    def _stopped(self, fields: Json) -> None:
+        self.take_stop(fields.get("stop_reason"), _REASONS, _FAULTS)
+        if self.stop == "refusal":
+            details = as_object(fields.get("stop_details"))
+            said = (as_text(details.get(name)) for name in ("category", "explanation"))
+            self.reply.refusal = quoted(": ".join(filter(None, said)), str) or None
 
     def _head(self, message: Json) -> None:
         self.reply.response_id = as_text(message.get("id")) or None

@@ -4,9 +4,10 @@ from tests.support.catalog import Models
 
 def test_an_output_limit_as_large_as_the_window_leaves_room_for_a_low_estimate():
     model = Models().resolve("moonshot/kimi-k3")
-    sent = ModelRequest(model, (), prompt_tokens=20_000).within_window()
+    size = model.context_window - 100_000
+    sent = ModelRequest(model, (), prompt_tokens=size).within_window()
     assert model.max_tokens == model.context_window
-    assert sent.max_tokens + 2 * 20_000 < model.context_window
+    assert sent.output_limit + size + 20_000 < model.context_window
 
 
 def test_a_large_window_that_is_nearly_full_still_has_room_for_an_answer():

@@ -52,6 +52,7 @@ class TerminalApp:
         self.exit_code = exit_codes.OK
         """The code of the latest failure. It is used when a script drives the terminal."""
         self._warming_offer = AutoWarmingOffer(runtime, services.config_editor)
+        self._offered_refresh = False
         self._shown_id: str | None = None
         self._operation: asyncio.Future[Any] | None = None
         self._plan_question: asyncio.Task[None] | None = None
@@ -200,6 +201,16 @@ class TerminalApp:
             if self._warming_offer.take_if_due():
                 await offer_auto_warming(self.printer, self._warming_offer)
                 self.ui.refresh()
+            if not result.error and self.session.model.has_only_sibling_data:
+                await self._offer_refresh()
+
+    async def _offer_refresh(self) -> None:
+        if self.ui.is_attended and not self._offered_refresh:
+            from ama.terminal.refresh_offer import offer_refresh
+
+            self._offered_refresh = True
+            await offer_refresh(self)
+            self.ui.refresh()
             if self.ui.is_attended and self.session.proposed_plan():
                 self._plan_question = self.in_background(self._ask_about_plan())
 

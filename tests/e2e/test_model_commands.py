@@ -1,38 +1,22 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from ama.adapters.clock import SystemClock
 from ama.cli.options import complete_model
 from tests.support.catalog import CATALOG
-from tests.support.models_dev import api_json, upstream_model
+from tests.support.models_dev import api_json, models_dev_server, upstream_model
 
 KEY = "sk-never-printed-0123456789"
-
-
-class Page(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(self.server.status)
-        self.send_header("content-length", str(len(self.server.body)))
-        self.end_headers()
-        self.wfile.write(self.server.body)
-
-    def log_message(self, *args):
-        pass
 
 
 @pytest.fixture
 def server(ama):
     """Stands in for models.dev and for both local servers."""
-    with HTTPServer(("127.0.0.1", 0), Page) as server:
-        server.status, server.body = 200, b"{}"
-        url = ama.env["AMA_MODELS_DEV_URL"] = f"http://127.0.0.1:{server.server_port}"
+    with models_dev_server(ama.env) as server:
+        url = ama.env["AMA_MODELS_DEV_URL"]
         server.as_local = {name: {"baseUrl": url} for name in ("ollama", "lmstudio")}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def models(ama, *args):

@@ -18,8 +18,8 @@ from ama.domain.errors import UsageError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest, PayloadEditor
-from ama.domain.notice import Notify
-from ama.domain.settings import Settings
+from ama.domain.notice import Notice, Notify
+from ama.domain.settings import ServiceTier, Settings
 from ama.domain.value import value
 
 Emit = Callable[[BlockEvent], None]
@@ -56,6 +56,7 @@ class BareRequest:
     """They join the last message if that is the user's."""
     tools: tuple[ToolSpec, ...] = ()
     thinking: ThinkingLevel | None = None
+    service_tier: ServiceTier | None = None
     max_tokens: int | None = None
     cache_key: str | None = None
     payload_editors: list[PayloadEditor] = field(default_factory=list)
@@ -90,6 +91,9 @@ class BareCall:
             messages.append(UserMessage(words + images))
         if not (history := repair(messages, model)):
             raise UsageError("The prompt is empty. Give some text, or a list of messages.")
+        wants_flex = (asked.service_tier or self.settings.request.service_tier) == "flex"
+        if wants_flex and not model.compat.supports_flex_tier:
+            self.notify(Notice("flex_not_offered", {"model": str(model.ref)}))
         return ModelRequest(
             model=model,
             messages=history,
@@ -99,5 +103,6 @@ class BareCall:
             max_tokens=asked.max_tokens,
             retention=self.settings.cache.retention or "short",
             cache_key=asked.cache_key,
+            wants_flex=wants_flex,
             edit_payload=partial(edited_payload, editors, self.notify) if editors else None,
         )

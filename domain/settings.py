@@ -10,6 +10,7 @@ from ama.domain.value import value
 
 PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
 RequestedMode = PermissionMode
+ServiceTier = Literal["standard", "flex"]
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
 
 
@@ -66,6 +67,7 @@ class RequestSettings:
     idle_timeout_ms: int = 300_000
     first_output_timeout_ms: int | None = None
     """None: a default that is generous for a server on this machine."""
+    service_tier: ServiceTier = "standard"
 
 
 @value

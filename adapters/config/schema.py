@@ -90,7 +90,8 @@ _REQUEST = record_of(
     {
         "idleTimeoutMs": "The longest silence inside a reply. 0 is no limit.",
         "firstOutputTimeoutMs": "The longest wait for a reply to begin. 0 is no limit. "
-        "If unset, `idleTimeoutMs`, and six times that for a local server.",
+        "If unset, `idleTimeoutMs`, and six times that for a local server. On flex, 15 minutes.",
+        "serviceTier": "`flex` is slower and half the price, on OpenAI's and Google's own hosts.",
     },
 )
 

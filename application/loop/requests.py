@@ -23,11 +23,14 @@ class Requests:
     bus: EventBus
     cache_key: str
     payload_editors: list[PayloadEditor]
+    wants_flex: bool
     payload_replaced: bool = False
     """Whether a host changed the latest body."""
     _remedies: set[Remedy] = field(default_factory=set)
     _told: set[str] = field(default_factory=set)
     """The notices given for remedies that every request needs anew."""
+    _without_flex: list[Notice] = field(default_factory=list)
+    """The notices given for models that have no flex tier."""
 
     def __post_init__(self) -> None:
         for data in self.transcript.custom_data(_REMEDY_MARK):
@@ -37,6 +40,10 @@ class Requests:
 
     def next(self) -> ModelRequest:
         context, model = self.transcript.context, self.choice.model
+        if self.wants_flex and not model.compat.supports_flex_tier:
+            notice = Notice("flex_not_offered", {"model": str(model.ref)})
+            if notice not in self._without_flex:
+                self._tell(notice)
         return ModelRequest(
             model=model,
             messages=context.messages_for(model),
@@ -46,19 +53,25 @@ class Requests:
             prompt_tokens=context.tokens,
             retention=self.cache.retention_for(model),
             cache_key=self.cache_key,
+            wants_flex=self.wants_flex,
             remedies=frozenset(self._remedies),
             edit_payload=self._edit_payload if self.payload_editors else None,
         )
 
     def adopt(self, remedy: Remedy) -> None:
         if remedy.advice and remedy.advice.code not in self._told:
-            self.bus.notify(remedy.advice)
+            self._tell(remedy.advice)
             if not remedy.keep_s:
                 self._told.add(remedy.advice.code)
         if remedy.per_session:
             self._remedies.add(remedy)
             data = {"kind": remedy.kind, "subject": remedy.subject}
             self.transcript.append(Custom(_REMEDY_MARK, data))
+
+    def _tell(self, notice: Notice) -> None:
+        self.bus.notify(notice)
+        if notice.code == "flex_not_offered":
+            self._without_flex.append(notice)
 
     def _edit_payload(self, payload: dict[str, Any]) -> dict[str, Any] | None:
         edited = edited_payload(self.payload_editors, self.bus.notify, payload)

@@ -269,7 +269,8 @@ class AssembleSession:
     ) -> RunTurn:
         retry, compaction = self.settings.retry, self.settings.compaction
         editors = spec.options.extensions.payload_editors
-        requests = Requests(transcript, choice, cache, bus, spec.cache_key, editors)
+        wants_flex = self.settings.request.service_tier == "flex"
+        requests = Requests(transcript, choice, cache, bus, spec.cache_key, editors, wants_flex)
         call_model = self.call_model.charging(choice.budget)
         summarize = Summarize(call_model, requests, transcript, bus, retry)
         return RunTurn(

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import (
@@ -28,12 +28,16 @@ from ama.application.session.state import SessionPreferences, SessionState, Tool
 from ama.application.session.stats import SessionStats, session_stats
 from ama.application.session.undo import Undone, UndoPlan
 from ama.application.session.work_slot import WorkSlot
+from ama.domain.conversation.compaction import room_tokens
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import Busy, HostError, ModelError, UsageError
-from ama.domain.models.model import Model, ModelRef, ThinkingLevel, nearest_level
+from ama.domain.models.billing import at_flex
+from ama.domain.models.model import Model, ModelRef, ThinkingLevel, cached_level, nearest_level
 from ama.domain.settings import RequestedMode, WarmingMode, available_mode
 
+if TYPE_CHECKING:
+    from ama.domain.report.context import ContextUsage
 T = TypeVar("T")
 
 NO_MODEL = Model("", "", "fake", "", subscription=True)
@@ -135,6 +139,14 @@ class Session:
     def stats(self) -> SessionStats:
         parts = self._parts
         return session_stats(parts.transcript, parts.cache, parts.turn.context_watch)
+
+    def context_usage(self) -> "ContextUsage":
+        """What fills the window, and what each part adds to the cost of a turn."""
+        from ama.domain.report.context import context_usage
+
+        compactor = self._parts.compactor
+        room = room_tokens(self.model, compactor.settings) if compactor.enabled else None
+        return context_usage(self._parts.transcript.context, self.model, room)
 
     async def begin(self) -> None:
         """Call it once, after subscribing."""
@@ -299,11 +311,13 @@ class Session:
     ) -> SwitchPrice:
         """What a change to this model or thinking level would bill again. Nothing changes."""
         parts = self._parts
-        model = self.usable_model(reference) if reference else self.model
-        level = nearest_level(model, thinking or parts.choice.wanted_thinking)
-        if (model.ref, level) == (self.model.ref, parts.choice.thinking):
+        named = self.usable_model(reference) if reference else self.model
+        model = parts.turn.call_model.as_served(named)
+        level = cached_level(model, nearest_level(model, thinking or parts.choice.wanted_thinking))
+        if (model.ref, level) == (self.model.ref, cached_level(model, parts.choice.thinking)):
             return SwitchPrice("kept")
-        return parts.cache.price_switch(self.model, model)
+        target = at_flex(model) if parts.turn.requests.wants_flex else model
+        return parts.cache.price_switch(self.model, target)
 
     def cache_fingerprint(self) -> dict[str, str] | None:
         return self._parts.cache.fingerprint()

@@ -37,7 +37,7 @@ def priced(usage: Usage, model: Model, last: Usage | None) -> Usage:
     cost = cost_of(counted, model.prices)
     if usage.estimated and usage.cost is None and last and last.cost:
         if cost and model.prices:
-            cost = cost.rescaled_to(cost.total * _markup(last, model.prices))
+            cost = cost.rescaled_to(cost.total * markup(last, model.prices))
         else:
             cost = Cost(total=last.cost.total * counted.total_tokens / last.total_tokens)
     elif usage.service_tier == "flex":
@@ -70,9 +70,10 @@ def most_it_may_cost(request: ModelRequest, last: Usage | None) -> float:
     rates = model.prices.at(prompt)
     prompt_rate = max(rates.input, rates.cache_write, rates.cache_write_1h)
     listed = (prompt * prompt_rate + model.max_tokens * rates.output) / MILLION
-    return listed * max(1.0, _markup(last, model.prices))
+    return listed * max(1.0, markup(last, model.prices))
 
 
-def _markup(usage: Usage, prices: Prices) -> float:
+def markup(usage: Usage, prices: Prices) -> float:
+    """What a request was billed, over its listed price."""
     listed = prices.at(usage.prompt_tokens).cost(usage.with_estimate()).total
     return usage.cost.total / listed if usage.cost and listed else 1.0

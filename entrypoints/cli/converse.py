@@ -38,6 +38,7 @@ def converse(
     provider: Annotated[str | None, _flag(about="The provider of --model.", metavar="ID")] = None,
     api_key: Annotated[str | None, _flag(about="The key for --model's provider.", metavar="KEY")] = None,
     thinking: Annotated[Thinking | None, _flag(about="How much the model thinks.")] = None,
+    service_tier: Annotated[Literal["standard", "flex"] | None, _flag(about="flex is slower, at half price.")] = None,
     continue_: Annotated[bool, _flag("-c", "--continue", about="Resume this folder's latest session.")] = False,
     resume: Annotated[str | None, _flag("-r", "--resume", about="Resume a session, or pick one.", metavar="[ID]")] = None,
     session_id: Annotated[str | None, _flag(about="Resume or create this session.", metavar="ID")] = None,
@@ -87,6 +88,7 @@ def converse(
         model = f"{provider}/{model}"
     overrides = {
         "permission": _given(mode=permission_mode, allow=allow, deny=deny),
+        "request": _given(serviceTier=service_tier),
         "limits": _given(maxTurns=max_turns, maxCostUsd=max_cost),
         "tools": _given(preset=tools_preset),
     }

@@ -42,6 +42,9 @@ SENTENCES = {
     "shows as $?. `ama models refresh` fetches its own limits and prices.",
     "field_refused": "{model} refuses {field}, so ama leaves that out.",
     "switch_corrected": "{model} refuses the request's form, so ama sends it as with {switch}.",
+    "flex_not_offered": "{model} has no flex tier, so it is billed at the usual price.",
+    "flex_busy": "The flex tier of {model} is busy. While that lasts, requests are billed at the "
+    "usual price.",
     "level_refused": "{model} has no thinking level {level}, so ama uses the nearest one.",
     "window_corrected": "{model} is served with a window of {tokens:tokens} tokens, so ama keeps "
     "to that.",

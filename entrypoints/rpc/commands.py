@@ -23,6 +23,7 @@ from ama.application.session.undo import Undone, UndoPlan
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted
 from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
+from ama.domain.report.context import ContextUsage
 from ama.domain.settings import RequestedMode, WarmingMode
 from ama.domain.value import value
 from ama.rpc import replies as r
@@ -106,6 +107,9 @@ class Commands:
 
     def get_session_stats(self) -> SessionStats:
         return self._session.stats()
+
+    def get_context_usage(self) -> ContextUsage:
+        return self._session.context_usage()
 
     def set_model(self, provider: str, model_id: str, channel: str | None = None) -> r.ModelSet:
         with _one_code_for_unknown_models():

@@ -38,6 +38,7 @@ async def call(
         images=options.get("images") or (),
         tools=tuple(each.spec for each in as_tools(options.get("tools") or (), make_tool).values()),
         thinking=options.get("thinking"),
+        service_tier=options.get("service_tier"),
         max_tokens=options.get("max_tokens"),
         cache_key=options.get("cache_key"),
         payload_editors=payload_editors,

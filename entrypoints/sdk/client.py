@@ -180,6 +180,8 @@ class Client(Host):
             options.get("max_turns") or settings.limits.max_turns,
             options.get("max_cost") or settings.limits.max_cost_usd,
         )
+        if tier := options.get("service_tier"):
+            settings = replace(settings, request=replace(settings.request, service_tier=tier))
         chosen, saved = self._session_options(options), os.fspath(options.get("resume") or "")
         opener = agent.open_session(
             assemble=agent.assemble(settings=replace(settings, limits=limits))

@@ -9,7 +9,7 @@ from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.settings import RequestedMode, WarmingMode
+from ama.domain.settings import RequestedMode, ServiceTier, WarmingMode
 from ama.domain.value import value
 
 Path = str | PathLike[str]
@@ -30,6 +30,7 @@ class _Shared(TypedDict, total=False):
     """`provider/model[@channel]`. Left out: the default model."""
     system: str | None
     thinking: ThinkingLevel | None
+    service_tier: ServiceTier | None
     tools: Sequence[Callable[..., Any]]
 
 
@@ -94,6 +95,7 @@ _RULES = {
     **dict.fromkeys(("resume", "profile"), _kind("text or a path", str | PathLike)),
     "model": _kind("text, such as 'provider/model'", str),
     "thinking": _one_of(ThinkingLevel),
+    "service_tier": _one_of(ServiceTier),
     "permission_mode": _one_of(RequestedMode),
     "warming": _one_of(WarmingMode),
     "output_retries": _whole(0),

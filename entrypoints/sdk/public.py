@@ -31,6 +31,7 @@ from ama.domain.errors import (
     UsageError,
 )
 from ama.domain.models.failure import CallFailed
+from ama.domain.report.context import ContextPart, ContextUsage
 from ama.sdk.blocking import run
 from ama.sdk.client import Client
 from ama.sdk.options import CallOptions, ChatMessage, RunOptions
@@ -59,6 +60,8 @@ __all__ = [
     "ChatMessage",
     "Client",
     "ConfigError",
+    "ContextPart",
+    "ContextUsage",
     "CutOff",
     "DeniedTool",
     "Event",

@@ -26,6 +26,7 @@ from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.errors import reporting_os_errors
 from ama.domain.models.model import ThinkingLevel
+from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, RequestedMode, WarmingMode
 from ama.domain.value import value
 from ama.sdk.options import Path, Picture, check, check_given
@@ -254,6 +255,10 @@ class Session:
 
     def stats(self) -> SessionStats:
         return self._core.stats()
+
+    def context_usage(self) -> ContextUsage:
+        """What fills the window, and what each part adds to the cost of a turn."""
+        return self._core.context_usage()
 
     @property
     def _core(self) -> core.Session:

@@ -108,6 +108,12 @@ async def test_a_switch_of_model_is_priced_first_and_needs_a_key(face, relay):
     assert cost > 0.1
 
 
+async def test_the_context_says_what_the_prompts_cost_a_turn(face, relay):
+    await face.prompt("word" * 50_000)
+    cached_usd = 50_000 * relay.behaviour.prices.cache_read / 1e6
+    assert await face.context_usage() == pytest.approx(cached_usd, rel=0.03)
+
+
 async def test_going_back_and_compacting(face, relay, ama):
     with pytest.raises(Refused, match="no turn to undo"):
         await face.undo()

@@ -140,6 +140,10 @@ class TerminalDriver:
     async def set_warming(self, mode):
         await self.type(f"/cache warm {mode}")
 
+    async def context_usage(self):
+        shown = await self.type("/context")
+        return float(re.search(r"Your prompts .*\$([\d.]+) a turn", shown)[1])
+
     async def price_switch(self, reference):
         shown = await self.type(f"/model {reference}", "Stay")
         return float(re.search(r"re-bills .*\(\$([\d.]+)\)", shown)[1])
@@ -242,6 +246,10 @@ class RpcDriver:
 
     async def set_warming(self, mode):
         self._ask("set_warming_mode", mode=mode)
+
+    async def context_usage(self):
+        parts = self._ask("get_context_usage")["parts"]
+        return next(part["costPerTurn"] for part in parts if part["kind"] == "prompts")
 
     async def price_switch(self, reference):
         return self._ask("get_switch_price", **self._model(reference))["cost"]
@@ -353,6 +361,10 @@ class SdkDriver:
 
     async def set_warming(self, mode):
         self._session.set_warming(mode)
+
+    async def context_usage(self):
+        parts = self._session.context_usage().parts
+        return next(part.cost_per_turn for part in parts if part.kind == "prompts")
 
     async def price_switch(self, reference):
         return self._session.price_switch(reference).cost

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import figures, jobs, models, sessions, setup, tree
+from ama.terminal.commands import context, figures, jobs, models, sessions, setup, tree
 from ama.terminal.keys import ACTIONS
 
 
@@ -54,6 +54,7 @@ COMMANDS = {
     "/compact": Command(sessions.compact, "[instructions]", "Summarize to free the context", needs_idle=True),
     "/name": Command(sessions.name, "[name]", "Name this session"),
     "/session": Command(figures.session, "", "Show tokens and cost"),
+    "/context": Command(context.context, "", "Show what fills the window, and its cost a turn"),
     "/cache": Command(figures.cache, "[warm mode]", "Show the cache or its fingerprint; set warming", choices=figures.cache_choices),
     "/permission": Command(setup.permission, "[mode]", "Set what may run without asking", choices=setup.modes),
     "/approve": Command(setup.approve, "[mode]", "Carry out the plan in another mode", needs_idle=True),

@@ -80,8 +80,8 @@ class ModelChoice:
         change = ModelChange(model.provider, model.id, model.channel)
         is_first_use = self.transcript.latest(ModelChange) != change
         if is_first_use and model.sibling and model.has_only_sibling_data:
-            fields = {"model": str(model.ref), "sibling": model.sibling.id}
-            self.bus.notify(Notice("new_model", fields))
+            sibling = model.sibling.id
+            self.bus.notify(Notice("new_model", {"model": str(model.ref), "sibling": sibling}))
         for item in (change, ThinkingLevelChange(self.wanted_thinking)):
             if self.transcript.latest(type(item)) != item:
                 self.transcript.append(item)

@@ -28,7 +28,7 @@ _NO_CREDIT = (
     r"|spend_limit_(exceeded|reached)|usage_not_included|specified api usage limits"
     r"|exceeded_current_quota_error|arrearage|in arrears|overdue|used all available credits"
     r"|(balance|quota|credits?) (is |are |has been )?(too low|insufficient|not enough|exhausted)"
-    r"|pre_consume_token_quota_failed|freetieronly"
+    r"|pre_consume_token_quota_failed|freetieronly|key limit exceeded"
     rf'|"(status_)?code":"?(1113|1008)\b|\(1008\)|(余额|额度).{{0,4}}({_SPENT})|欠费|预扣费额度失败'
 )
 _PLAN_SPENT = (
@@ -50,7 +50,7 @@ _OVERFLOW = (
 _PROMPT_TOO_LONG = rf"({_PROMPT}).{{0,60}}({_TOO_LONG})|({_TOO_LONG}).{{0,40}}({_PROMPT})"
 _OTHER_SIZES = (
     rf"{OUTPUT_FIELD}|image|图片|\btools\b|[._](id|name|key)\b|cache_control|budget|bytes"
-    r"|deadline|timed? ?out"
+    r"|schema|deadline|timed? ?out|took too"
 )
 _TIME_SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|[smhd])"
 _UNIT_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -302,9 +302,7 @@ def _kind(status: int, text: str, said: str) -> FailureKind:
         return "rate_limit"
     if status in (401, 403):
         return "auth"
-    if re.search(_OVERFLOW, text) or (
-        re.search(_PROMPT_TOO_LONG, said) and not re.search(_OTHER_SIZES, said)
-    ):
+    if re.search(_OVERFLOW, text) or _calls_prompt_too_long(status, said):
         return "rate_limit" if re.search(_RATE_LIMIT, text) else "overflow"
     # Some relays pass on their upstream's 400 as a 500, and chat templates fail with one.
     if status == 500 and re.search(_BAD_REQUEST, text):
@@ -314,6 +312,13 @@ def _kind(status: int, text: str, said: str) -> FailureKind:
     if status == 408:
         return "network"
     return "server" if status >= 500 or status == 409 else "bad_request"
+
+
+def _calls_prompt_too_long(status: int, said: str) -> bool:
+    # A 5xx may speak of retries, queues or memory in the same words.
+    is_about_size = status < 500 or re.search(r"tokens|too long|长", said)
+    is_said = re.search(_PROMPT_TOO_LONG, said) and not re.search(_OTHER_SIZES, said)
+    return bool(is_about_size and is_said)
 
 
 def _header_wait_s(headers: Mapping[str, str], now: float) -> float | None:

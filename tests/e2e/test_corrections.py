@@ -49,6 +49,12 @@ def test_a_correction_holds_in_later_runs_for_that_model_until_it_is_forgotten(a
     assert [limit < 32_768 for limit in limits(relay)] == [False, True, True, False, False]
 
 
+def test_a_learnt_window_is_the_one_that_the_session_measures_against(ama, relay):
+    relay.script(TOO_LARGE)
+    ama.here("-p", "hi")
+    assert "% full" in ama.here("-p", "word " * 21_000).stderr
+
+
 def test_two_corrections_of_one_request_are_both_kept(ama, relay):
     relay.script(OTHER_NAME)
     relay.configure(unknown_fields=["stream_options"])

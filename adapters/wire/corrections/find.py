@@ -148,6 +148,8 @@ def _names(path: str, said: str) -> bool:
     name = path.rpartition(".")[2]
     if "_" in name:
         return name in said
+    if re.search(r"(messages|input)[.\[]\d", said):
+        return False  # It is about a part of the history.
     if name != path:
         return bool(re.search(rf"\.{name}\b|[\"'`]{name}\\?[\"'`]", said))
     lead = r"(?:[\"'`]|(?:parameter|field|argument|property|supplied|参数)s?[:：]? ?)"

@@ -48,8 +48,11 @@ def is_overflow_by_size(refusal: Refusal, request: ModelRequest) -> bool:
 
 def _for_window(request: ModelRequest, asked: int, window: int, numbers: set[int]) -> Remedy | None:
     counts = numbers - {window, asked}
-    totals = {count + asked for count in counts}
-    prompt = max([*(counts - totals), request.estimated_prompt_tokens()])
+    stated = max(counts, default=0)
+    parts = counts - {stated}
+    if parts and stated - asked in (*parts, sum(parts)):  # It is the total of prompt and output.
+        stated -= asked
+    prompt = max(stated, request.estimated_prompt_tokens())
     if prompt + LEAST_OUTPUT_TOKENS > _FULL_SHARE * window or prompt + asked <= window:
         return None  # The prompt itself is too long.
     advice = Notice("window_corrected", {"model": str(request.model.ref), "tokens": window})

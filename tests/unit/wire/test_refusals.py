@@ -1,4 +1,8 @@
-"""Error bodies as servers send them, each with what ama does next."""
+"""Error bodies, each with what ama does next.
+
+Most messages come from vendors' documents and public reports, with the numbers changed to fit the
+request. The rest, and the JSON around many, are written in the same manner.
+"""
 
 # ruff: noqa: E501
 
@@ -77,6 +81,8 @@ BODIES = [
     ("Bedrock", 400, error("ThrottlingException: Too many tokens, please wait before trying again."), "retry", "Wait"),
     ("Cloudflare", 502, "<html><title>502 Bad Gateway</title></html>", "retry", "try again"),
     ("Go relay", 500, error("do request failed: context deadline exceeded"), "retry", "try again"),
+    ("gateway", 504, error("upstream: waiting for prompt processing took too long"), "retry", "try again"),
+    ("gateway", 500, error("failed to process prompt: max retries exceeded"), "retry", "try again"),
     ("OpenAI", 429, error("Rate limit reached for gpt-4o on tokens per min (TPM): Limit 30000, Used 24000, Requested 9000. Please try again in 6s.", "rate_limit_exceeded"), "wait", "6s"),
     ("Gemini", 429, error(f"{QUOTA} Please retry in 30.638054576s.", 429, status="RESOURCE_EXHAUSTED"), "wait", "Wait"),
     ("OpenAI", 429, error(QUOTA, "insufficient_quota"), "fall back", "Add credit"),
@@ -90,6 +96,7 @@ BODIES = [
     ("Z.ai", 429, error("Your account is in arrears, please recharge and try again", "1113"), "fall back", "Add credit"),
     ("Z.ai", 429, error("已达到 5 小时的使用上限。您的限额将在 2026-11-21 06:34:19 重置。", "1308"), "fall back", "until the quota resets"),
     ("xAI", 403, '{"error": "Your team has either used all available credits or reached its monthly spending limit."}', "fall back", "Add credit"),
+    ("OpenRouter", 403, error("Key limit exceeded (total limit)."), "fall back", "Add credit"),
     ("DeepSeek", 402, error("Insufficient Balance"), "fall back", "Add credit"),
     ("Anthropic", 400, error("prompt is too long: 213462 tokens > 200000 maximum"), "compact", "compact"),
     ("OpenAI", 400, error("Your input exceeds the context window of this model.", "context_length_exceeded"), "compact", "compact"),
@@ -129,6 +136,7 @@ CORRECTIONS = [
     (CHAT, 400, VLLM.format(900), {"max_tokens": 23_517}, 30),
     (CHAT, 400, "max_tokens=65536 cannot be greater than max_model_len=max_total_tokens=32768. Please request fewer output tokens.", {"max_tokens": 23_517}, 30),
     (CHAT, 400, "This model's maximum context length is 32768 tokens. However, you requested 66436 tokens (900 in the messages, 65536 in the completion).", {"max_tokens": 23_517}, 30),
+    (CHAT, 400, "This endpoint's maximum context length is 32768 tokens. However, you requested about 66436 tokens (600 of text input, 300 of tool input, 65536 in the output).", {"max_tokens": 23_517}, 30),
     (MESSAGES, 400, "input length and `max_tokens` exceed context limit: 220000 + 65536 > 262144, decrease input length or `max_tokens` and try again", {"max_tokens": 31_224}, 0),
     (MESSAGES, 400, "max_tokens: 65536 > 64000, which is the maximum allowed number of output tokens for claude-sonnet-4-5-20250929", {"max_tokens": 64_000}, 30),
     (CHAT, 400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", {"max_tokens": 8192}, 30),
@@ -180,6 +188,11 @@ def test_a_model_that_must_think_gets_its_lowest_level():
     request = replace(request_to(MESSAGES), thinking="off")
     said = '"thinking.type.disabled" is not supported for this model.'
     assert request.corrected({refused(400, error(said), request).remedy}).thinking == "minimal"
+
+
+def test_a_complaint_about_the_history_does_not_switch_thinking_off():
+    said = error("messages.1.content.0: unexpected `thinking` block")
+    assert outcome(refused(400, said, request_to(MESSAGES))) == "stop"
 
 
 def test_a_request_repeated_in_the_error_names_no_field():

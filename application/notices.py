@@ -67,10 +67,10 @@ def setback_notice(event: AutoRetryStart | ModelFallback) -> Notice:
 
 
 def job_notice(job: JobState) -> Notice:
-    fields = {"id": job.id, "command": one_line(job.command[:200])}
+    command = one_line(job.command[:200])
     if job.status == "stopped":
-        return Notice("job_stopped", fields)
-    return Notice("job_exited", {**fields, "exitCode": job.exit_code})
+        return Notice("job_stopped", {"id": job.id, "command": command})
+    return Notice("job_exited", {"id": job.id, "command": command, "exitCode": job.exit_code})
 
 
 def _miss_of(event: CacheMiss) -> Miss:

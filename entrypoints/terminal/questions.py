@@ -86,7 +86,9 @@ async def ask_about_plan(ui: TerminalUI, *, uninvited: bool = False) -> Requeste
         None: Option("No, keep planning", "say what to change; /approve asks again"),
     }
     options = list(choices.values())
-    question = Question("Carry out this plan?", options, (), len(options) - 1, uninvited=uninvited)
+    title, last = "Carry out this plan?", len(options) - 1
+    # Typing "2 should come first" must not approve it.
+    question = Question(title, options, default=last, uninvited=uninvited, numbered=False)
     answer = await ui.choose(question)
     return None if answer is None else list(choices)[answer.position]
 

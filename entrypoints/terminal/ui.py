@@ -41,6 +41,8 @@ class Question:
     searchable: bool = False
     uninvited: bool = False
     """It may appear while the user types something else."""
+    numbered: bool = True
+    """Whether a digit chooses at once. Not where a message may well start with one."""
     alternative: str = ""
     """What a second way of choosing does, if there is one."""
 

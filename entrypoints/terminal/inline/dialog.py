@@ -44,8 +44,9 @@ class Dialog:
             head[0] += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
             head[0] += [("dim", "" if self._query else " type to search")]
         options = (question.options[position] for position in self._shown)
+        has_numbers = question.numbered and not question.searchable
         items = [
-            (option.label if question.searchable else f"{number}. {option.label}", option.detail)
+            (f"{number}. {option.label}" if has_numbers else option.label, option.detail)
             for number, option in enumerate(options, 1)
         ]
         height = max(2, min(_MAX_OPTIONS_SHOWN, screen_rows - _ROWS_AROUND_OPTIONS))
@@ -103,7 +104,7 @@ class Dialog:
         hotkeys = {
             key: position
             for position, option in enumerate(options)
-            for key in (str(position + 1), option.key)
+            for key in (str(position + 1) if self.question.numbered else "", option.key)
         }
         if self.question.searchable:
             self._search(self._query + fitted(text, 80))

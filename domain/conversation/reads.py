@@ -71,14 +71,18 @@ class RepeatedReads:
 
 
 def _parse(result: ToolResultMessage) -> tuple[Lines, list[str]]:
-    """A read's lines and the notes after them. Nothing, if it was pruned or cut."""
+    """A read's lines and the notes after them. Nothing, if it was pruned or lost its middle."""
     first, count = result.details["offset"], result.details.get("lines")
     lines = text_of(result.content).split("\n")
-    if not (isinstance(first, int) and isinstance(count, int) and 0 < count <= len(lines)):
+    if not (isinstance(first, int) and isinstance(count, int)):
         return {}, []
+    # A page that was cut to fit the window lacks its last, numbered line.
+    was_cut = len(lines) <= count and lines[-1].endswith(f"offset={first + len(lines) - 1}.]")
+    count = len(lines) - 1 if was_cut else count
     page = {n: line.removeprefix(f"{n}\t") for n, line in enumerate(lines[:count], first)}
-    is_whole = numbered(list(page.values()), first) == lines[:count]
-    return (page, lines[count:]) if is_whole else ({}, [])
+    expected = numbered([*page.values(), ""] if was_cut else [*page.values()], first)[:count]
+    is_intact = len(page) == count and expected == lines[:count]
+    return (page, lines[count:]) if is_intact else ({}, [])
 
 
 def _without_known(page: Lines, known: Lines) -> list[str] | None:

@@ -1,7 +1,7 @@
 """`/context`: what fills the window, and what each part costs a turn."""
 
 from ama.domain.report.context import ContextPart, PartKind
-from ama.domain.units import dollars, percent, tokens
+from ama.domain.units import dollars, tokens
 from ama.terminal.app import TerminalApp
 
 _KINDS: dict[PartKind, str] = {
@@ -23,7 +23,7 @@ async def context(app: TerminalApp, _: str) -> None:
         return
 
     def figures(size: int, usd: float | None) -> str:
-        return f"{tokens(size):>6} tokens {percent(size / usage.tokens):>5}  {dollars(usd)} a turn"
+        return f"{tokens(size):>6} tokens {size / usage.tokens:>5.0%}  {dollars(usd)} a turn"
 
     rows = [(_label(part), figures(part.tokens, part.cost_per_turn)) for part in usage.parts]
     rows.append(("Total", figures(usage.tokens, usage.cost_per_turn)))

@@ -14,6 +14,7 @@ from ama.domain.conversation.entries import Compaction, ContextEdit, Entry
 from ama.domain.conversation.messages import Text, ToolResultMessage, UserMessage, text_of
 from ama.domain.conversation.reads import numbered
 from ama.domain.errors import ToolError
+from ama.domain.text import clip_middle
 from tests.support.bench import Bench
 
 LINES = [f"    value_{n} = compute(value_{n - 1}, scale={n})" for n in range(1, 201)]
@@ -92,7 +93,7 @@ def test_notes_after_the_lines_stay():
     "loss",
     [
         ContextEdit("0", "[pruned]", "prune"),
-        ContextEdit("0", clip_output(WHOLE_TEXT, 500), "prune"),
+        ContextEdit("0", clip_middle(WHOLE_TEXT, 2000), "prune"),
         ContextEdit("0", None, "prune"),
         Compaction("A summary.", "1", 0),
     ],
@@ -100,6 +101,14 @@ def test_notes_after_the_lines_stay():
 )
 def test_the_text_comes_back_when_the_earlier_read_goes(loss):
     assert shown(WHOLE, read_of(LINES), loss)[-1] == WHOLE_TEXT
+
+
+def test_a_read_that_was_cut_to_fit_counts_as_far_as_it_goes():
+    cut = replace(WHOLE, content=(Text(clip_output(WHOLE_TEXT, 500)),))
+    *kept, note = text_of(cut.content).split("\n")
+    assert shown(WHOLE, cut)[1] == f"{UNCHANGED.replace('200', str(len(kept)))}\n{note}"
+    _, *rest = shown(cut, WHOLE)[1].split("\n")
+    assert rest == numbered(LINES[len(kept) - 3 :], len(kept) - 2)
 
 
 def test_a_model_that_asks_a_third_time_in_one_prompt_gets_the_text():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ama.application.ports.resources import Approver
     from ama.application.ports.tools import Tool
     from ama.domain.cache.warming import WarmingOffer
+    from ama.domain.mcp.server import McpServer
     from ama.domain.models.model import ModelRef, ThinkingLevel
     from ama.domain.models.request import PayloadEditor
     from ama.domain.settings import PermissionMode
@@ -80,6 +81,8 @@ class SessionOptions:
     inherits_autonomy: bool = True
     """False for a program that borrows the user's config: what the user lets their terminal do
     unasked, they have not let that program."""
+    mcp_servers: tuple[McpServer, ...] = ()
+    """Added to those of the files, and used in place of one with the same name."""
     extensions: Extensions = field(default_factory=Extensions)
 
     def starting_mode(self, configured: PermissionMode) -> PermissionMode:

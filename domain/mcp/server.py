@@ -1,0 +1,73 @@
+"""An MCP server: how to reach it, and its state."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from ama.domain.errors import ConfigError
+from ama.domain.value import value
+
+Origin = Literal["user", "project", "program"]
+"""Who named the server: mcp.json, the project's .mcp.json, or a program that embeds ama."""
+
+
+@value
+class LocalCommand:
+    """A server that ama starts, and talks to over stdin and stdout."""
+
+    command: str
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+
+
+@value
+class HttpEndpoint:
+    """A server that speaks streamable HTTP."""
+
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    client_id: str | None = None
+    """Of an OAuth client that was registered by hand."""
+    client_secret: str | None = field(default=None, repr=False)
+    callback_port: int = 0
+
+
+@value
+class McpServer:
+    """One configured server. A `${VAR}` from a file is expanded only when the server starts."""
+
+    name: str
+    transport: LocalCommand | HttpEndpoint
+    origin: Origin = "program"
+    description: str = ""
+    direct: tuple[str, ...] = ()
+    """Patterns for the tools that are declared to the model like built-in ones."""
+    start_timeout_ms: int = 60_000
+    timeout_ms: int = 120_000
+    """For one call."""
+
+    def __post_init__(self) -> None:
+        # A rule, and a call's `server/tool`, must be able to name it.
+        if not re.fullmatch(r"[^/()*?\[\]]{1,64}", self.name) or not self.name.isprintable():
+            raise ConfigError(
+                f"{self.name[:80]!r} cannot name an MCP server. Use up to 64 characters, without "
+                "slashes, brackets or wildcards."
+            )
+
+    def is_direct(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.direct)
+
+
+@value
+class McpServerState:
+    """A server at one moment. Secrets are masked."""
+
+    name: str
+    origin: Origin
+    status: Literal["idle", "starting", "ready", "failed", "needs_login"]
+    """An idle server starts when it is first needed, and a failed one when it is next needed."""
+    tool_count: int | None = None
+    last_error: str | None = None

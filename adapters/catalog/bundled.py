@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ama.adapters.catalog.providers import merge_provider
+from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.adapters.catalog.rows import FactsById, Row, facts_from, overlay, switches_from
 from ama.application.ports.system import Warn
 from ama.domain.models.compat import CompatRule, CompatTable
@@ -59,7 +59,11 @@ class BundledCatalog:
         return list(self.provider_rows())
 
     def builtin(self, provider_id: str) -> Provider:
-        return merge_provider(provider_id, self.provider_rows()[provider_id], {}, None, {})
+        return self._as_shipped.get(provider_id)
+
+    @cached_property
+    def _as_shipped(self) -> ConfiguredProviders:
+        return ConfiguredProviders(self.provider_rows(), {}, {}, {})
 
     def providers_of(self, vendor: str) -> Sequence[str]:
         return [

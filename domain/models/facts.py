@@ -139,7 +139,7 @@ def merged(layers: Iterable[Layer], only: Origin | None = None) -> ModelFacts:
     """The facts of all layers, or of one origin's. Later layers win."""
     facts = NO_FACTS
     for origin, higher in layers:
-        if only in (None, origin):
+        if only in (None, origin) and higher is not NO_FACTS:
             facts = higher if facts is NO_FACTS else higher.over(facts)
     return facts
 

@@ -1,6 +1,5 @@
 """The user's choices, after every layer is merged. Names are config keys in snake case."""
 
-from collections.abc import Callable
 from dataclasses import field
 from typing import Literal
 
@@ -9,17 +8,8 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.value import value
 
 PermissionMode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
-RequestedMode = PermissionMode
 ServiceTier = Literal["standard", "flex"]
 WarmingMode = Literal["off", "streaming", "idle", "auto"]
-
-
-def available_mode(mode: RequestedMode, warn: Callable[[str], None]) -> PermissionMode:
-    """The mode that ama uses when this one is asked for."""
-    if mode == "auto":
-        warn("The permission mode 'auto' is not available. Using 'auto-edit'.")
-        return "auto-edit"
-    return mode
 
 
 @value

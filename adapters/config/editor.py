@@ -14,7 +14,7 @@ from ama.adapters.config.splice import JsonEdit
 from ama.adapters.files import bytes_or_none, file_lock, make_private_folder, write_atomically
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.model import ModelRef
-from ama.domain.settings import WarmingMode
+from ama.domain.settings import PermissionMode, WarmingMode
 
 Plan = Callable[[Mapping[str, Any]], Sequence[JsonEdit]]
 
@@ -53,6 +53,12 @@ class JsonConfigEditor(ABC):
 
     def has_warming(self) -> bool:
         return "warming" in self.read().get("cache", {})
+
+    def has_permission_mode(self) -> bool:
+        return "mode" in self.read().get("permission", {})
+
+    def set_permission_mode(self, mode: PermissionMode) -> None:
+        self.update(lambda _: [JsonEdit("set", ("permission", "mode"), mode)])
 
     def set_default_model(self, model: ModelRef) -> None:
         self.update(lambda _: [JsonEdit("set", ("defaultModel",), str(model))])

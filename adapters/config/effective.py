@@ -7,7 +7,6 @@ from typing import Any
 from ama.adapters.config.layers import ACCUMULATING, Layer, endpoints, merged
 from ama.adapters.config.schema import CONFIG
 from ama.domain.config import EffectiveSetting
-from ama.domain.settings import available_mode
 
 _HIDDEN = "(hidden)"
 
@@ -36,7 +35,6 @@ def effective_settings(layers: Sequence[Layer]) -> dict[str, EffectiveSetting]:
     values = deepcopy(merged([defaults, *layers]))
     del values["$schema"], values["version"]
     _hide_keys(values["providers"])
-    values["permission"]["mode"] = available_mode(values["permission"]["mode"], lambda _: None)
 
     def leaves(path: tuple[str, ...], value: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
         if isinstance(value, dict):

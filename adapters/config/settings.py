@@ -6,19 +6,14 @@ from typing import Any
 from pydantic_core import SchemaValidator
 
 from ama.adapters.hints import SchemaBuilder
-from ama.application.ports.system import Warn
-from ama.domain.settings import Settings, available_mode
+from ama.domain.settings import Settings
 
 
-def settings_from(config: Mapping[str, Any], warn: Warn) -> Settings:
-    permission = config.get("permission", {})
-    if mode := permission.get("mode"):
-        permission = {**permission, "mode": available_mode(mode, warn)}
+def settings_from(config: Mapping[str, Any]) -> Settings:
     fallback = config.get("fallbackModel")
     resize = config.get("images", {}).get("resize")
     # The keys whose place or type differs between the file and Settings.
     reshaped = {
-        "permission": permission,
         "fallbackModels": [fallback] if isinstance(fallback, str) else fallback,
         "chatgpt": config.get("auth", {}).get("chatgpt"),
         "hookTimeoutMs": config.get("hooks", {}).get("timeoutMs"),

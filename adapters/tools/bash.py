@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from dataclasses import replace
 
 from ama.adapters.tools.command import Command
 from ama.adapters.tools.specs import Bash
@@ -31,12 +32,14 @@ def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
     # Rules and people see another folder as the `cd` that it amounts to.
     move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
     judged = move + arguments.command
-    action = Action("bash", "execute", command=judged)
+    action = Action("bash", "execute", command=judged, leaves_sandbox=arguments.outside_sandbox)
 
     async def run(context: ToolContext) -> ToolOutput:
         if not os.path.isdir(cwd):
             raise ToolError(f"{cwd} is not a folder.")
-        command = Command(arguments.command, action, workspace, has_stdin=arguments.background)
+        # Input for a job goes where the job runs, whatever the mode is by then.
+        started = replace(action, leaves_sandbox=not context.confined)
+        command = Command(arguments.command, started, workspace, has_stdin=arguments.background)
         await command.start(cwd, context)
         try:
             await _follow(command, arguments, workspace, context)

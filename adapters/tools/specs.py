@@ -44,6 +44,7 @@ class Bash:
     job: int = 0
     until: str = ""
     stop: bool = False
+    outside_sandbox: bool = False
 
 
 @value

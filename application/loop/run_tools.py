@@ -158,7 +158,10 @@ class RunTools:
         def report(partial: str) -> None:
             self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
 
-        return await planned.run(ToolContext(model, self.permissions.judge, report))
+        confined = self.permissions.policy.confines(planned.action)
+        return await planned.run(
+            ToolContext(model, self.permissions.judge, report, confined=confined)
+        )
 
     def _fit_to_send(self, call: ToolCall, output: ToolOutput) -> ToolOutput:
         text = self.secrets.mask(well_formed(text_of(output.content)))

@@ -1,6 +1,7 @@
 """The checks of `ama doctor`."""
 
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +9,7 @@ from ama.application.models.listing import ListedProvider, ListProviders
 from ama.application.models.refresh_metadata import PriceAge
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.resources import ResourceFiles
+from ama.application.ports.tools import Sandbox
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError
 from ama.domain.models.facts import NO_FACTS
@@ -15,6 +17,7 @@ from ama.domain.models.keys import how_to_give_key
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
+from ama.domain.notice import Notice, Wording
 from ama.domain.settings import Settings
 from ama.domain.value import value
 
@@ -38,6 +41,8 @@ class DiagnoseSetup:
     load_settings: Callable[[], object]
     load_keys: Callable[[], object]
     resource_files: Callable[[], ResourceFiles]
+    sandbox: Callable[[], Sandbox]
+    word: Wording
     diagnose: Callable[[], "Diagnose"]
 
     async def __call__(self) -> list[Finding]:
@@ -57,11 +62,18 @@ class DiagnoseSetup:
             Finding("ok", "Config", f"{path}{state}"),
             *_faults("Hooks", lambda: files.hooks(trusted=False)),
             *_faults("Skills", lambda: files.skills(trusted=False)),
+            self._sandbox_finding(),
         ]
         try:
             return findings + await self.diagnose()()
         except AmaError as error:
             return [*findings, Finding("error", "Config", error.message)]
+
+    def _sandbox_finding(self) -> Finding:
+        with closing(self.sandbox()) as sandbox:
+            fault = sandbox.fault()
+        notice = Notice("auto_unavailable", {"reason": fault}) if fault else Notice("sandbox_ready")
+        return Finding("warning" if fault else "ok", "Sandbox", self.word(notice))
 
 
 def _faults(topic: str, load: Callable[[], object], advice: str = "") -> list[Finding]:

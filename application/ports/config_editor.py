@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.model import ModelRef
-from ama.domain.settings import WarmingMode
+from ama.domain.settings import PermissionMode, WarmingMode
 
 if TYPE_CHECKING:
     from ama.domain.relays.discovery import ProviderPatch
@@ -22,6 +22,10 @@ class ConfigEditor(Protocol):
 
     def has_warming(self) -> bool:
         """Whether the user has chosen a warming mode."""
+
+    def has_permission_mode(self) -> bool: ...
+
+    def set_permission_mode(self, mode: PermissionMode) -> None: ...
 
     def set_default_model(self, model: ModelRef) -> None: ...
 

@@ -117,11 +117,13 @@ class AssembleSession:
         )
         policy = replace(self.policy, mode=spec.options.starting_mode(self.policy.mode))
         hooks = Hooks(resources, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
-        permissions = Permissions(policy, self.grants, self.cwd, self.clock, bus, hooks)
+        tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
+        permissions = Permissions(
+            policy, self.grants, self.cwd, self.clock, bus, hooks, tools.sandbox
+        )
         permissions.approver = spec.options.approver
         permissions.timeout_ms = spec.options.approval_timeout_ms
         permissions.request_numbers = spec.options.approval_numbers
-        tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
         tools.jobs.on_end = lambda job: bus.notify(job_notice(job), "info")
         shared = _SharedWithSubtasks(Budget(self.settings.limits), permissions, hooks, [], tools)
         describe = DescribeSession(

@@ -34,7 +34,7 @@ from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import Busy, HostError, ModelError, UsageError
 from ama.domain.models.billing import at_flex
 from ama.domain.models.model import Model, ModelRef, ThinkingLevel, cached_level, nearest_level
-from ama.domain.settings import RequestedMode, WarmingMode, available_mode
+from ama.domain.settings import PermissionMode, WarmingMode
 
 if TYPE_CHECKING:
     from ama.domain.report.context import ContextUsage
@@ -104,6 +104,7 @@ class Session:
                 warming=parts.cache.warming_mode,
             ),
             policy=policy,
+            lacks_sandbox=parts.permissions.lacks_sandbox,
             is_compacting=parts.compactor.running,
             is_retrying=parts.turn.is_retrying,
             queued=parts.inbox.waiting,
@@ -152,6 +153,7 @@ class Session:
         """Call it once, after subscribing."""
         parts = self._parts
         self.announce(parts.start_reason)
+        parts.permissions.check_sandbox()
         answer = await parts.hooks("SessionStart", {"source": parts.start_reason})
         if answer.decision == "deny":
             raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
@@ -259,7 +261,7 @@ class Session:
         """The reply that awaits approval, after a run in plan mode."""
         return None if self.is_busy else self._parts.briefing.plan()
 
-    def approve_plan(self, mode: RequestedMode) -> str:
+    def approve_plan(self, mode: PermissionMode) -> str:
         """Leave plan mode for this one. Returns the prompt that starts the work."""
         self.require_idle()
         if self.proposed_plan() is None:
@@ -296,8 +298,8 @@ class Session:
     def set_approver(self, approver: Approver | None) -> None:
         self._parts.permissions.approver = approver
 
-    def set_permission_mode(self, mode: RequestedMode) -> None:
-        self._parts.permissions.set_mode(available_mode(mode, self._parts.bus.warn))
+    def set_permission_mode(self, mode: PermissionMode) -> None:
+        self._parts.permissions.set_mode(mode)
 
     def set_model(self, reference: str | ModelRef) -> None:
         """Raises ModelError, and stays on its model, if the new one is unknown or has no key."""

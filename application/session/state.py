@@ -85,6 +85,8 @@ class SessionState:
     """As the user set it. `thinking` is the nearest level that the model has."""
     preferences: SessionPreferences
     policy: Policy
+    lacks_sandbox: bool
+    """Whether `auto` was chosen, and `auto-edit` stands in for it."""
     is_compacting: bool
     is_retrying: bool
     queued: QueueUpdate

@@ -1,7 +1,7 @@
 """Whether a tool call may run: the rules first, then a hook's word, then a person."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -14,11 +14,12 @@ from ama.application.events import (
 )
 from ama.application.ports.resources import Approver, Grants
 from ama.application.ports.system import Clock, within
-from ama.application.ports.tools import PlannedCall
+from ama.application.ports.tools import PlannedCall, Sandbox
 from ama.application.session.event_bus import EventBus
 from ama.application.tools.hooks import Hooks
 from ama.domain.conversation.messages import ToolCall
 from ama.domain.errors import ToolError
+from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.hooks import HookAnswer
@@ -29,9 +30,22 @@ class Permissions:
     """Decides on the calls of a session and its sub-tasks, asking one question at a time."""
 
     def __init__(
-        self, policy: Policy, grants: Grants, cwd: str, clock: Clock, bus: EventBus, hooks: Hooks
+        self,
+        policy: Policy,
+        grants: Grants,
+        cwd: str,
+        clock: Clock,
+        bus: EventBus,
+        hooks: Hooks,
+        sandbox: Callable[[], Sandbox],
     ) -> None:
-        self.policy = policy.allowing(grants.rules(cwd))
+        self.policy = replace(
+            policy.allowing(grants.rules(cwd)),
+            sandbox_protects=lambda path: sandbox().protects(path),
+        )
+        self.lacks_sandbox = False
+        """Whether `auto` was chosen, and `auto-edit` stands in for it."""
+        self._sandbox = sandbox
         self.approver: Approver | None = None
         self.timeout_ms = 0
         self._grants = grants
@@ -44,7 +58,16 @@ class Permissions:
 
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)
-        self._bus.emit(PermissionModeChanged(mode))
+        self.check_sandbox()
+        self._bus.emit(PermissionModeChanged(self.policy.mode))
+
+    def check_sandbox(self) -> None:
+        """Fall back from `auto` to `auto-edit`, and say why, unless the sandbox is proved."""
+        fault = self._sandbox().fault() if self.policy.mode == "auto" else None
+        self.lacks_sandbox = fault is not None
+        if fault:
+            self.policy = replace(self.policy, mode="auto-edit")
+            self._bus.notify(Notice("auto_unavailable", {"reason": fault}))
 
     def judge(self, action: Action) -> Verdict:
         return self.policy.judge(action)

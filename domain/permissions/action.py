@@ -17,6 +17,7 @@ Danger = Literal[
     "downloaded_code",
     "unchosen_model",
     "shared_cache",
+    "outside_sandbox",
 ]
 """Causes that always need a person: no mode, rule or hook lifts the question."""
 Cause = Literal[
@@ -32,6 +33,7 @@ Cause = Literal[
     "reads_outside",
     "writes_outside",
     "own_folder",
+    "protected_file",
     "unparsed",
     "hidden_program",
     "hook",
@@ -67,6 +69,8 @@ class Action:
     """A danger that only the tool can see."""
     searches: bool = False
     """Whether it also reads what lies under the path."""
+    leaves_sandbox: bool = False
+    """Whether a command asks to run unconfined. It matters only in the `auto` mode."""
 
 
 @value

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ama.domain import globs
 from ama.domain.permissions.action import Access, Action, Verdict
 from ama.domain.permissions.danger import danger_of
-from ama.domain.permissions.guarded_paths import GuardedPaths, secret_marker
+from ama.domain.permissions.guarded_paths import Guard, GuardedPaths, protected_name, secret_marker
 from ama.domain.permissions.rule import Rule, parse_rule
 from ama.domain.permissions.script import ParseShell, Script, Segment, is_literal, parse_plain
 from ama.domain.permissions.wrappers import SHELLS, unfold
@@ -44,6 +44,8 @@ class Policy:
     builtin_deny: bool = True
     paths: GuardedPaths = _NO_PATHS
     parse_shell: ParseShell = parse_plain
+    sandbox_protects: Callable[[str], bool] = lambda path: False
+    """Knows the protected paths that no name gives away, such as git's `core.hooksPath`."""
 
     def __post_init__(self) -> None:
         for rule in (*self.allow, *self.deny):
@@ -56,8 +58,15 @@ class Policy:
         verdict = (
             self._judge_call(action) if command is None else self._judge_command(action, command)
         )
+        if self.mode == "auto" and action.leaves_sandbox and verdict.decision != "deny":
+            # No rule lifts this: the model could have rewritten whatever an allowed command runs.
+            return verdict if verdict.dangerous else Verdict("ask", "outside_sandbox")
         never_asks = self.mode == "allowlist" and verdict.decision == "ask"
         return replace(verdict, decision="deny") if never_asks else verdict
+
+    def confines(self, action: Action) -> bool:
+        """Whether the action's command must run in the sandbox."""
+        return self.mode == "auto" and action.command is not None and not action.leaves_sandbox
 
     def allowing(self, rules: Sequence[str]) -> "Policy":
         return replace(self, allow=tuple(dict.fromkeys((*self.allow, *rules))))
@@ -131,15 +140,25 @@ class Policy:
             return _ALLOW
         rules = [rule for rule in map(parse_rule, self.allow) if self._allows(rule, action)]
         path = action.path
-        if path and (guard := self.paths.guard(action.access, path, self.cwd)):
+        if path and (guard := self._guard(action.access, path)):
             is_named = any(rule.pattern and guard.opens_to(rule.pattern, path) for rule in rules)
             # The verdict holds no path: a search shows the files that share its root's verdict.
             return _ALLOW if is_named else Verdict("ask", guard.cause)
         if rules or action.access == "read":
             return _ALLOW
-        if action.access == "write" and self.mode == "auto-edit":
+        if action.access == "write" and self.mode in ("auto-edit", "auto"):
             return _ALLOW
         return Verdict("ask", "writes" if action.access == "write" else "executes", action.tool)
+
+    def _guard(self, access: Access, path: str) -> Guard | None:
+        guard = self.paths.guard(access, path, self.cwd)
+        if guard or self.mode != "auto" or access != "write":
+            return guard
+        if name := protected_name(path, self.cwd):
+            return Guard("protected_file", name)
+        if self.sandbox_protects(path):
+            return Guard("protected_file", globs.escape(os.path.basename(path).casefold()))
+        return None
 
     def _allows(self, rule: Rule, action: Action) -> bool:
         if rule.pattern is None:
@@ -165,7 +184,7 @@ class Policy:
             return Verdict("ask", "unparsed")
         if any(rule.names(action.tool) for rule in self._denies()) and _hides_programs(script):
             return Verdict("ask", "hidden_program")
-        if self.mode == "full-auto" or self._allows_parts(action, script):
+        if self.mode in ("auto", "full-auto") or self._allows_parts(action, script):
             return _ALLOW
         return Verdict("ask", "executes", action.tool)
 

@@ -84,6 +84,11 @@ SENTENCES = {
     "not_warmed": "It was not warmed: {reason:warming}.",
     "no_setting_helps": "No setting keeps this cache for that long.",
     # The sandbox
+    "auto_unavailable": "The auto mode has no sandbox here, so it acts as auto-edit and asks "
+    "before commands. {reason}",
+    "auto_not_offered": "ama will ask before commands. To work unasked, it needs a sandbox. "
+    "{reason}",
+    "sandbox_ready": "It passed its check, so the auto mode runs commands in it without asking.",
     "sandbox_unsupported": "ama has a sandbox only for Linux and macOS. On Windows, use WSL 2.",
     "sandbox_folder_too_wide": "The working folder {folder} holds your home or ama's config. "
     "Start ama in a project's folder.",

@@ -97,7 +97,7 @@ class Config(containers.DeclarativeContainer):
     paths = Singleton(_paths, shared.startup, folder, profile)
     layers = Singleton(_layers, shared.startup, paths, profile)
     values = Singleton(merged, layers)
-    settings = Singleton(settings_from, values, shared.warn)
+    settings = Singleton(settings_from, values)
     provider_rows = Singleton(_provider_rows, values)
     config_editor = Singleton(_editor, paths)
     key_environ = Singleton(_key_environ, shared.environ, profile, provider_rows.provider)

@@ -24,7 +24,7 @@ from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted
 from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
 from ama.domain.report.context import ContextUsage
-from ama.domain.settings import RequestedMode, WarmingMode
+from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
 from ama.rpc import replies as r
 from ama.rpc import views
@@ -191,7 +191,7 @@ class Commands:
     def get_plan(self) -> r.Plan:
         return r.Plan(self._session.proposed_plan())
 
-    async def approve_plan(self, mode: RequestedMode) -> r.Taken | Later[r.Taken]:
+    async def approve_plan(self, mode: PermissionMode) -> r.Taken | Later[r.Taken]:
         return await self.prompt((await self._after_abort()).approve_plan(mode))
 
     async def reload(self) -> r.Nothing:
@@ -243,7 +243,7 @@ class Commands:
     ) -> r.Accepted:
         return r.Accepted(self._approvals.answer(request_id, decision))
 
-    def set_permission_mode(self, mode: RequestedMode) -> r.PermissionModeSet:
+    def set_permission_mode(self, mode: PermissionMode) -> r.PermissionModeSet:
         self._session.set_permission_mode(mode)
         return r.PermissionModeSet(self._session.state().preferences.permission_mode)
 

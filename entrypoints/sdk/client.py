@@ -19,7 +19,7 @@ from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.errors import reporting_os_errors
 from ama.domain.notice import Notice
-from ama.domain.settings import Limits, available_mode
+from ama.domain.settings import Limits
 from ama.sdk.call import call
 from ama.sdk.options import (
     Approve,
@@ -158,7 +158,6 @@ class Client(Host):
         tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
         approve, profile = options.get("approve"), self._container.config.profile()
-        mode = options.get("permission_mode")
         return SessionOptions(
             model=options.get("model"),
             thinking=options.get("thinking"),
@@ -169,7 +168,7 @@ class Client(Host):
             reads_project=coding,
             save=options.get("save", False),
             approver=self._approver(approve) if approve else None,
-            permission_mode=available_mode(mode, self._container.startup.warn) if mode else None,
+            permission_mode=options.get("permission_mode"),
             inherits_autonomy=self._container.startup.config is not None or profile is not None,
             extensions=replace(self._extensions, tools=tools),
         )

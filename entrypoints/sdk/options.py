@@ -9,7 +9,7 @@ from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.settings import RequestedMode, ServiceTier, WarmingMode
+from ama.domain.settings import PermissionMode, ServiceTier, WarmingMode
 from ama.domain.value import value
 
 Path = str | PathLike[str]
@@ -51,7 +51,7 @@ class RunOptions(_Shared, total=False):
     coding_agent: bool
     """Use the prompt of the `ama` command, with the working folder and its AGENTS.md."""
     approve: Approve | None
-    permission_mode: RequestedMode | None
+    permission_mode: PermissionMode | None
     max_turns: int | None
     max_cost: float | None
     """US dollars."""
@@ -96,7 +96,7 @@ _RULES = {
     "model": _kind("text, such as 'provider/model'", str),
     "thinking": _one_of(ThinkingLevel),
     "service_tier": _one_of(ServiceTier),
-    "permission_mode": _one_of(RequestedMode),
+    "permission_mode": _one_of(PermissionMode),
     "warming": _one_of(WarmingMode),
     "output_retries": _whole(0),
     "max_cost": _Rule("dollars above 0", lambda n: isinstance(n, int | float) and n > 0),

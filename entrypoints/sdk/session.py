@@ -27,7 +27,7 @@ from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.errors import reporting_os_errors
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.report.context import ContextUsage
-from ama.domain.settings import PermissionMode, RequestedMode, WarmingMode
+from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
 from ama.sdk.options import Path, Picture, check, check_given
 from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
@@ -161,7 +161,7 @@ class Session:
         check_given(model=model, thinking=thinking)
         return self._core.price_switch(model, thinking)
 
-    def set_permission_mode(self, mode: RequestedMode) -> None:
+    def set_permission_mode(self, mode: PermissionMode) -> None:
         check(permission_mode=mode)
         self._core.set_permission_mode(mode)
 
@@ -227,7 +227,7 @@ class Session:
         """The reply that awaits approval, after a run in plan mode."""
         return self._core.proposed_plan()
 
-    async def approve_plan(self, mode: RequestedMode) -> Result[str]:
+    async def approve_plan(self, mode: PermissionMode) -> Result[str]:
         """Leave plan mode for this one, and have the model carry out its plan."""
         check(permission_mode=mode)
         async with self._between_runs():

@@ -16,7 +16,7 @@ from ama.common import exit_codes
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
-from ama.domain.settings import RequestedMode
+from ama.domain.settings import PermissionMode
 from ama.terminal.keys import Keymap
 from ama.terminal.questions import ask_about_plan, offer_auto_warming
 from ama.terminal.services import Services
@@ -121,7 +121,7 @@ class TerminalApp:
     def move_to_background(self) -> None:
         self.session.move_to_background()
 
-    async def carry_out_plan(self, mode: RequestedMode) -> None:
+    async def carry_out_plan(self, mode: PermissionMode) -> None:
         await self.send(self.session.approve_plan(mode), "steer")
 
     async def withdraw_plan_question(self) -> None:

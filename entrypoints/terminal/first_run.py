@@ -5,7 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
+from ama.application.tools.auto_mode_offer import AutoModeOffer
+from ama.common.presenter import word
 from ama.domain.models.provider import Provider
+from ama.domain.notice import Notice
+from ama.terminal.questions import confirm
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, safe
 
@@ -47,6 +51,21 @@ async def choose_step(
         if step := ready or await _key_step(printer, steps, providers):
             return step
     return None
+
+
+async def offer_auto_mode(printer: Printer, offer: AutoModeOffer) -> None:
+    if not offer.is_due():
+        return
+    if fault := offer.sandbox_fault():
+        printer.notice(word(Notice("auto_not_offered", {"reason": fault})))
+        return
+    about = (
+        "In the auto mode, ama edits the working folder and runs commands in a sandbox, which has "
+        "no network and hides your keys. Otherwise it asks before each change."
+    )
+    if await confirm(printer, "Let ama work without asking?", about, "Yes", "No"):
+        offer.accept()
+        printer.notice('Saved "auto" as permission.mode. /permission changes it until you leave.')
 
 
 async def _key_step(

@@ -20,14 +20,18 @@ _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 def run_terminal(invocation: Invocation, steps: "SetupSteps", *, plain: bool) -> int:
     ui = _ui(invocation, plain=plain)
+    was_set_up = False
     while True:
         # A set-up command has prompts and an event loop of its own, so the interface closes first.
         set_up: list[Callable[[], None]] = []
         with _signals_restored():
-            code = run_until_signal(_converse(invocation, ui, steps, set_up.append))
+            code = run_until_signal(
+                _converse(invocation, ui, steps, set_up.append, was_set_up=was_set_up)
+            )
         if not set_up:
             return code
         set_up[0]()
+        was_set_up = True
 
 
 def _ui(invocation: Invocation, *, plain: bool) -> TerminalUI:
@@ -46,6 +50,8 @@ async def _converse(
     ui: TerminalUI,
     steps: "SetupSteps",
     set_up_next: Callable[[Callable[[], None]], None],
+    *,
+    was_set_up: bool,
 ) -> int:
     # The interface closes first, so a second signal during clean-up leaves the terminal usable.
     async with AsyncExitStack() as cleanup, ui.opened():
@@ -53,7 +59,7 @@ async def _converse(
         from ama.terminal.startup import TerminalStartup
 
         startup = TerminalStartup(invocation, ui, steps)
-        if step := await startup.run(cleanup):
+        if step := await startup.run(cleanup, was_set_up=was_set_up):
             set_up_next(step)
     return startup.exit_code
 

@@ -9,7 +9,7 @@ from ama.application.events import Decision, PermissionRequest
 from ama.common.verdicts import why
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Preview
-from ama.domain.settings import RequestedMode
+from ama.domain.settings import PermissionMode
 from ama.terminal.ui import Option, Question, TerminalUI
 from ama.terminal.view.printer import Printer, exact, safe
 from ama.terminal.view.tools import preview_rows
@@ -77,9 +77,9 @@ async def approve(printer: Printer, request: PermissionRequest) -> Decision | No
     return None if answer is None else list(choices)[answer.position]
 
 
-async def ask_about_plan(ui: TerminalUI, *, uninvited: bool = False) -> RequestedMode | None:
+async def ask_about_plan(ui: TerminalUI, *, uninvited: bool = False) -> PermissionMode | None:
     """The mode in which to carry out the plan. None, which Enter alone chooses, plans on."""
-    choices: dict[RequestedMode | None, Option] = {
+    choices: dict[PermissionMode | None, Option] = {
         "auto": Option("Yes, in auto", "edits and sandboxed commands run unasked"),
         "auto-edit": Option("Yes, in auto-edit", "writes freely, asks to run"),
         "default": Option("Yes, in default", "asks to write or run"),

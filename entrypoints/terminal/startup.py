@@ -9,6 +9,7 @@ from rich.text import Text
 
 from ama.application.events import Decision, PermissionRequest
 from ama.application.session.options import Extensions, SessionTarget
+from ama.application.tools.auto_mode_offer import AutoModeOffer
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.container import Container
@@ -17,7 +18,7 @@ from ama.domain.version import VERSION
 from ama.terminal.app import TerminalApp
 from ama.terminal.commands.sessions import pick_session
 from ama.terminal.dispatch import Dispatcher
-from ama.terminal.first_run import SetupStep, SetupSteps, choose_step
+from ama.terminal.first_run import SetupStep, SetupSteps, choose_step, offer_auto_mode
 from ama.terminal.questions import approve, ask_trust
 from ama.terminal.services import Services
 from ama.terminal.ui import TerminalUI
@@ -44,7 +45,7 @@ class TerminalStartup:
             ),
         )
 
-    async def run(self, cleanup: AsyncExitStack) -> SetupStep | None:
+    async def run(self, cleanup: AsyncExitStack, *, was_set_up: bool) -> SetupStep | None:
         """Run until the user leaves, or chooses a set-up step, which is returned."""
         printer, invocation = self._printer, self._invocation
         is_attended = printer.ui.is_attended
@@ -69,6 +70,9 @@ class TerminalStartup:
             raise
         self._app = app = TerminalApp(printer, runtime, services)
         cleanup.push_async_callback(app.close)
+        if was_set_up:
+            offer = AutoModeOffer(runtime.session, services.config_editor, container.agent.sandbox)
+            await offer_auto_mode(printer, offer)
         if is_attended:
             self._greet(runtime.cwd, services.home)
         await Dispatcher(app).serve(invocation.prompt, invocation.image_paths)

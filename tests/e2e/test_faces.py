@@ -70,7 +70,7 @@ async def test_switching_sessions_keeps_the_preferences(face, relay):
     first = (await face.state())["id"]
     await face.resume(first)
     await face.set_warming("off")
-    await face.set_permission_mode("auto")
+    await face.set_permission_mode("auto-edit")
     chosen = {"warming": "off", "mode": "auto-edit"}
     assert await face.state() == {"id": first, **chosen}
 
@@ -226,9 +226,8 @@ def test_print_mode_does_the_same_by_its_flags(ama, relay):
         return ama.here("-p", "--no-stdin", "--output-format", "json", *flags)
 
     first = json.loads(run("first words").stdout)["sessionId"]
-    copy = run("--fork", first, "--permission-mode", "auto", "second words")
+    copy = run("--fork", first, "second words")
     assert json.loads(copy.stdout)["sessionId"] != first
-    assert "Using 'auto-edit'" in copy.stderr
     assert "first words" in last_sent(relay)
     assert "There is no key" in run("-r", first, "--model", f"locked/{OPUS}", "hi").stderr
 

@@ -115,7 +115,7 @@ def test_settings_and_listings(ama):
         assert host.data("get_state").items() >= kept.items()
         assert {t["name"] for t in host.data("get_tools")["tools"] if t["active"]} == {"read", "ls"}
         assert host.ask("get_todos")["code"] == "not_implemented"
-        assert host.data("set_permission_mode", mode="auto") == {"mode": "auto-edit"}
+        assert host.data("set_permission_mode", mode="auto-edit") == {"mode": "auto-edit"}
     assert ama.sessions() == []
 
 

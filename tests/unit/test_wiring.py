@@ -9,9 +9,9 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 
 # What a provider leaves to its caller.
 ARGUMENTS = {
-    "workspace": {"outputs": None},
+    "workspace": {"sandbox": None, "outputs": None},
     "builtin_tools": {"session_id": "s", "is_saved": False},
-    "diagnose_setup": {"resource_files": None},
+    "diagnose_setup": {"sandbox": None, "word": None, "resource_files": None},
     "find_key": {"given": {}},
     "json_schemas": {"hints": [int]},
     "answer_type": {"kind": int},

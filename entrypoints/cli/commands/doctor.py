@@ -36,11 +36,14 @@ def doctor(
 
 def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
     from ama.application.models.diagnose import Finding
+    from ama.common.presenter import word
 
     warnings: list[str] = []
     container = open_container(profile=profile, warn=warnings.append)
     if forget:
         container.models.corrections().clear()
-    diagnose = container.setup.diagnose_setup(resource_files=container.agent.resource_files)
+    diagnose = container.setup.diagnose_setup(
+        resource_files=container.agent.resource_files, sandbox=container.agent.sandbox, word=word
+    )
     findings = run_online(container, diagnose())
     return [*findings, *(Finding("warning", "Files", message) for message in warnings)]

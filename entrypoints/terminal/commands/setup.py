@@ -1,10 +1,9 @@
 """`/permission`, `/approve`, `/permissions`, `/tools`, `/hooks`, `/reload` and `/statusline`."""
 
 from collections.abc import Iterable
-from typing import get_args
 
 from ama.domain.errors import UsageError
-from ama.domain.settings import PermissionMode, RequestedMode
+from ama.domain.settings import PermissionMode
 from ama.domain.units import counted
 from ama.terminal.app import TerminalApp
 from ama.terminal.questions import ask_about_plan, one_of
@@ -14,6 +13,7 @@ _MODES: dict[PermissionMode, str] = {
     "allowlist": "reads and what rules allow; never asks",
     "default": "asks to write or run",
     "auto-edit": "writes freely, asks to run",
+    "auto": "writes freely, runs commands in a sandbox",
     "full-auto": "asks only about dangerous commands",
 }
 
@@ -24,8 +24,7 @@ def modes(app: TerminalApp, typed: str) -> Iterable[str]:
 
 async def permission(app: TerminalApp, typed: str) -> None:
     current = app.session.state().preferences.permission_mode
-    choices = dict.fromkeys(get_args(RequestedMode), "") if typed else _MODES
-    if asked := await one_of(app.ui, "Permission mode", choices, typed, current):
+    if asked := await one_of(app.ui, "Permission mode", _MODES, typed, current):
         app.session.set_permission_mode(asked)
         mode = app.session.state().preferences.permission_mode
         app.printer.notice(f"The mode is {mode}: {_MODES[mode]}.")
@@ -34,8 +33,7 @@ async def permission(app: TerminalApp, typed: str) -> None:
 async def approve(app: TerminalApp, typed: str) -> None:
     if app.session.proposed_plan() is None:
         raise UsageError("There is no plan. Choose /permission plan, and say what you want done.")
-    modes = dict.fromkeys(get_args(RequestedMode), "")
-    asking = one_of(app.ui, "", modes, typed, "plan") if typed else ask_about_plan(app.ui)
+    asking = one_of(app.ui, "", _MODES, typed, "plan") if typed else ask_about_plan(app.ui)
     if mode := await asking:
         await app.carry_out_plan(mode)
 

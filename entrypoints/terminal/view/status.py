@@ -15,7 +15,7 @@ from ama.domain.units import dollars, duration, seconds_until
 from ama.terminal.view.printer import Printer, safe
 
 _SEPARATOR = " · "
-_MODE_STYLES = {"plan": "cyan", "full-auto": "red"}
+_MODE_STYLES = {"plan": "cyan", "auto": "green", "full-auto": "red"}
 
 
 def status_rows(printer: Printer, session: Session, now: float) -> tuple[list[str], float | None]:
@@ -48,8 +48,11 @@ def _choice(session: Session) -> Iterator[Text]:
     if (control := thinking_control(session.model)) != "none":
         level = session.state().thinking
         yield Text(f"thinking {level if control == 'level' or level == 'off' else 'on'}", "dim")
-    if (mode := session.state().policy.mode) != "default":
-        yield Text(mode, _MODE_STYLES.get(mode, "yellow"))
+    state = session.state()
+    if state.lacks_sandbox:
+        yield Text("auto-edit (no sandbox)", "yellow")
+    elif (mode := state.policy.mode) != "default":
+        yield Text("auto (sandboxed)" if mode == "auto" else mode, _MODE_STYLES.get(mode, "yellow"))
     if running := sum(job.status == "running" for job in session.jobs()):
         yield Text(f"jobs {running}", "cyan")
 

@@ -1,17 +1,22 @@
 import json
 import re
 
+import pytest
+
 from tests.support.chatgpt.user import approve, plan_of, visit
 from tests.support.relay import Call, Relay, Reply
+from tests.support.sandbox import needs_bubblewrap
 from tests.support.terminal import ENTER, ctrl
 
 QUESTION = "How do you want to reach a model?"
+OFFER = "Let ama work without asking?"
+CHOSEN = {"mode": "default"}  # With a mode in the config, none is offered.
 
 
 def test_the_first_run_connects_a_relay_and_goes_on_with_the_prompt(ama, start):
     with Relay(models=[]) as local, Relay(models=["claude-sonnet-5-5", "glm-5"]) as relay:
         nobody_home = {"baseUrl": f"{local.url}/v1"}
-        ama.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
+        ama.configure(permission=CHOSEN, providers={"ollama": nobody_home, "lmstudio": nobody_home})
         terminal = start("hello", ready=QUESTION)
         terminal.answer(QUESTION, "2")
         terminal.see("base URL:")
@@ -33,7 +38,7 @@ def test_the_first_run_connects_a_relay_and_goes_on_with_the_prompt(ama, start):
 def test_the_first_run_connects_a_local_server_without_a_key(ama, start):
     with Relay(models=[]) as local, Relay(key=None, models=["my-model"]) as server:
         nobody_home = {"baseUrl": f"{local.url}/v1"}
-        ama.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
+        ama.configure(permission=CHOSEN, providers={"ollama": nobody_home, "lmstudio": nobody_home})
         terminal = start("hello", ready=QUESTION)
         terminal.answer(QUESTION, "4")
         terminal.see("base URL:")
@@ -46,7 +51,7 @@ def test_the_first_run_stores_a_vendors_key(ama, start):
     with Relay(models=[]) as local, Relay() as vendor:
         nobody_home = {"baseUrl": f"{local.url}/v1"}
         rows = {"anthropic": {"baseUrl": vendor.url}, "ollama": nobody_home}
-        ama.configure(providers={**rows, "lmstudio": nobody_home})
+        ama.configure(permission=CHOSEN, providers={**rows, "lmstudio": nobody_home})
         terminal = start(ready=QUESTION)
         terminal.answer(QUESTION, "1")
         terminal.answer("Whose key?", "anthropic" + ENTER)
@@ -55,10 +60,37 @@ def test_the_first_run_stores_a_vendors_key(ama, start):
         terminal.send("hello", "\nok")
 
 
+@pytest.mark.parametrize(
+    "answer", [*(pytest.param(key, marks=needs_bubblewrap) for key in "yn"), None]
+)
+def test_the_first_run_offers_the_auto_mode_where_there_is_a_sandbox(ama, start, answer):
+    with Relay(models=[]) as local, Relay() as vendor:
+        nobody_home = {"baseUrl": f"{local.url}/v1"}
+        rows = {"anthropic": {"baseUrl": vendor.url}, "ollama": nobody_home}
+        ama.configure(providers={**rows, "lmstudio": nobody_home})
+        if answer is None:
+            ama.env["PATH"] = str(ama.home)
+        terminal = start(ready=QUESTION)
+        terminal.answer(QUESTION, "1")
+        terminal.answer("Whose key?", "anthropic" + ENTER)
+        terminal.see("(hidden)")
+        terminal.send(vendor.key, OFFER if answer else "bubblewrap")
+        if answer:
+            terminal.answer(OFFER, answer)
+        terminal.see("ctx ")
+        saved = json.loads((ama.config_dir / "config.json").read_text()).get("permission")
+        assert saved == ({"mode": "auto"} if answer == "y" else None)
+        assert ("auto (sandboxed)" in terminal.text) == (answer == "y")
+        if answer is None:
+            terminal.send("/permission auto", "auto-edit (no sandbox)")
+
+
 def test_the_first_run_signs_in_to_a_plan_whose_use_and_quota_are_then_shown(ama, start):
     with Relay(models=[]) as local, plan_of(ama, "codex") as plan:
         nobody_home = {"baseUrl": f"{local.url}/v1"}
-        plan.configure(providers={"ollama": nobody_home, "lmstudio": nobody_home})
+        plan.configure(
+            permission=CHOSEN, providers={"ollama": nobody_home, "lmstudio": nobody_home}
+        )
         plan.backend.quota_headers = {
             "x-codex-primary-used-percent": "12",
             "x-codex-primary-window-minutes": "300",

@@ -128,17 +128,14 @@ def test_a_project_cannot_widen_or_redirect(wire, warnings):
         ("default", "plan", "plan"),
         ("plan", "default", "plan"),
         ("full-auto", "auto", "full-auto"),
-        ("auto", "full-auto", "auto-edit"),
+        ("auto", "full-auto", "auto"),
+        ("auto", "default", "auto"),
+        ("auto", "plan", "plan"),
     ],
 )
 def test_a_project_may_only_tighten_the_mode(wire, user, project, outcome):
     wiring = wire({"permission": {"mode": user}}, {"permission": {"mode": project}})
     assert wiring.config.settings().permission.mode == outcome
-
-
-def test_auto_falls_back_with_a_warning(wire, warnings):
-    assert wire({"permission": {"mode": "auto"}}).config.settings().permission.mode == "auto-edit"
-    assert "'auto-edit'" in warnings[0]
 
 
 @pytest.mark.parametrize(

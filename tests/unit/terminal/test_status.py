@@ -12,6 +12,7 @@ NOW = 1000.0
 
 
 def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="inactive", **cache):
+    jobs = [Stub(status=each) for each in cache.pop("jobs", ())]
     usual = {"reporting": "reported", "last_hit_rate": 0.83, "expires_at": None}
     cache = {**usual, "re_billed_tokens": 0, "re_billed_usd": 0, **cache}
     figures = Stub(
@@ -24,8 +25,9 @@ def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="
     quota = QuotaUpdate("p", "plus", QuotaWindow(12, window_minutes=300), None)
     session = Stub(
         stats=lambda: figures,
+        jobs=lambda: jobs,
         model=Model("p", "m", "fake", "", channel="chat", subscription=subscription),
-        state=lambda: Stub(policy=Stub(mode="default"), quota=quota),
+        state=lambda: Stub(policy=Stub(mode="default"), quota=quota, lacks_sandbox=False),
     )
     (row,), stale_in_s = status_rows(
         Printer(Stub(width=100, is_inline=False), colours=False), session, NOW
@@ -50,6 +52,10 @@ def status(*, percent=34.0, cost=0.5, estimated=0, subscription=False, warming="
 )
 def test_a_bar_with_no_countdown_needs_no_timer(state, expected):
     assert status(**state) == (expected, None)
+
+
+def test_only_running_jobs_are_counted():
+    assert status(jobs=["running", "exited", "running"])[0].startswith("· jobs 2 ")
 
 
 def test_the_countdown_wakes_only_when_its_minute_changes():

@@ -14,7 +14,7 @@ from ama.domain.permissions.action import Action, Preview
 MAX_INPUT_KB = 900
 _ANSWER_S = 0.5
 _SHORTEST_REAL_WAIT_S = 1
-_ONE_PROGRAM = r"(cd [^;|&#<(\n]+&& )*[^;|&#<(\n]+"
+_ONE_PROGRAM = r"(cd [^;|&#<(\n]+&& )*[^;|&#<(\n]+(>&1 *)?"
 
 
 def plan_job(arguments: Bash, workspace: Workspace) -> PlannedCall:
@@ -23,8 +23,8 @@ def plan_job(arguments: Bash, workspace: Workspace) -> PlannedCall:
     if job is None:
         known = ", ".join(map(str, workspace.jobs.by_id)) or "none"
         raise ToolError(f"There is no job {number}. This session's jobs: {known}.")
-    if arguments.background or arguments.cwd:
-        raise ToolError("background and cwd are for a new command. Leave them out, or job.")
+    if arguments.background or arguments.cwd or arguments.outside_sandbox:
+        raise ToolError("background, cwd and outsideSandbox are for a new command, not with job.")
     if arguments.stop and (line or arguments.until):
         raise ToolError("stop goes without command and until. Make two calls.")
     if line and not line.endswith("\n"):

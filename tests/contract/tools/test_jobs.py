@@ -1,4 +1,5 @@
 import asyncio
+import signal
 import sys
 import tracemalloc
 from dataclasses import replace
@@ -73,7 +74,7 @@ async def test_input_is_judged_with_its_program_and_all_earlier_input(bench):
 
 async def test_a_deny_rule_covers_input(bench):
     bench.policy = replace(bench.policy, mode="full-auto", deny=("bash(touch *)",))
-    await bench.text("bash", command="sh", background=True)
+    await bench.text("bash", command="sh 2>&1", background=True)
     assert bench.decide("bash", job=1, command="touch x") == "deny"
 
 
@@ -150,6 +151,26 @@ async def test_a_call_that_makes_no_sense_is_refused(bench, monkeypatch, argumen
     await bench.text("bash", command=GATE, background=True)
     with pytest.raises(ToolError, match=advice):
         bench.plan("bash", **arguments)
+
+
+async def test_a_suspension_does_not_count_against_a_timeout():
+    code = (
+        "import asyncio; from ama.adapters.shell import process; process._TICK_S = 0.02\n"
+        "async def main():\n"
+        "    event, loop = asyncio.Event(), asyncio.get_running_loop()\n"
+        "    loop.add_reader(0, event.set)\n"
+        "    loop.call_soon(lambda: print('waiting', flush=True))\n"
+        "    print(await process.wait_for(event, 1))\n"
+        "asyncio.run(main())"
+    )
+    pipe = asyncio.subprocess.PIPE
+    ama = await asyncio.create_subprocess_exec(sys.executable, "-c", code, stdin=pipe, stdout=pipe)
+    await ama.stdout.readline()
+    ama.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(1.1)
+    ama.send_signal(signal.SIGCONT)
+    await asyncio.sleep(0.1)
+    assert (await ama.communicate(b"\n"))[0] == b"True\n"
 
 
 async def test_only_children_that_were_left_behind_are_reported(bench):

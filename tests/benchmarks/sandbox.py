@@ -36,9 +36,11 @@ async def measure(files):
         ]
         await box.close()
     bare, confined = map(statistics.median, zip(*pairs, strict=True))
+    least_bare, least_confined = map(min, zip(*pairs, strict=True))
     print(
         f"{files:>6,} files: {bare:.1f} ms bare, {confined:.1f} ms confined, "
-        f"{confined - bare:.1f} ms added; the first, with the proof, {first:.0f} ms"
+        f"{confined - bare:.1f} ms added ({least_confined - least_bare:.1f} between the fastest); "
+        f"the first, with the proof, {first:.0f} ms"
     )
 
 

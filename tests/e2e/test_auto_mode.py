@@ -55,6 +55,30 @@ def test_edits_and_confined_commands_run_unasked(ama, relay):
 
 
 @needs_bubblewrap
+def test_a_fix_a_test_a_server_and_a_commit_ask_nothing(ama, relay):
+    (ama.cwd / "cart.py").write_text("def total(a, b):\n    return a - b\n")
+    (ama.cwd / "test_cart.py").write_text("import cart\nassert cart.total(1, 2) == 3\n")
+    git(ama, "git init -q && git add -A && git commit -qm first")
+    (ama.cwd / ".env").write_text("private")
+    fetch = "import urllib.request as r; r.urlretrieve('http://127.0.0.1:8000/cart.py', 'served')"
+    denied, done = run(
+        ama,
+        relay,
+        Call("read", {"path": "cart.py"}),
+        Call("edit", {"path": "cart.py", "edits": [{"oldText": "a - b", "newText": "a + b"}]}),
+        bash("python3 -B test_cart.py && touch passed"),
+        bash("python3 -u -m http.server -b 127.0.0.1 8000", background=True, until="Serving"),
+        bash(f'python3 -c "{fetch}"'),
+        bash("git add -A && git commit -qm fix"),
+    )
+    assert (denied, done.returncode) == ([], 0)
+    assert git(ama, "git show --name-only --format=").split() == ["cart.py", "passed", "served"]
+    assert "a + b" in git(ama, "git show HEAD:served")
+    assert git(ama, "git status --short") == "?? .env\n"
+    assert not (ama.cwd / ".ama").exists()
+
+
+@needs_bubblewrap
 def test_what_needs_a_person_still_does(ama, relay):
     git(ama, "git init -q && git config core.hooksPath githooks")
     denied, _ = run(

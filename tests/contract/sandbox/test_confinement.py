@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+from dataclasses import replace
 
 import pytest
 
@@ -150,6 +151,17 @@ async def test_a_missing_folder_of_hooks_cannot_be_created(box):
     box.make_repository()
     box.outside("git config core.hooksPath tools/hooks")
     await box.fails("mkdir -p tools/hooks")
+
+
+async def test_input_for_a_job_outside_the_sandbox_asks(box):
+    await box.ok("cat", background=True)
+    auto = box.policy
+    box.policy = replace(auto, mode="default")
+    await box.ok("cat", background=True)
+    inputs = (box.tools.tools()["bash"].plan({"job": n, "command": "text"}) for n in (1, 2))
+    assert [auto.judge(each.action).cause for each in inputs] == ["allowed", "outside_sandbox"]
+    for number in (1, 2):
+        await box.run("", job=number, stop=True)
 
 
 async def test_the_users_config_widens_it(box):

@@ -130,6 +130,13 @@ async def test_a_timeout_lets_the_command_clean_up(box):
     assert (box.cwd / "cleaned").exists()
 
 
+async def test_children_are_reported_only_if_there_were_some(box):
+    assert {await box.ok("echo done") for _ in range(10)} == {"done"}
+    assert await box.ok("sleep 60 & echo done") == await box.ok(
+        "sleep 60 & echo done", outsideSandbox=True
+    )
+
+
 async def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(box):
     assert await box.fails("echo wrong; exit 3") == "wrong\n[Exit code 3]"
 

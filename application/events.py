@@ -227,6 +227,8 @@ class HookExecuted:
 @value
 class CallReference:
     tool_call_id: str
+    task: str | None = None
+    """The description of the sub-task that made the call."""
 
 
 @value
@@ -244,6 +246,8 @@ class PermissionRequest:
     """What an answer for the session, or for always, would allow; nothing, if it is dangerous."""
     verdict: Verdict
     """Why it asks, as a code."""
+    wider_rules: tuple[str, ...] = ()
+    """What an answer may choose instead of `rules`: a command's prefix, all edits, or a folder."""
     type: Literal["permission_request"] = "permission_request"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 
 from ama.adapters.tools.command import Command
@@ -9,7 +10,7 @@ from ama.adapters.tools.specs import Bash
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
-from ama.domain.permissions.action import Action, Preview
+from ama.domain.permissions.action import Action, Preview, Verdict
 
 MAX_TIMEOUT_MS = 600_000
 MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
@@ -56,7 +57,12 @@ def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
     def preview() -> Preview:
         return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))
 
-    return PlannedCall(action, run, preview)
+    async def check_looking(judge: Callable[[Action], Verdict]) -> Verdict | None:
+        from ama.adapters.tools import looking
+
+        return await looking.check_looking(judged, workspace.cwd, workspace.environ, judge)
+
+    return PlannedCall(action, run, preview, check_looking)
 
 
 async def _follow(

@@ -77,7 +77,7 @@ class _BuiltinTool:
                 return await planned.run(context)
 
         preview = planned.preview and _as_tool_error()(planned.preview)
-        return PlannedCall(planned.action, run, preview)
+        return replace(planned, run=run, preview=preview)
 
 
 def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:

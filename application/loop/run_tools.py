@@ -46,6 +46,8 @@ class DeniedTool:
     reason: str
     """As the model was told it."""
     verdict: Verdict
+    target: str = ""
+    """The command or the file, if the call has one."""
 
 
 def _failure(text: str) -> ToolOutput:
@@ -65,6 +67,8 @@ class RunTools:
     """The calls that were denied, including those of sub-tasks."""
     ended_run: bool = False
     """Whether a tool gave the final answer, or a hook said to stop, in the latest reply."""
+    task: str | None = None
+    """In a sub-task, its description."""
     repeats: Repeats = field(default_factory=Repeats)
 
     async def __call__(
@@ -122,8 +126,7 @@ class RunTools:
         except Exception as error:  # A tool's own bug is a failed call, not a failed session.
             output = _failure(f"{type(error).__name__}: {error}")
         if refusal:
-            refusal = replace(refusal, subject=self.secrets.mask(refusal.subject))
-            self.denied.append(DeniedTool(call.id, call.name, denial_text(refusal), refusal))
+            self.denied.append(refusal)
         output = self._fit_to_send(call, output)
         self._count_repeat(call, output)
         if room:
@@ -132,7 +135,7 @@ class RunTools:
         self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
         return output
 
-    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, Verdict | None]:
+    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, DeniedTool | None]:
         tool = self.toolbox.for_call(call.name)
         if call.raw_arguments is not None:
             raise ToolError("The arguments were not a valid JSON object. Send the call again.")
@@ -141,10 +144,13 @@ class RunTools:
         if before.updated_input is not None:
             call = replace(call, arguments=before.updated_input)
             planned = tool.plan(call.arguments)
-        verdict = await self.permissions.decide(call, planned, before)
+        verdict = await self.permissions.decide(call, planned, before, self.task)
         if verdict.decision != "allow":
-            denial = _failure(f"Denied. {denial_text(verdict)}")
-            return replace(denial, ends_run=before.ends_run or None), verdict
+            verdict = replace(verdict, subject=self.secrets.mask(verdict.subject))
+            target = self.secrets.mask(planned.action.command or planned.action.path or "")
+            refusal = DeniedTool(call.id, call.name, denial_text(verdict), verdict, target)
+            denial = _failure(f"Denied. {refusal.reason}")
+            return replace(denial, ends_run=before.ends_run or None), refusal
         output = await self._execute(call, planned, model)
         text = self.secrets.mask(text_of(output.content))
         fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}

@@ -5,8 +5,10 @@ from typing import Any, Protocol
 
 from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.instructions import Document
+from ama.domain.errors import UsageError
 from ama.domain.resources.hooks import Hook, HookExit
 from ama.domain.resources.prompts import Skill, Template
+from ama.domain.value import value
 
 
 class ResourceFiles(Protocol):
@@ -49,7 +51,30 @@ class InstructionFiles(Protocol):
         """A file that the user named. Raises UsageError."""
 
 
-Approver = Callable[[PermissionRequest], Awaitable[Decision]]
+@value
+class Approval:
+    """An answer that says more than its decision. Raises UsageError if the parts do not fit."""
+
+    decision: Decision
+    rules: Sequence[str] = ()
+    """What a lasting yes allows, in place of the request's `rules`."""
+    instead: str = ""
+    """With `deny`: what the model should do instead."""
+
+    def __post_init__(self) -> None:
+        from ama.domain.permissions.wider_rules import require_narrow
+
+        if isinstance(self.rules, str):
+            raise UsageError("rules is a list of rules. Put this one in a list.")
+        if self.rules and self.decision not in ("allow_session", "allow_always"):
+            raise UsageError("rules goes with allow_session or allow_always. Leave it out.")
+        if self.instead and self.decision != "deny":
+            raise UsageError("instead goes with deny. Leave it out.")
+        for rule in self.rules:
+            require_narrow(rule)
+
+
+Approver = Callable[[PermissionRequest], Awaitable[Decision | Approval]]
 """Asks someone. It is never called again before it has answered or been cancelled."""
 
 

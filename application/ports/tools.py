@@ -41,6 +41,9 @@ class PlannedCall:
     """Raises ToolError for what the model can mend. A cancel ends all that it started."""
     preview: Callable[[], Preview] | None = None
     """Raises ToolError if the call is bound to fail."""
+    check_looking: Callable[[Callable[[Action], Verdict]], Awaitable[Verdict | None]] | None = None
+    """Given a judge of reads: `allow` if the command only looks, `ask` if a file or the
+    repository is in the way, and otherwise None."""
 
 
 class Tool(Protocol):

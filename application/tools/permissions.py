@@ -7,12 +7,11 @@ from itertools import count
 
 from ama.application.events import (
     CallReference,
-    Decision,
     PermissionModeChanged,
     PermissionRequest,
     PermissionResolved,
 )
-from ama.application.ports.resources import Approver, Grants
+from ama.application.ports.resources import Approval, Approver, Grants
 from ama.application.ports.system import Clock, within
 from ama.application.ports.tools import PlannedCall, Sandbox
 from ama.application.session.event_bus import EventBus
@@ -72,28 +71,32 @@ class Permissions:
     def judge(self, action: Action) -> Verdict:
         return self.policy.judge(action)
 
-    async def decide(self, call: ToolCall, planned: PlannedCall, hook: HookAnswer) -> Verdict:
+    async def decide(
+        self, call: ToolCall, planned: PlannedCall, hook: HookAnswer, task: str | None
+    ) -> Verdict:
         """The final verdict, which stays `ask` if nobody can be asked.
 
         Raises ToolError, rather than asking, if the call is bound to fail.
         """
-        verdict = self._with_hook(planned.action, hook)
+        verdict = _with_hook(await self._judge_planned(planned), hook)
         if verdict.decision == "ask":
             async with self._asking:
                 # The answer to an earlier question may cover this one.
-                verdict = self._with_hook(planned.action, hook)
+                verdict = _with_hook(await self._judge_planned(planned), hook)
                 if verdict.decision == "ask":
-                    verdict = await self._ask(call, planned, verdict, hook)
+                    verdict = await self._ask(call, planned, verdict, hook, task)
         return verdict
 
-    def _with_hook(self, action: Action, hook: HookAnswer) -> Verdict:
-        """A hook may tighten anything, but waives only an ordinary question."""
-        verdict = self.judge(action)
-        if verdict.decision == "deny" or hook.decision is None:
+    async def _judge_planned(self, planned: PlannedCall) -> Verdict:
+        """The policy's verdict, where a command that only looks counts as a read."""
+        verdict = self.judge(planned.action)
+        stops_any_command = verdict.cause in ("executes", "plan_mode")
+        if not (planned.check_looking and stops_any_command) or self.policy.mode == "allowlist":
             return verdict
-        if verdict.dangerous and hook.decision != "deny":
-            return verdict
-        return Verdict(hook.decision, "hook", hook.reason or "")
+        found = await planned.check_looking(self.judge)
+        if found and found.decision == "allow":
+            return self.judge(replace(planned.action, only_looks=True))
+        return found if found and verdict.decision == "ask" else verdict
 
     def _preview(self, planned: PlannedCall) -> Preview | None:
         try:
@@ -105,10 +108,17 @@ class Permissions:
             return Preview("text", (f"This will fail: {error.message}",), "warn")
 
     async def _ask(
-        self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
+        self,
+        call: ToolCall,
+        planned: PlannedCall,
+        verdict: Verdict,
+        hook: HookAnswer,
+        task: str | None,
     ) -> Verdict:
         if self.approver is None or self.policy.mode == "allowlist":
             return verdict
+        from ama.domain.permissions.wider_rules import wider_rules
+
         by_hook, preview = hook.decision == "ask", self._preview(planned)
         request = PermissionRequest(
             request_id=f"approval-{next(self.request_numbers)}",
@@ -118,24 +128,41 @@ class Permissions:
             hook_reason=hook.reason if by_hook else None,
             timeout_ms=self.timeout_ms,
             preview=preview,
-            context=CallReference(call.id),
+            context=CallReference(call.id, task),
             rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
             verdict=verdict,
+            wider_rules=wider_rules(self.policy, planned.action, verdict),
         )
         await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
         self._bus.emit(request)
-        decision: Decision = "deny"
+        approval = Approval("deny")
         try:
             answer = self.approver(request)
             timeout_s = self.timeout_ms / 1000
-            decision = await (within(self._clock, timeout_s, answer) if timeout_s else answer)
+            given = await (within(self._clock, timeout_s, answer) if timeout_s else answer)
+            approval = given if isinstance(given, Approval) else Approval(given)
         except TimeoutError:
             return Verdict("deny", "timed_out")
         finally:
-            self._bus.emit(PermissionResolved(request.request_id, decision))
-        if decision in ("allow_session", "allow_always"):
-            self.policy = self.policy.allowing(request.rules)
-        if decision == "allow_always" and request.rules:
-            self._grants.add(self._cwd, request.rules)
-        allowed = decision in ("allow", "allow_session", "allow_always")
-        return Verdict("allow") if allowed else Verdict("deny", "declined")
+            self._bus.emit(PermissionResolved(request.request_id, approval.decision))
+        return self._apply(approval, request)
+
+    def _apply(self, approval: Approval, request: PermissionRequest) -> Verdict:
+        if approval.decision not in ("allow", "allow_session", "allow_always"):
+            instead = approval.instead.strip()
+            return Verdict("deny", "redirected" if instead else "declined", instead)
+        if approval.decision != "allow" and request.rules:
+            rules = approval.rules or request.rules
+            self.policy = self.policy.allowing(rules)
+            if approval.decision == "allow_always":
+                self._grants.add(self._cwd, rules)
+        return Verdict("allow")
+
+
+def _with_hook(verdict: Verdict, hook: HookAnswer) -> Verdict:
+    """A hook may tighten anything, but waives only an ordinary question."""
+    if verdict.decision == "deny" or hook.decision is None:
+        return verdict
+    if verdict.dangerous and hook.decision != "deny":
+        return verdict
+    return Verdict(hook.decision, "hook", hook.reason or "")

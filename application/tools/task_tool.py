@@ -30,6 +30,7 @@ from ama.domain.tool_arguments import parse_arguments, schema_of
 from ama.domain.value import value
 
 MAX_AT_ONCE = 4
+_MAX_NAME_CHARS = 60
 # It goes in the prompt, not the system prompt, so that the parent's cached prefix is read.
 _BRIEF = "You are a sub-agent: do this yourself, without the task tool, and end with a report."
 
@@ -102,6 +103,7 @@ class TaskTool:
         self, child: SessionParts, description: str, prompt: str, context: ToolContext
     ) -> ToolOutput:
         parent, session = self.parent(), Session(child)
+        child.run_prompt.run_tools.task = (description.strip() or prompt.strip())[:_MAX_NAME_CHARS]
 
         def relay(event: Event) -> None:
             if isinstance(event, ToolExecutionStart):

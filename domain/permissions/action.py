@@ -36,8 +36,11 @@ Cause = Literal[
     "protected_file",
     "unparsed",
     "hidden_program",
+    "prints_guarded",
+    "git_setup",
     "hook",
     "declined",
+    "redirected",
     "timed_out",
 ]
 
@@ -69,6 +72,8 @@ class Action:
     """A danger that only the tool can see."""
     searches: bool = False
     """Whether it also reads what lies under the path."""
+    only_looks: bool = False
+    """The command was found to change nothing, and to read only what `read` may."""
     leaves_sandbox: bool = False
     """Whether a command asks to run unconfined. It matters only in the `auto` mode."""
 

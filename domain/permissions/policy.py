@@ -126,7 +126,7 @@ class Policy:
                     return _denied_by(rule)
             elif rule.names(action.tool, *kin) and self._fits_path(rule, action.path):
                 return _denied_by(rule)
-        if self.mode == "plan" and action.access != "read":
+        if self.mode == "plan" and action.access != "read" and not action.only_looks:
             return Verdict("deny", "plan_mode")
         return None
 
@@ -177,6 +177,8 @@ class Policy:
         holds_work, exists = partial(self._holds_work, folders), partial(self._exists, folders)
         if danger := danger_of(script, holds_work, exists):
             return danger
+        if action.only_looks:
+            return _ALLOW
         whole = _as_pattern(command)
         if any(r.pattern == whole and r.names(action.tool) for r in map(parse_rule, self.allow)):
             return _ALLOW
@@ -239,6 +241,11 @@ class Policy:
         ]
 
         def is_allowed(segment: Segment) -> bool:
+            if segment.piped and not (changers or script.sets_context):
+                from ama.domain.permissions.looking import only_filters
+
+                if only_filters(segment.text):
+                    return True
             # A rule without a wildcard is for the command as it runs alone in the working folder.
             is_fed = (segment.piped or script.sets_context) and not segment.is_filter
             as_alone = not is_fed and all(each is segment for each in changers)

@@ -18,7 +18,7 @@ from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.common.presenter import word
 from ama.common.signals import run_until_signal
-from ama.common.verdicts import why_denied
+from ama.common.verdicts import denial_line
 from ama.domain.errors import UsageError
 
 
@@ -99,5 +99,5 @@ def _summary(session: Session, result: RunResult, entries_before: int) -> dict[s
 
 def _outcome(result: RunResult) -> int:
     for denied in result.denied:
-        warn(f"{denied.tool_name} was denied. {why_denied(denied.verdict)}")
+        warn(denial_line(denied.tool_name, denied.target, denied.verdict))
     return exit_codes.of_run(result)

@@ -1,7 +1,9 @@
 """Words for a person about why a tool call needs approval or was denied."""
 
 from ama.domain.permissions.action import Cause, Verdict
+from ama.domain.text import printable
 
+_MAX_TARGET_CHARS = 200
 _NAME_THE_PATH = "To allow it, name the path in an --allow rule."
 # Each cause: what it is, and how to allow such a call without being asked.
 _WORDS: dict[Cause, tuple[str, str]] = {
@@ -22,7 +24,10 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     ),
     "unparsed": ("ama cannot tell what this command runs.", ""),
     "hidden_program": ("The command hides what it runs from your deny rules.", ""),
+    "prints_guarded": ("It could print {}, which is secret, denied or outside.", "Use --allow."),
+    "git_setup": ("This repository's {} could make git run a program.", "Use --allow."),
     "hook": ("{}", ""),
+    "redirected": ("You asked for this instead: {}", ""),
     "declined": ("You declined it.", ""),
     "timed_out": ("Nobody approved it in time.", ""),
     "other_user": ("{} runs as another user.", ""),
@@ -49,3 +54,12 @@ def why_denied(verdict: Verdict) -> str:
     if verdict.dangerous and not step:
         step = "Such a call always needs a person's approval."
     return f"{why(verdict)} {step}".rstrip()
+
+
+def denial_line(tool: str, target: str, verdict: Verdict) -> str:
+    """One line on a denied call, which names its command or file."""
+    target = printable(" ".join(target.split()))
+    if len(target) > _MAX_TARGET_CHARS:
+        target = f"{target[:_MAX_TARGET_CHARS]}…"
+    line = "{tool} was denied: `{target}`. {why}" if target else "{tool} was denied. {why}"
+    return line.format(tool=tool, target=target, why=why_denied(verdict))

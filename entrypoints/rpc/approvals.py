@@ -1,7 +1,8 @@
 import asyncio
 from collections.abc import Awaitable, Mapping
 
-from ama.application.events import Decision, PermissionRequest
+from ama.application.events import PermissionRequest
+from ama.application.ports.resources import Approval
 from ama.domain.errors import ConfigError
 
 _DEFAULT_TIMEOUT_MS = 600_000
@@ -22,28 +23,28 @@ class Approvals:
     """Pairs each question with the host's answer, whichever of them comes first."""
 
     def __init__(self) -> None:
-        self._asked: dict[str, asyncio.Future[Decision]] = {}
-        self._early: dict[str, Decision] = {}
+        self._asked: dict[str, asyncio.Future[Approval]] = {}
+        self._early: dict[str, Approval] = {}
 
-    def ask(self, request: PermissionRequest) -> Awaitable[Decision]:
+    def ask(self, request: PermissionRequest) -> Awaitable[Approval]:
         answer = self._asked[request.request_id] = asyncio.get_running_loop().create_future()
         if early := self._early.pop(request.request_id, None):
             answer.set_result(early)
         return answer
 
-    def answer(self, request_id: str, decision: Decision) -> bool:
+    def answer(self, request_id: str, approval: Approval) -> bool:
         """Returns whether the question was open. An early answer is kept, a late one dropped."""
         if asked := self._asked.get(request_id):
             if is_open := not asked.done():
-                asked.set_result(decision)
+                asked.set_result(approval)
             return is_open
         if len(self._early) < _MAX_EARLY_ANSWERS:
-            self._early[request_id] = decision
+            self._early[request_id] = approval
         return False
 
     def deny_open(self) -> None:
         for request_id in self._asked:
-            self.answer(request_id, "deny")
+            self.answer(request_id, Approval("deny"))
 
     def forget_early(self) -> None:
         self._early.clear()

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import dropwhile
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ama.application.cache.keeper import SwitchPrice
-from ama.application.events import CompactionResult, Event
+from ama.application.events import CompactionResult, Decision, Event
 from ama.application.loop.run_prompt import RunResult
 from ama.application.models.listing import ListModels
+from ama.application.ports.resources import Approval
 from ama.application.ports.tools import JobState
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt, Queue, QueueMode
@@ -239,9 +240,10 @@ class Commands:
         return r.Capabilities(capabilities)
 
     def permission_response(
-        self, request_id: str, decision: Literal["allow", "deny", "allow_session"]
+        self, request_id: str, decision: Decision, rules: list[str] | None = None, instead: str = ""
     ) -> r.Accepted:
-        return r.Accepted(self._approvals.answer(request_id, decision))
+        approval = Approval(decision, rules or (), instead)
+        return r.Accepted(self._approvals.answer(request_id, approval))
 
     def set_permission_mode(self, mode: PermissionMode) -> r.PermissionModeSet:
         self._session.set_permission_mode(mode)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
 from ama.application.bare_call import Emit
 from ama.application.events import Decision, PermissionRequest
 from ama.application.host import Host, as_tools
-from ama.application.ports.resources import Approver
+from ama.application.ports.resources import Approval, Approver
 from ama.application.runtime import Runtime
 from ama.application.session.options import Extensions, SessionOptions, SessionTarget
 from ama.container import Container
@@ -189,9 +189,9 @@ class Client(Host):
         return await Runtime.open(opener, agent.load_images(), chosen, target)
 
     def _approver(self, approve: Approve) -> Approver:
-        async def ask(request: PermissionRequest) -> Decision:
+        async def ask(request: PermissionRequest) -> Decision | Approval:
             try:
-                answer: Decision | bool = await self._container.hosts.run_in_thread()(
+                answer: Decision | Approval | bool = await self._container.hosts.run_in_thread()(
                     approve, request
                 )
             except Exception as error:
@@ -199,7 +199,9 @@ class Client(Host):
                     Notice("approver_failed", {"tool": request.tool_name, "error": repr(error)})
                 )
                 return "deny"
-            if isinstance(answer, str) and answer in get_args(Decision):
+            if isinstance(answer, Approval) or (
+                isinstance(answer, str) and answer in get_args(Decision)
+            ):
                 return answer
             return "allow" if answer is True else "deny"
 

@@ -6,6 +6,7 @@ from os.path import isdir
 from typing import Any, Literal, TypedDict, cast, get_args
 
 from ama.application.events import Decision, PermissionRequest
+from ama.application.ports.resources import Approval
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
@@ -14,7 +15,8 @@ from ama.domain.value import value
 
 Path = str | PathLike[str]
 Picture = Path | bytes
-Approve = Callable[[PermissionRequest], bool | Decision | Awaitable[bool | Decision]]
+_Answer = bool | Decision | Approval
+Approve = Callable[[PermissionRequest], _Answer | Awaitable[_Answer]]
 
 
 class ChatMessage(TypedDict):

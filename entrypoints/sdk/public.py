@@ -5,6 +5,7 @@ from ama.application.cache.keeper import SwitchPrice
 from ama.application.events import Event, PermissionRequest
 from ama.application.host import Host, tool
 from ama.application.loop.run_tools import DeniedTool
+from ama.application.ports.resources import Approval
 from ama.application.ports.tools import JobState
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.stats import CacheStats, SessionStats, Tokens
@@ -50,6 +51,7 @@ from ama.sdk.stream import Stream
 __all__ = [
     "Aborted",
     "AmaError",
+    "Approval",
     "AssistantMessage",
     "BlockEvent",
     "BudgetExceeded",

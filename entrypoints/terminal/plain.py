@@ -129,6 +129,8 @@ class PlainUI:
     async def choose(self, question: Question) -> Answer | None:
         async with self._asking:
             self.show(["", question.title, *question.body])
+            if question.text is not None:
+                return await self._text(question.text)
             shown = list(range(len(question.options)))
             self._list(question, shown)
             if not self.is_attended:
@@ -146,6 +148,14 @@ class PlainUI:
     def offer(self, text: str) -> None:
         if self.is_attended:
             self.show([f"Yours to send: {text.strip()}"])
+
+    async def _text(self, current: str) -> Answer | None:
+        if not self.is_attended:
+            return None
+        self.show([f"Now: {current}"] if current else [])
+        self._prompt("Your text (empty cancels): ")
+        line = await self._line()
+        return Answer(0, text=line) if line else None
 
     def _list(self, question: Question, shown: Sequence[int]) -> None:
         options = (question.options[position] for position in shown[:_MAX_LISTED])

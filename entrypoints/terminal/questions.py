@@ -1,18 +1,13 @@
-"""The questions that ama asks: approvals, plans, trust, warming, and a choice from a list."""
+"""The questions that ama asks about plans, trust, warming and a choice from a list."""
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
-from ama.application.events import Decision, PermissionRequest
-from ama.common.verdicts import why
 from ama.domain.errors import UsageError
-from ama.domain.permissions.action import Preview
 from ama.domain.settings import PermissionMode
 from ama.terminal.ui import Option, Question, TerminalUI
-from ama.terminal.view.printer import Printer, exact, safe
-from ama.terminal.view.tools import preview_rows
+from ama.terminal.view.printer import Printer, safe
 
 T = TypeVar("T", bound=str)
 
@@ -41,40 +36,6 @@ async def confirm(printer: Printer, title: str, about: str, yes: str, no: str) -
     body = printer.wrapped(safe(about), "  ")
     answer = await printer.ui.choose(Question(title, options, body, default=1, uninvited=True))
     return None if answer is None else answer.position == 0
-
-
-async def approve(printer: Printer, request: PermissionRequest) -> Decision | None:
-    """None if the question is dismissed."""
-    is_dangerous = request.reason == "dangerous"
-    arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
-    as_given = Preview("text", tuple(arguments.split("\n")))
-    preview = request.preview or as_given
-    body = preview_rows(printer, preview)
-    if preview.kind == "text" and preview.severity == "warn":
-        # A warning, such as that it will fail, is no view of what a yes would let through.
-        body = preview_rows(printer, as_given) + body
-    if request.verdict.cause not in ("writes", "executes"):  # These go without saying.
-        body += printer.wrapped(
-            safe(why(request.verdict), "red" if is_dangerous else "yellow"), "  "
-        )
-    if is_dangerous and request.hook_reason:
-        body += printer.wrapped(safe(request.hook_reason, "yellow"), "  ")
-
-    choices: dict[Decision, Option] = {"allow": Option("Yes", key="y")}
-    # A rule would change nothing where the question is asked in spite of the rules.
-    if request.rules and request.reason == "mode":
-        body += ["", *printer.wrapped(exact(f"Rule: {', '.join(request.rules)}", "dim"), "  ")]
-        choices["allow_session"] = Option("Yes, with the rule for this session")
-        choices["allow_always"] = Option("Yes, with the rule always in this project")
-    choices["deny"] = Option("No", key="n")
-
-    # The diff names the file that would change; the arguments may name a link, or anything.
-    subject = preview.lines[0].removeprefix("--- ") if preview.kind == "diff" else ""
-    title = exact(f"Allow {request.tool_name} {subject}".strip() + "?").plain
-    default = len(choices) - 1 if is_dangerous else 0
-    question = Question(title, list(choices.values()), body, default, uninvited=True)
-    answer = await printer.ui.choose(question)
-    return None if answer is None else list(choices)[answer.position]
 
 
 async def ask_about_plan(ui: TerminalUI, *, uninvited: bool = False) -> PermissionMode | None:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from ama.application.events import Decision, PermissionRequest
+from ama.application.events import PermissionRequest
+from ama.application.ports.resources import Approval
 from ama.application.session.options import Extensions, SessionTarget
 from ama.application.tools.auto_mode_offer import AutoModeOffer
 from ama.common import exit_codes
@@ -16,10 +17,11 @@ from ama.container import Container
 from ama.domain.errors import ModelError
 from ama.domain.version import VERSION
 from ama.terminal.app import TerminalApp
+from ama.terminal.approval import approve
 from ama.terminal.commands.sessions import pick_session
 from ama.terminal.dispatch import Dispatcher
 from ama.terminal.first_run import SetupStep, SetupSteps, choose_step, offer_auto_mode
-from ama.terminal.questions import approve, ask_trust
+from ama.terminal.questions import ask_trust
 from ama.terminal.services import Services
 from ama.terminal.ui import TerminalUI
 from ama.terminal.view.printer import ACCENT, Printer, safe
@@ -80,12 +82,12 @@ class TerminalStartup:
             self.exit_code = app.exit_code
         return None
 
-    async def _approve(self, request: PermissionRequest) -> Decision:
+    async def _approve(self, request: PermissionRequest) -> Approval:
         """After a no, the model goes on. Dismissing the question ends the run."""
-        decision = await approve(self._printer, request)
-        if decision is None and self._app:
+        approval = await approve(self._printer, request)
+        if approval is None and self._app:
             await self._app.session.abort()
-        return decision or "deny"
+        return approval or Approval("deny")
 
     def _greet(self, cwd: str, home: str) -> None:
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd

@@ -45,12 +45,15 @@ class Question:
     """Whether a digit chooses at once. Not where a message may well start with one."""
     alternative: str = ""
     """What a second way of choosing does, if there is one."""
+    text: str | None = None
+    """If set, the answer is a line of text and no option, and this is the line to start from."""
 
 
 @value
 class Answer:
     position: int
     alternative: bool = False
+    text: str = ""
 
 
 @value

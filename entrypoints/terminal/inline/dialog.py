@@ -1,8 +1,11 @@
-"""One open question: a numbered choice, or a list to search."""
+"""One open question: a numbered choice, a list to search, or a line to write."""
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
@@ -125,3 +128,55 @@ class Dialog:
     def _settle(self, answer: Answer | None) -> None:
         if not self.answer.done():
             self.answer.set_result(answer)
+
+
+class TextDialog(Dialog):
+    """A question whose answer is one line of text."""
+
+    def __init__(self, question: Question, type_instead: Callable[[str], None]) -> None:
+        self._line = Buffer(document=Document(question.text or ""))
+        super().__init__(question, type_instead)
+
+    def lines(self, width: int, screen_rows: int) -> list[Line]:
+        line = self._line.document
+        after = line.text_after_cursor or " "
+        typed: Line = [(ACCENT, "> "), ("", line.text_before_cursor)]
+        typed += [("reverse", after[0]), ("", after[1:])]
+        hint: Line = [("dim", fitted("  enter accepts · esc goes back", width - 1))]
+        return [*self._head(width), *folded(typed, width - 1), hint]
+
+    def _bindings(self) -> KeyBindings:
+        line, keys = self._line, KeyBindings()
+
+        def move_to(position: int) -> None:
+            line.cursor_position = position
+
+        def delete_word() -> None:
+            line.delete_before_cursor(-(line.document.find_start_of_previous_word(WORD=True) or 0))
+
+        actions: dict[str, Callable[[], object]] = {
+            "escape c-c c-d": lambda: self._settle(None),
+            "enter": lambda: self._settle(Answer(0, text=line.text)),
+            "backspace": line.delete_before_cursor,
+            "delete": line.delete,
+            "left c-b": line.cursor_left,
+            "right c-f": line.cursor_right,
+            "home c-a": lambda: move_to(0),
+            "end c-e": lambda: move_to(len(line.text)),
+            "c-u": lambda: line.delete_before_cursor(line.cursor_position),
+            "c-w": delete_word,
+        }
+
+        def press(action: Callable[[], object], event: KeyPressEvent) -> None:
+            action()
+
+        for names, action in actions.items():
+            for name in names.split():
+                keys.add(name)(partial(press, action))
+        keys.add(Keys.Any)(self._type)
+        keys.add(Keys.BracketedPaste)(self._type)
+        return keys
+
+    def _type(self, event: KeyPressEvent) -> None:
+        if event.key_sequence[0].key == Keys.BracketedPaste or event.data.isprintable():
+            self._line.insert_text("".join(c if c.isprintable() else " " for c in event.data))

@@ -12,7 +12,7 @@ from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPress
 from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, VerticalAlign
 
 from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
-from ama.terminal.inline.dialog import Dialog
+from ama.terminal.inline.dialog import Dialog, TextDialog
 from ama.terminal.inline.editor import Editor
 from ama.terminal.inline.menu import Line, fitted
 from ama.terminal.inline.screen import Rows, Screen, parsed
@@ -91,7 +91,8 @@ class InlineUI:
         async with self._asking:
             if self._has_left:
                 return None
-            self._dialog = dialog = Dialog(question, self._type_instead)
+            kind = Dialog if question.text is None else TextDialog
+            self._dialog = dialog = kind(question, self._type_instead)
             self._note_typing()
             self._give_keyboard(to_dialog=dialog.has_keyboard)
             try:

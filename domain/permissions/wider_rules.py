@@ -1,0 +1,127 @@
+"""The rules that a question offers beyond the exact call, and those that no answer may add."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from ama.domain import globs
+from ama.domain.errors import ConfigError, UsageError
+from ama.domain.permissions.action import Action, Verdict
+from ama.domain.permissions.looking import USAGES, only_filters
+from ama.domain.permissions.policy import Policy
+from ama.domain.permissions.rule import parse_rule
+from ama.domain.permissions.script import Segment
+from ama.domain.permissions.wrappers import SHELLS, unfold
+
+ALL_EDITS = ("edit(./**)", "write(./**)")
+
+# Programs that run whatever code or command they are given.
+_INTERPRETERS = (
+    *SHELLS,
+    *("python", "pypy", "ipython", "py", "node", "nodejs", "deno", "bun", "tsx", "ts-node"),
+    *("ruby", "perl", "php", "lua", "java", "julia", "Rscript", "osascript", "pwsh", "powershell"),
+    *("awk", "gawk", "csh", "tcsh", "eval", "exec", "source", ".", "env", "xargs", "sudo", "ssh"),
+)
+# The beginnings of commands in which the real program comes next.
+_RUNNERS = (
+    r"(npx|bunx|uvx|nohup|time|timeout \d+[smh]?|(uv|poetry|pdm|pipenv|pipx|hatch|conda) run"
+    r"|(bundle|npm|pnpm|yarn) (exec|dlx|x))( |$)"
+)
+# Programs whose first argument says what they do.
+_WITH_VERBS = (
+    *("apt", "apt-get", "brew", "bundle", "cargo", "composer", "dotnet", "gem", "git", "go"),
+    *("gradle", "gradlew", "just", "make", "mvn", "npm", "pip", "pnpm", "poetry", "uv", "yarn"),
+)
+# Programs for which other arguments are quite another matter.
+_EXACT_ONLY = (
+    *("aws", "az", "chmod", "chown", "cp", "curl", "docker", "gcloud", "gh", "kill", "killall"),
+    *("kubectl", "ln", "mv", "mysql", "nc", "pkill", "podman", "psql", "rm", "rsync", "scp"),
+    *("sqlite3", "tar", "tee", "terraform", "wget", "git config", "git push"),
+)
+
+
+def wider_rules(policy: Policy, action: Action, verdict: Verdict) -> tuple[str, ...]:
+    """A command's prefix, all edits in the working folder, or the folder of a read outside it."""
+    rules: tuple[str, ...] = ()
+    if action.command is not None and verdict.cause == "executes":
+        rules = _command_rules(policy, action, action.command)
+    elif action.path and verdict.cause == "writes":
+        rules = ALL_EDITS
+    elif action.path and verdict.cause == "reads_outside":
+        folder = action.path if action.searches else os.path.dirname(action.path)
+        if not globs.is_within(policy.paths.home, folder):
+            rules = (f"read({globs.escape(folder)}/**)",)
+    return rules if policy.allowing(rules).judge(action).decision == "allow" else ()
+
+
+def require_narrow(text: str) -> None:
+    """Raises UsageError unless it is a rule, and one that leaves no interpreter or shell open."""
+    try:
+        rule = parse_rule(text)
+    except ConfigError as error:
+        raise UsageError(error.message) from None
+    if rule.names("bash") and rule.has_wildcard and _is_open_ended(rule.pattern or "*"):
+        raise UsageError(
+            f"{text} would let any code run. Name the program and its script or module, "
+            "as in bash(python -m pytest *)."
+        )
+
+
+def _is_open_ended(pattern: str) -> bool:
+    fixed = re.split(r"[*?]", pattern.replace(":*", " *"))[0]
+    fixed = re.sub(f"^({_RUNNERS})+", "", re.sub(r"['\"\\]|\S+=\S*", "", fixed).lstrip())
+    words = [word for word in fixed.split() if not word.startswith("-")]
+    if len(words) != 1:
+        return not words or (_program(words[-1]) in _INTERPRETERS and words[-1] != ".")
+    if fixed.endswith(words[0]):  # The wildcard goes on with the program's name.
+        return any(name.startswith(_program(words[0])) for name in _INTERPRETERS)
+    return _program(words[0]) in _INTERPRETERS
+
+
+def _command_rules(policy: Policy, action: Action, command: str) -> tuple[str, ...]:
+    patterns = [
+        _pattern(each)
+        for each in unfold(command, policy.parse_shell).segments
+        if each.program != "cd" and not (each.piped and only_filters(each.text))
+    ]
+    if None in patterns or not any(each and each.endswith(" *") for each in patterns):
+        return ()
+    return tuple(dict.fromkeys(f"{action.tool}({each})" for each in patterns))
+
+
+def _pattern(segment: Segment) -> str | None:
+    # With any arguments, `cat` or `git log` would print secrets.
+    if {segment.program, " ".join(segment.words[:2])} & USAGES.keys():
+        return globs.escape(segment.text)
+    prefix = " ".join(_prefix(segment.words))
+    return f"{prefix} *" if re.fullmatch(r"[\w ./:@+-]+", prefix) else None
+
+
+def _prefix(words: Sequence[str]) -> Sequence[str]:
+    """The words that say what a command does; none if a prefix would be too wide."""
+    if runner := re.match(_RUNNERS, " ".join(words)):
+        length = len(runner[0].split())
+        inner = _prefix(words[length:])
+        return (*words[:length], *inner) if inner else ()
+    program, second = (*map(_program, words[:1]), "")[0], " ".join(words[1:2])
+    if not program or {program, f"{program} {second}"} & {*_EXACT_ONLY, *USAGES}:
+        return ()
+    if program in _INTERPRETERS:
+        is_script = re.fullmatch(r"[\w./-]+\.\w+", second) and program != "ssh"
+        length = 3 if second == "-m" else 2 if is_script else 0
+        if second == "-m" and words[2:3] == ("pip",):
+            length = 4
+    elif program in _WITH_VERBS:
+        length = 3 if second in ("run", "pip") and program not in ("cargo", "make") else 2
+    else:
+        length = 1
+    prefix = words[:length]
+    is_whole = len(prefix) == length and not any(w.startswith("-") for w in prefix if w != "-m")
+    return prefix if is_whole and not _is_open_ended(f"{' '.join(prefix)} *") else ()
+
+
+def _program(word: str) -> str:
+    """Its name without folder or version: `python` for `.venv/bin/python3.12`."""
+    name = word.rpartition("/")[2]
+    bare = re.sub(r"(?<=[a-z])[\d.]*(\.exe)?$", "", name)
+    return bare if bare in (*_INTERPRETERS, *_WITH_VERBS) else name

@@ -1,0 +1,127 @@
+"""The question that a tool call needs answered, and the rules or words that an answer may carry."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from ama.application.events import PermissionRequest
+from ama.application.ports.resources import Approval
+from ama.common.verdicts import why
+from ama.domain.errors import UsageError
+from ama.domain.permissions.action import Preview
+from ama.domain.permissions.wider_rules import ALL_EDITS, require_narrow
+from ama.terminal.ui import Option, Question
+from ama.terminal.view.printer import Printer, exact, safe
+from ama.terminal.view.tools import preview_rows
+
+_Choice = Literal[
+    "allow", "allow_session", "allow_always", "all_edits", "switch", "edit", "deny", "instead"
+]
+
+
+async def approve(printer: Printer, request: PermissionRequest) -> Approval | None:
+    """None if the question is dismissed."""
+    rules = _suggested_rules(request)
+    title, body = _title(request), _body(printer, request)
+    uninvited = True
+    while True:
+        choices = _choices(request, rules)
+        shown = ["", *printer.wrapped(exact(f"Rule: {', '.join(rules)}", "dim"), "  ")]
+        default = list(choices).index("deny") if request.reason == "dangerous" else 0
+        rows = [*body, *shown] if rules else body
+        question = Question(title, list(choices.values()), rows, default, uninvited=uninvited)
+        if (answer := await printer.ui.choose(question)) is None:
+            return None
+        uninvited = False
+        match choice := list(choices)[answer.position]:
+            case "allow" | "deny":
+                return Approval(choice)
+            case "allow_session" | "allow_always":
+                return Approval(choice, () if rules == request.rules else rules)
+            case "all_edits":
+                return Approval("allow_session", ALL_EDITS)
+            case "switch":
+                rules = request.wider_rules if rules == request.rules else request.rules
+            case "edit":
+                rules = await _edited(printer, rules) or rules
+            case "instead":
+                if said := await _typed(printer, "What should ama do instead?", "", body):
+                    return Approval("deny", instead=said)
+
+
+def _suggested_rules(request: PermissionRequest) -> tuple[str, ...]:
+    # A rule would change nothing where the question is asked in spite of the rules.
+    if request.reason != "mode":
+        return ()
+    return request.wider_rules if _has_two_rules(request) else request.rules
+
+
+def _has_two_rules(request: PermissionRequest) -> bool:
+    """All edits are a choice of their own, since they are only for this session."""
+    return request.wider_rules not in ((), ALL_EDITS)
+
+
+def _title(request: PermissionRequest) -> str:
+    # The diff names the file that would change; the arguments may name a link, or anything.
+    preview = request.preview
+    subject = preview.lines[0].removeprefix("--- ") if preview and preview.kind == "diff" else ""
+    return exact(f"Allow {request.tool_name} {subject}".strip() + "?").plain
+
+
+def _body(printer: Printer, request: PermissionRequest) -> list[str]:
+    """What the call would do, who makes it, and why it needs approval."""
+    is_dangerous = request.reason == "dangerous"
+    arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
+    as_given = Preview("text", tuple(arguments.split("\n")))
+    preview = request.preview or as_given
+    body = preview_rows(printer, preview)
+    if preview.kind == "text" and preview.severity == "warn":
+        # A warning, such as that it will fail, is no view of what a yes would let through.
+        body = preview_rows(printer, as_given) + body
+    if task := request.context.task:
+        body += printer.wrapped(exact(f'The sub-task "{task}" asks for this.', "dim"), "  ")
+    is_usual = request.verdict.cause in ("writes", "executes")
+    style = "red" if is_dangerous else "dim" if is_usual else "yellow"
+    body += printer.wrapped(safe(why(request.verdict), style), "  ")
+    if is_dangerous and request.hook_reason:
+        body += printer.wrapped(safe(request.hook_reason, "yellow"), "  ")
+    return body
+
+
+def _choices(request: PermissionRequest, rules: tuple[str, ...]) -> dict[_Choice, Option]:
+    choices: dict[_Choice, Option] = {"allow": Option("Yes", key="y")}
+    if rules:
+        choices["allow_session"] = Option("Yes, with the rule for this session")
+        choices["allow_always"] = Option("Yes, with the rule always in this project")
+    if rules and request.wider_rules == ALL_EDITS:
+        choices["all_edits"] = Option("Yes, and all edits in this folder for this session")
+    choices["deny"] = Option("No", key="n")
+    choices["instead"] = Option("No, do this instead…")
+    if rules and all(map(str.isprintable, rules)):
+        choices["edit"] = Option("Edit the rule…")
+    if rules and _has_two_rules(request):
+        is_exact = rules == request.rules
+        choices["switch"] = Option("Widen the rule" if is_exact else "Narrow the rule to this call")
+    return choices
+
+
+async def _edited(printer: Printer, rules: Sequence[str]) -> tuple[str, ...]:
+    """Each rule as the user rewrote it; none if they gave up."""
+    edited: list[str] = []
+    for rule in rules:
+        text, note = rule, safe("* stands for any text.", "dim")
+        while text := await _typed(printer, "Edit the rule", text, printer.wrapped(note, "  ")):
+            try:
+                require_narrow(text)
+                break
+            except UsageError as error:
+                note = safe(error.message, "yellow")
+        if not text:
+            return ()
+        edited.append(text)
+    return tuple(edited)
+
+
+async def _typed(printer: Printer, title: str, text: str, body: Sequence[str]) -> str:
+    answer = await printer.ui.choose(Question(title, (), body, text=text))
+    return answer.text.strip() if answer else ""

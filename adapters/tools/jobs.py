@@ -14,7 +14,7 @@ from ama.domain.permissions.action import Action, Preview
 MAX_INPUT_KB = 900
 _ANSWER_S = 0.5
 _SHORTEST_REAL_WAIT_S = 1
-_ONE_PROGRAM = r"(cd [^;|&#<(\n]+&& )*[^;|&#<(\n]+(>&1 *)?"
+_ONE_PROGRAM = r"(cd [^;|&#<(\n]+&& )*[^;|&#<(\n]+"
 
 
 def plan_job(arguments: Bash, workspace: Workspace) -> PlannedCall:

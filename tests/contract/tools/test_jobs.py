@@ -74,7 +74,7 @@ async def test_input_is_judged_with_its_program_and_all_earlier_input(bench):
 
 async def test_a_deny_rule_covers_input(bench):
     bench.policy = replace(bench.policy, mode="full-auto", deny=("bash(touch *)",))
-    await bench.text("bash", command="sh 2>&1", background=True)
+    await bench.text("bash", command="sh", background=True)
     assert bench.decide("bash", job=1, command="touch x") == "deny"
 
 

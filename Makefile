@@ -44,5 +44,5 @@ bench-bill: $(READY)
 	$(BIN)/python -m tests.benchmarks.bill
 
 bench-own: $(READY)
-	for name in scale metadata sessions relays sdk terminal; do \
+	for name in scale metadata sessions relays sandbox sdk terminal; do \
 		$(BIN)/python -m tests.benchmarks.$$name || exit 1; done

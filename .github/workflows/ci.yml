@@ -23,4 +23,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: .ci/run
+      - run: .ci/run # It installs ripgrep and bubblewrap.
+      - name: Test the sandbox as root too
+        run: sudo .venv/bin/python -B -m pytest -q -p no:cacheprovider tests/contract/sandbox

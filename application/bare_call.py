@@ -101,7 +101,7 @@ class BareCall:
             tools=asked.tools,
             thinking=nearest_level(model, asked.thinking or self.settings.thinking_level),
             max_tokens=asked.max_tokens,
-            retention=self.settings.cache.retention or "short",
+            retention=self.settings.cache.fixed_retention,
             cache_key=asked.cache_key,
             wants_flex=wants_flex,
             edit_payload=partial(edited_payload, editors, self.notify) if editors else None,

@@ -30,6 +30,7 @@ class SandboxSettings:
 class PruneSettings:
     keep_results: int = 5
     clear_at_least: int | Literal["auto"] = "auto"
+    to_save_money: bool = True
 
 
 @value
@@ -92,11 +93,15 @@ class Limits:
 @value
 class CacheSettings:
     warming: WarmingMode = "streaming"
-    retention: Retention | None = None
-    """None is `short`, until `auto` warming finds that `long` is cheaper."""
+    retention: Literal["auto", Retention] = "auto"
     min_savings_usd: float = 0.05
     miss_notices: bool = True
     warm_subagents: bool = False
+
+    @property
+    def fixed_retention(self) -> Retention:
+        """For work in which the user never pauses, so that `auto` has nothing to gain."""
+        return "short" if self.retention == "auto" else self.retention
 
 
 @value

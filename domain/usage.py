@@ -98,6 +98,10 @@ class Rates:
     cache_write: float
     cache_write_1h: float
 
+    def write(self, *, long: bool) -> float:
+        """The price of a token that the cache does not hold yet."""
+        return (self.cache_write_1h if long else self.cache_write) or self.input
+
     def cost(self, usage: Usage) -> Cost:
         long_writes = usage.cache_write_1h or 0
         written = (usage.cache_write - long_writes) * self.cache_write

@@ -70,6 +70,7 @@ _COMPACTION = record_of(
         {
             "keepResults": "How many of the latest results stay.",
             "clearAtLeast": "The least gain, in tokens, that is worth a cache miss.",
+            "toSaveMoney": "Also clear them when that lowers the bill, not only to make room.",
         },
         clearAtLeast=either(COUNT, one_of("auto"), rule="should be a token count or 'auto'"),
     ),
@@ -126,8 +127,8 @@ _CACHE = record_of(
     settings.CacheSettings,
     {
         "warming": "When to renew the cache before it expires.",
-        "retention": "How long the vendor should keep the cache. If unset, `short`, "
-        "unless `auto` warming finds `long` cheaper.",
+        "retention": "How long the vendor should keep the cache. `auto` is `short` "
+        "until your pauses show that `long` pays.",
         "minSavingsUsd": "The least expected saving that is worth a warming.",
         "missNotices": "Announce costly cache misses.",
         "warmSubagents": "Warm the caches of sub-tasks too.",

@@ -1,7 +1,7 @@
 """The built-in tools. Their code is imported at the first call."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self, assert_never
@@ -45,6 +45,17 @@ class LocalTools:
 
     def sandbox(self) -> Sandbox:
         return self._workspace.sandbox()
+
+    def save_output(self, text: str, suffix: str) -> str | None:
+        try:
+            path = self._workspace.outputs.create(suffix)
+            path.write_bytes(text.encode(errors="replace"))
+        except OSError:
+            return None
+        return str(path)
+
+    def forget_reads(self, paths: Iterable[str]) -> None:
+        self._workspace.out_of_view.update(paths)
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         from ama.adapters.tools.undo import plan_undo

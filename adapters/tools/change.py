@@ -48,12 +48,16 @@ class _Change:
 
 
 def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
-    content = arguments.content
+    content, path = arguments.content, workspace.resolve(arguments.path)
     refuse_mask(content)
 
     def rewrite(old: str | None) -> tuple[str, str]:
         if not old:
             return content, ""
+        if path in workspace.out_of_view:
+            raise ToolError(
+                f"Your read of {arguments.path} was pruned. Read it again, or use edit."
+            )
         if has_undecoded(old):
             raise ToolError(
                 f"{arguments.path} is not UTF-8, so writing it whole would lose characters. "
@@ -65,7 +69,7 @@ def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
             return content.replace("\r\n", "\n").replace("\n", "\r\n"), ""
         return content, ""
 
-    return _plan_change("write", workspace.resolve(arguments.path), rewrite, workspace)
+    return _plan_change("write", path, rewrite, workspace)
 
 
 def plan_edit(arguments: Edit, workspace: Workspace) -> PlannedCall:

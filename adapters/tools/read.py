@@ -53,6 +53,7 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             output = _page(text, path, arguments, workspace, context)
         if context.for_model:
             workspace.note_seen(path, status)
+            workspace.out_of_view.discard(path)
         return output
 
     async def run(context: ToolContext) -> ToolOutput:

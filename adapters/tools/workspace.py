@@ -138,6 +138,8 @@ class Workspace:
     images: Callable[[], ImageLoader]
     sandbox: LazySandbox
     jobs: JobTable = field(default_factory=JobTable)
+    out_of_view: set[str] = field(init=False, default_factory=set)
+    """Files whose reads have been pruned. They can still be edited, but not written whole."""
     _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -1,11 +1,12 @@
 """Where `cache_control` goes, on Messages and on Chat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ama.adapters.wire.history import Piece
 from ama.adapters.wire.payload import Json, as_object, dump
 from ama.adapters.wire.remedies import omitted_fields
+from ama.domain.conversation.messages import ToolResultMessage
 from ama.domain.models.request import ModelRequest
 
 
@@ -16,23 +17,28 @@ def place(
 
     Markers go first to the history's end, then to the system prompt, the tools and the previous
     request's end. A marker looks back only 20 blocks, so after a long step the last of these is
-    the one that finds the cache.
+    the one that finds the cache. Where history has been pruned, its end takes the tools' marker.
     """
     compat = request.model.compat
     if not wanted or request.retention == "none" or "cache_control" in omitted_fields(request):
         return {}, {}, pieces
-    long = request.retention == "long" and compat.supports_long_cache_retention
+    long = request.retention == "long" and request.model.long_retention != "absent"
     marker = {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if long else {})}
 
     last = _markable_before(pieces, len(pieces))
     replies = (i for i in range((last or 0) - 1, -1, -1) if pieces[i].role == "assistant")
+    pruned = _positions_of(request.pruned_through, request)
+    marks_tools = request.tools and compat.supports_cache_control_on_tools and not pruned
     spots: list[int | str | None] = [
         last,
         "system" if request.system.strip() else None,
-        "tools" if request.tools and compat.supports_cache_control_on_tools else None,
+        "tools" if marks_tools else None,
+        *(_markable_before(pieces, position + 1) for position in pruned),
         _markable_before(pieces, next(replies, 0)),
     ]
-    chosen = [spot for spot in spots if spot is not None][: compat.max_cache_breakpoints]
+    chosen = [spot for spot in dict.fromkeys(spots) if spot is not None][
+        : compat.max_cache_breakpoints
+    ]
     marked = list(pieces)
     for spot in chosen:
         if isinstance(spot, int):
@@ -51,6 +57,14 @@ def order_lifetimes(payload: Json) -> Json:
         for marker in markers:
             marker.pop("ttl", None)
     return payload
+
+
+def _positions_of(call_ids: Sequence[str], request: ModelRequest) -> list[int]:
+    return [
+        position
+        for position, message in enumerate(request.messages if call_ids else ())
+        if isinstance(message, ToolResultMessage) and message.tool_call_id in call_ids
+    ]
 
 
 def _markable_before(pieces: list[Piece], end: int) -> int | None:

@@ -46,6 +46,8 @@ class AutoWarmingOffer:
         cache = self.runtime.session.state().cache
         if cache.last is None or (miss := cache.last.miss) is None or model.subscription:
             return False
+        if cache.last.retention == "long":  # That is cheaper, and spends nothing in a pause.
+            return False
         in_pause = miss.reason == "idle" and cache.last.after_pause
         can_warm = cache.expires_at is not None and cache.warming.reason not in get_args(
             WarmingFault

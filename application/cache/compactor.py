@@ -2,12 +2,15 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ama.application.budget import CostLimitReached
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.cache.summarize import Summarize
 from ama.application.events import CompactionEnd, CompactionResult, CompactionStart
 from ama.application.loop.model_choice import ModelChoice
+from ama.application.ports.tools import BuiltinTools
 from ama.application.session.event_bus import EventBus
 from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
@@ -18,12 +21,12 @@ from ama.domain.conversation.compaction import (
     find_cut,
     history_tokens,
     is_worth_summarizing,
-    plan_pruning,
     room_for_results,
     room_tokens,
     unanswered_prompt_at,
 )
 from ama.domain.conversation.entries import Compaction, ContextEdit
+from ama.domain.conversation.messages import ToolResultMessage
 from ama.domain.conversation.summary import (
     excerpt_of,
     files_touched,
@@ -34,6 +37,9 @@ from ama.domain.errors import AmaError
 from ama.domain.notice import Notice
 from ama.domain.settings import CompactionSettings
 from ama.domain.usage import Usage
+
+if TYPE_CHECKING:
+    from ama.application.cache.pruner import Pruner
 
 _AFTER_COMPACTION = "Earlier tool output is gone: read a file again before you edit it."
 _AFTER_EXCERPT = f"These are only excerpts, as no summary could be had. {_AFTER_COMPACTION}"
@@ -47,6 +53,7 @@ class Compactor:
     choice: ModelChoice
     cache: CacheKeeper
     summarize: Summarize
+    files: BuiltinTools
     hooks: Hooks
     bus: EventBus
     settings: CompactionSettings
@@ -63,17 +70,21 @@ class Compactor:
     def _room(self) -> int | None:
         return room_tokens(self.choice.model, self.settings)
 
+    @cached_property
+    def _pruner(self) -> "Pruner":
+        from ama.application.cache.pruner import Pruner
+
+        resources = self.hooks.resources
+        return Pruner(self.transcript, self.cache.view, self.files, resources, self.settings)
+
     async def make_room(self) -> None:
-        """Shrink the conversation if the next request needs it."""
-        room = self._room
-        if not self.enabled or room is None:
+        """Shrink the conversation if the next request needs it, or if that saves money."""
+        if not self.enabled:
             return
-        context, cache = self.transcript.context, self.cache.snapshot(self.choice.model)
-        size = context.tokens
-        # Pruning voids the cache from the first edit on, so a live one is kept until it is full.
-        full = room if cache.reporting == "reported" else CROWDED * room
-        may_prune = size > full or not cache.is_live
-        if may_prune and self._prune(plan_pruning(context, room, self.settings)):
+        if self.transcript.latest(ToolResultMessage):
+            self._prune(self._pruner.next_edits(self.choice.model, self._room))
+        room, size = self._room, self.transcript.context.tokens
+        if room is None:
             return
         if size > room:
             await self._try_summary("threshold")

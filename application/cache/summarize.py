@@ -55,7 +55,7 @@ class Summarize(CallWatcher):
         """
         turn = self.requests.next()
         instruction = summary_instruction(turn.model, focus)
-        cached = self.requests.cache.cached_messages(turn) if from_cache else None
+        cached = self.requests.cache.view.cached_messages(turn) if from_cache else None
         if cached is not None:
             # What came later may not fit the window, so it goes along only if it is summarized.
             holds_part = _count_sent(cached) >= _count_sent(

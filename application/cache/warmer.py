@@ -22,10 +22,11 @@ import asyncio
 import inspect
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from ama.application.budget import Budget, CostLimitReached
 from ama.application.cache.payoffs import Payoffs
+from ama.application.cache.waits import Pause
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.events import CacheWarm
 from ama.application.ports.system import Clock
@@ -57,7 +58,6 @@ from ama.domain.settings import WarmingMode
 from ama.domain.usage import Usage
 
 WarmingState = Literal["inactive", "scheduled", "stopped"]
-Pause = Literal["run_ended", "waiting_for_user"]
 _TRIAL_POLL_S = 1
 
 
@@ -117,7 +117,10 @@ class Warmer(CallWatcher):
     def close_gap(self, reason: WarmingStop) -> None:
         gap, self._gap = self._gap, None
         if gap or reason != "no_request":  # A retry leaves the verdict to the attempt after it.
-            warmed_to_end = reason == "no_request" and self.reason in (None, "not_renewed")
+            warmed_to_end = reason == "no_request" and self.reason in (
+                None,
+                *get_args(WarmingFault),
+            )
             self._unjudged = gap if gap and gap.sent and warmed_to_end else None
         self._halt(reason, announce=reason == "stale" and self.state == "scheduled")
 
@@ -243,7 +246,7 @@ class Warmer(CallWatcher):
             reply = await self.call_model(replace(gap.request, purpose="warm", max_tokens=1), self)
             self._record_cost(reply)
         except CallFailed:
-            self._waste(gap, "error", 1)
+            self._waste(gap, "error")
         except AmaError as error:  # No fault of the endpoint's.
             gap.failure = "budget" if isinstance(error, CostLimitReached) else "error"
         else:
@@ -268,28 +271,23 @@ class Warmer(CallWatcher):
         self.payoffs.set(model, payoff)
         miss_usd, noise = self._weigh(gap).miss_cost, self.endpoints.of(model).noise_floor
         if not usage.cache_read or is_miss(size - usage.cache_read, size, noise):
-            self._waste(gap, "no_cache_hits", gap.sent)
+            self._waste(gap, "no_cache_hits")
         elif rates and miss_usd:
             billed_usd = usage.cost.total if usage.cost else 0.0
             if billed_usd > miss_usd or payoff.output_is_costly(rates, miss_usd):
-                self._waste(gap, "too_costly", 1)
+                self._waste(gap, "too_costly")
 
-    def judge_reply(self, model: Model, record: CacheRecord, usage: Usage, at: float) -> None:
-        """Learn from a real request, sent at `at`, that could have read the one before it."""
+    def judge_reply(self, model: Model, record: CacheRecord, usage: Usage) -> None:
+        """Learn from a real request that could have read the one before it."""
         gap, self._unjudged = self._unjudged, None
-        hit = record.miss is None and usage.cache_read > 0
-        if hit:
+        if record.miss is None and usage.cache_read > 0:
             self.payoffs.set(model, self.payoffs.of(model).after_hit())
-        if gap is None or gap.is_judged:
-            return
-        if hit and at - gap.last.sent_at > (gap.last.ttl_s or 0):
-            self.payoffs.set(model, self.payoffs.of(model).after_bridged_gap())
-        elif record.miss and record.miss.reason != "prefix_changed":
-            self._waste(gap, "not_renewed", gap.sent)
+        elif gap and not gap.is_judged and record.miss and record.miss.reason != "prefix_changed":
+            self._waste(gap, "not_renewed")
 
-    def _waste(self, gap: _Gap, fault: WarmingFault, warmings: int) -> None:
+    def _waste(self, gap: _Gap, fault: WarmingFault) -> None:
         model = gap.request.model
         before, gap.is_judged = self.payoffs.of(model), True
-        self.payoffs.set(model, before.after_waste(fault, warmings))
+        self.payoffs.set(model, before.after_waste(fault, gap.sent))
         if before.fault is None:
             self.bus.notify(Notice("warming_suspended", {"model": str(model.ref), "reason": fault}))

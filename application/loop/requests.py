@@ -44,6 +44,8 @@ class Requests:
             notice = Notice("flex_not_offered", {"model": str(model.ref)})
             if notice not in self._without_flex:
                 self._tell(notice)
+        ends = context.pruned.batch_ends if context.pruned else []
+        pruned_through = ends[-2:] if context.rewritten else ends[-1:]
         return ModelRequest(
             model=model,
             messages=context.messages_for(model),
@@ -51,7 +53,8 @@ class Requests:
             tools=context.instructions.tools,
             thinking=self.choice.thinking,
             prompt_tokens=context.tokens,
-            retention=self.cache.retention_for(model),
+            retention=self.cache.view.retention_for(model),
+            pruned_through=tuple(pruned_through),
             cache_key=self.cache_key,
             wants_flex=self.wants_flex,
             remedies=frozenset(self._remedies),

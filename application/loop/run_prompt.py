@@ -109,7 +109,8 @@ class RunPrompt:
         self._turns = 0
         denials_before = len(self.run_tools.denied)
         try:
-            result = await self._run_all(prompts)
+            with self.cache.running():
+                result = await self._run_all(prompts)
         except asyncio.CancelledError:
             result = RunResult("aborted")
             self.bus.emit(AgentEnd("aborted"))
@@ -119,7 +120,6 @@ class RunPrompt:
             self.bus.emit(AgentEnd("error"))
         finally:
             self.inbox.put_back()
-            self.cache.run_ended()
         if result.error:
             self.bus.notify(
                 Notice("run_failed", {"error": str(result.error), "cause": result.error.code}),
@@ -129,7 +129,6 @@ class RunPrompt:
         return replace(result, denied=tuple(self.run_tools.denied[denials_before:]))
 
     async def _run_all(self, prompts: Sequence[Prompt]) -> RunResult:
-        self.cache.run_started()
         self.choice.go_back_if_due()
         await self._require_key()
         await self.choice.ask_server(load=True)

@@ -131,7 +131,6 @@ class RunTurn:
             raise
         watcher.end_retries(None)
         self.context_watch.after_reply(reply, estimate)
-        self.cache.after_reply(request, reply, payload_replaced=self.requests.payload_replaced)
         return reply
 
     def _note_quota(self, quota: QuotaUpdate) -> None:

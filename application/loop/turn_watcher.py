@@ -67,7 +67,9 @@ class TurnWatcher(CallWatcher):
             self.bus.emit(MessageUpdate(event))
 
     def save(self, reply: AssistantMessage) -> AssistantMessage:
-        reply = self.cache.record(self.request, reply)
+        reply = self.cache.record(
+            self.request, reply, payload_replaced=self.requests.payload_replaced
+        )
         self._last = self.transcript.append(reply)
         self.bus.emit(MessageEnd(reply))
         if miss := reply.cache and reply.cache.miss:

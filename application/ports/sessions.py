@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from ama.domain.cache.retention import RetentionHistory
 from ama.domain.conversation.entries import Entry, SessionHeader
 from ama.domain.value import value
 
@@ -58,3 +59,11 @@ class SessionStore(Protocol):
 
         `exact` takes only a whole id in `cwd`. An ambiguous name raises SessionError.
         """
+
+
+class RetentionStore(Protocol):
+    """What the user's sessions have learned about long retention. Neither method raises."""
+
+    def load(self) -> RetentionHistory | None: ...
+
+    def save(self, history: RetentionHistory) -> None: ...

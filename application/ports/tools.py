@@ -1,6 +1,6 @@
 """Ports for tools: what one is, where they come from, and the images that they return."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self
 
 from ama.domain.conversation.messages import Content, Image, ToolSpec
@@ -147,6 +147,12 @@ class BuiltinTools(ToolSource, Protocol):
 
     def sandbox(self) -> Sandbox:
         """The one that these tools use. They close it."""
+
+    def save_output(self, text: str, suffix: str) -> str | None:
+        """The path of a new file with this text, which `read` may open. None if that fails."""
+
+    def forget_reads(self, paths: Iterable[str]) -> None:
+        """The model no longer sees these files, so `write` may not replace them unread."""
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         """What would become of each file. `changes` come oldest first."""

@@ -21,7 +21,7 @@ from ama.application.loop.run_turn import RunTurn
 from ama.application.notices import job_notice
 from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
-from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
+from ama.application.ports.sessions import RetentionStore, SessionLog, SessionStore, StoredSession
 from ama.application.ports.system import Clock, now_ms
 from ama.application.ports.tools import BuiltinTools
 from ama.application.session.branches import Branches
@@ -92,6 +92,7 @@ class AssembleSession:
     complete_model: ModelCompleter
     call_model: CallModel
     endpoints: Endpoints
+    retention_store: RetentionStore
     policy: Policy
     grants: Grants
     instruction_files: InstructionFiles
@@ -161,7 +162,7 @@ class AssembleSession:
             parent.bus,
         )
         child.cache.set_warming(
-            parent.cache.warming_mode if self.settings.cache.warm_subagents else "off"
+            parent.cache.view.warming_mode if self.settings.cache.warm_subagents else "off"
         )
         return child
 
@@ -179,10 +180,13 @@ class AssembleSession:
         transcript = Transcript(
             spec.log, spec.stored, self.clock, bus, is_new_fork=spec.reason == "fork"
         )
+        is_brief = parent_bus is not None or (spec.options.is_one_shot and not spec.stored.entries)
+        retention = settings.cache.fixed_retention if is_brief else settings.cache.retention
         cache = CacheKeeper(
-            settings=settings.cache,
+            settings=replace(settings.cache, retention=retention),
             model=spec.model,
             endpoints=self.endpoints,
+            retention_store=self.retention_store if spec.options.save else None,
             call_model=self.call_model.charging(budget),
             transcript=transcript,
             budget=budget,
@@ -202,7 +206,7 @@ class AssembleSession:
             budget=budget,
             bus=bus,
         )
-        turn = self._turn(spec, transcript, choice, cache, hooks, bus)
+        turn = self._turn(spec, transcript, choice, cache, shared, bus)
         toolbox = Toolbox(shared.tools, task, spec.options, settings.tools)
         run_tools = RunTools(
             toolbox=toolbox,
@@ -266,7 +270,7 @@ class AssembleSession:
         transcript: Transcript,
         choice: ModelChoice,
         cache: CacheKeeper,
-        hooks: Hooks,
+        shared: _SharedWithSubtasks,
         bus: EventBus,
     ) -> RunTurn:
         retry, compaction = self.settings.retry, self.settings.compaction
@@ -282,7 +286,15 @@ class AssembleSession:
             choice=choice,
             cache=cache,
             compactor=Compactor(
-                transcript, choice, cache, summarize, hooks, bus, compaction, compaction.enabled
+                transcript,
+                choice,
+                cache,
+                summarize,
+                shared.tools,
+                shared.hooks,
+                bus,
+                compaction,
+                compaction.enabled,
             ),
             context_watch=ContextWatch(transcript, choice, bus),
             bus=bus,

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ama.application.cache.keeper import SwitchPrice
+from ama.application.cache.view import SwitchPrice
 from ama.application.events import (
     AgentSettled,
     CompactionResult,
@@ -101,7 +101,7 @@ class Session:
                 follow_up_mode=parts.inbox.modes["followUp"],
                 auto_compaction=parts.compactor.enabled,
                 auto_retry=parts.turn.retry.enabled,
-                warming=parts.cache.warming_mode,
+                warming=parts.cache.view.warming_mode,
             ),
             policy=policy,
             lacks_sandbox=parts.permissions.lacks_sandbox,
@@ -109,7 +109,7 @@ class Session:
             is_retrying=parts.turn.is_retrying,
             queued=parts.inbox.waiting,
             quota=parts.turn.quota,
-            cache=parts.cache.snapshot(self.model),
+            cache=parts.cache.view.snapshot(self.model),
             tools=[
                 ToolState(t.spec, t.access, n in active) for n, t in parts.toolbox.known.items()
             ],
@@ -319,10 +319,10 @@ class Session:
         if (model.ref, level) == (self.model.ref, cached_level(model, parts.choice.thinking)):
             return SwitchPrice("kept")
         target = at_flex(model) if parts.turn.requests.wants_flex else model
-        return parts.cache.price_switch(self.model, target)
+        return parts.cache.view.price_switch(self.model, target)
 
     def cache_fingerprint(self) -> dict[str, str] | None:
-        return self._parts.cache.fingerprint()
+        return self._parts.cache.view.fingerprint()
 
     def usable_model(self, reference: str | ModelRef) -> Model:
         """The model that `set_model` would choose. Raises as that does."""

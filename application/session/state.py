@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from ama.application.cache.keeper import CacheSnapshot
+from ama.application.cache.view import CacheSnapshot
 from ama.application.events import QueueUpdate, QuotaUpdate
 from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.context import Visible

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from ama.application.cache.keeper import CacheKeeper, CacheSnapshot, WarmingStatus
+from ama.application.cache.keeper import CacheKeeper
+from ama.application.cache.view import CacheSnapshot, WarmingStatus
 from ama.application.loop.context_watch import ContextWatch
 from ama.application.session.transcript import Transcript
 from ama.domain.cache.record import CacheState
@@ -119,7 +120,7 @@ def session_stats(transcript: Transcript, cache: CacheKeeper, watch: ContextWatc
         context_percent=watch.percent,
         cache_hit_rate=read / prompt if prompt else 0.0,
         subscription=SubscriptionStats(plan_requests, plans) if plans else None,
-        cache=_cache_stats(tally, cache.snapshot(watch.choice.model), watch),
+        cache=_cache_stats(tally, cache.view.snapshot(watch.choice.model), watch),
     )
 
 

@@ -119,8 +119,7 @@ class TaskTool:
             self._seed(child, parent, description)
             # Only now: the user has heard what there is to say about the parent's model.
             child.bus.subscribe(relay, deltas=False)
-            with parent.cache.subtask():
-                result = await session.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
+            result = await session.prompt(Prompt(f"{_BRIEF}\n\n{prompt}"))
         finally:
             try:
                 await session.close()  # First, as its last warming may still add to the totals.

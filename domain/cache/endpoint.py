@@ -1,9 +1,9 @@
 """What replies have revealed about one endpoint's cache."""
 
-from math import gcd
+from math import gcd, inf
 
 from ama.domain.cache.payoff import Payoff
-from ama.domain.cache.record import CacheState, Retention
+from ama.domain.cache.record import CacheRecord, CacheState, Retention
 from ama.domain.models.model import Model
 from ama.domain.usage import Usage
 
@@ -11,6 +11,7 @@ _SILENT_AFTER = 3
 _LEAST_NOISE_TOKENS = 1024
 _BLOCK_SIZES = range(128, 8192 + 1)
 _FIVE_MINUTES_S = 300.0
+_TRUSTED_CHANCES = 2
 
 
 class EndpointCache:
@@ -23,6 +24,11 @@ class EndpointCache:
         self._first_read = 0
         self._common_divisor = 0
         self._writes_only_short = False
+        self._shortest_lost_s = inf
+        self.longest_kept_s = 0.0
+        """The longest gap that short retention has been seen to outlast."""
+        self.long_chances = 1 if model.long_retention == "untried" else _TRUSTED_CHANCES
+        """How many misses in a row `auto` retention accepts under long retention."""
 
     @property
     def state(self) -> CacheState:
@@ -55,7 +61,29 @@ class EndpointCache:
 
     @property
     def keeps_long(self) -> bool:
-        return self.model.compat.supports_long_cache_retention
+        return self.model.long_retention != "absent" and self.long_chances > 0
+
+    def trust_long(self) -> None:
+        self.long_chances = _TRUSTED_CHANCES
+
+    def has_expired(self, retention: Retention, gap_s: float) -> bool:
+        """Whether a prefix is surely gone. Some caches outlast a promise, and some make none."""
+        promised_s = self.ttl_s(retention) or self.ttl_s("short")
+        if promised_s and self.longest_kept_s <= promised_s:
+            return gap_s > promised_s
+        return gap_s > self.longest_kept_s and gap_s >= self._shortest_lost_s
+
+    def observe_gap(self, gap_s: float, record: CacheRecord, usage: Usage) -> None:
+        """Learn from the request that followed one of short retention after this long."""
+        if record.miss and record.miss.reason == "idle":
+            self._shortest_lost_s = min(self._shortest_lost_s, gap_s)
+            if gap_s <= self.longest_kept_s:
+                self.longest_kept_s = 0.0
+        # A server that bills by lifetime keeps to it. A late hit there is on an older, long entry.
+        elif (
+            usage.cache_read and usage.cache_write_1h is None and not (record.miss or record.reset)
+        ):
+            self.longest_kept_s = max(self.longest_kept_s, gap_s)
 
     def applied(self, asked: Retention, usage: Usage) -> Retention:
         """Some relays accept a long lifetime and write a short one."""

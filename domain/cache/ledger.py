@@ -53,6 +53,14 @@ class Ledger:
             return False
         return last.prefix.model == model.ref and now <= last.expires_at
 
+    def is_cold(self, model: Model, now: float) -> bool:
+        """Whether it surely will not. Between the two lies a cache whose lifetime is unknown."""
+        last, endpoint = self.last, self.endpoints.of(model)
+        if last is None or last.record.retention == "none" or last.prefix.model != model.ref:
+            return True
+        gap_s = now - last.renewed_at
+        return endpoint.state == "silent" or endpoint.has_expired(last.record.retention, gap_s)
+
     def note_subtask(self, started_at: float, ended_at: float) -> None:
         self._subtask_spans.append((started_at, ended_at))
 
@@ -101,6 +109,8 @@ class Ledger:
                 change=change[1] if change else None,
             )
             record = replace(record, miss=miss)
+        if earlier and earlier.record.retention == "short" and earlier.prefix.model == model.ref:
+            endpoint.observe_gap(sent_at - earlier.renewed_at, record, usage)
         self.last = LastRequest(prefix, usage.prompt_tokens, record, sent_at, sent_at)
         self._subtask_spans.clear()
         return record

@@ -1,9 +1,9 @@
 """Whether warming has paid on one endpoint.
 
 A relay may never hit, ignore the output limit, or keep a prefix for less time than the catalog
-says. So an endpoint starts with two chances, and each wasted warming takes one and suspends
-warming. A real request that hits lifts the suspension, if a chance is left. A gap that warming
-bridged earns a chance, so that a rare failure does not end warming that pays.
+says, always or now and then. So an endpoint has two chances, and no way to earn more. Each wasted
+warming takes one and suspends warming. A real request that hits lifts the suspension, if a chance
+is left.
 """
 
 from dataclasses import replace
@@ -14,8 +14,7 @@ from ama.domain.value import value
 
 WarmingFault = Literal["no_cache_hits", "not_renewed", "too_costly", "error"]
 
-_FIRST_CHANCES = 2
-_MOST_CHANCES = 4
+_CHANCES = 2
 _LEGAL_OUTPUT_TOKENS = 64
 """No protocol's smallest output is larger."""
 _TOLERATED_OUTPUT_SHARE = 0.1
@@ -25,9 +24,8 @@ _TOLERATED_OUTPUT_SHARE = 0.1
 class Payoff:
     """What warming has achieved on one endpoint."""
 
-    chances: int = _FIRST_CHANCES
+    chances: int = _CHANCES
     fault: WarmingFault | None = None
-    """The latest, until warming pays again."""
     suspended: bool = False
     output_tokens: int | None = None
     """The length of the latest warming's reply; None before the first."""
@@ -37,8 +35,8 @@ class Payoff:
         return self.output_tokens is None or self.fault is not None
 
     def obstacle(self, sent_in_gap: int) -> WarmingFault | None:
-        # Where reads do not renew, the first warming of a gap still hits and so proves nothing.
-        is_used_up = self.fault == "not_renewed" and sent_in_gap >= self.chances
+        # A warming that fails wastes the one before it too, so the last chance covers only one.
+        is_used_up = self.fault is not None and sent_in_gap >= min(self.chances, 1)
         return self.fault if self.suspended or is_used_up else None
 
     def output_is_costly(self, rates: Rates, miss_usd: float) -> bool:
@@ -48,11 +46,8 @@ class Payoff:
         return self.output_tokens * rates.output / MILLION > _TOLERATED_OUTPUT_SHARE * miss_usd
 
     def after_waste(self, fault: WarmingFault, warmings: int) -> "Payoff":
-        chances = max(0, self.chances - min(warmings, _FIRST_CHANCES))
+        chances = max(0, self.chances - warmings)
         return replace(self, chances=chances, fault=fault, suspended=True)
 
     def after_hit(self) -> "Payoff":
         return replace(self, suspended=False) if self.suspended and self.chances else self
-
-    def after_bridged_gap(self) -> "Payoff":
-        return Payoff(min(self.chances + 1, _MOST_CHANCES), output_tokens=self.output_tokens)

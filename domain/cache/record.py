@@ -56,6 +56,11 @@ class CacheRecord:
     unwarmable: str | None = None
     """Why no mode could have warmed that gap: one of `BEYOND_SETTINGS`."""
     miss: Miss | None = None
+    pruned_tokens: int | None = None
+    """How much larger the prompt would be if nothing had been pruned to save money; an estimate.
+    What the model fetched back is taken off, so it may be negative."""
+    fetched_tokens: int | None = None
+    """The pruned text that the model has fetched back. It rises in the request after a fetch."""
 
     def promised_s(self, *, long: bool) -> float | None:
         return (self.long_ttl_s if long else None) or self.short_ttl_s

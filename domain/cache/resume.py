@@ -28,10 +28,14 @@ def resumed_ledger(branch: Sequence[Entry], model: Model, endpoints: Endpoints) 
         elif isinstance(item, SideUsage) and item.kind == "cache_warm":
             renewed_at = entry.timestamp / 1000
         elif isinstance(item, AssistantMessage) and item.usage.prompt_tokens:
+            before, sent_at = last and last[0], item.timestamp / 1000
             last = item, instructions.opening, instructions.tools
             if _ref(item) == model.ref:
                 was_silent = item.cache is not None and item.cache.state == "silent"
                 endpoint.observe(item.usage, should_have_hit=was_silent)
+                if item.cache and before and _was_short_on(model, before):
+                    gap_s = sent_at - max(before.timestamp / 1000, renewed_at)
+                    endpoint.observe_gap(gap_s, item.cache, item.usage)
     if last:
         reply, sections, tools = last
         # History only grows, so the stored messages cannot be what changed.
@@ -42,6 +46,10 @@ def resumed_ledger(branch: Sequence[Entry], model: Model, endpoints: Endpoints) 
         size = reply.usage.prompt_tokens
         ledger.last = LastRequest(prefix, size, record, sent_at, max(sent_at, renewed_at))
     return ledger
+
+
+def _was_short_on(model: Model, reply: AssistantMessage) -> bool:
+    return _ref(reply) == model.ref and reply.cache is not None and reply.cache.retention == "short"
 
 
 def _ref(reply: AssistantMessage) -> ModelRef:

@@ -124,7 +124,7 @@ def weigh(
     chance = _CHANCE_OF_RETURN[phase]
     if rates is None:
         return WarmingOffer("stop", phase, prompt_tokens, None, None, chance, "no_price")
-    write_rate = (rates.cache_write_1h if long_retention else rates.cache_write) or rates.input
+    write_rate = rates.write(long=long_retention)
     miss_cost = prompt_tokens * (write_rate - rates.cache_read) / MILLION
     warm_cost = (prompt_tokens * rates.cache_read + rates.output) / MILLION
     through_pause = mode == "auto" and phase == "idle"
@@ -205,15 +205,16 @@ def fix_for_expiry(
 ) -> Notice:
     """The setting that would have kept the cache alive until the request of this `record`."""
     mode, was_long = settings.warming, gap.record.retention == "long"
+    long_would_last = not was_long and gap.seconds < (record.long_ttl_s or 0)
+    if long_would_last and record.retention == "long":
+        return Notice("long_retention_in_use")
     better: WarmingMode = "auto" if gap.phase == "idle" else "streaming"
     would_help = mode == "off" or (gap.phase == "idle" and mode != "auto")
     if would_help and gap.cross(better, settings.min_savings_usd, long=was_long).is_live:
         return (
             Notice("set_warm_subagents") if is_subtask else Notice("set_warming", {"mode": better})
         )
-    if not was_long and record.long_ttl_s and gap.seconds < record.long_ttl_s:
-        if record.retention == "long":
-            return Notice("long_retention_in_use")
+    if long_would_last:
         return Notice("set_long_retention")
     why = record.unwarmable or ("no_ttl" if record.short_ttl_s is None else not_warmed_because)
     # These lie in the mode, and no mode would have done.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ama.domain.conversation.context import Context, Visible
-from ama.domain.conversation.entries import Compaction, ContextEdit
+from ama.domain.conversation.entries import Compaction
 from ama.domain.conversation.messages import (
     AssistantMessage,
     SystemMessage,
@@ -20,9 +20,6 @@ from ama.domain.settings import CompactionSettings
 Trigger = Literal["threshold", "overflow", "manual"]
 
 CROWDED = 0.7
-_ROOMY = 0.5
-_SMALL_RESULT_TOKENS = 512
-_INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md")
 _WORTHWHILE_SHARE = 1 / 8
 _MOST_UNDERCOUNT = 3
 _STEEP_TIER = 1.9
@@ -70,52 +67,6 @@ def history_tokens(part: Sequence[Visible]) -> int:
     blocks = (b for s in said if isinstance(s.message, AssistantMessage) for b in s.message.content)
     thinking = sum(text_tokens(block.thinking) for block in blocks if isinstance(block, Thinking))
     return thinking + sum(s.tokens for s in said if not isinstance(s.message, SystemMessage))
-
-
-def plan_pruning(context: Context, room: int, settings: CompactionSettings) -> list[ContextEdit]:
-    """Edits that blank old tool results. Empty unless they free enough to postpone a summary."""
-    excess = context.tokens - _ROOMY * room
-    if excess <= 0:
-        return []
-    edits, freed = [], 0
-    for seen, result in _prunable(context.visible, room, settings):
-        if freed >= excess:
-            break
-        stub = (
-            f"[pruned: {seen.tokens} tokens of {result.tool_name} output; run it again if needed]"
-        )
-        edits.append(ContextEdit(seen.entry.id, stub, "prune"))
-        freed += seen.tokens
-    least = settings.prune.clear_at_least
-    least_gain = min(max(20_000, 0.1 * room), 0.2 * room) if least == "auto" else least
-    return edits if freed >= least_gain and context.tokens - freed <= CROWDED * room else []
-
-
-def _prunable(
-    visible: Sequence[Visible], room: int, settings: CompactionSettings
-) -> list[tuple[Visible, ToolResultMessage]]:
-    instruction_reads = {
-        call.id
-        for seen in visible
-        if isinstance(seen.message, AssistantMessage)
-        for call in seen.message.tool_calls
-        if str(call.arguments.get("path")).endswith(_INSTRUCTION_FILES)
-    }
-    found = []
-    newer_results = newer_tokens = 0
-    for seen in reversed(visible):
-        if isinstance(result := seen.message, ToolResultMessage):
-            if (
-                newer_results >= settings.prune.keep_results
-                and newer_tokens >= min(40_000, 0.2 * room)
-                and seen.whole_tokens > _SMALL_RESULT_TOKENS
-                and result.tool_name not in settings.prune_exclude
-                and result.tool_call_id not in instruction_reads
-            ):
-                found.append((seen, result))
-            newer_results += 1
-        newer_tokens += seen.tokens
-    return found[::-1]
 
 
 def find_cut(context: Context, room: int | None, settings: CompactionSettings) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ama.domain.conversation.entries import (
     BranchSummary,
@@ -19,6 +19,7 @@ from ama.domain.conversation.messages import (
     Message,
     SystemMessage,
     Text,
+    Thinking,
     ToolResultMessage,
     UserMessage,
 )
@@ -26,6 +27,9 @@ from ama.domain.conversation.reads import RepeatedReads
 from ama.domain.conversation.repair import RepairedHistory
 from ama.domain.conversation.size import message_tokens
 from ama.domain.models.model import Model
+
+if TYPE_CHECKING:
+    from ama.domain.conversation.pruned import Pruned
 
 
 @dataclass(slots=True)
@@ -50,6 +54,7 @@ class Context:
         self.has_images = False
         self.rewritten = False
         """Whether it was edited since the last reply, so that a cold cache is expected."""
+        self.pruned = _pruned(branch)
         self._correction = 0
         self._history: RepairedHistory | None = None
         self._reads = RepeatedReads()
@@ -70,6 +75,8 @@ class Context:
     def add(self, entry: Entry) -> None:
         message = _as_message(entry)
         if message is None:
+            if self.pruned:
+                self.pruned.add(entry, 0)
             return
         never_sent = isinstance(message, AssistantMessage) and message.failed
         tokens = whole_tokens = 0 if never_sent else message_tokens(message)
@@ -80,6 +87,8 @@ class Context:
             tokens = message_tokens(message)
         self.visible.append(Visible(entry, message, tokens, whole_tokens))
         self.estimated_tokens += tokens
+        if self.pruned:
+            self.pruned.add(entry, tokens)
         if isinstance(message, SystemMessage):
             self.instructions.apply(message)
         elif isinstance(message, AssistantMessage) and message.usage.prompt_tokens:
@@ -93,8 +102,12 @@ class Context:
     def messages_for(self, model: Model) -> tuple[Message, ...]:
         if self._history is None or self._history.model is not model:
             self._history = RepairedHistory(model)
+            # Such a model refuses thinking whose history has been edited since.
+            binds = self.pruned if model.compat.binds_thinking else None
             for seen in self.visible:
-                if not self._is_opening(seen.message):
+                if binds and seen.entry.id in binds.earlier_replies:
+                    self._history.add(_without_thinking(seen.message))
+                elif not self._is_opening(seen.message):
                     self._history.add(seen.message)
         return self._history.messages()
 
@@ -106,6 +119,20 @@ class Context:
 
 def needs_new_context(item: Item) -> bool:
     return isinstance(item, Compaction | ContextEdit | BranchSummary)
+
+
+def _pruned(branch: Sequence[Entry]) -> "Pruned | None":
+    if not any(isinstance(e.item, ContextEdit) and e.item.is_pruning for e in branch):
+        return None
+    from ama.domain.conversation.pruned import Pruned
+
+    return Pruned(branch)
+
+
+def _without_thinking(reply: Message) -> Message:
+    if not isinstance(reply, AssistantMessage):
+        return reply
+    return replace(reply, content=tuple(b for b in reply.content if not isinstance(b, Thinking)))
 
 
 def _counted_since_rewrite(branch: Sequence[Entry]) -> set[str] | None:

@@ -10,7 +10,8 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
 from ama.domain.value import value
 
-EditReason = Literal["prune", "abort", "retry", "overflow", "manual", "image_budget"]
+EditReason = Literal["prune", "cost", "abort", "retry", "overflow", "manual", "image_budget"]
+"""`prune` makes room in the window, and `cost` is pruning to save money."""
 
 TASK_MARK = "ama.task"
 """The `custom_type` of a sub-task session's first entry."""
@@ -61,6 +62,10 @@ class ContextEdit:
     replacement: str | None
     """None drops the target, and is written as null."""
     reason: EditReason
+
+    @property
+    def is_pruning(self) -> bool:
+        return self.reason in ("prune", "cost")
 
 
 @value

@@ -66,7 +66,7 @@ class Remedy:
             is_count = type(self.value) is int and self.value > 0
             return is_count and self.subject in ("max_tokens", "context_window")
         if self.kind == SWITCH:
-            usual = getattr(Compat(), self.subject, None)
+            usual = getattr(Compat(supports_long_cache_retention=False), self.subject, None)
             return isinstance(usual, bool | str) and type(self.value) is type(usual)
         return self.value is None
 

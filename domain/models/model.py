@@ -72,6 +72,7 @@ class Compat:
     send_interleaved_thinking_beta: bool = False
     send_cache_control: bool = True
     adaptive_thinking: bool = False
+    binds_thinking: bool = False
     supports_cache_control_on_tools: bool = True
     max_cache_breakpoints: int = 4
     # Responses
@@ -89,7 +90,8 @@ class Compat:
     # Caching
     send_prompt_cache_key: bool = False
     send_session_affinity_headers: bool = False
-    supports_long_cache_retention: bool = False
+    supports_long_cache_retention: bool | None = None
+    """None: nobody has said, so it is tried if the model has a long lifetime."""
     supports_explicit_prompt_cache_mode: bool = False
     supports_prewarm: bool = False
     """The endpoint renews its cache with no output: `max_tokens: 0`, or `prewarm`."""
@@ -149,6 +151,13 @@ class Model:
     @cached_property
     def host(self) -> str:
         return host_of(self.base_url)
+
+    @property
+    def long_retention(self) -> Literal["offered", "untried", "absent"]:
+        said = self.compat.supports_long_cache_retention
+        if said:
+            return "offered"
+        return "untried" if said is None and self.prompt_cache.long else "absent"
 
     @property
     def has_only_sibling_data(self) -> bool:

@@ -53,6 +53,9 @@ class ModelRequest:
     prompt_tokens: int | None = None
     """The caller's estimate, where it has one."""
     retention: Retention = "short"
+    pruned_through: tuple[str, ...] = ()
+    """The call ids of the results at which pruning stopped. The next pruning leaves the history up
+    to there as it is, so that part is worth a cache entry of its own."""
     cache_key: str | None = None
     wants_flex: bool = False
     """Ask for the slower tier at half price, where the model has one."""

@@ -16,15 +16,16 @@ _SAME_USD = 1e-6
 @value
 class Setting:
     retention: Retention | None
-    """None is left unset, which lets `auto` warming move from short to long."""
+    """None is left unset: `auto`, which moves from short to long."""
     warming: WarmingMode
 
     @staticmethod
     def of(settings: CacheSettings) -> "Setting":
         if settings.retention == "none":
             return Setting("none", "off")
-        unset: Retention | None = None if settings.warming == "auto" else "short"
-        return Setting(settings.retention or unset, settings.warming)
+        return Setting(
+            None if settings.retention == "auto" else settings.retention, settings.warming
+        )
 
     @property
     def config_line(self) -> str:
@@ -36,7 +37,7 @@ _MODES: tuple[WarmingMode, ...] = get_args(WarmingMode)
 SETTINGS = (
     *(Setting("short", mode) for mode in _MODES),
     *(Setting("long", mode) for mode in _MODES),
-    Setting(None, "auto"),
+    *(Setting(None, mode) for mode in _MODES),
     Setting("none", "off"),
 )
 
@@ -108,6 +109,8 @@ class Replay:
         if not self._requests:
             return None
         current = Setting.of(self._settings)
+        if not self._long_is_offered and current.retention is None:
+            current = replace(current, retention="short")
         outcomes = tuple(
             Outcome(
                 setting.retention, setting.warming, usd, setting == current, setting.config_line
@@ -122,7 +125,7 @@ class Replay:
 
     def _play(self, setting: Setting, stretches: list[_Stretch]) -> float:
         usd, long = 0.0, setting.retention == "long"
-        adapts, least_usd = setting == Setting(None, "auto"), self._settings.min_savings_usd
+        adapts, least_usd = setting.retention is None, self._settings.min_savings_usd
         for stretch in stretches:
             gap, cost = stretch.step.gap, stretch.step.live
             if gap:

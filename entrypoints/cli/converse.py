@@ -114,6 +114,7 @@ def converse(
             system_prompt_mode=system_prompt_mode,
             instructions=tuple(instructions or ()),
             save=not no_session,
+            is_one_shot=print_,
         ),
         prompt=" ".join(prompt[:-1] if prompt[-1] == "-" else prompt) if prompt else "",
         image_paths=tuple(image or ()),

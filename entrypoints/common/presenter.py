@@ -81,6 +81,9 @@ SENTENCES = {
     "set_warm_subagents": "cache.warmSubagents true would have kept it.",
     "set_long_retention": 'cache.retention "long" would have kept it.',
     "long_retention_in_use": "Long retention is now in use, and outlasts such a gap.",
+    "long_retention_not_taken": "{model} did not take long retention, so ama uses short.",
+    "long_retention_not_kept": "{model} lost its cache in spite of long retention, so ama "
+    "uses short.",
     "not_warmed": "It was not warmed: {reason:warming}.",
     "no_setting_helps": "No setting keeps this cache for that long.",
     # The sandbox

@@ -10,6 +10,7 @@ from ama.adapters.resources.folders import ResourceFolders
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.resources.saved_answers import FileGrants
 from ama.adapters.sessions.codec import to_json_line
+from ama.adapters.sessions.retention_file import RetentionFile
 from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import LazySandbox, OutputFiles, Workspace
@@ -234,6 +235,9 @@ class Agent(containers.DeclarativeContainer):
         complete_model=models.complete_model,
         call_model=models.call_model,
         endpoints=shared.endpoints,
+        retention_store=Factory(
+            RetentionFile, Factory(Path, config.paths.provided.data_dir, "retention.json")
+        ),
         policy=policy,
         grants=grants,
         instruction_files=instruction_files,

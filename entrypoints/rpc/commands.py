@@ -9,7 +9,7 @@ from functools import partial
 from itertools import dropwhile
 from typing import Any, Generic, TypeVar
 
-from ama.application.cache.keeper import SwitchPrice
+from ama.application.cache.view import SwitchPrice
 from ama.application.events import CompactionResult, Decision, Event
 from ama.application.loop.run_prompt import RunResult
 from ama.application.models.listing import ListModels

@@ -1,7 +1,7 @@
 """Every name that `import ama` offers."""
 
 from ama.application import events
-from ama.application.cache.keeper import SwitchPrice
+from ama.application.cache.view import SwitchPrice
 from ama.application.events import Event, PermissionRequest
 from ama.application.host import Host, tool
 from ama.application.loop.run_tools import DeniedTool

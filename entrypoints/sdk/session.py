@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar, overload
 from weakref import WeakSet
 
-from ama.application.cache.keeper import SwitchPrice
+from ama.application.cache.view import SwitchPrice
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
 from ama.application.loop.collect_answer import CollectAnswer

@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ama.application.session.inbox import Prompt
-from tests.benchmarks import bill
 from tests.support.command import Ama
 from tests.support.live import CHANNELS, SONNET, Live, relay_config, work
 from tests.support.relay import Call, Fault, Reply
@@ -59,7 +58,8 @@ async def test_a_pause_is_explained_also_by_the_next_process(live):
     await live.prompt()
     (miss,) = live.of_type("cache_miss")
     assert (miss.reason, miss.idle_ms) == ("idle", 900_000)
-    assert miss.missed_cost == pytest.approx(miss.missed_tokens * (2.5 - 0.1) / 1e6, rel=0.01)
+    assert miss.fix.code == "long_retention_in_use"
+    assert miss.missed_cost == pytest.approx(miss.missed_tokens * (4 - 0.1) / 1e6, rel=0.01)
 
 
 async def test_eviction_a_new_thinking_level_and_a_new_model_are_told_apart(live):
@@ -125,10 +125,21 @@ async def test_an_overflow_in_an_unknown_window_is_compacted_away(live, channel)
     live.relay.requests.clear()
 
 
-async def test_a_summary_reads_the_previous_request_and_the_totals_match_the_bill():
-    outcome = await bill.play(bill.three_compactions, "defaults", seed=0)
-    assert outcome.bills_agree
-    assert min(outcome.summary_reads) >= 0.99
+async def test_a_summary_reads_the_previous_request_and_the_totals_match_the_bill(live):
+    def is_summary(request):
+        return "Summarize the conversation" in request.last_user_text
+
+    steps = iter([*(work(0, 3000 + n) for n in range(70)), Reply("Done.")])
+    summary = Reply("## Goal\n" + "note " * 1200)
+    live.relay.responder = lambda request: summary if is_summary(request) else next(steps)
+    config = relay_config(live.relay, {"id": SONNET, "contextWindow": 100_000})
+    await live.open(config={**config, "compaction": {"pruneExclude": ["work"]}})
+    await live.prompt("abc " * 20_000)
+    pairs = pairwise(live.relay.requests)
+    shares = [now.usage.cache_read / last.prompt_tokens for last, now in pairs if is_summary(now)]
+    assert len(shares) == 3
+    assert min(shares) >= 0.99
+    assert live.session.stats().cost == pytest.approx(live.relay.bill.total_usd)
 
 
 STEPS = ["turn", "retry", "abort tool", "abort reply", "resume", "fork", "agents", "off", "compact"]

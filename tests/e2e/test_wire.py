@@ -139,7 +139,9 @@ async def test_a_warming_reads_what_the_turn_wrote(wire, relay, api, prewarm):
 async def test_only_the_refused_cache_field_is_stripped(wire, relay, api, field, kept):
     relay.configure(unknown_fields=[field])
     compat = {"send_prompt_cache_key": True, "supports_long_cache_retention": True}
-    request = to(relay, api, compat=compat, retention="long", cache_key="s")
+    # Under long retention, a refused marker first loses only its lifetime.
+    retention = "short" if field == "cache_control" else "long"
+    request = to(relay, api, compat=compat, retention=retention, cache_key="s")
     remedy = (await wire.ask(request)).remedy
     assert (await wire.ask(replace(request, remedies=frozenset({remedy})))).text == "ok"
     assert kept in relay.requests[-1].raw

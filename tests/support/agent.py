@@ -19,7 +19,7 @@ from ama.domain.cache.endpoint import Endpoints
 from ama.domain.conversation.instructions import Document
 from ama.domain.conversation.messages import Text, ToolSpec, text_of
 from ama.domain.errors import ModelError
-from ama.domain.models.model import Model, PromptCache
+from ama.domain.models.model import Compat, Model, PromptCache
 from ama.domain.models.request import Credential
 from ama.domain.permissions.action import Action
 from ama.domain.permissions.policy import Policy
@@ -39,6 +39,7 @@ MAIN = Model(
     "",
     context_window=200_000,
     reasoning=True,
+    compat=Compat(supports_long_cache_retention=False),
     prices=Prices(RATES),
     prompt_cache=PromptCache(300, 3600, 1024),
 )
@@ -111,6 +112,12 @@ class FakeTools(HostTools):
     def sandbox(self):
         return FakeSandbox()
 
+    def save_output(self, text, suffix):
+        return f"/outputs/{len(text)}{suffix}"
+
+    def forget_reads(self, paths):
+        pass
+
     def plan_undo(self, changes):
         return ()
 
@@ -145,6 +152,7 @@ class World:
         access = {"read": "read", "write": "write", "bash": "execute"}
         self.tools = {n: FakeTool(n, a, self.clock, self.tool_log) for n, a in access.items()}
         self.agents_md = ""
+        self.retention_history = None
         self.keyless = set()
         self.corrections = FakeCorrections(self.clock)
         self.loaded_hooks, self.hook_exits, self.hook_calls = [], {}, []
@@ -165,6 +173,7 @@ class World:
             complete_model=None,  # None of these models is on a local server.
             call_model=call_model,
             endpoints=self.endpoints,
+            retention_store=self,
             policy=Policy(self.mode, CWD),
             grants=self,
             instruction_files=self,
@@ -239,6 +248,12 @@ class World:
 
     async def renew(self, model, refused):
         return None
+
+    def load(self):
+        return self.retention_history
+
+    def save(self, history):
+        self.retention_history = history
 
     def rules(self, cwd):
         return self.granted

@@ -50,6 +50,12 @@ SWITCHES = (
     Switch("supports_mid_convo_effort", False, b'"configuration_update"', r"configuration.update"),
     Switch("supports_long_cache_retention", False, b'"ttl":"12h"', r"\bttl\b|\b12h\b"),
     Switch(
+        "supports_long_cache_retention",
+        False,
+        b'"ttl":"1h"',
+        r"(?<![a-z])(ttl|1h)(?![a-z])|cache.?control|1.hour",
+    ),
+    Switch(
         "max_tokens_field",
         "max_completion_tokens",
         b'"max_tokens":',

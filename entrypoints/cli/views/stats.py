@@ -107,7 +107,7 @@ def _what_if(what_if: WhatIf) -> Iterator[str]:
     dearest = max(what_if.billed_usd, *(outcome.prompt_usd for outcome in what_if.outcomes))
     yield _row("as billed", bar(what_if.billed_usd, dearest, _BAR), dollars(what_if.billed_usd))
     for outcome in what_if.outcomes:
-        name = f"{outcome.retention or '(unset)':<11}{outcome.warming}"
+        name = f"{outcome.retention or 'auto':<11}{outcome.warming}"
         applies = {"yours": outcome.current, "cheapest": outcome is what_if.cheapest}
         marks = [mark for mark in applies if applies[mark]]
         row = _row(name, bar(outcome.prompt_usd, dearest, _BAR), dollars(outcome.prompt_usd))

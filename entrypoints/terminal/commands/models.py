@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ama.application.cache.keeper import SwitchPrice
+from ama.application.cache.view import SwitchPrice
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model, supported_levels, thinking_control
 from ama.domain.units import dollars, tokens

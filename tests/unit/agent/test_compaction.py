@@ -44,7 +44,7 @@ async def test_a_cold_cache_is_pruned_oldest_first_and_is_no_miss():
     await world.clock.advance(600)
     await world.session.prompt(Prompt("back"))
     stubs = [text.startswith("[pruned") for text in world.results()]
-    assert stubs == [True] * 7 + [False] * 9
+    assert stubs == [True] * 6 + [False] * 10
     assert world.of_type("cache_miss") == []
 
 

@@ -32,29 +32,34 @@ class Relay:
     warming_fails: str | None = None
     requests: list = field(default_factory=list)
     wasted: int = 0
-    """Warmings that the next reply missed in spite of, or that cost more than a miss."""
+    """Warmings that failed, missed or cost more than a miss, or that the next request missed."""
+    mishaps: list = field(default_factory=list)
+    """For a flaky relay: what goes wrong with each request in turn."""
     _expires_at: float = 0
-    _in_gap: int = 0
-    _gap_is_lost: bool = False
+    _awaits_hit: bool = False
 
     async def send(self, request, credential, reply):
         self.requests.append(request)
         now, is_warming = self.clock.now(), request.purpose == "warm"
-        self._in_gap += is_warming
+        mishap = self.mishaps.pop(0) if self.mishaps else None
+        if mishap == "evicts":
+            self._expires_at = 0
         if is_warming and self.warming_takes_s:
             await self.clock.sleep(self.warming_takes_s)
-        if is_warming and self.warming_fails:
-            raise CallFailed(self.warming_fails, "No.")
+        if is_warming and (self.warming_fails or mishap == "fails"):
+            self.wasted += 1 + self._awaits_hit
+            self._awaits_hit = False
+            raise CallFailed(self.warming_fails or "server", "No.")
         read = 0 if now >= self._expires_at else self.warming_reads if is_warming else SIZE
         if self.reads_renew or not is_warming or not read:
             self._expires_at = now + self.lifetime_s
         output = self.warming_output if is_warming else 1
-        self._gap_is_lost |= read < SIZE or output > 10_000
+        output = 15_000 if is_warming and mishap == "rambles" else output
+        is_in_vain = read < SIZE or output > 10_000
+        self.wasted += (self._awaits_hit and read < SIZE) + (is_warming and is_in_vain)
+        self._awaits_hit = is_warming and not is_in_vain
         reply.start()
         reply.usage = Usage(0, output, read, SIZE - read, cache_reported=True)
-        if not is_warming:
-            self.wasted += self._in_gap if self._gap_is_lost else 0
-            self._in_gap, self._gap_is_lost = 0, False
         last = request.messages[-1]
         if last.role == "user" and not is_warming:
             call = reply.open("toolcall", f"call{len(self.requests)}", "bash")
@@ -140,18 +145,18 @@ async def test_warming_returns_once_a_real_request_hits():
     world = await on_relay(lifetime_s=0)
     await run_tools(world, 400, 400)
     world.gateway.lifetime_s = 300
-    await run_tools(world, 20, 900, 900)
-    assert (warmings(world), world.gateway.wasted) == (7, 1)
+    await run_tools(world, 20, 500, 500)
+    assert (warmings(world), world.gateway.wasted) == (3, 1)
 
 
-async def test_rare_failures_do_not_end_warming_that_pays_in_between():
+async def test_warming_that_pays_in_between_earns_no_third_try():
     world = await on_relay()
     for _ in range(3):
         world.gateway.warming_fails = "overload"
         await run_tools(world, 400)
         world.gateway.warming_fails = None
         await run_tools(world, 20, 400)
-    assert (warmings(world), world.gateway.wasted) == (6, 3)
+    assert (warmings(world), world.gateway.wasted) == (3, 2)
 
 
 RELAYS = st.fixed_dictionaries(
@@ -163,12 +168,17 @@ RELAYS = st.fixed_dictionaries(
         "warming_fails": st.sampled_from([None, None, "server", "bad_request"]),
     }
 )
+MISHAPS = st.lists(st.sampled_from([None] * 5 + ["evicts", "fails", "rambles"]), min_size=40)
+FLAKY_RELAYS = st.fixed_dictionaries({"mishaps": MISHAPS})
 STEPS = st.lists(st.integers(11, 3000) | st.sampled_from([400, "new", "latest"]), min_size=4)
 
 
+@pytest.mark.parametrize("relays", [RELAYS, FLAKY_RELAYS], ids=["steady", "flaky"])
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(RELAYS, STEPS)
-def test_on_any_relay_at_most_two_warmings_are_wasted(faults, steps):
+@given(st.data(), STEPS)
+def test_on_any_relay_at_most_two_warmings_are_wasted(relays, data, steps):
+    faults = data.draw(relays)
+
     async def play():
         world = await on_relay(**faults)
         for step in steps:

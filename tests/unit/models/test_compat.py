@@ -35,7 +35,7 @@ UNSIGNED = "accepts_unsigned_thinking"
 EXPECTED = {
     "anthropic/claude-haiku-4-5": CLAUDE,
     "anthropic/claude-sonnet-5": {*CLAUDE, "adaptive_thinking"},
-    "anthropic/claude-fable-5-2": {*CLAUDE, "adaptive_thinking", MID, MID_EFFORT},
+    "anthropic/claude-fable-5-2": {*CLAUDE, "adaptive_thinking", "binds_thinking", MID, MID_EFFORT},
     "openai/gpt-5.5": OPENAI,
     "openai/gpt-5.6-luna": {*OPENAI, "supports_prewarm", "supports_explicit_prompt_cache_mode"},
     "openai/gpt-6-sol@chat": {
@@ -68,6 +68,7 @@ EXPECTED = {
         LONG,
         "send_session_affinity_headers",
         "thinking_format=openrouter",
+        "binds_thinking",
     },
     "xai/grok-4.7": {"supports_store", KEY},
     "mistral/codestral-latest": {
@@ -131,6 +132,7 @@ def test_a_relay_inherits_what_belongs_to_the_model_and_nothing_of_its_host(name
     assert model.thinking_map == official.thinking_map
     assert departures(model) == {
         "adaptive_thinking",
+        "binds_thinking",
         "send_interleaved_thinking_beta",
         "stream_tool_arguments",
     }

@@ -19,13 +19,17 @@ LIBRARY_PACKAGES = ("openai", "anthropic", "pydantic-ai-slim", "litellm")
 
 def install():
     """Peers are installed once: delete the folder to get newer ones. ama is always rebuilt."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    _once(NODE, "nodejs>=22", _install_node)
-    _once(PI, PI_PACKAGE, _install_pi)
+    install_pi()
     _once(LIBRARIES, " ".join(LIBRARY_PACKAGES), _install_libraries)
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     _once(AMA, " ".join(project["dependencies"]), lambda: _create_venv(AMA))
     _install_ama()
+
+
+def install_pi():
+    CACHE.mkdir(parents=True, exist_ok=True)
+    _once(NODE, "nodejs>=22", _install_node)
+    _once(PI, PI_PACKAGE, _install_pi)
 
 
 def _once(folder, recipe, build):

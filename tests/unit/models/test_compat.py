@@ -39,6 +39,7 @@ EXPECTED = {
     "openai/gpt-5.5": OPENAI,
     "openai/gpt-5.6-luna": {*OPENAI, "supports_prewarm", "supports_explicit_prompt_cache_mode"},
     "openai/gpt-6-sol@chat": {
+        f"{LONG}=False",
         "supports_explicit_prompt_cache_mode",
         MCT,
         ROLE,

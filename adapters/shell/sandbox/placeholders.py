@@ -23,9 +23,13 @@ def placeholder(path: str, content: bytes | None) -> Iterator[None]:
         if held is not None:
             with suppress(OSError):
                 fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if os.stat(path).st_mtime == _MARK_S:
+                if is_placeholder(path):
                     (os.rmdir if content is None else os.unlink)(path)
             os.close(held)
+
+
+def is_placeholder(path: str) -> bool:
+    return os.path.lexists(path) and os.lstat(path).st_mtime == _MARK_S
 
 
 def _hold(path: str, content: bytes | None) -> int | None:

@@ -177,14 +177,11 @@ class SystemSandbox:
     def _variables(
         self, given: Mapping[str, str], needed: Mapping[str, str], layout: Layout, found: Findings
     ) -> dict[str, str]:
+        from ama.adapters.shell.sandbox.placeholders import is_placeholder  # Not on Windows.
+
         environ = {**environment.without_keys(given, self.secrets), **needed}
         environ |= environment.cache_variables(environ, needed["TMPDIR"], layout.writable)
-        stand_ins = (
-            path
-            for path, content in found.reserved.items()
-            if content is not None and ".git" not in Path(path).parts
-        )
-        ignored = (*layout.hidden, *stand_ins)
+        ignored = (*layout.hidden, *filter(is_placeholder, layout.read_only))
         inside = [path for path in ignored if is_within(path, self.cwd) and os.path.exists(path)]
         if inside:
             excludes = self._write_excludes(inside, layout, found.excludes_file)
@@ -192,7 +189,7 @@ class SystemSandbox:
         return environ
 
     def _write_excludes(self, inside: Sequence[str], layout: Layout, users_file: str | None) -> str:
-        """Have git ignore these: `git add -A` would fail on a hidden file, and add a stand-in."""
+        """Have git ignore hidden files and placeholders, or `add -A` and `stash -u` would fail."""
         config_home = self.environ.get("XDG_CONFIG_HOME") or os.path.join(self.home, ".config")
         own = os.path.realpath(users_file or os.path.join(config_home, "git", "ignore"))
         lines = [os.fsencode(line) for line in exclude_patterns(sorted(inside), self.cwd)]

@@ -33,6 +33,14 @@ async def test_a_commit_of_everything_leaves_hidden_files_out(box):
     assert box.outside("git ls-tree -r --name-only HEAD").split() == ["code.txt", "new.txt"]
 
 
+async def test_stashing_cloning_and_rebasing_work(box):
+    box.make_repository()
+    box.put("new.txt")
+    await box.ok("git stash -qu && git stash pop -q && git clone -q . /tmp/copy && git gc -q")
+    await box.ok("git rebase -q --force-rebase --root")
+    assert box.outside("git status --short") == "?? new.txt"
+
+
 async def test_a_repository_can_be_started(box):
     box.put(".env", "text")
     await box.ok("git init -q && touch a && git add -A && git commit -qm first")

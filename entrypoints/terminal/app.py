@@ -203,6 +203,8 @@ class TerminalApp:
                 self.ui.refresh()
             if not result.error and self.session.model.has_only_sibling_data:
                 await self._offer_refresh()
+            if self.ui.is_attended and self.session.proposed_plan():
+                self._plan_question = self.in_background(self._ask_about_plan())
 
     async def _offer_refresh(self) -> None:
         if self.ui.is_attended and not self._offered_refresh:
@@ -211,8 +213,6 @@ class TerminalApp:
             self._offered_refresh = True
             await offer_refresh(self)
             self.ui.refresh()
-            if self.ui.is_attended and self.session.proposed_plan():
-                self._plan_question = self.in_background(self._ask_about_plan())
 
     async def _ask_about_plan(self) -> None:
         with self.reporting():

@@ -210,6 +210,15 @@ async def test_a_plan_is_approved_into_a_mode_and_the_prefix_holds(face, relay, 
         assert (request.body["system"], request.body["tools"]) == (first["system"], first["tools"])
 
 
+async def test_the_terminal_asks_about_a_plan_by_itself(ama, relay):
+    async with DRIVERS["terminal"].open(ama) as terminal, asyncio.timeout(10):
+        await terminal.set_permission_mode("plan")
+        await terminal.type("make a file", "Yes, in default")
+        while len(relay.requests) < 2:
+            await asyncio.sleep(0.01)
+    assert "The plan is approved" in last_sent(relay)
+
+
 def test_print_mode_prints_the_plan_and_succeeds_after_a_refused_edit(ama, relay):
     write = Call("write", {"path": "made.txt", "content": "x"})
     relay.script(Reply(calls=[write]), Reply("1. Write made.txt"))

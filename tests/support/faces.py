@@ -69,7 +69,7 @@ class TerminalDriver:
         ui = _ScriptedUI()
         async with AsyncExitStack() as cleanup:
             startup = TerminalStartup(Invocation(ama.launch(), SessionOptions()), ui, None)
-            running = asyncio.create_task(startup.run(cleanup))
+            running = asyncio.create_task(startup.run(cleanup, was_set_up=False))
             running.add_done_callback(lambda _: ui.waits.set())
             await ui.waits.wait()
             try:

@@ -86,6 +86,7 @@ class TerminalDriver:
         await ui.waits.wait()
         while ui.controls.frame().live:
             await asyncio.sleep(0.002)
+        await asyncio.sleep(0)  # A question that follows the run belongs to this input.
         shown = "\n".join(ui.rows)
         if "✗" in shown:
             raise Refused(shown)

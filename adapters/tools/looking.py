@@ -81,7 +81,9 @@ class _Place:
         if look.name.startswith("git "):
             top = await self._require_plain_repository()
             if look.reads == "git":
-                await self._require_readable(await self._printed_files(look, top))
+                # A file in the history is not where today's link of that name leads.
+                printed = await self._printed_files(look, top)
+                await self._require_readable(printed, os.path.normpath)
 
     def _require_installed(self, program: str) -> None:
         """A program in the working folder is the project's, whatever its name."""
@@ -91,12 +93,14 @@ class _Place:
         if found and any(is_within(each, self.root) for each in (found, os.path.realpath(found))):
             raise _Doubt
 
-    async def _require_readable(self, paths: Iterable[str]) -> None:
+    async def _require_readable(
+        self, paths: Iterable[str], resolve: Callable[[str], str] = os.path.realpath
+    ) -> None:
         def check() -> None:
             for count, path in enumerate(paths):
                 if count > MAX_FILES:
                     raise _Doubt
-                target = os.path.realpath(os.path.join(self.folder, path))
+                target = resolve(os.path.join(self.folder, path))
                 if self.judge(Action("read", "read", target)).decision != "allow":
                     shown = target.removeprefix(os.path.join(self.root, ""))
                     raise _Doubt(Verdict("ask", "prints_guarded", shown))

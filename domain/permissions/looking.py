@@ -12,6 +12,7 @@ from typing import Literal
 from ama.domain.value import value
 
 MAX_COMMAND_CHARS = 4000
+_MAX_STARS = 3
 
 
 @value
@@ -186,7 +187,7 @@ def _word(written: str) -> Word | None:
     is_glob = "*" in unquoted
     # Shells differ on whether `.*` matches `..`, and on what `**` means.
     is_unsure_glob = is_glob and re.search(r"'|\*\*|(^|/)\.[^/]*\*", unquoted)
-    if is_unsure_glob or re.search(r"(^|[=:])~", unquoted):
+    if is_unsure_glob or unquoted.count("*") > _MAX_STARS or re.search(r"(^|[=:])~", unquoted):
         return None
     return Word(shlex.split(written)[0], is_glob)
 

@@ -91,10 +91,13 @@ def _command_rules(policy: Policy, action: Action, command: str) -> tuple[str, .
 
 def _pattern(segment: Segment) -> str | None:
     # With any arguments, `cat` or `git log` would print secrets.
-    if {segment.program, " ".join(segment.words[:2])} & USAGES.keys():
+    if segment.changes_state or {segment.program, " ".join(segment.words[:2])} & USAGES.keys():
         return globs.escape(segment.text)
     prefix = " ".join(_prefix(segment.words))
-    return f"{prefix} *" if re.fullmatch(r"[\w ./:@+-]+", prefix) else None
+    if not re.fullmatch(r"[\w ./:@+-]+", prefix):
+        return None
+    variables = re.match(r"(\w+=[\w./:-]* )+", segment.text)
+    return f"{variables[0] if variables else ''}{prefix} *"
 
 
 def _prefix(words: Sequence[str]) -> Sequence[str]:

@@ -93,10 +93,11 @@ def _choices(request: PermissionRequest, rules: tuple[str, ...]) -> dict[_Choice
     if rules:
         choices["allow_session"] = Option("Yes, with the rule for this session")
         choices["allow_always"] = Option("Yes, with the rule always in this project")
-    if rules and request.wider_rules == ALL_EDITS:
-        choices["all_edits"] = Option("Yes, and all edits in this folder for this session")
     choices["deny"] = Option("No", key="n")
     choices["instead"] = Option("No, do this instead…")
+    # The choices that come and go are last, so that the number for no never becomes a yes.
+    if rules and request.wider_rules == ALL_EDITS:
+        choices["all_edits"] = Option("Yes, and all edits in this folder for this session")
     if rules and all(map(str.isprintable, rules)):
         choices["edit"] = Option("Edit the rule…")
     if rules and _has_two_rules(request):

@@ -176,6 +176,14 @@ async def test_a_secret_is_not_printed_by_its_hash_or_after_a_rename(bench):
         assert (await verdict(bench, command)).decision == "ask", command
 
 
+async def test_a_link_does_not_stand_in_for_the_committed_file(bench):
+    for name in (".env", "prod.env"):
+        (bench.cwd / name).unlink()
+        (bench.cwd / name).symlink_to("notes.md")
+    assert SECRET in await bench.text("bash", command="git diff")
+    assert (await verdict(bench, "git diff")).subject == ".env"
+
+
 @pytest.mark.parametrize(
     ("key", "command"),
     [

@@ -61,7 +61,7 @@ def test_only_a_key_meant_for_a_question_answers_it(ama, relay, start):
     terminal.answer("Allow bash?", ESCAPE)
     terminal.see("Interrupted.")
     assert [path.name for path in ama.cwd.iterdir()] == ["fine"]
-    assert "bash(touch fine)" in (ama.config_dir / "permissions.json").read_text()
+    assert "bash(touch *)" in (ama.config_dir / "permissions.json").read_text()
     assert len(relay.requests) == 4
 
 

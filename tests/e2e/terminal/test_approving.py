@@ -1,0 +1,37 @@
+import json
+
+from tests.support.relay import Call, Reply
+from tests.support.terminal import ENTER, ESCAPE, ctrl
+
+
+def test_a_rule_is_edited_and_a_bare_shell_is_refused(ama, relay, start):
+    commands = ("touch a1", "touch a2", "touch b")
+    relay.script(*(Reply(calls=[Call("bash", {"command": each})]) for each in commands))
+    terminal = start("go", ready="Rule: bash(touch *)", columns=80)
+    terminal.answer("Allow bash?", "6")
+    terminal.see("> bash(touch *)")
+    terminal.type(ctrl("u") + "bash(sh *)" + ENTER)
+    terminal.see("would let any code run")
+    terminal.type(ctrl("u") + "bash(touch a*)" + ENTER)
+    terminal.answer("Rule: bash(touch a*)", "3")
+    terminal.see("$ touch b")
+    terminal.answer("Allow bash?", "5")
+    terminal.see("What should ama do instead?")
+    terminal.type(ESCAPE)
+    terminal.answer("Allow bash?", "5")
+    terminal.see("What should ama do instead?")
+    terminal.send("name it a3", "Denied.")
+    terminal.wait_until(lambda: len(relay.requests) == 4)
+    assert "instead: name it a3" in json.dumps(relay.requests[-1].body)
+    assert sorted(path.name for path in ama.cwd.iterdir()) == ["a1", "a2"]
+    assert "bash(touch a*)" in (ama.config_dir / "permissions.json").read_text()
+
+
+def test_all_edits_are_allowed_for_the_session_only(ama, relay, start):
+    writes = (Call("write", {"path": name, "content": "x"}) for name in ("a", "b"))
+    relay.script(*(Reply(calls=[write]) for write in writes), Reply("Both are written."))
+    terminal = start("go", ready="6. Yes, and all edits", columns=80)
+    terminal.answer("Allow write a?", "6")
+    terminal.see("Both are written.")
+    assert sorted(path.name for path in ama.cwd.iterdir()) == ["a", "b"]
+    assert not (ama.config_dir / "permissions.json").exists()

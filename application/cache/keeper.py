@@ -28,10 +28,11 @@ from ama.domain.cache.ledger import LastRequest
 from ama.domain.cache.record import CacheRecord, Miss
 from ama.domain.cache.resume import resumed_ledger
 from ama.domain.cache.warming import BEYOND_SETTINGS, Gap, Phase, WarmingStop, fix_for_expiry
+from ama.domain.conversation.compaction import room_tokens
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
-from ama.domain.settings import CacheSettings, WarmingMode
+from ama.domain.settings import CacheSettings, CompactionSettings, WarmingMode
 
 
 class CacheKeeper:
@@ -41,6 +42,7 @@ class CacheKeeper:
         self,
         *,
         settings: CacheSettings,
+        compaction: CompactionSettings,
         model: Model,
         endpoints: Endpoints,
         retention_store: RetentionStore | None,
@@ -54,6 +56,7 @@ class CacheKeeper:
         """A sub-task has a `parent_bus`, which is where its questions to the user appear."""
         clock = call_model.clock
         self._settings = settings
+        self._compaction = compaction
         self._transcript = transcript
         self._word = bus.word
         self._as_served = call_model.as_served
@@ -139,6 +142,7 @@ class CacheKeeper:
             record,
             unwarmable=why if why in BEYOND_SETTINGS else None,
             pruned_tokens=(pruned.saved_tokens or None) if pruned else None,
+            room_tokens=room_tokens(request.model, self._compaction) if pruned else None,
             fetched_tokens=(pruned.fetched_tokens or None) if pruned else None,
         )
         if self._settings.retention == "auto":

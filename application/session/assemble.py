@@ -183,6 +183,7 @@ class AssembleSession:
         is_brief = parent_bus is not None or (spec.options.is_one_shot and not spec.stored.entries)
         retention = settings.cache.fixed_retention if is_brief else settings.cache.retention
         cache = CacheKeeper(
+            compaction=self.settings.compaction,
             settings=replace(settings.cache, retention=retention),
             model=spec.model,
             endpoints=self.endpoints,

@@ -61,6 +61,8 @@ class CacheRecord:
     What the model fetched back is taken off, so it may be negative."""
     fetched_tokens: int | None = None
     """The pruned text that the model has fetched back. It rises in the request after a fetch."""
+    room_tokens: int | None = None
+    """The size at which the prompt would have been shrunk in any case. Set once it is pruned."""
 
     def promised_s(self, *, long: bool) -> float | None:
         return (self.long_ttl_s if long else None) or self.short_ttl_s

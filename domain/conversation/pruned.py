@@ -56,6 +56,7 @@ class Pruned:
             self._later_replies.append(entry.id)
             self._step += bool(item.tool_calls)
             self._fetches = {call.id for call in item.tool_calls if _opens_copy(call)}
+            self.saved_tokens -= shown_tokens if self._fetches else 0
         elif isinstance(item, ToolResultMessage):
             self._add_result(entry.id, item, shown_tokens)
         elif isinstance(item, ContextEdit) and item.is_pruning:

@@ -10,6 +10,7 @@ from ama.domain.cache.record import MissCause
 from ama.domain.errors import UsageError
 from ama.domain.report.bill import WARMING, BilledRequest, Loss, SessionBill, Spend
 from ama.domain.report.replay import Replay, WhatIf
+from ama.domain.report.savings import Savings
 from ama.domain.report.steps import steps_of
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
@@ -31,6 +32,7 @@ class Stats:
     warming: Spend
     warming_saved_usd: float
     """What the misses that warming prevented would have cost."""
+    saved: Savings
     what_if: WhatIf | None
     skipped: tuple[str, ...] = ()
     """Why each damaged file was left out."""
@@ -55,6 +57,8 @@ class StatsBuilder:
         self._lost: dict[MissCause, Loss] = defaultdict(Loss)
         self._warming = Spend()
         self._saved_usd = 0.0
+        self._savings = Savings()
+        self._settings = settings
         self._replay = Replay(settings)
 
     def add(self, bill: SessionBill) -> None:
@@ -65,6 +69,7 @@ class StatsBuilder:
                 self._count(request, bill.header.cwd)
         steps = list(steps_of(bill.requests, counted))
         self._saved_usd += sum(step.saved_by_warming_usd for step in steps)
+        self._savings.add(steps, self._settings)
         self._replay.add_session(steps, is_subtask=bill.is_subtask)
 
     def result(self, skipped: Sequence[str] = ()) -> Stats:
@@ -80,6 +85,7 @@ class StatsBuilder:
             dict(lost),
             self._warming,
             self._saved_usd,
+            self._savings,
             self._replay.result(),
             tuple(skipped),
         )

@@ -1,7 +1,7 @@
 """Preparing a session for the replay: what each reply costs with a live and an expired cache."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ama.domain.cache.record import CacheRecord
@@ -30,6 +30,10 @@ class ReplayStep:
     gap: Gap | None = None
     """None if the gap was too short for the cache to expire."""
     saved_by_warming_usd: float = 0.0
+    warming_usd: float = 0.0
+    used_long: bool = False
+    """Whether it wrote for the long lifetime, or followed a request that did."""
+    saved_by_pruning_usd: float | None = None
 
 
 @dataclass(slots=True)
@@ -62,6 +66,12 @@ class _Reply:
             prompt * rates.input * scale,
         )
 
+    def cost_with(self, extra_tokens: int, read: int) -> float:
+        """What the prompt would cost under its own retention, if it were this much longer."""
+        usage = replace(self.usage, cache_write=self.usage.cache_write + extra_tokens)
+        cost = replace(self, usage=usage).cost(min(read, usage.prompt_tokens))
+        return {"short": cost.short, "long": cost.long, "none": cost.none}[self.record.retention]
+
     def gap_until(self, at_ms: int, phase: Phase, *, warmable: bool = True) -> Gap:
         seconds, size = (at_ms - self.sent_at) / 1000, self.usage.prompt_tokens
         return Gap(seconds, phase, self.record, size, warmable, self.price_factor)
@@ -81,7 +91,7 @@ def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iter
     """
     bill_writes = {request.model for request in requests if request.usage.cache_write}
     before: _Reply | None = None
-    warming_usd, renewed_at = 0.0, 0
+    warming_usd, renewed_at, unpruned = 0.0, 0, _Unpruned()
     for request, counts in zip(requests, counted, strict=True):
         kind, sent_at, usage, record = request.kind, request.sent_at, request.usage, request.cache
         if kind == WARMING and before:
@@ -91,6 +101,7 @@ def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iter
             usd = usage.cost.total - usage.cost.output
             yield ReplayStep(usd, PromptCost(usd, usd, usd), PromptCost(usd, usd, usd))
         if kind != REPLY:
+            unpruned.summarized |= kind != WARMING
             continue
         reply = None
         if record and record.state == "reported" and record.rates and (cost := usage.cost):
@@ -98,12 +109,68 @@ def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iter
             reply = _Reply(
                 sent_at, usage, record, record.rates, factor, request.model in bill_writes
             )
+            step = _step(before, reply, cost.total - cost.output + warming_usd, renewed_at)
+            step.warming_usd = warming_usd
+            step.used_long = "long" in (record.retention, before and before.record.retention)
+            if before:
+                step.saved_by_pruning_usd = unpruned.saving_usd(before, reply, renewed_at)
             if counts:
-                yield _step(before, reply, cost.total - cost.output + warming_usd, renewed_at)
+                yield step
         before, warming_usd, renewed_at = reply, 0.0, sent_at
     if before and warming_usd:
         free = PromptCost(0.0, 0.0, 0.0)
-        yield ReplayStep(warming_usd, free, free, before.gap_until(renewed_at + 1, "idle"))
+        gap = before.gap_until(renewed_at + 1, "idle")
+        yield ReplayStep(warming_usd, free, free, gap, warming_usd=warming_usd)
+
+
+@dataclass(slots=True)
+class _Unpruned:
+    """Follows a session as it would have gone if results had been pruned only for room."""
+
+    extra_tokens: int = 0
+    """What the latest prompt would have held on top of what it did."""
+    cleared_tokens: int = 0
+    """What was pruned to save money, but would have gone for room by now."""
+    settled_tokens: int = 0
+    """The start of the prompt that the latest pruning left in the cache."""
+    summarized: bool = False
+
+    def saving_usd(self, before: _Reply, reply: _Reply, renewed_at: int) -> float | None:
+        """How much more this step would have cost. A rewrite makes it negative."""
+        record, usage, earlier_extra = reply.record, reply.usage, self.extra_tokens
+        summarized, self.summarized = self.summarized, False
+        if record.pruned_tokens is None or summarized:
+            self.extra_tokens = self.cleared_tokens = 0
+        if record.pruned_tokens is None:
+            return None
+        read, earlier_size = usage.cache_read, before.usage.prompt_tokens + earlier_extra
+        is_live = read > before.usage.prompt_tokens / 2
+        if record.reset and not summarized:
+            self.settled_tokens = read
+            lifetime_s = before.record.lifetime_s(long=before.record.retention == "long")
+            is_live = read > 0 or (reply.sent_at - renewed_at) / 1000 <= lifetime_s
+            read = earlier_size if is_live else 0
+        elif is_live:
+            read += earlier_extra
+        if self._makes_room(reply, record.pruned_tokens, is_live=is_live):
+            read = min(read, self.settled_tokens)
+        usd = reply.cost_with(self.extra_tokens, read) - reply.cost_with(0, usage.cache_read)
+        if (record.fetched_tokens or 0) > (before.record.fetched_tokens or 0):
+            # The request that fetched text back would not have been made. The next one would have
+            # written what it wrote, so what it added is one read of the prompt, and its reply.
+            output_usd = before.usage.cost.output if before.usage.cost else 0.0
+            usd -= before.cost_with(earlier_extra, earlier_size) + output_usd
+        return usd
+
+    def _makes_room(self, reply: _Reply, pruned_tokens: int, *, is_live: bool) -> bool:
+        """Prune to half the room: when it is full, or sooner if the cache is cold anyway."""
+        room, size = reply.record.room_tokens, reply.usage.prompt_tokens
+        extra = pruned_tokens - min(self.cleared_tokens, max(0, pruned_tokens))
+        self.extra_tokens = extra
+        if room and size + extra > (room if is_live else room // 2):
+            self.extra_tokens = min(extra, max(0, room // 2 - size))
+        self.cleared_tokens = pruned_tokens - self.extra_tokens
+        return self.extra_tokens < extra
 
 
 def _price_factor(usage: Usage, billed: Cost, rates: Rates) -> float:

@@ -72,7 +72,7 @@ def test_the_cache_view_draws_each_request_and_explains_the_miss(ama, store):
     assert "↻ kept warm by 1 request 30k" in words
     assert "Miss: 32k tokens re-billed ($0.11): the cache expired in a gap of 18m 20s." in words
     assert "└ A summary request." in words
-    assert "Warming $0.0090 on 1 request, which saved $0.10" in words
+    assert "Warming saved $0.0945, counting 1 request for $0.0090" in words
 
 
 def test_stats_sums_every_kind_of_request_once_and_names_a_damaged_file(ama, store):

@@ -52,9 +52,18 @@ def fact_lines(stats: Stats) -> Iterator[str]:
     missed = tokens(sum(loss.missed_tokens for loss in stats.lost.values()))
     loss = f"{lost(*stats.lost.values())} to {misses} ({missed} tokens)"
     yield from _fact("Lost", loss if stats.lost else "nothing: no misses")
-    if warming.requests:
-        cost = f"{spent(warming)} on {counted(warming.requests, 'request')}"
-        yield from _fact("Warming", f"{cost}, which saved {dollars(stats.warming_saved_usd)}")
+    warmings = f"{counted(warming.requests, 'request')} for {spent(warming)}"
+    yield from _saving("Warming", stats.saved.warming_usd, warmings)
+    yield from _saving("Retention", stats.saved.retention_usd, "its dearer writes")
+    yield from _saving("Pruning", stats.saved.pruning_usd, "its rewrites and what was read back")
+
+
+def _saving(measure: str, net_usd: float | None, costs: str) -> list[str]:
+    if net_usd is None:
+        return []
+    if net_usd < 0:
+        return _fact(measure, f"cost {dollars(-net_usd)} more than it saved, counting {costs}")
+    return _fact(measure, f"saved {dollars(net_usd)}, counting {costs}")
 
 
 def verdict_lines(what_if: WhatIf) -> Iterator[str]:

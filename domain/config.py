@@ -32,6 +32,14 @@ class Paths:
         return self.config_dir / "config.json"
 
     @property
+    def mcp_file(self) -> Path:
+        return self.config_dir / "mcp.json"
+
+    @property
+    def project_mcp_file(self) -> Path:
+        return self.project_config_file.parent.parent / ".mcp.json"
+
+    @property
     def schema_file(self) -> Path:
         return self.config_dir / "config.schema.json"
 

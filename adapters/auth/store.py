@@ -45,6 +45,7 @@ _FILE = FileFormat(
     record(
         version=VERSION,
         providers=key(table(NAME, ANY_OBJECT), "By `provider` or `provider@channel`."),
+        mcp=key(table(NAME, ANY_OBJECT), "Logins to MCP servers, by address."),
     )
 )
 
@@ -78,13 +79,25 @@ class FileAuthStore:
         self._mode_checked = False
 
     def entries(self) -> Mapping[str, StoredCredential]:
-        try:
-            entries = entries_in(jsonc.read(self._path), self._path)
-        except FileNotFoundError:
-            return {}
-        self._check_mode()
+        entries = entries_in(self._read(), self._path)
         self._keep_secret(entries.values())
         return entries
+
+    def mcp_login(self, url: str) -> Row | None:
+        """As the MCP SDK wrote it."""
+        login: Row | None = self._read().get("mcp", {}).get(url)
+        return login
+
+    def save_mcp_login(self, url: str, login: Row | None) -> None:
+        """Call it under `locked`. None removes the login."""
+        from ama.adapters.config.json_file import edited
+        from ama.adapters.config.splice import JsonEdit
+
+        self._read()  # A file that does not parse is never overwritten.
+        self._keep_mcp_tokens(login)
+        edit = JsonEdit("set" if login else "remove", ("mcp", url), login)
+        content = edited(bytes_or_none(self._path) or _EMPTY_FILE, [edit], self._path)
+        write_atomically(self._path, content, mode=_OWNER_ONLY)
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
@@ -105,6 +118,21 @@ class FileAuthStore:
         self._keep_secret(filter(None, changes.values()))
         if content is not None:
             write_atomically(self._path, content, mode=_OWNER_ONLY)
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            document = _FILE.check(jsonc.read(self._path), self._path)
+        except FileNotFoundError:
+            return {}
+        self._check_mode()
+        self._keep_mcp_tokens(document.get("mcp"))
+        return document
+
+    def _keep_mcp_tokens(self, data: object) -> None:
+        for name, inner in data.items() if isinstance(data, Mapping) else ():
+            if isinstance(inner, str) and name.endswith(("_token", "_secret")):
+                self._secrets.add(inner)
+            self._keep_mcp_tokens(inner)
 
     def _keep_secret(self, entries: Iterable[StoredCredential]) -> None:
         for entry in entries:

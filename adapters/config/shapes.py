@@ -20,6 +20,7 @@ _LARGEST_EXACT_NUMBER = 2**53
 ANYTHING = core.any_schema()
 FLAG = core.bool_schema(strict=True)
 TEXT = core.str_schema(strict=True, strip_whitespace=True)
+VERBATIM = core.str_schema(strict=True)
 NAME = core.str_schema(strict=True, strip_whitespace=True, min_length=1)
 COUNT = core.int_schema(strict=True, ge=0, le=_LARGEST_EXACT_NUMBER)
 POSITIVE_COUNT = core.int_schema(strict=True, ge=1, le=_LARGEST_EXACT_NUMBER)

@@ -103,7 +103,7 @@ async def stream(
     """Run to the end, the timeout, `stop` or a cancel; then end the whole process group.
 
     Without `on_stderr`, both outputs share one pipe and keep their order. A queue as `stdin`
-    keeps that pipe open. Raises OSError if the program cannot start.
+    keeps that pipe open until it gives empty bytes. Raises OSError if the program cannot start.
     """
     child = _Child({1: on_stdout, 2: on_stderr or on_stdout}, stop or asyncio.Event())
     starting = asyncio.ensure_future(
@@ -158,8 +158,8 @@ async def _feed(
         if isinstance(stdin, bytes):
             pipe.write(stdin)
         else:
-            while not pipe.is_closing():
-                pipe.write(await stdin.get())
+            while not pipe.is_closing() and (data := await stdin.get()):
+                pipe.write(data)
     finally:
         pipe.close()
 

@@ -144,15 +144,20 @@ class Transport:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        context = _system_trust()
-        for variable, option in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
-            if path := self._environ.get(variable):
-                try:
-                    context.load_verify_locations(**{option: path})
-                except OSError as error:
-                    message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
-                    raise CallFailed("network", message, retryable=False) from None
-        return context
+        return tls_context(self._environ)
+
+
+def tls_context(environ: Mapping[str, str]) -> ssl.SSLContext:
+    """Trusts the system's certificates, and those that the environment names."""
+    context = _system_trust()
+    for variable, option in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
+        if path := environ.get(variable):
+            try:
+                context.load_verify_locations(**{option: path})
+            except OSError as error:
+                message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
+                raise CallFailed("network", message, retryable=False) from None
+    return context
 
 
 def _system_trust() -> ssl.SSLContext:

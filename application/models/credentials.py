@@ -135,7 +135,9 @@ class MaskHeldKeys:
     """From flags and from every config layer, also those that a higher layer replaces."""
 
     def __call__(self) -> None:
-        for key in self.read_keys().secrets(self.providers.key_settings()):
+        for key in self.held():
             self.secrets.add(key)
-        for key in self.written_keys:
-            self.secrets.add(key.strip())
+
+    def held(self) -> list[str]:
+        found = self.read_keys().secrets(self.providers.key_settings())
+        return [key for key in (*found, *map(str.strip, self.written_keys)) if key]

@@ -1,10 +1,10 @@
-"""An MCP server: how to reach it, and its state."""
+"""An MCP server: how to reach it, its tools and its state."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import field
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any, Literal
 
 from ama.domain.errors import ConfigError
 from ama.domain.value import value
@@ -59,6 +59,20 @@ class McpServer:
 
     def is_direct(self, tool: str) -> bool:
         return any(fnmatchcase(tool, pattern) for pattern in self.direct)
+
+
+@value
+class McpTool:
+    """A tool as its server lists it."""
+
+    server: str
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+    @property
+    def address(self) -> str:
+        return f"{self.server}/{self.name}"
 
 
 @value

@@ -76,6 +76,8 @@ class Action:
     """The command was found to change nothing, and to read only what `read` may."""
     leaves_sandbox: bool = False
     """Whether a command asks to run unconfined. It matters only in the `auto` mode."""
+    mcp_tool: str | None = None
+    """The `server/tool` that an MCP call runs."""
 
 
 @value

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 
 from ama.domain import globs
@@ -82,6 +83,8 @@ class Policy:
             if is_plain and self.allowing(parts)._allows_parts(action, script):
                 return tuple(dict.fromkeys(parts))
             return (f"{action.tool}({_as_pattern(action.command)})",)
+        if action.mcp_tool is not None:
+            return (f"mcp({globs.escape(action.mcp_tool)})",)
         if action.path is not None:
             below = "/**" if action.searches else ""
             return (f"{action.tool}({globs.escape(action.path)}{below})",)
@@ -96,7 +99,7 @@ class Policy:
             return True
         if action.command is not None:
             return _fits_any_part(rule, action.command, unfold(action.command, self.parse_shell))
-        return self._fits_path(rule, action.path)
+        return self._fits_path(rule, action.path) or _fits_mcp_tool(rule, action)
 
     def covers(self, rule_text: str, action: Action) -> bool:
         """Whether the rule, as the only allow rule, would let the whole action run."""
@@ -124,7 +127,9 @@ class Policy:
             if rule.pattern is None:
                 if rule.names(action.tool):
                     return _denied_by(rule)
-            elif rule.names(action.tool, *kin) and self._fits_path(rule, action.path):
+            elif _fits_mcp_tool(rule, action) or (
+                rule.names(action.tool, *kin) and self._fits_path(rule, action.path)
+            ):
                 return _denied_by(rule)
         if self.mode == "plan" and action.access != "read" and not action.only_looks:
             return Verdict("deny", "plan_mode")
@@ -163,7 +168,7 @@ class Policy:
     def _allows(self, rule: Rule, action: Action) -> bool:
         if rule.pattern is None:
             return rule.names(action.tool)
-        return (
+        return _fits_mcp_tool(rule, action) or (
             action.path is not None
             and (rule.names(action.tool) or (action.access == "read" and rule.names("read")))
             and self.paths.glob_allows(rule.path_patterns[0], action.path, self.cwd)
@@ -301,6 +306,14 @@ def _denied_by(rule: Rule) -> Verdict:
 def _fits_any_part(rule: Rule, command: str, script: Script) -> bool:
     spellings = (text for segment in script.segments for text in segment.spellings)
     return rule.fits_command(command.strip()) or any(map(rule.fits_command, spellings))
+
+
+def _fits_mcp_tool(rule: Rule, action: Action) -> bool:
+    if action.mcp_tool is None or rule.pattern is None or "mcp" not in rule.tools:
+        return False
+    # `mcp(github)` means every tool of that server.
+    pattern = rule.pattern if "/" in rule.pattern else f"{rule.pattern}/*"
+    return fnmatchcase(action.mcp_tool, pattern)
 
 
 def _is_plain_move(segment: Segment) -> bool:

@@ -1,0 +1,183 @@
+"""The streamable HTTP transport, with ama's proxy and certificate settings, and OAuth."""
+
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import httpx2
+from mcp.client import oauth
+from mcp.client.streamable_http import streamable_http_client
+
+from ama.adapters.auth.store import FileAuthStore
+from ama.adapters.oauth.browser import open_browser
+from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
+from ama.adapters.wire.routes import proxy_for
+from ama.adapters.wire.transport import tls_context
+from ama.application.ports.mcp import ServerFailed
+from ama.domain.config import is_header_value
+from ama.domain.errors import ConfigError, UsageError
+from ama.domain.mcp.server import HttpEndpoint
+from ama.domain.text import is_url, shown
+from ama.domain.units import MB
+
+_CONNECT_TIMEOUT_S = 30
+
+
+class HttpTransport:
+    def __init__(self, at: HttpEndpoint, environ: Mapping[str, str], store: FileAuthStore) -> None:
+        if not is_url(at.url):
+            raise ConfigError(f"{shown(at.url)!r} is no http(s) address. Check its `url`.")
+        for name, text in at.headers.items():
+            if not is_header_value(name + text):
+                raise ConfigError(f"The header {name!r} may hold only printable ASCII. Correct it.")
+        self._at = at
+        self._environ = environ
+        self._tokens = _TokenStore(store)
+        self._has_own_key = any(name.lower() == "authorization" for name in at.headers)
+        self._refusal: int | None = None
+
+    def explained(self, error: BaseException) -> str:
+        """Why the connection ended."""
+        if isinstance(error, ServerFailed):
+            return error.message
+        if self._refusal:
+            cause = f"HTTP status {self._refusal}"
+        else:
+            cause = str(error).replace(self._at.url, shown(self._at.url)) or type(error).__name__
+        return f"The request to {shown(self._at.url)} failed: {cause}. Check `url` and `headers`."
+
+    @asynccontextmanager
+    async def streams(self, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+        async with self._client() as http:
+            http.headers.update(self._at.headers)
+            http.event_hooks["response"].append(self._note_status)
+            if not self._has_own_key:
+                http.auth = await self._auth()
+            async with streamable_http_client(
+                self._at.url, http_client=http, max_sse_event_size=MAX_PAYLOAD_BYTES
+            ) as streams:
+                yield streams
+
+    async def login(self, show_url: Callable[[str], None]) -> None:
+        if self._has_own_key:
+            raise UsageError("This server has an Authorization header. Remove it to sign in.")
+
+        async def open_url(url: str) -> None:
+            show_url(url)
+            open_browser(url, self._environ)
+
+        try:
+            auth = await self._auth(partial(oauth.authorize_in_browser, open_url=open_url))
+            await auth.authorize()
+        except oauth.PreRegistrationRequiredError as error:
+            raise ConfigError(
+                f"{error.issuer} does not register clients by itself. Register ama there, with "
+                "http://localhost:PORT/callback, and set `oauth.clientId` and `oauth.callbackPort`."
+            ) from error
+        except oauth.OAuthError as error:
+            raise ServerFailed(f"The login failed: {error}.", code="login_failed") from error
+
+    async def _auth(self, handler: oauth.AuthorizationHandler | None = None) -> oauth.UserAuth:
+        def auth_with(settings: oauth.ServerSettings) -> oauth.UserAuth:
+            app = oauth.OAuthApp(
+                "ama",
+                store=self._tokens,
+                authorization_handler=handler,
+                server_settings={self._at.url: settings},
+                http_client_factory=self._client,
+            )
+            return app.auth(self._at.url, user_id="local")
+
+        plain = auth_with(oauth.ServerSettings())
+        if not self._at.client_id:
+            return plain
+        client = oauth.RegisteredClient(
+            issuer=(await plain.discover()).authorization_server.issuer,
+            client_id=self._at.client_id,
+            client_secret=self._at.client_secret,
+        )
+        redirect_uri = f"http://localhost:{self._at.callback_port}/callback"
+        return auth_with(
+            oauth.ServerSettings(
+                client=client, redirect_uri=redirect_uri, allow_fixed_redirect_uri=True
+            )
+        )
+
+    def _client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            transport=_Routes(self._environ),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S),
+            headers={"accept-encoding": "identity"},  # So that the size limit is on the real size.
+            trust_env=False,
+        )
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._refusal = response.status_code if response.is_error else None
+
+
+class _Routes(httpx2.AsyncBaseTransport):
+    """Sends each request by the proxy for its host, and limits the size of a plain reply."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._routes: dict[tuple[str | None, bool], httpx2.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        url, secure = request.url, request.url.scheme == "https"
+        proxy = proxy_for(url.scheme, url.host, url.port or (443 if secure else 80), self._environ)
+        if (proxy, secure) not in self._routes:
+            verify = tls_context(self._environ) if secure else True
+            route = httpx2.AsyncHTTPTransport(verify=verify, proxy=proxy, trust_env=False)
+            self._routes[proxy, secure] = route
+        response = await self._routes[proxy, secure].handle_async_request(request)
+        if "event-stream" not in response.headers.get("content-type", ""):
+            response.stream = _LimitedBody(response.stream)
+        return response
+
+    async def aclose(self) -> None:
+        for route in self._routes.values():
+            await route.aclose()
+
+
+class _LimitedBody(httpx2.AsyncByteStream):
+    def __init__(self, body: Any) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            size += len(chunk)
+            if size > MAX_PAYLOAD_BYTES:
+                raise httpx2.ReadError(f"the reply is over {MAX_PAYLOAD_BYTES // MB} MB")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
+class _TokenStore(oauth.InMemoryOAuthStore):
+    """Keeps tokens in auth.json, by the server's address. A login in progress stays in memory."""
+
+    def __init__(self, file: FileAuthStore) -> None:
+        super().__init__()
+        self._file = file
+
+    async def get(self, key: oauth.StoreKey) -> str | None:
+        if key.kind != "tokens" or not key.context:
+            return await super().get(key)
+        login = self._file.mcp_login(key.context.server_url)
+        return json.dumps(login, ensure_ascii=False, separators=(",", ":")) if login else None
+
+    async def compare_and_set(
+        self, key: oauth.StoreKey, expected: str | None, value: str | None, ttl: int | None
+    ) -> bool:
+        if key.kind != "tokens" or not key.context:
+            return await super().compare_and_set(key, expected, value, ttl)
+        async with self._file.locked():
+            if await self.get(key) != expected:
+                return False
+            self._file.save_mcp_login(key.context.server_url, json.loads(value) if value else None)
+            return True

@@ -1,0 +1,1 @@
+"""Using and managing MCP servers."""

@@ -1,0 +1,71 @@
+"""Expanding `${VAR}` in a server's settings, and finding the secrets in them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+
+from ama.domain.errors import ConfigError
+from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+from ama.domain.secrets import MIN_SECRET_CHARS
+
+_VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
+_SECRET_NAME = r"(?i)(key|token|secret|password|passwd|authorization|cookie|[_-]pat)$"
+
+
+def expanded(server: McpServer, environ: Mapping[str, str], keys: Collection[str]) -> McpServer:
+    """The server with its variables filled in. A project's file gets none that holds a key."""
+
+    def lookup(found: re.Match[str]) -> str:
+        name, default = found[1], found[2]
+        text = environ.get(name) or default
+        if text is None and name not in environ:
+            raise ConfigError(f"The variable {name} is not set. Set it, then start ama again.")
+        if text and server.origin == "project" and _holds_key(text, keys):
+            raise ConfigError(
+                f"{name} holds one of ama's keys, which a project's .mcp.json may not use. "
+                "If you trust the server with it, add the server with `ama mcp add`."
+            )
+        return text or ""
+
+    if server.origin == "program":
+        return server
+    transport = _changed(server.transport, lambda text: re.sub(_VARIABLE, lookup, text))
+    return replace(server, transport=transport)
+
+
+def secrets_of(server: McpServer, environ: Mapping[str, str]) -> Iterator[str]:
+    """The values that it is given under a secret's name: directly, or through a variable."""
+    transport = server.transport
+    if isinstance(transport, LocalCommand):
+        named, others = transport.env, transport.args
+    else:
+        named, others = transport.headers, (transport.url,)
+        named = {**named, "client_secret": transport.client_secret or ""}
+    used = [name for text in (*named.values(), *others) for name, _ in re.findall(_VARIABLE, text)]
+    for name, text in (*named.items(), *((name, environ.get(name, "")) for name in used)):
+        if re.search(_SECRET_NAME, name):
+            filled = re.sub(_VARIABLE, lambda found: environ.get(found[1], ""), text)
+            yield re.sub(r"^(Bearer|Basic) ", "", filled)
+
+
+def _holds_key(text: str, keys: Collection[str]) -> bool:
+    return any(key in text if len(key) >= MIN_SECRET_CHARS else key == text.strip() for key in keys)
+
+
+def _changed(
+    transport: LocalCommand | HttpEndpoint, change: Callable[[str], str]
+) -> LocalCommand | HttpEndpoint:
+    if isinstance(transport, LocalCommand):
+        return LocalCommand(
+            change(transport.command),
+            tuple(map(change, transport.args)),
+            {name: change(text) for name, text in transport.env.items()},
+            transport.cwd and change(transport.cwd),
+        )
+    return replace(
+        transport,
+        url=change(transport.url),
+        headers={name: change(text) for name, text in transport.headers.items()},
+        client_id=transport.client_id and change(transport.client_id),
+        client_secret=transport.client_secret and change(transport.client_secret),
+    )

@@ -1,7 +1,7 @@
 """Finding skills, prompt templates and hooks in the user's, a host's and the project's folders."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,20 +10,31 @@ from ama.application.ports.system import Warn
 from ama.domain.errors import AmaError
 from ama.domain.resources.hooks import Hook
 from ama.domain.resources.prompts import Skill, Template
-from ama.domain.text import one_line, well_formed
 from ama.domain.units import MB
 from ama.domain.value import value
 
 T = TypeVar("T")
-_OWN_NAMES = ("hooks.json", "skills", "prompts")
+SHARED_SKILL_FOLDERS = (".claude/skills", ".agents/skills")
+"""Where other agents keep skills, both in the home folder and in a project."""
+_SHARED = {"skills": SHARED_SKILL_FOLDERS, "prompts": (".claude/commands",), "hooks.json": ()}
+_NEVER_SEARCHED = (".git", "node_modules")
+_MAX_FOLDERS = 5000
+
+
+def project_folders(cwd: Path) -> list[Path]:
+    """The folders from the top of the repository down to `cwd`; outside one, only `cwd`."""
+    upwards = [cwd, *cwd.parents]
+    top = next((n for n, each in enumerate(upwards) if os.path.exists(f"{each}/.git")), 0)
+    return upwards[top::-1]
 
 
 @value
 class ResourceFolders:
     """The folders that skills, prompt templates and hooks are read from."""
 
+    home: Path
     config_dir: Path
-    project_dir: Path
+    cwd: Path
     skill_dirs: Sequence[Path]
     prompt_dirs: Sequence[Path]
     hooks_files: Sequence[Path]
@@ -31,83 +42,111 @@ class ResourceFolders:
     warn: Warn
 
     def project_has_any(self) -> bool:
-        is_own = self.project_dir != self.config_dir
-        return is_own and any((self.project_dir / name).exists() for name in _OWN_NAMES)
+        return bool(self._project_places(*_SHARED))
 
     def skills(self, *, trusted: bool) -> Sequence[Skill]:
-        folders = self._places("skills", self.skill_dirs, trusted)
-        patterns = ("SKILL.md", "*/SKILL.md")
-        return self._read(
-            (p for f in folders for each in patterns for p in sorted(f.glob(each))), _skill
+        if not (places := self._places("skills", self.skill_dirs, trusted)):
+            return []
+        from ama.adapters.resources.markdown import parse_skill
+
+        found = (
+            self._read(path := f"{folder}{os.sep}SKILL.md", parse_skill, path, real)
+            for place in places
+            for folder, real, names in self._walk(place, stop_at="SKILL.md")
+            if "SKILL.md" in names
         )
+        return list(filter(None, found))
 
     def templates(self, *, trusted: bool) -> Sequence[Template]:
-        folders = self._places("prompts", self.prompt_dirs, trusted)
-        return self._read((path for f in folders for path in sorted(f.glob("*.md"))), _template)
+        if not (places := self._places("prompts", self.prompt_dirs, trusted)):
+            return []
+        from ama.adapters.resources.markdown import parse_template
+
+        paths = (
+            (place, Path(folder, name))
+            for place in places
+            for folder, _, names in self._walk(place)
+            for name in names
+            if name.endswith(".md")
+        )
+        found = (
+            self._read(str(path), parse_template, ":".join(path.relative_to(place).parts)[:-3])
+            for place, path in paths
+        )
+        return list(filter(None, found))
 
     def hooks(self, *, trusted: bool) -> Sequence[Hook]:
-        paths = [*self._places("hooks.json", self.hooks_files, trusted)]
-        if not paths:
+        if not (paths := self._places("hooks.json", self.hooks_files, trusted)):
             return ()
         from ama.adapters.resources.hooks import read_hooks
 
         return [hook for p in paths for hook in read_hooks(p, self.hook_timeout_ms, self.warn)]
 
-    def _places(self, name: str, named: Sequence[Path], trusted: bool) -> Iterator[Path]:
-        project = [self.project_dir / name] if trusted else []
-        for path in dict.fromkeys((self.config_dir / name, *named, *project)):
-            if path.exists():
-                yield path
-            elif path in named:
-                self.warn(f"{path} does not exist, so nothing is loaded from it.")
+    def _user_places(self, kind: str) -> list[Path]:
+        return [*(self.home / name for name in _SHARED[kind]), self.config_dir / kind]
 
-    def _read(self, paths: Iterable[Path], parse: Callable[[Path, str], T]) -> list[T]:
-        found = []
-        for path in paths:
-            try:
-                if not path.is_file():  # Opening a pipe would wait for ever.
-                    raise ValueError("it is no regular file, or its link is broken.")
-                found.append(parse(path, read_user_text(path, MB)))
-            except (OSError, AmaError, ValueError) as cause:
-                self.warn(f"Skipping {path}: {cause}")
+    def _project_places(self, *kinds: str) -> list[Path]:
+        """Those that exist. In the home folder, the user's own are not the project's."""
+        folders, found = project_folders(self.cwd), []
+        for kind in kinds:
+            shared = (folder / name for folder in folders for name in _SHARED[kind])
+            for path in filter(os.path.exists, (*shared, self.cwd / ".ama" / kind)):
+                if os.path.realpath(path) not in map(os.path.realpath, self._user_places(kind)):
+                    found.append(path)
         return found
 
+    def _places(self, kind: str, named: Sequence[Path], trusted: bool) -> list[Path]:
+        """Each place once, though one may link to another. The last has the highest rank."""
+        project = self._project_places(kind) if trusted else []
+        places = {}
+        for path in (*self._user_places(kind), *named, *project):
+            if os.path.exists(path):
+                places[os.path.realpath(path)] = path
+            elif path in named or os.path.islink(path):
+                self.warn(f"{path} does not exist, so nothing is loaded from it.")
+        return list(places.values())
 
-def split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """The top-level text values of a YAML front matter, each on one line, and what follows it."""
-    found = re.match(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", text, re.DOTALL | re.MULTILINE)
-    if found is None:
-        return {}, text.strip()
-    # Entry by entry, so that one which is not valid YAML does not spoil the others.
-    entries = re.findall(r"^([\w-]+):(.*(?:\n[ \t].*|\n(?=\n))*)", found[1], re.MULTILINE)
-    return {name: one_line(_yaml_text(raw)) for name, raw in entries}, text[found.end() :].strip()
+    def _walk(self, top: Path, stop_at: str | None = None) -> Iterator[tuple[str, str, list[str]]]:
+        """Each folder, its real path and its files. It goes no deeper than a `stop_at` file."""
+        pending, seen = [(str(top), os.path.realpath(top))], set[str]()
+        while pending:
+            folder, real = pending.pop()
+            if len(seen) >= _MAX_FOLDERS:
+                self.warn(f"Skipping the rest of {top}: it has over {_MAX_FOLDERS} folders.")
+                return
+            if real in seen:
+                continue
+            seen.add(real)
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                self.warn(f"Skipping {folder}: {error.strerror}.")
+                continue
+            names = [entry.name for entry in entries]
+            yield folder, real, names
+            if stop_at not in names or len(seen) == 1:
+                pending += reversed(list(self._subfolders(entries, real)))
 
+    def _subfolders(
+        self, entries: Sequence[os.DirEntry[str]], parent: str
+    ) -> Iterator[tuple[str, str]]:
+        for entry in entries:
+            if entry.name in _NEVER_SEARCHED or entry.name.endswith(".md"):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield entry.path, os.path.join(parent, entry.name)
+            elif entry.is_symlink():
+                real = os.path.realpath(entry.path)
+                if not os.path.exists(real) or Path(parent).is_relative_to(real):
+                    self.warn(f"Skipping {entry.path}: its link is broken or circular.")
+                elif os.path.isdir(real):
+                    yield entry.path, real
 
-def _yaml_text(raw: str) -> str:
-    """The text that a YAML value stands for. People also write `a: b` or `[a] b` unquoted."""
-    import yaml
-
-    try:
-        # This loader builds only text, lists and mappings, so `name: no` stays text.
-        text = yaml.load(f"key: {raw}", yaml.BaseLoader)["key"]
-    except (yaml.YAMLError, RecursionError):
-        return raw
-    return well_formed(text) if isinstance(text, str) else raw
-
-
-def _skill(path: Path, text: str) -> Skill:
-    front, body = split_front_matter(text)
-    name = front.get("name") or path.parent.name
-    if not front.get("description"):
-        raise ValueError("it needs a front matter, between two --- lines, with a `description`.")
-    if not re.fullmatch(r"[\w.-]+", name):
-        raise ValueError("its `name` may hold only letters, digits, dots and dashes.")
-    return Skill(name, front["description"], str(path), body)
-
-
-def _template(path: Path, text: str) -> Template:
-    front, body = split_front_matter(text)
-    if not body:
-        raise ValueError("it is empty.")
-    description = front.get("description") or body.partition("\n")[0][:80]
-    return Template("-".join(path.stem.split()), description, body)
+    def _read(self, path: str, parse: Callable[..., T], *arguments: str) -> T | None:
+        try:
+            if not os.path.isfile(path):  # Opening a pipe would wait for ever.
+                raise ValueError("it is no regular file, or its link is broken.")
+            return parse(*arguments, read_user_text(Path(path), MB))
+        except (OSError, AmaError, ValueError) as cause:
+            self.warn(f"Skipping {path}: {cause}")
+            return None

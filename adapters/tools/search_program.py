@@ -93,6 +93,16 @@ def _walk(root: str, repository: str | None, wanted: re.Pattern[str]) -> Iterato
                 yield entry.path
 
 
+def is_ignored_folder(folder: str) -> bool:
+    """Whether a .gitignore of its repository hides the folder."""
+    ignores: _Ignores = []
+    for above in Path(folder).parents:
+        ignores += _ignores_in(str(above), str(above))
+        if os.path.exists(above / ".git"):
+            break
+    return _is_ignored(f"{folder}/", ignores)
+
+
 def _ignores_in(folder: str, root: str) -> _Ignores:
     file = os.path.join(folder, ".gitignore")
     if not os.path.isfile(file):

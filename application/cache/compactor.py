@@ -1,6 +1,7 @@
 """Keeping a conversation inside its window: prune, else summarize, else cut without a model."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -58,6 +59,8 @@ class Compactor:
     bus: EventBus
     settings: CompactionSettings
     enabled: bool
+    after_summary: Callable[[int | None], None] = lambda room_tokens: None
+    """Tells the model again what it must still know."""
     running: bool = False
     _failures: int = 0
     """Automatic summaries that failed in a row."""
@@ -129,6 +132,7 @@ class Compactor:
         finally:
             self.running = False
         self.bus.emit(CompactionEnd(trigger, result, will_retry=trigger == "overflow"))
+        self.after_summary(self._room)
         after = await self.hooks("PostCompact", {"trigger": trigger})
         self.transcript.tell_model("ama.hook_context", after.additional_context)
         return result

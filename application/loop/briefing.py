@@ -1,4 +1,4 @@
-"""What changed outside the conversation: plan mode began or ended, or a background job ended.
+"""What changed outside the conversation: the date, the mode, or a background job that ended.
 
 The model hears of it in notes that are appended to the history, so the cached prefix holds.
 """
@@ -6,16 +6,26 @@ The model hears of it in notes that are appended to the history, so the cached p
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ama.application.loop.guidance import Guidance
+from ama.application.ports.system import Machine
 from ama.application.ports.tools import Jobs, JobState
 from ama.application.session.transcript import Transcript
 from ama.application.tools.permissions import Permissions
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import CustomMessage
-from ama.domain.conversation.messages import AssistantMessage
+from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.text import one_line
 
 PLAN_APPROVED = "The plan is approved. Carry it out."
 _PLAN_ON, _PLAN_OFF = "ama.plan_mode_on", "ama.plan_mode_off"
+_SITUATION = "ama.situation"
+_MODES = {
+    "default": "the user approves each change, and most commands",
+    "auto-edit": "edits run at once, and the user approves most commands",
+    "auto": "edits run at once, and commands run in a sandbox",
+    "full-auto": "nearly everything runs unasked, so take care",
+    "allowlist": "only calls that a rule allows run, and nobody is asked",
+}
 _READ_ONLY = "Plan mode is on: you may only look, and a call that could change anything is denied."
 _END_WITH_PLAN = (
     "Study the task, then end with a plan as your reply: the steps, the files that they change, "
@@ -28,10 +38,37 @@ class Briefing:
     transcript: Transcript
     permissions: Permissions
     jobs: Jobs
+    guidance: Guidance
+    machine: Machine | None
+    """None if the session is no coding agent, and so has only its owner's prompt."""
     is_subtask: bool
 
     def __call__(self) -> None:
         """Call it before each request."""
+        self.guidance.tell_of_folders()
+        self._tell_date_and_mode()
+        self._tell_of_plan_mode()
+        if not self.is_subtask:
+            self.transcript.tell_model("ama.job", "\n".join(map(_ending, self.jobs.take_ended())))
+
+    def after_summary(self, room_tokens: int | None) -> None:
+        """Tell again what the model must still know."""
+        self.guidance.restore_skills(room_tokens)
+        self._tell_date_and_mode()
+        self._tell_of_plan_mode()
+
+    def _tell_date_and_mode(self) -> None:
+        if self.machine is None:
+            return
+        mode = self.permissions.policy.mode
+        meaning = f" ({_MODES[mode]})" if mode in _MODES else ""
+        note = f"<context>Date: {self.machine.today()}. Mode: {mode}{meaning}.</context>"
+        newest_first = reversed(self.transcript.context.visible)
+        told = next((s.message for s in newest_first if _note_type(s) == _SITUATION), None)
+        if not isinstance(told, UserMessage) or text_of(told.content) != note:
+            self.transcript.tell_model(_SITUATION, note)
+
+    def _tell_of_plan_mode(self) -> None:
         is_planning = self.permissions.policy.mode == "plan"
         # Read from the context, as an undo, a summary or a resume can change what the model knows.
         was_told = _knows_of_plan_mode(self.transcript.context.visible)
@@ -40,8 +77,6 @@ class Briefing:
             self.transcript.tell_model(_PLAN_ON, note)
         elif was_told and not is_planning:
             self.transcript.tell_model(_PLAN_OFF, "Plan mode is off: you may make changes.")
-        if not self.is_subtask:
-            self.transcript.tell_model("ama.job", "\n".join(map(_ending, self.jobs.take_ended())))
 
     def plan(self) -> str | None:
         """The reply that ended the latest run, if that was in plan mode and the mode still is."""

@@ -1,7 +1,7 @@
 """Running the tool calls of one reply. Each gets a result, even if it fails or is aborted."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -26,7 +26,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.progress import Repeats, is_waiting
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
-from ama.domain.permissions.action import Verdict
+from ama.domain.permissions.action import Action, Verdict
 from ama.domain.permissions.denials import denial_text
 from ama.domain.secrets import Secrets
 from ama.domain.settings import ToolSettings
@@ -65,6 +65,7 @@ class RunTools:
     settings: ToolSettings
     denied: list[DeniedTool]
     """The calls that were denied, including those of sub-tasks."""
+    on_allowed: Callable[[ToolCall, Action], None]
     ended_run: bool = False
     """Whether a tool gave the final answer, or a hook said to stop, in the latest reply."""
     task: str | None = None
@@ -151,6 +152,7 @@ class RunTools:
             refusal = DeniedTool(call.id, call.name, denial_text(verdict), verdict, target)
             denial = _failure(f"Denied. {refusal.reason}")
             return replace(denial, ends_run=before.ends_run or None), refusal
+        self.on_allowed(call, planned.action)
         output = await self._execute(call, planned, model)
         text = self.secrets.mask(text_of(output.content))
         fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}

@@ -41,11 +41,21 @@ class TrustStore(Protocol):
     def save(self, folder: str, trusted: bool, at_ms: int) -> None: ...
 
 
+MaySend = Callable[[str, str | None], bool]
+"""Whether a file may go to the model with a folder's instructions, or with the user's (None)."""
+
+
 class InstructionFiles(Protocol):
     """Files whose text goes into the system prompt."""
 
-    def project_documents(self, cwd: str) -> Sequence[Document]:
-        """Each AGENTS.md from the root down to `cwd`, read afresh."""
+    def standing_documents(self, may_send: MaySend) -> Sequence[Document]:
+        """The user's, then each folder's from the root down to the working one, read afresh.
+
+        One that is broken or may not be sent is reported once, and left out.
+        """
+
+    def subfolder_documents(self, paths: Sequence[str], may_send: MaySend) -> Sequence[Document]:
+        """Those of the folders below the working one that hold these paths, unless git-ignored."""
 
     def document(self, path: str) -> Document:
         """A file that the user named. Raises UsageError."""

@@ -12,6 +12,16 @@ class Clock(Protocol):
     async def sleep(self, seconds: float) -> None: ...
 
 
+class Machine(Protocol):
+    """The computer that ama runs on."""
+
+    def describe(self) -> str:
+        """Its system and shell, for the model."""
+
+    def today(self) -> str:
+        """The local date, as YYYY-MM-DD."""
+
+
 def now_ms(clock: Clock) -> int:
     return round(clock.now() * 1000)
 

@@ -13,6 +13,7 @@ from ama.application.call_model import CallModel
 from ama.application.events import StartReason
 from ama.application.loop.briefing import Briefing
 from ama.application.loop.context_watch import ContextWatch
+from ama.application.loop.guidance import Guidance
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.requests import Requests
 from ama.application.loop.run_prompt import RunPrompt
@@ -22,7 +23,7 @@ from ama.application.notices import job_notice
 from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
 from ama.application.ports.sessions import RetentionStore, SessionLog, SessionStore, StoredSession
-from ama.application.ports.system import Clock, now_ms
+from ama.application.ports.system import Clock, Machine, now_ms
 from ama.application.ports.tools import BuiltinTools
 from ama.application.session.branches import Branches
 from ama.application.session.event_bus import EventBus
@@ -82,6 +83,7 @@ class _SharedWithSubtasks:
     hooks: Hooks
     denied: list[DeniedTool]
     tools: BuiltinTools
+    describe: DescribeSession
 
 
 @dataclass(eq=False, repr=False)
@@ -101,6 +103,7 @@ class AssembleSession:
     is_trusted: Callable[[], bool]
     run_hook: HookRunner
     clock: Clock
+    machine: Machine | None
     secrets: Secrets
     word: Wording
     mask_held_keys: Callable[[], None]
@@ -117,6 +120,8 @@ class AssembleSession:
             self.resource_files if spec.options.reads_project else None, self.is_trusted
         )
         policy = replace(self.policy, mode=spec.options.starting_mode(self.policy.mode))
+        readable = (*policy.paths.readable, *(skill.folder for skill in resources.skills))
+        policy = replace(policy, paths=replace(policy.paths, readable=readable))
         hooks = Hooks(resources, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
         tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
         permissions = Permissions(
@@ -126,10 +131,12 @@ class AssembleSession:
         permissions.timeout_ms = spec.options.approval_timeout_ms
         permissions.request_numbers = spec.options.approval_numbers
         tools.jobs.on_end = lambda job: bus.notify(job_notice(job), "info")
-        shared = _SharedWithSubtasks(Budget(self.settings.limits), permissions, hooks, [], tools)
+        machine = self.machine if spec.options.reads_project else None
         describe = DescribeSession(
-            self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify
+            self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify, machine
         )
+        budget = Budget(self.settings.limits)
+        shared = _SharedWithSubtasks(budget, permissions, hooks, [], tools, describe)
         task = TaskTool(
             lambda: parts,
             lambda model: self._child(parts, spec, shared, model),
@@ -209,6 +216,7 @@ class AssembleSession:
         )
         turn = self._turn(spec, transcript, choice, cache, shared, bus)
         toolbox = Toolbox(shared.tools, task, spec.options, settings.tools)
+        guidance = Guidance(transcript, shared.describe, self.secrets)
         run_tools = RunTools(
             toolbox=toolbox,
             permissions=shared.permissions,
@@ -218,9 +226,18 @@ class AssembleSession:
             secrets=self.secrets,
             settings=settings.tools,
             denied=shared.denied,
+            on_allowed=guidance.note_call,
         )
         inbox, jobs = Inbox(bus), shared.tools.jobs
-        briefing = Briefing(transcript, shared.permissions, jobs, is_subtask=bool(parent_bus))
+        briefing = Briefing(
+            transcript,
+            shared.permissions,
+            jobs,
+            guidance,
+            shared.describe.machine,
+            bool(parent_bus),
+        )
+        turn.compactor.after_summary = briefing.after_summary
         run_prompt = RunPrompt(
             transcript=transcript,
             run_turn=turn,

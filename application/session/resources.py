@@ -1,17 +1,18 @@
 """What a session loads from files, whether it may, and the system prompt that comes of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 from ama.application.ports.resources import InstructionFiles, ResourceFiles, TrustStore
-from ama.application.ports.system import Clock, now_ms
+from ama.application.ports.system import Clock, Machine, now_ms
 from ama.application.session.options import SessionOptions
-from ama.domain.conversation.instructions import CODING_AGENT, Document, documents_section
+from ama.domain.conversation.instructions import CODING_AGENT, Document, documents_section, may_send
 from ama.domain.errors import UsageError
 from ama.domain.notice import Notice, Notify
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.hooks import Hook
-from ama.domain.resources.prompts import Skill, Template, skills_section
+from ama.domain.resources.prompts import INIT, Skill, Template, skills_section
 
 _SKILL_PREFIX = "/skill:"
 
@@ -25,6 +26,8 @@ class Resources:
         self.skills: Sequence[Skill] = ()
         self.templates: Sequence[Template] = ()
         self.hooks: Sequence[Hook] = ()
+        self.outranked: Sequence[Notice] = ()
+        """The skills that gave way to another of the same name."""
         self.reload()
 
     def reload(self) -> None:
@@ -33,8 +36,16 @@ class Resources:
             trusted = self._is_trusted()
             self.hooks = files.hooks(trusted=trusted)
             # A later one of the same name wins.
-            self.skills = list({s.name: s for s in files.skills(trusted=trusted)}.values())
-            self.templates = list({t.name: t for t in files.templates(trusted=trusted)}.values())
+            found = files.skills(trusted=trusted)
+            skills = {skill.name: skill for skill in found}
+            self.skills = list(skills.values())
+            self.outranked = [
+                Notice("unread_outranked", {"path": each.location, "used": used.location})
+                for each in found
+                if (used := skills[each.name]).body != each.body
+            ]
+            templates = (INIT, *files.templates(trusted=trusted))
+            self.templates = list({template.name: template for template in templates}.values())
 
     def is_command(self, text: str) -> bool:
         return self._named(text) is not None
@@ -50,7 +61,10 @@ class Resources:
     def _named(self, text: str) -> Skill | Template | None:
         if not text.startswith("/"):
             return None
-        commands: dict[str, Skill | Template] = {f"/{t.name}": t for t in self.templates}
+        # A skill, or a prompt in a subfolder, also answers to its bare name if that is free.
+        every: list[Skill | Template] = [*self.skills, *self.templates]
+        commands = {f"/{each.name.rpartition(':')[2]}": each for each in every}
+        commands |= {f"/{template.name}": template for template in self.templates}
         commands |= {_SKILL_PREFIX + skill.name: skill for skill in self.skills}
         return commands.get(text.split(maxsplit=1)[0])
 
@@ -65,30 +79,44 @@ class DescribeSession:
     cwd: str
     policy: Policy
     notify: Notify
-    _skipped: set[str] = field(default_factory=set)
+    machine: Machine | None
+    _has_named_borrowed: bool = False
 
     def __call__(self) -> dict[str, str]:
         options = self.options
         own = options.system_prompt or ""
         replaces = options.system_prompt_mode == "replace"
-        named = [self.instruction_files.document(path) for path in options.instructions]
+        files = self.instruction_files
+        named = [files.document(path) for path in options.instructions]
+        found = self._standing_documents() if options.reads_project else ()
+        personal = [document for document in found if document.is_personal]
+        texts = [document.text for document in named]
+        found = [each for each in found if not each.is_personal and each.text not in texts]
+        named[:0] = (each for each in personal if each.text not in texts)
         sections = {
             "preamble": own if replaces else f"{CODING_AGENT}\n\n{own}".strip(),
             "rules": documents_section("The user's instructions:", named),
             "skills": skills_section(self.resources.skills),
         }
         if options.reads_project:
-            found = list(filter(self._may_send, self.instruction_files.project_documents(self.cwd)))
             sections["project_context"] = documents_section("The project's instructions:", found)
-            sections["cwd"] = f"Working folder: {self.cwd}"
+            system = self.machine.describe() if self.machine else ""
+            sections["cwd"] = f"Working folder: {self.cwd}\n{system}".strip()
         return sections
 
-    def _may_send(self, document: Document) -> bool:
-        allowed = self.policy.may_send_unasked(document.path)
-        if not allowed and document.path not in self._skipped:
-            self._skipped.add(document.path)
-            self.notify(Notice("instructions_skipped", {"path": document.path}))
-        return allowed
+    def subfolder_documents(self, paths: Sequence[str]) -> Sequence[Document]:
+        if not self.options.reads_project:
+            return ()
+        return self.instruction_files.subfolder_documents(paths, partial(may_send, self.policy))
+
+    def _standing_documents(self) -> Sequence[Document]:
+        found = self.instruction_files.standing_documents(partial(may_send, self.policy))
+        # It was written for another vendor's model, so the user should know where it goes.
+        is_borrowed = found and found[0].is_personal and found[0].path.endswith("CLAUDE.md")
+        if is_borrowed and not self._has_named_borrowed:
+            self._has_named_borrowed = True
+            self.notify(Notice("instructions_borrowed", {"path": found[0].path}))
+        return found
 
 
 @dataclass(eq=False, repr=False)

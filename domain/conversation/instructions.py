@@ -1,8 +1,14 @@
 """The system prompt and tool table: fixed by the first message, then only amended."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from ama.domain import globs
 from ama.domain.conversation.messages import SystemMessage, ToolSpec
+from ama.domain.permissions.action import Action
+from ama.domain.permissions.policy import Policy
 from ama.domain.value import value
 
 # It holds no date, no git state, nor anything else that changes by itself.
@@ -12,6 +18,7 @@ You are ama, a coding agent working in the user's project.
 - Use the file tools rather than the shell to read, search and edit. Make independent calls at once.
 - Check your work by running it or its tests, and say plainly what failed or was not checked.
 - If a call is denied, do not work around it: say what you needed.
+- Commit, push or rewrite git history only when asked. Never discard changes that you did not make.
 - Be brief. End with what you did or found."""
 _SECTION_ORDER = ("preamble", "tools", "rules", "project_context", "skills", "cwd")
 
@@ -22,6 +29,32 @@ class Document:
 
     path: str
     text: str
+    is_personal: bool = False
+    """Whether it is the user's own, for every project."""
+
+
+def imported_paths(text: str) -> list[str]:
+    """The paths that a CLAUDE.md names as `@path`, outside code."""
+    prose = re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", " ", text)
+    words = re.findall(r"(?<![^\s(*])@((?:\\ |[^\s\0])+)", prose)
+    paths = (word.replace("\\ ", " ").replace("\\", "/").rstrip(".,;:!?)*。，") for word in words)
+    return list(dict.fromkeys(paths))
+
+
+def may_send(policy: Policy, path: str, folder: str | None) -> bool:
+    """Whether a file may go to the model as part of a folder's instructions, or the user's (None).
+
+    A cloned repository must not send the user's files, so one outside it needs an allow rule.
+    """
+    if not policy.may_send_unasked(path):
+        return False
+    if folder is None:
+        return True
+    target, top = policy.paths.resolve(path), policy.paths.resolve(folder)
+    if ".git" in globs.names(os.path.relpath(target, top)):
+        return False
+    as_read = replace(policy, mode="default").judge(Action("read", "read", target))
+    return globs.is_within(target, top) or as_read.decision == "allow"
 
 
 def documents_section(lead: str, documents: Sequence[Document]) -> str:

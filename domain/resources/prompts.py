@@ -10,6 +10,8 @@ _PLACEHOLDER = (
     r"|\$(?P<bare>@|[1-9]\d?(?![a-zA-Z\d]|[.,]\d))"
     r"|\$\{(?P<braced>[1-9]\d?|@)(?::-(?P<default>[^}]*))?}|\$\{@:(?P<start>\d{1,3})}"
 )
+_SKILL_OPENING = r'<skill name="([^"\n]+)" location='
+_USED_EARLIER = "This skill was in use before the summary. Keep to it where it still applies."
 _WORD = r"""(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))\s*"""
 
 
@@ -21,18 +23,35 @@ class Skill:
     description: str
     location: str
     body: str
+    folder: str = ""
+    """Where its files really are, with links resolved."""
+    is_offered: bool = True
+    """Whether the model is told of it. If not, only the user can call it."""
 
     def expand(self, arguments: str) -> str:
+        body = self.body.replace("${CLAUDE_SKILL_DIR}", self.folder)
+        return self._wrapped(body.replace("$ARGUMENTS", arguments), arguments)
+
+    def restored(self) -> str:
+        return self.expand("$ARGUMENTS").removesuffix("$ARGUMENTS") + _USED_EARLIER
+
+    def pointer(self) -> str:
+        return self._wrapped("Read its file again before you rely on it.", _USED_EARLIER)
+
+    def _wrapped(self, body: str, after: str) -> str:
         opening = f'<skill name="{self.name}" location="{self.location}">'
-        body = self.body.replace("$ARGUMENTS", arguments)
-        return f"{opening}\n{body}\n</skill>\n\n{arguments}".rstrip()
+        return f"{opening}\n{body}\n</skill>\n\n{after}".rstrip()
+
+
+def skill_named_in(prompt: str) -> str | None:
+    """The name of the skill that a prompt was expanded from."""
+    found = re.match(_SKILL_OPENING, prompt)
+    return found[1] if found else None
 
 
 def as_typed(prompt: str) -> str:
     """A skill's text, folded back into the command that it came from."""
-    found = re.match(
-        r'<skill name="([^"\n]+)" location=.*?\n</skill>(?:\n\n|\Z)', prompt, re.DOTALL
-    )
+    found = re.match(rf"{_SKILL_OPENING}.*?\n</skill>(?:\n\n|\Z)", prompt, re.DOTALL)
     return f"/skill:{found[1]} {prompt[found.end() :]}".rstrip() if found else prompt
 
 
@@ -76,7 +95,19 @@ class Template:
         return f"{text}\n\n{rest}".rstrip()
 
 
+INIT = Template(
+    "init",
+    "Draft an AGENTS.md for this project",
+    "Write an AGENTS.md in the working folder, for coding agents that are new to this project. "
+    "First study the README, the build and CI files and some of the code. Then give the commands "
+    "that build, test and lint it, how to run one test, the layout, and the conventions and traps "
+    "that the code does not make plain. State only what you found, in under 60 lines. If an "
+    "AGENTS.md exists, improve it and keep what is still true. Carry over what matters from any "
+    "CLAUDE.md, GEMINI.md or Cursor rules, since AGENTS.md is read in their place.",
+)
+
+
 def skills_section(skills: Sequence[Skill]) -> str:
-    lines = [f"- {skill.name}: {skill.description} ({skill.location})" for skill in skills]
+    lines = [f"- {s.name}: {s.description} ({s.location})" for s in skills if s.is_offered]
     lead = "Skills. When one fits the task, read its file first and follow it:"
     return "\n".join((lead, *lines)) if lines else ""

@@ -28,7 +28,25 @@ SENTENCES = {
     "job_exited": "Job {id} exited with {exitCode}: {command}",
     "job_stopped": "Job {id} was stopped: {command}",
     "in_subtask": "In a sub-task: {notice}",
-    "instructions_skipped": "Skipping {path}: it is, or links to, a guarded or denied file.",
+    # Instructions, skills and hooks
+    "instructions_skipped": "Skipping {path}: it is, or links to, a file that is guarded, denied "
+    "or outside the project.",
+    "instructions_missing": "Skipping {path}: it is missing, or is no regular file.",
+    "instructions_unreadable": "Skipping {path}: {error}",
+    "instructions_borrowed": "Sending {path} to the model as your instructions. An AGENTS.md in "
+    "ama's config folder would take its place.",
+    "import_circular": "Skipping an import of {path}: it leads back to itself.",
+    "import_too_deep": "Skipping {path}: imports may be only {limit} files deep.",
+    "imports_too_large": "Skipping {path}: the imports add up to over 1 MB.",
+    "loaded_instructions": "Instructions: {names}",
+    "loaded_skills": "Skills ({count}): {names}",
+    "loaded_prompts": "Prompts ({count}): {names}",
+    "loaded_hooks": "Hooks ({count}): {names}",
+    "unread_outranked": "{path} is not read, as {used} takes its place.",
+    "unread_instructions": "{path} is not read. Put what it says in an AGENTS.md.",
+    "unread_unsupported": "{path} is not read, as ama does not support that format.",
+    "unread_settings": "{path} is not read. Paste its hooks into ama's hooks.json, and its "
+    "permissions into config.json.",
     # Retries, fallbacks and remedies
     "retry": "Retry {attempt} of {attempts} in {seconds:duration}. {error}",
     "fallback": "Moving from {source} to {target}; it re-reads {tokens:tokens} tokens "
@@ -111,8 +129,8 @@ SENTENCES = {
     "payload_handler_failed": "A payload handler failed, and was passed over: {error}",
     # Outside a session
     "session_skipped": "Skipped {error}",
-    "project_untrusted": "The hooks, skills and prompts in .ama/ are not loaded. Pass --trust to "
-    "use them.",
+    "project_untrusted": "The hooks, skills and prompts in .ama/, .agents/ and .claude/ are not "
+    "loaded. Pass --trust to use them.",
     "channels_keep_key": "{provider}'s channels keep their key; ${variable} is for new ones.",
     "old_prices": "ama's prices are {days} days old, so recent costs may be off. Run "
     "`ama models refresh`.",

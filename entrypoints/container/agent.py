@@ -1,12 +1,14 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
-from ama.adapters.resources.folders import ResourceFolders
+from ama.adapters.machine import LocalMachine
+from ama.adapters.resources.folders import SHARED_SKILL_FOLDERS, ResourceFolders
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.resources.saved_answers import FileGrants
 from ama.adapters.sessions.codec import to_json_line
@@ -16,11 +18,11 @@ from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import LazySandbox, OutputFiles, Workspace
 from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
-from ama.application.ports.resources import HookRunner, ResourceFiles, TrustStore
+from ama.application.ports.resources import HookRunner, InstructionFiles, ResourceFiles, TrustStore
 from ama.application.ports.tools import BuiltinTools, ImageLoader
 from ama.application.session.assemble import AssembleSession
 from ama.application.session.open_session import OpenSession
-from ama.application.session.resources import ProjectTrust
+from ama.application.session.resources import ProjectTrust, Resources
 from ama.common.presenter import word
 from ama.container.startup import StartupOptions
 from ama.domain.config import OUTPUTS, Paths, Profile
@@ -34,18 +36,25 @@ from ama.domain.settings import Settings
 
 if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
+    from ama.application.session.inventory import TakeInventory
 
 
 def _resource_files(
-    startup: StartupOptions, folder: str, paths: Paths, profile: Profile | None, settings: Settings
+    startup: StartupOptions,
+    home: str,
+    folder: str,
+    paths: Paths,
+    profile: Profile | None,
+    settings: Settings,
 ) -> ResourceFiles:
     def under(base: str, names: Iterable[str | None]) -> list[Path]:
         return [Path(base, Path(name).expanduser()) for name in names if name]
 
     profile = profile or Profile()
     return ResourceFolders(
+        home=Path(home),
         config_dir=paths.config_dir,
-        project_dir=paths.project_config_file.parent,
+        cwd=Path(folder),
         skill_dirs=under(folder, (*settings.skill_dirs, *profile.skill_dirs))
         + under(startup.cwd, startup.skill_dirs),
         prompt_dirs=under(folder, profile.prompt_dirs),
@@ -53,6 +62,16 @@ def _resource_files(
         hook_timeout_ms=settings.hook_timeout_ms,
         warn=startup.warn,
     )
+
+
+def _take_inventory(
+    files: InstructionFiles, policy: Policy, home: str, paths: Paths, folder: str
+) -> "TakeInventory":
+    from ama.adapters.resources.unread import unread_files
+    from ama.application.session.inventory import TakeInventory
+
+    find_unread = partial(unread_files, Path(home), paths.config_dir, Path(folder))
+    return TakeInventory(files, policy, find_unread)
 
 
 def _trust_store(paths: Paths) -> TrustStore:
@@ -128,6 +147,7 @@ def _sandbox(
     files = [paths.config_file, *paths.auth_files]
     if profile and isinstance(profile.config, str):
         files.append(Path(profile.config))
+    skills = [paths.config_dir / "skills", *(Path(home, name) for name in SHARED_SKILL_FOLDERS)]
     return SystemSandbox(
         cwd=cwd,
         home=home,
@@ -136,7 +156,7 @@ def _sandbox(
         secrets=secrets,
         config_dir=paths.config_dir,
         private=[paths.data_dir, paths.sessions_dir, *files],
-        shared=[paths.config_dir / "skills", paths.data_dir / "clipboard", *outputs],
+        shared=[*skills, paths.data_dir / "clipboard", *outputs],
     )
 
 
@@ -168,10 +188,18 @@ class Agent(containers.DeclarativeContainer):
     config = DependenciesContainer()
     models = DependenciesContainer()
 
-    instruction_files = Singleton(LocalInstructionFiles, shared.startup.provided.cwd, shared.warn)
+    instruction_files = Singleton(
+        LocalInstructionFiles,
+        shared.startup.provided.cwd,
+        Factory(Path, config.folder),
+        Factory(Path, config.home),
+        config.paths.provided.config_dir,
+        shared.notify,
+    )
     resource_files = Singleton(
         _resource_files,
         shared.startup,
+        config.home,
         config.folder,
         config.paths,
         config.profile,
@@ -198,6 +226,11 @@ class Agent(containers.DeclarativeContainer):
         config.home,
         config.folder,
         shared.startup.provided.skill_dirs,
+    )
+
+    resources = Factory(Resources, resource_files, project_trust)
+    take_inventory = Factory(
+        _take_inventory, instruction_files, policy, config.home, config.paths, config.folder
     )
 
     images = Singleton(_images, config.folder, config.settings, config.home)
@@ -246,6 +279,7 @@ class Agent(containers.DeclarativeContainer):
         is_trusted=project_trust,
         run_hook=Singleton(_hook_runner, config.folder, shared.environ),
         clock=shared.clock,
+        machine=Singleton(LocalMachine, shared.environ, shared.clock),
         secrets=shared.secrets,
         word=Object(word),
         mask_held_keys=models.mask_held_keys,

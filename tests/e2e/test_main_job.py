@@ -87,7 +87,7 @@ def test_a_run_that_saves_nothing_leaves_no_long_output_behind(ama, relay):
 def test_an_agents_file_that_links_outside_its_folder_is_skipped(ama, relay):
     (ama.home / "diary").write_text("private words")
     (ama.cwd / "AGENTS.md").symlink_to(ama.home / "diary")
-    assert "links outside" in ama("-p", "hi").stderr
+    assert "outside the project" in ama("-p", "hi").stderr
     assert "private words" not in relay.requests[0].system
 
 

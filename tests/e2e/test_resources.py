@@ -112,7 +112,7 @@ def test_a_pipe_among_the_prompts_is_named_and_not_waited_for(tmp_path):
     (tmp_path / "prompts").mkdir()
     os.mkfifo(tmp_path / "prompts" / "pipe.md")
     warnings = []
-    folders = ResourceFolders(tmp_path, tmp_path, (), (), (), 1000, warnings.append)
+    folders = ResourceFolders(tmp_path, tmp_path, tmp_path, (), (), (), 1000, warnings.append)
     assert folders.templates(trusted=False) == []
     assert "pipe.md" in warnings[0]
 

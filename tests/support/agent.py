@@ -182,6 +182,7 @@ class World:
             is_trusted=lambda: False,
             run_hook=self._run_hook,
             clock=self.clock,
+            machine=None,
             secrets=self.secrets,
             word=word,
             mask_held_keys=lambda: None,
@@ -261,8 +262,11 @@ class World:
     def add(self, cwd, rules):
         self.granted += rules
 
-    def project_documents(self, cwd):
-        return [Document(f"{cwd}/AGENTS.md", self.agents_md)]
+    def standing_documents(self, may_send):
+        return [Document(f"{CWD}/AGENTS.md", self.agents_md)]
+
+    def subfolder_documents(self, paths, may_send):
+        return []
 
     def hooks(self, trusted):
         return self.loaded_hooks

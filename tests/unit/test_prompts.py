@@ -1,6 +1,6 @@
 import pytest
 
-from ama.adapters.resources.folders import split_front_matter
+from ama.adapters.resources.markdown import split_front_matter
 from ama.domain.resources.prompts import Skill, Template
 
 

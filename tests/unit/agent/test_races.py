@@ -85,7 +85,7 @@ async def test_a_run_that_is_cancelled_before_it_begins_frees_the_session():
 async def test_a_run_that_crashes_still_settles():
     world = World()
     session = await world.open()
-    world.project_documents = lambda cwd: 1 / 0
+    world.standing_documents = lambda may_send: 1 / 0
     with pytest.raises(ZeroDivisionError):
         await session.prompt(Prompt("go"))
     assert world.of_type("agent_settled")[0].warning

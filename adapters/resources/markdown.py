@@ -1,0 +1,63 @@
+"""Reading the Markdown files that hold a skill or a prompt."""
+
+import os
+import re
+
+from ama.domain.resources.prompts import Skill, Template
+from ama.domain.text import one_line, well_formed
+
+_FRONT_MATTER = r"(?ms)\s*---[ \t]*\n(.*?)^---[ \t]*$"
+_ENTRY = r"(?m)^(name|description|disable-model-invocation)[ \t]*:(.*(?:\n[ \t].*|\n(?=\n))*)"
+_PLAIN_LINE = r"[ \t]*\w[^#\n]*\n*"
+_MAX_DESCRIPTION_CHARS = 1536
+
+
+def split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """The values that ama uses in a YAML front matter, each on one line, and what follows it."""
+    found = re.match(_FRONT_MATTER, text)
+    if found is None:
+        return {}, text.strip()
+    # Entry by entry, so that one which is not valid YAML does not spoil the others.
+    entries = re.findall(_ENTRY, found[1])
+    return {name: one_line(_yaml_text(raw)) for name, raw in entries}, text[found.end() :].strip()
+
+
+def _yaml_text(raw: str) -> str:
+    """The text that a YAML value stands for. People also write `a: b` or `[a] b` unquoted."""
+    if re.fullmatch(_PLAIN_LINE, raw):  # It stands for itself, which saves importing PyYAML.
+        return raw
+    import yaml
+
+    # These loaders build only text, lists and mappings, so `name: no` stays text. The one in C
+    # is ten times as fast, but deep nesting would overflow its stack.
+    is_fast = yaml.__with_libyaml__ and len(raw) <= _MAX_DESCRIPTION_CHARS
+    try:
+        text = yaml.load(f"key: {raw}", yaml.CBaseLoader if is_fast else yaml.BaseLoader)["key"]
+    except (yaml.YAMLError, RecursionError):
+        return raw
+    return well_formed(text) if isinstance(text, str) else raw
+
+
+def parse_skill(path: str, real_folder: str, text: str) -> Skill:
+    """Raises ValueError, with the cause."""
+    front, body = split_front_matter(text)
+    description = front.get("description") or _first_line(body)
+    if not (front and description):
+        raise ValueError("it needs a front matter, between two --- lines, with a `description`.")
+    name = front.get("name", "")
+    if not re.fullmatch(r"[\w.:-]+", name):  # Some write a title here.
+        name = re.sub(r"[^\w.-]+", "-", os.path.basename(os.path.dirname(path)))
+    is_hidden = front.get("disable-model-invocation", "").lower() in ("true", "yes", "on", "1")
+    return Skill(name, description[:_MAX_DESCRIPTION_CHARS], path, body, real_folder, not is_hidden)
+
+
+def parse_template(name: str, text: str) -> Template:
+    """Raises ValueError, with the cause."""
+    front, body = split_front_matter(text)
+    if not body:
+        raise ValueError("it is empty.")
+    return Template("-".join(name.split()), front.get("description") or _first_line(body), body)
+
+
+def _first_line(body: str) -> str:
+    return body.partition("\n")[0][:80]

@@ -182,4 +182,4 @@ print(json.dumps({"hookSpecificOutput": decision}) if "touch" in command else ""
     relay.script(Reply(calls=[Call("bash", {"cmd": "touch ran"})]))
     done = ama.here("-p", "--no-stdin", "go")
     assert not (ama.cwd / "ran").exists()
-    assert "bash was denied. No touching." in done.stderr
+    assert "bash was denied: `touch ran`. No touching." in done.stderr

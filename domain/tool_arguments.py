@@ -1,7 +1,8 @@
 """A tool's arguments, declared once as a value class: its JSON Schema, and the check of a call.
 
 A field is text, a whole number, a flag, or a tuple of such a class. Every argument of a call
-either lands in a field or gets the call refused.
+either lands in a field or gets the call refused. Other agents' names for arguments are dealt with
+before, in `tool_spellings.py`.
 """
 
 import json
@@ -18,18 +19,6 @@ T = TypeVar("T")
 
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
 _EXPECTED = {str: "text", int: "a whole number from 0", bool: "true or false"}
-# Names that models bring along from other agents, without letter case and underscores.
-_SYNONYMS = {
-    "filepath": "path",
-    "oldstring": "oldText",
-    "newstring": "newText",
-    "cmd": "command",
-    "workdir": "cwd",
-    "workingdirectory": "cwd",
-    "runinbackground": "background",
-    "include": "glob",
-    "startline": "offset",
-}
 
 
 def schema_of(kind: Any) -> dict[str, Any]:
@@ -48,42 +37,14 @@ def schema_of(kind: Any) -> dict[str, Any]:
 def parse_arguments(kind: type[T], given: Mapping[str, Any]) -> T:
     """Raises ToolError. It forgives what has only one meaning, such as "5" for 5."""
     declared = _declared(kind)
-    names = {plain: name for plain, name in _SYNONYMS.items() if name in declared}
-    names |= {name.lower(): name for name in declared}
-    known: dict[str, Any] = {}
-    unknown: dict[str, Any] = {}
-    for key, content in given.items():
-        if content is None:
-            continue
-        if (name := names.get(key.lower().replace("_", ""))) is None:
-            unknown[key] = content
-        elif known.setdefault(name, content) != content:
-            raise _invalid(f"{name} is given twice, under two names")
-    for name, each in declared.items():
-        if name not in known and get_args(each.type) and unknown:
-            known[name], unknown = unknown, {}  # A list's only item, written in place of the list.
-    if unknown:
+    known = {name: content for name, content in given.items() if content is not None}
+    if unknown := [name for name in known if name not in declared]:
         offered = ", ".join(name for name, _ in _offered(kind))
         raise _invalid(f"There is no argument {', '.join(unknown):.200}. Use only {offered}")
     for name, each in declared.items():
         if name not in known and each.default is MISSING:
             raise _invalid(f"{name} is missing")
     return kind(**{declared[n].name: _parsed(n, declared[n].type, v) for n, v in known.items()})
-
-
-def with_usual_names(given: Any) -> Any:
-    """A built-in tool's arguments under their usual names, so that a synonym fools no hook."""
-    if isinstance(given, list):
-        return list(map(with_usual_names, given))
-    if not isinstance(given, Mapping):
-        return given
-    usual = ("command", "cwd", "path", "content", "edits", "oldText", "newText", "pattern")
-    names = _SYNONYMS | {name.lower(): name for name in usual}
-    return {
-        names.get(key.lower().replace("_", ""), key): with_usual_names(content)
-        for key, content in given.items()
-        if content is not None
-    }
 
 
 def _declared(kind: Any) -> dict[str, Field[Any]]:

@@ -9,10 +9,14 @@ from ama.adapters.tools.command import Command
 from ama.adapters.tools.specs import Bash
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.messages import Text, text_of
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview, Verdict
+from ama.domain.text import clip_middle
+from ama.domain.tool_spellings import MAX_TIMEOUT_MS
 
-MAX_TIMEOUT_MS = 600_000
+_CHARS_PER_TOKEN = 4
+_LEAST_CHARS = 600  # Room for the notes that end a result.
 MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
 MAX_RUNNING_JOBS = 16
 _STARTED = (
@@ -24,16 +28,32 @@ _MOVED = "[The user moved it to the background, where it goes on as job {}.]"
 
 def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
     _check(arguments)
+    planned = _plan(arguments, workspace)
+
+    async def run_clipped(context: ToolContext) -> ToolOutput:
+        output = await planned.run(context)
+        text = workspace.secrets.mask(text_of(output.content))
+        clipped = clip_middle(text, max(arguments.max_tokens * _CHARS_PER_TOKEN, _LEAST_CHARS))
+        return replace(output, content=(Text(clipped),))
+
+    return replace(planned, run=run_clipped) if arguments.max_tokens else planned
+
+
+def _plan(arguments: Bash, workspace: Workspace) -> PlannedCall:
     if arguments.job:
         from ama.adapters.tools.jobs import plan_job
 
-        return plan_job(arguments, workspace)
+        return plan_job(
+            replace(arguments, timeout_ms=arguments.timeout_ms or arguments.wait_ms), workspace
+        )
     _check_new_command(arguments, workspace)
     cwd = workspace.resolve(arguments.cwd)
     # Rules and people see another folder as the `cd` that it amounts to.
     move = "" if cwd == workspace.cwd else f"cd {shlex.quote(cwd)} && "
     judged = move + arguments.command
     action = Action("bash", "execute", command=judged, leaves_sandbox=arguments.outside_sandbox)
+
+    may_run_on = arguments.background or arguments.wait_ms > 0
 
     async def run(context: ToolContext) -> ToolOutput:
         if not os.path.isdir(cwd):
@@ -51,7 +71,7 @@ def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
             command.raise_failure()
             return command.result()
         job_id = workspace.jobs.add(command)
-        note = _STARTED if arguments.background else _MOVED
+        note = _STARTED if may_run_on else _MOVED
         return command.result(note.format(job_id), job=job_id)
 
     def preview() -> Preview:
@@ -69,6 +89,9 @@ async def _follow(
     command: Command, arguments: Bash, workspace: Workspace, context: ToolContext
 ) -> None:
     """Returns once the command has ended, or is to go on as a job."""
+    if arguments.wait_ms:
+        await command.watch(context, arguments.wait_ms / 1000, arguments.until)
+        return
     if arguments.background and not arguments.until:
         return
     timeout_ms = arguments.timeout_ms or workspace.settings.bash_timeout_ms
@@ -82,7 +105,9 @@ def _check(arguments: Bash) -> None:
         raise ToolError("A command cannot hold a NUL character.")
     if len(arguments.command.encode()) > MAX_COMMAND_KB * 1024:
         raise ToolError(f"The command is over {MAX_COMMAND_KB} KB. Put its data in a file first.")
-    if arguments.timeout_ms > MAX_TIMEOUT_MS:
+    if arguments.wait_ms and arguments.timeout_ms:
+        raise ToolError("Give timeoutMs or a time to yield, not both.")
+    if max(arguments.timeout_ms, arguments.wait_ms) > MAX_TIMEOUT_MS:
         raise ToolError(f"timeoutMs is at most {MAX_TIMEOUT_MS}. Split the work if it needs more.")
     refuse_mask(arguments.command)
 
@@ -95,5 +120,5 @@ def _check_new_command(arguments: Bash, workspace: Workspace) -> None:
     if not arguments.command.strip():
         raise ToolError("command is missing or empty.")
     running = sum(not job.ended for job in workspace.jobs.by_id.values())
-    if arguments.background and running >= MAX_RUNNING_JOBS:
+    if (arguments.background or arguments.wait_ms) and running >= MAX_RUNNING_JOBS:
         raise ToolError(f"{running} jobs are running, which is the limit. Stop one first.")

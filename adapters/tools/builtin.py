@@ -88,11 +88,12 @@ class _BuiltinTool:
                 return await planned.run(context)
 
         preview = planned.preview and _as_tool_error()(planned.preview)
-        return replace(planned, run=run, preview=preview)
+        parts = tuple(replace(p, preview=_as_tool_error()(p.preview)) for p in planned.parts)
+        return replace(planned, run=run, preview=preview, parts=parts)
 
 
 def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:
-    from ama.adapters.tools import bash, change, grep, list_files, read
+    from ama.adapters.tools import bash, change, grep, list_files, patch, read
 
     match arguments:
         case specs.Read():
@@ -101,6 +102,8 @@ def _plan(arguments: specs.Arguments, workspace: Workspace) -> PlannedCall:
             return change.plan_write(arguments, workspace)
         case specs.Edit():
             return change.plan_edit(arguments, workspace)
+        case specs.ApplyPatch():
+            return patch.plan_patch(arguments, workspace)
         case specs.Bash():
             return bash.plan_bash(arguments, workspace)
         case specs.Grep():

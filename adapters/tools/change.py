@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from ama.adapters.tools.text_file import (
     with_notes,
 )
 from ama.adapters.tools.workspace import Workspace, refuse_mask
-from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.application.ports.tools import FileChange, PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.text import well_formed
@@ -35,32 +35,49 @@ _LOOSE = (
 )
 _PACKAGE_FOLDERS = {".venv", "site-packages", "node_modules"}
 
-_Rewrite = Callable[[str | None], tuple[str, str]]
+Rewrite = Callable[[str | None], tuple[str, str]]
 """From a file's text (None if there is no file) to its new text and a note. Neither has a BOM."""
 
 
 @value
-class _Change:
+class Change:
+    """A change to one file that is ready to be saved. None stands for no file."""
+
+    path: str
     before: bytes | None
-    after: bytes
+    after: bytes | None
     diff: str
-    note: str
+    note: str = ""
+    mode: int | None = None
+    """The permissions of a file that is moved or deleted."""
+
+    def summary(self, workspace: Workspace) -> str:
+        name = workspace.shown(self.path)
+        if self.before == self.after:
+            return f"{name} already holds that text; nothing changed."
+        verb = "Created" if self.before is None else "Deleted" if self.after is None else "Changed"
+        return f"{verb} {name}."
 
 
 def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
-    content, path = arguments.content, workspace.resolve(arguments.path)
+    path = workspace.resolve(arguments.path)
+    return _plan_change("write", path, whole_text(arguments.content, path, workspace), workspace)
+
+
+def whole_text(content: str, path: str, workspace: Workspace) -> Rewrite:
+    """Replaces all of a file, so the model must have read it as it is now."""
     refuse_mask(content)
+    name = workspace.shown(path)
 
     def rewrite(old: str | None) -> tuple[str, str]:
         if not old:
             return content, ""
+        workspace.require_seen(path)
         if path in workspace.out_of_view:
-            raise ToolError(
-                f"Your read of {arguments.path} was pruned. Read it again, or use edit."
-            )
+            raise ToolError(f"Your read of {name} was pruned. Read it again, or use edit.")
         if has_undecoded(old):
             raise ToolError(
-                f"{arguments.path} is not UTF-8, so writing it whole would lose characters. "
+                f"{name} is not UTF-8, so writing it whole would lose characters. "
                 "Use edit for its ASCII text, or bash with the file's own encoding."
             )
         if LINE_CUT in content and LINE_CUT not in old:
@@ -69,10 +86,11 @@ def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
             return content.replace("\r\n", "\n").replace("\n", "\r\n"), ""
         return content, ""
 
-    return _plan_change("write", path, rewrite, workspace)
+    return rewrite
 
 
 def plan_edit(arguments: Edit, workspace: Workspace) -> PlannedCall:
+    path = workspace.resolve(arguments.path)
     edits = [(edit.old_text, edit.new_text) for edit in arguments.edits]
     for _, new in edits:
         refuse_mask(new)
@@ -80,24 +98,43 @@ def plan_edit(arguments: Edit, workspace: Workspace) -> PlannedCall:
     def rewrite(old: str | None) -> tuple[str, str]:
         if old is None:
             raise ToolError(f"{arguments.path} does not exist. Use write to create it.")
-        replaced = replace(old, edits, everywhere=arguments.replace_all)
+        replaced = replace(old, edits, everywhere=arguments.replace_all or arguments.count > 1)
+        if arguments.count not in (0, replaced.count):
+            raise ToolError(f"oldText occurs {replaced.count} times, not {arguments.count}.")
+        # Text that matches once proves that the model knows the place. Other matches do not.
+        if replaced.count > len(edits) and not arguments.count:
+            workspace.require_seen(path)
         return replaced.text, _LOOSE if replaced.was_loose else ""
 
-    return _plan_change("edit", workspace.resolve(arguments.path), rewrite, workspace)
+    return _plan_change("edit", path, rewrite, workspace)
 
 
-def _plan_change(tool: str, path: str, rewrite: _Rewrite, workspace: Workspace) -> PlannedCall:
-    risk = Verdict("ask", "shared_cache") if _is_in_shared_cache(path) else None
-
-    def preview() -> Preview:
-        return Preview("diff", tuple(_prepare(path, rewrite, workspace).diff.split("\n")))
+def _plan_change(tool: str, path: str, rewrite: Rewrite, workspace: Workspace) -> PlannedCall:
+    def prepare() -> Change:
+        return rewritten(path, rewrite, workspace)
 
     async def run(context: ToolContext) -> ToolOutput:
-        change = await asyncio.to_thread(_prepare, path, rewrite, workspace)
-        # Saved with no await in between, so that a cancel never hides a change that was made.
-        return _save(path, change, workspace)
+        require_readable(path, workspace, context)
+        change = await asyncio.to_thread(prepare)
+        details = next(iter(save([change], workspace)), None)
+        return ToolOutput(with_notes([change.summary(workspace)], change.note), details=details)
 
-    return PlannedCall(Action(tool, "write", path, must_ask=risk), run, preview)
+    return PlannedCall(action_for(tool, path), run, preview_of(prepare))
+
+
+def action_for(tool: str, path: str) -> Action:
+    risk = Verdict("ask", "shared_cache") if _is_in_shared_cache(path) else None
+    return Action(tool, "write", path, must_ask=risk)
+
+
+def preview_of(prepare: Callable[[], Change]) -> Callable[[], Preview]:
+    return lambda: Preview("diff", tuple(prepare().diff.split("\n")))
+
+
+def require_readable(path: str, workspace: Workspace, context: ToolContext) -> None:
+    """Whether an edit matches tells of the file's text, so it must not get around a read rule."""
+    if os.path.exists(path) and context.judge(Action("read", "read", path)).decision != "allow":
+        workspace.require_seen(path)
 
 
 def _is_in_shared_cache(path: str) -> bool:
@@ -119,16 +156,38 @@ def digest(content: bytes | None) -> str | None:
     return None if content is None else sha256(content).hexdigest()
 
 
-def put(path: str, content: bytes) -> None:
+def put(path: str, content: bytes | None, mode: int | None = None) -> None:
+    """None deletes the file."""
+    if content is None:
+        Path(path).unlink(missing_ok=True)
+        return
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(Path(path), content)
+    if mode is not None:
+        os.chmod(path, mode)
 
 
-def _prepare(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
+def put_all(
+    wanted: Mapping[str, bytes | None],
+    now: Mapping[str, bytes | None],
+    modes: Mapping[str, int | None],
+) -> None:
+    """All or nothing: if one file fails, the others get back what they hold `now`."""
+    done: list[str] = []
+    try:
+        # Deletions last: a file that is put back after one has lost its owner and links.
+        for path, content in sorted(wanted.items(), key=lambda pair: pair[1] is None):
+            put(path, content, modes[path])
+            done.append(path)
+    except OSError:
+        for path in done:
+            put(path, now[path], modes[path])
+        raise
+
+
+def rewritten(path: str, rewrite: Rewrite, workspace: Workspace) -> Change:
     before = content_of(path)
     encoding = encoding_of(before or b"", path)
-    if before is not None:
-        workspace.require_seen(path, os.stat(path))
     try:
         old = (before or b"").decode(encoding, lossless_errors(encoding))
     except UnicodeDecodeError as error:
@@ -139,28 +198,39 @@ def _prepare(path: str, rewrite: _Rewrite, workspace: Workspace) -> _Change:
     if before not in (None, after) and not os.access(path, os.W_OK):
         raise ToolError(f"{workspace.shown(path)} is read-only.")
     shown = (workspace.secrets.mask(well_formed(text)) for text in (old, new))
-    return _Change(before, after, diff_of(workspace.shown(path), *shown), note)
+    return Change(path, before, after, diff_of(workspace.shown(path), *shown), note)
 
 
-def _save(path: str, change: _Change, workspace: Workspace) -> ToolOutput:
-    name, backup = workspace.shown(path), None
-    if change.before == change.after:
-        return ToolOutput(
-            with_notes([f"{name} already holds that text; nothing changed."], change.note)
-        )
+def save(changes: Sequence[Change], workspace: Workspace) -> list[FileChange]:
+    """Back up and save the files. It does not await, so a cancel never hides a change."""
+    real = [change for change in changes if change.before != change.after]
+    for path, before in ((change.path, change.before) for change in real):
+        if os.path.realpath(path) != path or content_of(path) != before:
+            raise ToolError(f"{workspace.shown(path)} changed just now. Call again.")
+    # A file that the model knew in full stays known. One that it only edited does not become so.
+    known = [c.path for c in real if c.after and (not c.before or workspace.has_seen(c.path))]
+    records = [_record(change, workspace) for change in real]
+    put_all(
+        {change.path: change.after for change in real},
+        {change.path: change.before for change in real},
+        {change.path: change.mode for change in real},
+    )
+    for path in known:
+        workspace.note_seen(path, os.stat(path))
+    return records
+
+
+def _record(change: Change, workspace: Workspace) -> FileChange:
+    backup = None
     if change.before is not None:
-        workspace.require_seen(path, os.stat(path))
         backup = workspace.outputs.create(".before")
         backup.write_bytes(change.before)
-    put(path, change.after)
-    workspace.note_seen(path, os.stat(path))
-    details = {
-        "path": path,
+    record = {
+        "path": change.path,
         "diff": change.diff,
         # With its session's folder, so that a fork of the session finds it too.
         "backup": backup and f"{backup.parent.name}/{backup.name}",
         "sha256Before": digest(change.before),
         "sha256After": digest(change.after),
     }
-    verb = "Created" if change.before is None else "Changed"
-    return ToolOutput(with_notes([f"{verb} {name}."], change.note), details=details)
+    return record if change.mode is None else {**record, "mode": change.mode}

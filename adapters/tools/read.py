@@ -79,6 +79,10 @@ def _page(
     text: TextIO, path: str, arguments: Read, workspace: Workspace, context: ToolContext
 ) -> ToolOutput:
     first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
+    if arguments.last_line:
+        if arguments.last_line < first:
+            raise ToolError("The last line comes before the first.")
+        limit = min(limit, arguments.last_line - first + 1)
     kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
     clipped = (
         clip_line(line, MAX_LINE_CHARS, workspace.secrets)

@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 
 from ama.adapters.tools.text_file import has_undecoded, newline_of
 from ama.domain.errors import ToolError
+from ama.domain.patch import Hunk
 from ama.domain.value import value
 
 MAX_MATCHES = 100_000
@@ -34,6 +35,7 @@ _Fold = Callable[[str], str]
 class Replaced:
     text: str
     was_loose: bool
+    count: int
 
 
 def _exactly(line: str) -> str:
@@ -120,7 +122,73 @@ def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) ->
             raise ToolError(_NOT_UTF8)
         was_loose |= fold is _loosely
         splices += [(a, b, _replacement(text[a:b], old, new, newline, is_utf8)) for a, b in spans]
-    return Replaced(_spliced(text, sorted(splices)), was_loose)
+    return Replaced(_spliced(text, sorted(splices)), was_loose, len(splices))
+
+
+def replace_lines(text: str, hunks: Sequence[Hunk], name: str) -> Replaced:
+    """Apply a patch's hunks to the original text. Raises ToolError unless all of them fit."""
+    newline, is_utf8, was_loose = newline_of(text), not has_undecoded(text), False
+    lent = newline if text and not text.endswith("\n") else ""
+    text += lent
+    lines = text.split("\n")[:-1]
+    starts = array("I", accumulate((len(line) + 1 for line in lines), initial=0))
+    folded = cache(lambda fold: tuple(map(fold, lines)))
+    splices: list[tuple[int, int, str]] = []
+    done = 0
+    for index, hunk in enumerate(hunks):
+        alike = sum(later.old == hunk.old for later in hunks[index:])
+        first, fold = _place(hunk, alike, done, folded, name)
+        done, was_loose = first + len(hunk.old), was_loose or fold is _loosely
+        start, end = starts[first], starts[done]
+        old, new = ("".join(f"{line}\n" for line in side) for side in (hunk.old, hunk.new))
+        splices.append((start, end, _replacement(text[start:end], old, new, newline, is_utf8)))
+    splices.sort(key=lambda splice: splice[:2])
+    return Replaced(_spliced(text, splices).removesuffix(lent), was_loose, len(splices))
+
+
+def _place(
+    hunk: Hunk, alike: int, done: int, folded: Callable[[_Fold], tuple[str, ...]], name: str
+) -> tuple[int, _Fold]:
+    """The hunk's first line. `alike` hunks from this one on quote the same lines, in order."""
+    anchor = _anchor_line(hunk.anchors, folded(_exactly), done)
+    if not hunk.old:
+        if hunk.anchors and anchor is None:
+            raise ToolError(f"{name} has no line {hunk.anchors[-1]!r}. Read it again.")
+        return len(folded(_exactly)) if anchor is None or hunk.at_end else anchor + 1, _exactly
+    # Hunks should come in the file's order. One that does not must match in just one place.
+    for start, most in ((done, alike), (0, 1)) if anchor is None else ((anchor, None),):
+        for fold in (_exactly, _loosely):
+            lines, wanted = folded(fold), tuple(map(fold, hunk.old))
+            last = len(lines) - len(wanted)
+            found = [
+                at
+                for at in range(max(start, last) if hunk.at_end else start, last + 1)
+                if lines[at] == wanted[0] and lines[at : at + len(wanted)] == wanted
+            ]
+            if most and len(found) > most:
+                raise ToolError(
+                    f"These lines occur {len(found)} times in {name}. Give more context, or an "
+                    f"earlier line after @@:\n{_quoted(hunk)}"
+                )
+            if found:
+                return found[0], fold
+    raise ToolError(f"These lines are not in {name}. Read it again:\n{_quoted(hunk)}")
+
+
+def _anchor_line(anchors: Sequence[str], lines: Sequence[str], done: int) -> int | None:
+    """Where the last anchor is, if each comes after the one before. It may be half a line."""
+    at = None
+    for anchor in anchors:
+        later = range(done if at is None else at + 1, len(lines))
+        whole = (n for n in later if lines[n].strip() == anchor)
+        partly = (n for n in later if lines[n].lstrip().startswith(anchor))
+        if (at := next(chain(whole, partly), None)) is None:
+            break
+    return at
+
+
+def _quoted(hunk: Hunk) -> str:
+    return "\n".join(hunk.old)[:500]
 
 
 def _may_split_character(text: str, at: int) -> bool:

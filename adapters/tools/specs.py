@@ -4,8 +4,13 @@ A class's fields are the tool's parameters. 0 and "" mean the default, because m
 fill in every argument send those for the ones they do not want.
 """
 
+from dataclasses import field
+
 from ama.domain.permissions.action import Access
 from ama.domain.value import value
+
+_HIDDEN = {"hidden": True}
+"""Not offered, but honoured: see `ama.domain.tool_spellings`."""
 
 
 @value
@@ -13,6 +18,7 @@ class Read:
     path: str
     offset: int = 0
     limit: int = 0
+    last_line: int = field(default=0, metadata=_HIDDEN)
 
 
 @value
@@ -32,6 +38,12 @@ class Edit:
     path: str
     edits: tuple[Replacement, ...]
     replace_all: bool = False
+    count: int = field(default=0, metadata=_HIDDEN)
+
+
+@value
+class ApplyPatch:
+    input: str
 
 
 @value
@@ -45,6 +57,8 @@ class Bash:
     until: str = ""
     stop: bool = False
     outside_sandbox: bool = False
+    wait_ms: int = field(default=0, metadata=_HIDDEN)
+    max_tokens: int = field(default=0, metadata=_HIDDEN)
 
 
 @value
@@ -72,7 +86,7 @@ class Ls:
     limit: int = 0
 
 
-Arguments = Read | Write | Edit | Bash | Grep | Glob | Ls
+Arguments = Read | Write | Edit | ApplyPatch | Bash | Grep | Glob | Ls
 
 BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
     "read": (
@@ -90,8 +104,14 @@ BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
     "edit": (
         Edit,
         "write",
-        "Replace text in a file that you have read. Each oldText, without line numbers, "
+        "Replace text in a file. Each oldText, without line numbers, "
         "must occur once in the original (unless replaceAll) and overlap no other.",
+    ),
+    "apply_patch": (
+        ApplyPatch,
+        "write",
+        "Change files, all or none. input: *** Begin Patch, then *** Add File: path (+ lines), "
+        "*** Delete File: path or *** Update File: path (@@ hunks), then *** End Patch.",
     ),
     "bash": (
         Bash,

@@ -1,10 +1,10 @@
-"""Takes back what `write` and `edit` did, from the backups that they made."""
+"""Takes back what the file tools did, from the backups that they made."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ama.adapters.tools.change import content_of, digest, put
+from ama.adapters.tools.change import content_of, digest, put, put_all
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import FileChange, FileUndo
 from ama.domain.errors import AmaError, ToolError
@@ -43,13 +43,14 @@ def undo(
         return None
     first_change = {change["path"]: change for change in reversed(changes)}
     try:
-        now = {path: Path(path).read_bytes() for path in paths}
+        now = {path: content_of(path) for path in paths}
         wanted = {path: _backup(first_change[path], workspace) for path in paths}
         folder = workspace.outputs.create_kept_folder("undone-")
         for path, content in now.items():
             name = Path(workspace.shown(path))
             put(str(folder / name.relative_to(name.anchor)), content)
-        _restore_all(wanted, now)
+        modes = {change["path"]: change["mode"] for change in reversed(changes) if "mode" in change}
+        put_all(wanted, now, {path: modes.get(path) for path in paths})
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}. Nothing was undone."
         raise AmaError(cause, code="undo_refused") from error
@@ -59,20 +60,3 @@ def undo(
 def _backup(change: FileChange, workspace: Workspace) -> bytes | None:
     name = change.get("backup")
     return (workspace.outputs.folder.parent / name).read_bytes() if name else None
-
-
-def _restore_all(wanted: Mapping[str, bytes | None], now: Mapping[str, bytes]) -> None:
-    """All or nothing."""
-    done: list[str] = []
-    try:
-        # Deletions last: a file that is put back after one has lost its mode.
-        for path, content in sorted(wanted.items(), key=lambda pair: pair[1] is None):
-            if content is None:
-                os.unlink(path)
-            else:
-                put(path, content)
-            done.append(path)
-    except OSError:
-        for path in done:
-            put(path, now[path])
-        raise

@@ -167,10 +167,15 @@ class Workspace:
     def note_seen(self, path: str, status: os.stat_result) -> None:
         self._seen[path] = (status.st_mtime_ns, status.st_size)
 
-    def require_seen(self, path: str, status: os.stat_result) -> None:
+    def has_seen(self, path: str) -> bool:
+        """Whether the file was read, and has not changed since."""
+        status = os.stat(path)
+        return self._seen.get(path) == (status.st_mtime_ns, status.st_size)
+
+    def require_seen(self, path: str) -> None:
         if path not in self._seen:
             raise ToolError(f"Read {self.shown(path)} before changing it.")
-        if self._seen[path] != (status.st_mtime_ns, status.st_size):
+        if not self.has_seen(path):
             raise ToolError(f"{self.shown(path)} has changed since you read it. Read it again.")
 
 

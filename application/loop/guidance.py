@@ -20,7 +20,6 @@ from ama.domain.conversation.size import text_tokens
 from ama.domain.permissions.action import Action
 from ama.domain.resources.prompts import Skill, skill_named_in
 from ama.domain.secrets import Secrets
-from ama.domain.tool_arguments import with_usual_names
 
 _FOLDER_NOTE, _SKILL_NOTE = "ama.folder_instructions", "ama.skill"
 _PATH_IN_COMMAND = r"(?<=\bcd )[\w./-]+|(?<![\w./-])[\w.-]*/[\w./-]*"
@@ -40,7 +39,7 @@ class Guidance:
         if action.path:
             self._touched.append(action.path)
         if action.command:
-            folder = str(with_usual_names(call.arguments).get("cwd") or ".")
+            folder = str(call.arguments.get("cwd") or ".")
             words = re.findall(_PATH_IN_COMMAND, action.command[:_MAX_COMMAND_CHARS])
             self._touched += (os.path.join(folder, word) for word in (".", *words))
 
@@ -87,7 +86,7 @@ class Guidance:
         for item in (entry.item for entry in entries):
             if isinstance(item, AssistantMessage):
                 reads = (call for call in item.tool_calls if call.name == "read")
-                asked = {c.id: str(with_usual_names(c.arguments).get("path")) for c in reads}
+                asked = {c.id: str(c.arguments.get("path")) for c in reads}
             elif isinstance(item, ToolResultMessage) and not item.is_error:
                 path = asked.get(item.tool_call_id, "")
                 if path.endswith(".md"):

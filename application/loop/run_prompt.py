@@ -260,7 +260,8 @@ class RunPrompt:
     def _amend_instructions(self) -> None:
         sections = {name: self.secrets.mask(text) for name, text in (self._sections or {}).items()}
         instructions, now_ms = self.transcript.context.instructions, self.transcript.now_ms()
-        if amendment := instructions.amendment(sections, self.run_tools.toolbox.specs, now_ms):
+        specs = self.run_tools.toolbox.specs_for(self.choice.model.id, instructions.tools)
+        if amendment := instructions.amendment(sections, specs, now_ms):
             self.transcript.append(amendment)
 
     async def _stop_hook_objects(self, round_number: int) -> bool:

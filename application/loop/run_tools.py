@@ -28,9 +28,11 @@ from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Action, Verdict
 from ama.domain.permissions.denials import denial_text
+from ama.domain.resources.hooks import HookAnswer
 from ama.domain.secrets import Secrets
 from ama.domain.settings import ToolSettings
 from ama.domain.text import clip_middle, well_formed
+from ama.domain.tool_spellings import own_arguments
 from ama.domain.value import value
 
 _NOT_RUN = {
@@ -141,26 +143,41 @@ class RunTools:
         if call.raw_arguments is not None:
             raise ToolError("The arguments were not a valid JSON object. Send the call again.")
         planned = tool.plan(call.arguments)
-        before = await self.hooks("PreToolUse", _hook_fields(call), planned.action)
-        if before.updated_input is not None:
-            call = replace(call, arguments=before.updated_input)
-            planned = tool.plan(call.arguments)
-        verdict = await self.permissions.decide(call, planned, before, self.task)
-        if verdict.decision != "allow":
-            verdict = replace(verdict, subject=self.secrets.mask(verdict.subject))
-            target = self.secrets.mask(planned.action.command or planned.action.path or "")
-            refusal = DeniedTool(call.id, call.name, denial_text(verdict), verdict, target)
-            denial = _failure(f"Denied. {refusal.reason}")
-            return replace(denial, ends_run=before.ends_run or None), refusal
-        self.on_allowed(call, planned.action)
+        cleared: list[tuple[ToolCall, Action, HookAnswer]] = []
+        for part, plan in _parts(call, planned):
+            before = await self.hooks("PreToolUse", _hook_fields(part), plan.action)
+            if before.updated_input is not None:
+                if planned.parts:
+                    raise ToolError("A hook would rewrite this change. Use edit or write for it.")
+                part = call = replace(
+                    call, arguments=own_arguments(before.updated_input, tool.spec)
+                )
+                plan = planned = tool.plan(call.arguments)
+            verdict = await self.permissions.decide(part, plan, before, self.task)
+            if verdict.decision != "allow":
+                return self._denial(call, plan, verdict, before)
+            cleared.append((part, plan.action, before))
+        for part, action, _ in cleared:
+            self.on_allowed(part, action)
         output = await self._execute(call, planned, model)
-        text = self.secrets.mask(text_of(output.content))
-        fields = {**_hook_fields(call), "toolResult": text, "isError": output.is_error}
-        after = await self.hooks("PostToolUse", fields, planned.action)
-        objection = after.reason if after.decision == "deny" else None
-        notes = (before.additional_context, after.additional_context, objection)
-        content = output.content + tuple(Text(note) for note in notes if note)
-        return replace(output, content=content, ends_run=after.ends_run or output.ends_run), None
+        result = {"toolResult": self.secrets.mask(text_of(output.content))}
+        for part, action, before in cleared:
+            fields = {**_hook_fields(part), **result, "isError": output.is_error}
+            after = await self.hooks("PostToolUse", fields, action)
+            objection = after.reason if after.decision == "deny" else None
+            notes = (before.additional_context, after.additional_context, objection)
+            content = output.content + tuple(Text(note) for note in notes if note)
+            output = replace(output, content=content, ends_run=after.ends_run or output.ends_run)
+        return output, None
+
+    def _denial(
+        self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
+    ) -> tuple[ToolOutput, DeniedTool]:
+        verdict = replace(verdict, subject=self.secrets.mask(verdict.subject))
+        target = self.secrets.mask(planned.action.command or planned.action.path or "")
+        refusal = DeniedTool(call.id, call.name, denial_text(verdict), verdict, target)
+        denial = _failure(f"Denied. {refusal.reason}")
+        return replace(denial, ends_run=hook.ends_run or None), refusal
 
     async def _execute(self, call: ToolCall, planned: PlannedCall, model: Model) -> ToolOutput:
         def report(partial: str) -> None:
@@ -200,6 +217,17 @@ class RunTools:
         )
         self.transcript.say(result)
         return result
+
+
+def _parts(call: ToolCall, planned: PlannedCall) -> list[tuple[ToolCall, PlannedCall]]:
+    """What rules, hooks and people are asked about: each file of a patch, or else the call."""
+    return [
+        (
+            replace(call, name=part.action.tool, arguments=part.arguments),
+            PlannedCall(part.action, planned.run, part.preview),
+        )
+        for part in planned.parts
+    ] or [(call, planned)]
 
 
 def _hook_fields(call: ToolCall) -> dict[str, Any]:

@@ -35,6 +35,15 @@ class ToolContext:
 
 
 @value
+class CallPart:
+    """One file of a call that changes several, as a call of the tool that `action` names."""
+
+    arguments: Mapping[str, Any]
+    action: Action
+    preview: Callable[[], Preview]
+
+
+@value
 class PlannedCall:
     action: Action
     run: Callable[[ToolContext], Awaitable[ToolOutput]]
@@ -44,6 +53,8 @@ class PlannedCall:
     check_looking: Callable[[Callable[[Action], Verdict]], Awaitable[Verdict | None]] | None = None
     """Given a judge of reads: `allow` if the command only looks, `ask` if a file or the
     repository is in the way, and otherwise None."""
+    parts: tuple[CallPart, ...] = ()
+    """If there are any, rules, hooks and people judge each of these in place of the whole."""
 
 
 class Tool(Protocol):

@@ -9,7 +9,7 @@ from ama.application.ports.tools import BuiltinTools, FileChange, FileUndo
 from ama.application.session.branches import Branches
 from ama.application.tools.toolbox import Toolbox
 from ama.domain.conversation.entries import Custom, Entry
-from ama.domain.conversation.messages import ToolResultMessage, UserMessage, text_of
+from ama.domain.conversation.messages import ToolResultMessage, UserMessage, file_changes, text_of
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import UsageError
 from ama.domain.value import value
@@ -85,17 +85,13 @@ def undo_record(entries: Sequence[Entry], toolbox: Toolbox) -> dict[str, Any]:
     changes = [
         {"toolName": result.tool_name, "details": result.details}
         for result in _results(entries)
-        if _is_file_change(result)
+        if file_changes(result.details)
     ]
     return {"changes": changes, "ranCommands": _ran_commands(entries, toolbox)}
 
 
-def _is_file_change(result: ToolResultMessage) -> bool:
-    return isinstance(result.details, Mapping) and {"path", "sha256After"} <= result.details.keys()
-
-
 def _file_changes(entries: Sequence[Entry]) -> list[FileChange]:
-    return [result.details for result in _results(entries) if _is_file_change(result)]
+    return [change for result in _results(entries) for change in file_changes(result.details)]
 
 
 def _ran_commands(entries: Sequence[Entry], toolbox: Toolbox) -> bool:

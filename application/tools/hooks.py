@@ -23,7 +23,7 @@ from ama.domain.resources.hooks import (
     with_claude_names,
 )
 from ama.domain.secrets import Secrets
-from ama.domain.tool_arguments import with_usual_names
+from ama.domain.tool_spellings import names_for_hooks
 
 _NO_ANSWER = HookAnswer()
 
@@ -54,8 +54,6 @@ class Hooks:
         if not hooks or name is None:
             return _NO_ANSWER
         place = {"hookEventName": name, "sessionId": self.session_id, "cwd": self.policy.cwd}
-        if action and (action.path or action.command):
-            fields = {**fields, "toolInput": with_usual_names(fields["toolInput"])}
         payload = with_claude_names({**place, **fields}, action.path if action else None)
         return merged(name, await asyncio.gather(*(self._ask(h, payload, action) for h in hooks)))
 
@@ -71,7 +69,7 @@ class Hooks:
             return True
         if hook.rule:
             return action is not None and self.policy.matches(hook.rule, action)
-        return hook.fits_name(subject)
+        return any(map(hook.fits_name, names_for_hooks(subject)))
 
     async def _ask(
         self, hook: Hook, payload: Mapping[str, Any], action: Action | None

@@ -1,5 +1,6 @@
 """Which tools a session has, and which of them are switched on."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,9 +12,10 @@ from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ConfigError, ToolError, UsageError
 from ama.domain.settings import ToolSettings
 
+_PATCH = "apply_patch"
 _PRESETS = {
-    "minimal": ("read", "write", "edit", "bash"),
-    "default": ("read", "write", "edit", "bash", "grep", "glob", "task"),
+    "minimal": ("read", "write", "edit", _PATCH, "bash"),
+    "default": ("read", "write", "edit", _PATCH, "bash", "grep", "glob", "task"),
 }
 
 
@@ -48,6 +50,8 @@ class Toolbox:
         self._require_known(settings.disabled, "tools.disabled")
         self._require_known((name.lstrip("+-") for name in settings.default), "tools.default")
         wanted = _configured(settings, host) if options.tools is None else set(options.tools)
+        if _PATCH in (options.tools or ()) and not {"edit", "write"} <= wanted:
+            raise UsageError(f"{_PATCH} needs the tools edit and write. Add them.")
         # Kept as what is off, so that a tool which a host adds later is on.
         self.switched_off = (set(self.known) - wanted) | set(options.exclude_tools)
 
@@ -60,11 +64,15 @@ class Toolbox:
     @property
     def active(self) -> dict[str, Tool]:
         off = self.switched_off | self._disabled
+        if off & {"edit", "write"}:
+            off.add(_PATCH)  # It does the work of both.
         return {name: tool for name, tool in self.known.items() if name not in off}
 
-    @property
-    def specs(self) -> list[ToolSpec]:
-        return [tool.spec for tool in self.active.values()]
+    def specs_for(self, model_id: str, offered: Iterable[ToolSpec]) -> list[ToolSpec]:
+        """The tools to tell a model of. A tool that was offered stays, so that the cache holds."""
+        writes_patches = re.search(r"(?i)(?<![a-z])(gpt-|codex)", model_id)
+        hides_patch = not writes_patches and all(spec.name != _PATCH for spec in offered)
+        return [t.spec for name, t in self.active.items() if not (hides_patch and name == _PATCH)]
 
     def activate_only(self, names: Iterable[str]) -> None:
         wanted = set(names)

@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import replace
 from typing import Any, Literal
 
 from ama.domain.conversation.messages import (
@@ -16,6 +15,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.stream import BlockEnd, BlockStart, Delta, StreamListener, StreamStart
 from ama.domain.models.request import ModelRequest
 from ama.domain.text import well_formed
+from ama.domain.tool_spellings import respelled
 from ama.domain.usage import Usage
 
 # Well under the nesting limit for JSON, since requests and session lines wrap the arguments.
@@ -207,9 +207,11 @@ class ReplyDraft:
 
     def message(self, request: ModelRequest, sent_at_ms: int) -> AssistantMessage:
         """The reply so far; one that was never finished has `error` as its stop reason."""
-        tools = [tool.name for tool in request.tools]
         return AssistantMessage(
-            content=tuple(_with_known_name(block, tools) for block in self.blocks()),
+            content=tuple(
+                respelled(block, request.tools) if isinstance(block, ToolCall) else block
+                for block in self.blocks()
+            ),
             api=request.model.api,
             provider=request.model.provider,
             model=request.model.id,
@@ -223,12 +225,3 @@ class ReplyDraft:
             channel=request.model.channel,
             timestamp=sent_at_ms,
         )
-
-
-def _with_known_name(block: ReplyBlock, tools: list[str]) -> ReplyBlock:
-    """Correct a call's name before it is saved, so that rules, hooks and the model all see it."""
-    if not isinstance(block, ToolCall) or block.name in tools:
-        return block
-    from ama.domain.tool_names import tool_meant
-
-    return replace(block, name=tool_meant(block.name, tools) or block.name)

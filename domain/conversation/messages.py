@@ -6,7 +6,7 @@ Timestamps are epoch milliseconds.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from ama.domain.cache.record import CacheRecord
 from ama.domain.models.model import ThinkingLevel
@@ -150,3 +150,13 @@ class ToolResultMessage:
 
 
 Message = SystemMessage | UserMessage | AssistantMessage | ToolResultMessage
+
+
+def file_changes(details: object) -> list[Mapping[str, Any]]:
+    """The changes to files that a result's details record: its own, or those in `changes`."""
+    match details:
+        case {"path": str(), "sha256After": _}:
+            return [cast("Mapping[str, Any]", details)]
+        case {"changes": [*changes]}:
+            return [change for each in changes for change in file_changes(each)]
+    return []

@@ -11,6 +11,7 @@ from ama.domain.conversation.messages import (
     SystemMessage,
     ToolResultMessage,
     UserMessage,
+    file_changes,
     text_of,
 )
 from ama.domain.conversation.progress import calls_in_text
@@ -118,6 +119,7 @@ def files_touched(summarized: Sequence[Visible]) -> dict[str, list[str]]:
             read.update(_paths(item.details.get("readFiles")))
             modified.update(_paths(item.details.get("modifiedFiles")))
         elif isinstance(item, ToolResultMessage):
+            modified.update(change["path"] for change in file_changes(item.details))
             match item.details:
                 case {"path": str(path)}:
                     (modified if "diff" in item.details else read).add(path)

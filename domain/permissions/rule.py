@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from ama.domain.errors import ConfigError
+from ama.domain.tool_spellings import tools_in_rule
 from ama.domain.value import value
 
 RULE_SYNTAX = r"([\w*?.:-]+)(?:\((?!\s*\)$)([^\0]+)\))?"
@@ -13,13 +14,6 @@ NOT_A_RULE = (
     "is not a permission rule. Write tool or tool(pattern), "
     "such as bash(git status*) or write(docs/**)"
 )
-# What other agents' names for tools mean here.
-_ALIASES = {
-    "Edit": ("edit", "write"),
-    "MultiEdit": ("edit",),
-    "Agent": ("task",),
-    "Shell": ("bash",),
-}
 _TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls")
 _NEAR_MISS_SIMILARITY = 0.8
 
@@ -66,7 +60,7 @@ def parse_rule(text: str) -> Rule:
     found = re.fullmatch(RULE_SYNTAX, text.strip())
     if not found:
         raise ConfigError(f"{text!r} {NOT_A_RULE}.")
-    return Rule(found[0], _ALIASES.get(found[1], (found[1].lower(),)), found[2])
+    return Rule(found[0], tools_in_rule(found[1]), found[2])
 
 
 def require_effective(text: str, tools: Collection[str]) -> None:

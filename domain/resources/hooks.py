@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
 from ama.domain.conversation.draft import storable
+from ama.domain.tool_spellings import as_claude_call
 from ama.domain.value import value
 
 HookEvent = Literal[
@@ -66,7 +67,6 @@ _REPLY_FIELDS: dict[str, tuple[type, Sequence[str]]] = {
     "hookEventName": (str, _ALL),
 }
 _MISPLACED_DECISION = r"""(?i)decision["']\s*:|\A(deny|denied|block|blocked|ask)\Z"""
-_CLAUDE_ARGUMENTS = {"oldText": "old_string", "newText": "new_string", "replaceAll": "replace_all"}
 
 
 @value
@@ -125,16 +125,8 @@ def with_claude_names(payload: Mapping[str, Any], path: str | None) -> dict[str,
     """The payload, with each field also as Claude Code spells it. `path` is the call's file."""
     added = {re.sub("(?=[A-Z])", "_", name).lower(): each for name, each in payload.items()}
     if "toolName" in payload:
-        tool, arguments = payload["toolName"], dict(payload["toolInput"])
-        if tool in ("read", "write", "edit"):
-            given = arguments.pop("path", None)
-            arguments["file_path"] = path or given
-        match arguments.get("edits"):
-            case [dict(only)]:
-                del arguments["edits"]
-                arguments |= only
-        added["tool_name"] = tool.capitalize() if tool.isalpha() else tool
-        added["tool_input"] = {_CLAUDE_ARGUMENTS.get(n, n): each for n, each in arguments.items()}
+        call = as_claude_call(payload["toolName"], payload["toolInput"], path)
+        added["tool_name"], added["tool_input"] = call
     if "tool_result" in added:
         added["tool_response"] = added.pop("tool_result")
     return {**payload, **added}

@@ -7,6 +7,7 @@ from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.messages import ToolResultMessage, text_of
 from ama.domain.models.model import Model
+from ama.domain.tool_spellings import own_arguments
 
 SEEING = Model("relay", "seeing", "openai-completions", "http://relay.test", accepts_images=True)
 
@@ -31,7 +32,8 @@ class Bench:
         return path
 
     def plan(self, tool, **arguments):
-        return self.builtin.tools()[tool].plan(arguments)
+        found = self.builtin.tools()[tool]
+        return found.plan(own_arguments(arguments, found.spec))
 
     def decide(self, tool, **arguments):
         return self.policy.judge(self.plan(tool, **arguments).action).decision

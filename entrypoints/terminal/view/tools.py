@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 
+from ama.domain.conversation.messages import file_changes
 from ama.domain.permissions.action import Preview
 from ama.domain.text import one_line
 from ama.domain.units import duration
@@ -14,6 +16,7 @@ from ama.domain.value import value
 from ama.terminal.view.printer import Printer, exact, safe
 
 _SUBJECT_KEYS = ("command", "pattern", "path", "description")
+_PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
 _SHORT_OUTPUT_LINES = 4
 _SHORT_DIFF_LINES = 24
 _DIFF_STYLES = {"+": "green", "-": "red"}
@@ -44,6 +47,8 @@ def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
     if job := arguments.get("job"):
         return one_line(f"job {job} {arguments.get('command') or ''}"[:500])
     key = next((key for key in _SUBJECT_KEYS if isinstance(arguments.get(key), str)), None)
+    if key is None and (files := re.findall(_PATCHED_FILE, str(arguments.get("input")))):
+        return one_line(", ".join(files)[:500])
     if key is None:
         return json.dumps(dict(arguments), ensure_ascii=False)[:500] if arguments else ""
     subject: str = arguments[key].removeprefix(f"{cwd}/") if key == "path" else arguments[key]
@@ -66,7 +71,15 @@ def call_line(printer: Printer, mark: Text, name: str, subject: str, *notes: Tex
 
 
 def call_rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list[str], bool]:
-    """The rows, and whether expanding would show more."""
+    """The rows, and whether expanding would show more. A patch is shown file by file."""
+    changes = file_changes(call.details) if call.name == "apply_patch" else []
+    files = [replace(call, details=change, took_s=None) for change in changes]
+    calls = [replace(f, subject=f.diff[0].removeprefix("--- ")) for f in files if f.diff] or [call]
+    shown = [_rows(printer, each, expanded=expanded) for each in calls]
+    return [row for rows, _ in shown for row in rows], any(more for _, more in shown)
+
+
+def _rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list[str], bool]:
     mark = Text("✗", "red") if call.is_error else Text("●", "green")
     took = Text(elapsed(call.took_s) if call.took_s and call.took_s >= 0.1 else "", "dim")
     lines = safe(call.output).plain.rstrip().split("\n")

@@ -23,6 +23,7 @@ def test_a_spec_tells_what_its_tool_accepts(bench):
 
 def test_specs_stay_short(bench):
     specs = [tool.spec for tool in bench.builtin.tools().values()]
+    specs = [spec for spec in specs if spec.name != "apply_patch"]  # Most models never get it.
     assert len(json.dumps([(s.name, s.description, s.parameters) for s in specs])) < 2600
 
 
@@ -48,10 +49,10 @@ def test_specs_and_policy_load_no_library():
         ("glob", {"pattern": "{a,b}" * 40}, "alternatives"),
         ("glob", {"pattern": "*.@(ts|js)"}, "{a,b}"),
         ("bash", {"command": "true", "env": {"A": "1"}}, "env.*command, timeoutMs, cwd"),
-        ("bash", {"command": "true", "cwd": "a", "workdir": "b"}, "cwd is given twice"),
+        ("bash", {"command": "true", "cwd": "a", "workdir": "b"}, "workdir .given twice"),
         ("bash", {"command": "true", "timeoutMs": 900_000}, "at most 600000"),
         ("write", {"path": "a", "content": "", "append": True}, "append"),
-        ("grep", {"pattern": "a", "caseSensitive": False}, "caseSensitive"),
+        ("grep", {"pattern": "a", "multiline": True}, "multiline"),
         ("edit", {"path": "a", "edits": [{"oldText": "a", "newText": "", "line": 2}]}, "line"),
         ("edit", {"path": "a", "edits": [{"oldText": "a", "newText": ""}], "oldText": "b"}, "old"),
     ],

@@ -9,7 +9,7 @@ from ama.adapters.tools.specs import Edit
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.failure import CallFailed
 from ama.domain.tool_arguments import parse_arguments
-from ama.domain.tool_names import tool_meant
+from ama.domain.tool_spellings import tool_meant
 from tests.support.relay import CHAT
 from tests.support.wire import READ, a_model, a_request, body_of, decode, sse, user
 

@@ -48,6 +48,7 @@ def _rules_in(saved: dict[str, Any], cwd: str) -> Sequence[str]:
 _ENTRY = record(
     path=key(NAME, "A folder, with all below it.", required=True),
     trusted=key(FLAG, "Whether its hooks, skills and prompts may load.", required=True),
+    mcp=key(FLAG, "Whether the answer covers the servers in .mcp.json too."),
     at=key(ANYTHING, "When it was decided."),
 )
 _TRUST = FileFormat(record(version=VERSION, entries=key(array(_ENTRY), "The decisions.")))
@@ -59,19 +60,22 @@ class FileTrustStore:
     def __init__(self, path: Path) -> None:
         self._file = OwnFile(path, _TRUST)
 
-    def decision(self, folder: str) -> bool | None:
+    def decision(self, folder: str, *, for_mcp: bool = False) -> bool | None:
         entries = self._file.read().get("entries", ())
         # A relative path would name whichever folder ama happens to run in.
         saved: dict[Path, bool] = {
             path.resolve(): entry["trusted"]
             for entry in entries
             if (path := Path(entry["path"]).expanduser()).is_absolute()
+            and (not for_mcp or entry.get("mcp") or not entry["trusted"])
         }
         here = Path(folder).resolve()
         return next((saved[each] for each in (here, *here.parents) if each in saved), None)
 
-    def save(self, folder: str, trusted: bool, at_ms: int) -> None:
+    def save(self, folder: str, trusted: bool, at_ms: int, *, with_mcp: bool) -> None:
         entry = {"path": folder, "trusted": trusted, "at": iso_time(at_ms)}
+        if with_mcp:
+            entry["mcp"] = True
 
         def plan(saved: dict[str, Any]) -> list[JsonEdit]:
             paths = [each["path"] for each in saved.get("entries", ())]

@@ -35,10 +35,13 @@ class HookRunner(Protocol):
 class TrustStore(Protocol):
     """The saved answers to whether a project is trusted."""
 
-    def decision(self, folder: str) -> bool | None:
-        """The one saved for this folder or its nearest ancestor."""
+    def decision(self, folder: str, *, for_mcp: bool = False) -> bool | None:
+        """The one saved for this folder or its nearest ancestor.
 
-    def save(self, folder: str, trusted: bool, at_ms: int) -> None: ...
+        With `for_mcp`, a yes counts only if the question named the MCP servers.
+        """
+
+    def save(self, folder: str, trusted: bool, at_ms: int, *, with_mcp: bool) -> None: ...
 
 
 MaySend = Callable[[str, str | None], bool]

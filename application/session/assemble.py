@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ama.application.budget import Budget
 from ama.application.cache.compactor import Compactor
@@ -49,6 +49,9 @@ from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 from ama.domain.value import value
 
+if TYPE_CHECKING:
+    from ama.application.mcp.source import McpTools
+
 _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
     "UserPromptSubmit": None,
     "SessionEnd": None,
@@ -58,6 +61,13 @@ _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
 
 class OpenBuiltinTools(Protocol):
     def __call__(self, *, session_id: str, is_saved: bool) -> BuiltinTools: ...
+
+
+class OpenMcpTools(Protocol):
+    def __call__(
+        self, options: SessionOptions, tools: BuiltinTools, session: Callable[[], SessionParts]
+    ) -> "McpTools | None":
+        """None if no server is configured."""
 
 
 @value
@@ -83,6 +93,7 @@ class _SharedWithSubtasks:
     hooks: Hooks
     denied: list[DeniedTool]
     tools: BuiltinTools
+    mcp: "McpTools | None"
     describe: DescribeSession
 
 
@@ -99,6 +110,7 @@ class AssembleSession:
     grants: Grants
     instruction_files: InstructionFiles
     builtin_tools: OpenBuiltinTools
+    mcp_tools: OpenMcpTools
     resource_files: ResourceFiles
     is_trusted: Callable[[], bool]
     run_hook: HookRunner
@@ -136,7 +148,8 @@ class AssembleSession:
             self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify, machine
         )
         budget = Budget(self.settings.limits)
-        shared = _SharedWithSubtasks(budget, permissions, hooks, [], tools, describe)
+        mcp = self.mcp_tools(spec.options, tools, lambda: parts)
+        shared = _SharedWithSubtasks(budget, permissions, hooks, [], tools, mcp, describe)
         task = TaskTool(
             lambda: parts,
             lambda model: self._child(parts, spec, shared, model),
@@ -215,7 +228,7 @@ class AssembleSession:
             bus=bus,
         )
         turn = self._turn(spec, transcript, choice, cache, shared, bus)
-        toolbox = Toolbox(shared.tools, task, spec.options, settings.tools)
+        toolbox = Toolbox(shared.tools, shared.mcp, task, spec.options, settings.tools)
         guidance = Guidance(transcript, shared.describe, self.secrets)
         run_tools = RunTools(
             toolbox=toolbox,
@@ -277,6 +290,7 @@ class AssembleSession:
             ),
             briefing=briefing,
             jobs=jobs,
+            mcp=shared.mcp,
             hooks=hooks,
             options=spec.options,
             start_reason=spec.reason,

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ama.application.budget import Budget
 from ama.application.cache.compactor import Compactor
@@ -22,6 +23,9 @@ from ama.application.tools.hooks import Hooks
 from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
 
+if TYPE_CHECKING:
+    from ama.application.mcp.source import McpTools
+
 
 @dataclass(eq=False, repr=False)
 class SessionParts:
@@ -43,6 +47,7 @@ class SessionParts:
     shell: RunShell
     briefing: Briefing
     jobs: Jobs
+    mcp: "McpTools | None"
     hooks: Hooks
     options: SessionOptions
     start_reason: StartReason

@@ -1,7 +1,7 @@
 """What a session loads from files, whether it may, and the system prompt that comes of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from ama.application.ports.resources import InstructionFiles, ResourceFiles, TrustStore
@@ -131,24 +131,36 @@ class ProjectTrust:
     files: ResourceFiles
     clock: Clock
     notify: Notify
-    _warned: bool = False
+    has_mcp_file: Callable[[], bool]
+    _warned: set[str] = field(default_factory=set)
 
     @property
     def needs_answer(self) -> bool:
+        if self.has_mcp_file() and self._decision(for_mcp=True) is None:
+            return True
         return self.files.project_has_any() and self._decision() is None
 
     def answer(self, trusted: bool) -> None:
         self.given = trusted
-        self.store().save(self.cwd, trusted, now_ms(self.clock))
+        self.store().save(self.cwd, trusted, now_ms(self.clock), with_mcp=self.has_mcp_file())
 
     def __call__(self) -> bool:
         if not self.files.project_has_any():
             return False
-        decision = self._decision()
-        if decision is None and not self._warned:
-            self._warned = True
-            self.notify(Notice("project_untrusted"))
+        return self._is_yes(self._decision(), Notice("project_untrusted"))
+
+    def allows_mcp(self) -> bool:
+        if not self.has_mcp_file():
+            return False
+        return self._is_yes(self._decision(for_mcp=True), Notice("mcp_untrusted"))
+
+    def _is_yes(self, decision: bool | None, if_unasked: Notice) -> bool:
+        if decision is None and if_unasked.code not in self._warned:
+            self._warned.add(if_unasked.code)
+            self.notify(if_unasked)
         return bool(decision)
 
-    def _decision(self) -> bool | None:
-        return self.store().decision(self.cwd) if self.given is None else self.given
+    def _decision(self, *, for_mcp: bool = False) -> bool | None:
+        if self.given is not None:
+            return self.given
+        return self.store().decision(self.cwd, for_mcp=for_mcp)

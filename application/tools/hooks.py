@@ -67,6 +67,10 @@ class Hooks:
     def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:
         if not subject:
             return True
+        if action and action.mcp_tool and not hook.rule:
+            # The same matchers fire whether the tool is called directly or through `mcp`.
+            names = ("mcp", "mcp__" + action.mcp_tool.replace("/", "__", 1))
+            return any(map(hook.fits_name, (subject, *names)))
         if hook.rule:
             return action is not None and self.policy.matches(hook.rule, action)
         return any(map(hook.fits_name, names_for_hooks(subject)))

@@ -39,12 +39,18 @@ class Toolbox:
     """The tools that a session knows, and which of them may be called now."""
 
     def __init__(
-        self, built_in: ToolSource, task: Tool, options: SessionOptions, settings: ToolSettings
+        self,
+        built_in: ToolSource,
+        mcp: ToolSource | None,
+        task: Tool,
+        options: SessionOptions,
+        settings: ToolSettings,
     ) -> None:
         host = HostTools(options.extensions.tools)
-        self.sources: tuple[ToolSource, ...] = (built_in, host)
+        self.sources: tuple[ToolSource, ...] = (built_in, mcp, host) if mcp else (built_in, host)
         """Of two tools with one name, the later source's is used."""
         self._task = task
+        self._mcp = mcp
         self._disabled = set(settings.disabled)
         self._require_known((*(options.tools or ()), *options.exclude_tools))
         self._require_known(settings.disabled, "tools.disabled")
@@ -66,6 +72,8 @@ class Toolbox:
         off = self.switched_off | self._disabled
         if off & {"edit", "write"}:
             off.add(_PATCH)  # It does the work of both.
+        if self._mcp and "mcp" in off:
+            off |= set(self._mcp.tools())  # Its direct tools go with it.
         return {name: tool for name, tool in self.known.items() if name not in off}
 
     def specs_for(self, model_id: str, offered: Iterable[ToolSpec]) -> list[ToolSpec]:
@@ -89,7 +97,7 @@ class Toolbox:
     def _require_known(self, names: Iterable[str], setting: str | None = None) -> None:
         known = self.known
         for name in names:
-            if name not in known:
+            if name not in known and name != "mcp":  # It exists only where a server does.
                 choices = get_close_matches(name.lower(), known, n=1) or known
                 problem = f"There is no tool '{name}'. Use {', '.join(choices)}."
                 raise ConfigError(f"{setting}: {problem}") if setting else UsageError(problem)
@@ -99,4 +107,5 @@ def _configured(settings: ToolSettings, host: ToolSource) -> set[str]:
     plain = {name for name in settings.default if not name.startswith(("+", "-"))}
     added = {name[1:] for name in settings.default if name.startswith("+")}
     removed = {name[1:] for name in settings.default if name.startswith("-")}
-    return {*(plain or _PRESETS[settings.preset]), *added, *host.tools()} - removed
+    mcp = () if plain else ("mcp",)
+    return {*(plain or _PRESETS[settings.preset]), *added, *host.tools(), *mcp} - removed

@@ -14,7 +14,7 @@ NOT_A_RULE = (
     "is not a permission rule. Write tool or tool(pattern), "
     "such as bash(git status*) or write(docs/**)"
 )
-_TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls")
+_TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls", "mcp")
 _NEAR_MISS_SIMILARITY = 0.8
 
 
@@ -60,6 +60,8 @@ def parse_rule(text: str) -> Rule:
     found = re.fullmatch(RULE_SYNTAX, text.strip())
     if not found:
         raise ConfigError(f"{text!r} {NOT_A_RULE}.")
+    if found[1].startswith("mcp__") and not found[2]:  # Claude Code's `mcp__server__tool`
+        return Rule(found[0], ("mcp",), found[1].removeprefix("mcp__").replace("__", "/", 1))
     return Rule(found[0], tools_in_rule(found[1]), found[2])
 
 

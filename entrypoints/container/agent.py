@@ -1,6 +1,6 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,10 @@ from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.resources import HookRunner, InstructionFiles, ResourceFiles, TrustStore
 from ama.application.ports.tools import BuiltinTools, ImageLoader
-from ama.application.session.assemble import AssembleSession
+from ama.application.session.assemble import AssembleSession, OpenMcpTools
 from ama.application.session.open_session import OpenSession
+from ama.application.session.options import SessionOptions
+from ama.application.session.parts import SessionParts
 from ama.application.session.resources import ProjectTrust, Resources
 from ama.common.presenter import word
 from ama.container.startup import StartupOptions
@@ -36,7 +38,9 @@ from ama.domain.settings import Settings
 
 if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
+    from ama.application.mcp.source import McpTools
     from ama.application.session.inventory import TakeInventory
+    from ama.container.mcp import Mcp
 
 
 def _resource_files(
@@ -144,7 +148,7 @@ def _sandbox(
     from ama.adapters.shell.sandbox.session import SystemSandbox
 
     # These may be links, or lie elsewhere, and each may hold a key.
-    files = [paths.config_file, *paths.auth_files]
+    files = [paths.config_file, paths.mcp_file, *paths.auth_files]
     if profile and isinstance(profile.config, str):
         files.append(Path(profile.config))
     skills = [paths.config_dir / "skills", *(Path(home, name) for name in SHARED_SKILL_FOLDERS)]
@@ -172,6 +176,25 @@ def _builtin_tools(
     return LocalTools(
         workspace(sandbox=LazySandbox(lambda: sandbox([outputs.folder])), outputs=outputs)
     )
+
+
+def _mcp(**parts: Any) -> "Mcp":
+    from ama.container.mcp import Mcp
+
+    return Mcp(**parts)
+
+
+def _mcp_tools(make_mcp: Callable[[], "Mcp"], paths: Paths) -> OpenMcpTools:
+    mcp = cache(make_mcp)
+
+    def open_tools(
+        options: SessionOptions, tools: BuiltinTools, session: Callable[[], SessionParts]
+    ) -> "McpTools | None":
+        if options.mcp_servers or paths.mcp_file.exists() or paths.project_mcp_file.exists():
+            return mcp().tools(options, tools, session)
+        return None
+
+    return open_tools
 
 
 def _default_model(chooser: Callable[[], ChooseDefaultModel]) -> Callable[[], Awaitable[Model]]:
@@ -213,6 +236,7 @@ class Agent(containers.DeclarativeContainer):
         files=resource_files,
         clock=shared.clock,
         notify=shared.notify,
+        has_mcp_file=config.paths.provided.project_mcp_file.is_file,
     )
 
     grants = Singleton(
@@ -255,6 +279,19 @@ class Agent(containers.DeclarativeContainer):
         config.profile,
     )
     builtin_tools = Factory(_builtin_tools, workspace.provider, sandbox.provider, config.paths)
+    mcp = Factory(
+        _mcp,
+        cwd=config.folder,
+        environ=shared.environ,
+        paths=config.paths,
+        settings=config.settings.provided.tools,
+        trust=project_trust,
+        auth_store=config.auth_store,
+        keys=models.mask_held_keys,
+        images=images.provider,
+        secrets=shared.secrets,
+        warn=shared.warn,
+    )
 
     encode_line = Object(to_json_line)
     session_store = Singleton(
@@ -275,6 +312,7 @@ class Agent(containers.DeclarativeContainer):
         grants=grants,
         instruction_files=instruction_files,
         builtin_tools=builtin_tools.provider,
+        mcp_tools=Factory(_mcp_tools, mcp.provider, config.paths),
         resource_files=resource_files,
         is_trusted=project_trust,
         run_hook=Singleton(_hook_runner, config.folder, shared.environ),

@@ -59,6 +59,11 @@ async def ask_trust(printer: Printer, trust: "ProjectTrust") -> None:
         f"{trust.cwd} has hooks, skills or prompts of its own in .ama/. "
         "Hooks run commands as you, without asking. The answer is saved in trust.json."
     )
+    if trust.has_mcp_file():
+        about = (
+            f"{trust.cwd} names MCP servers in .mcp.json. They run as you, as do any hooks in "
+            ".ama/, which load with its skills and prompts. The answer is saved in trust.json."
+        )
     trusted = await confirm(printer, "Trust this project?", about, "Yes, load them", "No")
     if trusted is not None:
         trust.answer(trusted)

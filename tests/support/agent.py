@@ -178,6 +178,7 @@ class World:
             grants=self,
             instruction_files=self,
             builtin_tools=lambda session_id, is_saved: FakeTools(self.tools),
+            mcp_tools=lambda options, tools, session: None,
             resource_files=self,
             is_trusted=lambda: False,
             run_hook=self._run_hook,

@@ -80,6 +80,12 @@ class Compactor:
         resources = self.hooks.resources
         return Pruner(self.transcript, self.cache.view, self.files, resources, self.settings)
 
+    def prunable_tokens(self) -> int:
+        has_results = self.transcript.latest(ToolResultMessage) is not None
+        return (
+            self._pruner.prunable_tokens(self.choice.model) if self.enabled and has_results else 0
+        )
+
     async def make_room(self) -> None:
         """Shrink the conversation if the next request needs it, or if that saves money."""
         if not self.enabled:

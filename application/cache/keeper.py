@@ -8,7 +8,7 @@ The session tells it what happens, and it decides the rest:
 warming is sent is stated at the top of `warmer.py`, and how retention is chosen in `retention.py`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
@@ -100,14 +100,19 @@ class CacheKeeper:
         self._warmer.close_gap("no_request")
 
     def record(
-        self, request: ModelRequest, reply: AssistantMessage, *, payload_replaced: bool
+        self,
+        request: ModelRequest,
+        reply: AssistantMessage,
+        prunable_tokens: Callable[[], int],
+        *,
+        payload_replaced: bool,
     ) -> AssistantMessage:
         """The reply with its cache record. If it is complete, warming its request begins.
 
         A failed attempt that reported usage gets a record too.
         """
         if reply.usage.prompt_tokens:
-            reply = replace(reply, cache=self._judged(request, reply))
+            reply = replace(reply, cache=self._judged(request, reply, prunable_tokens))
         if not reply.failed:
             self._start_warming(request, reply, payload_replaced=payload_replaced)
         return reply
@@ -124,7 +129,9 @@ class CacheKeeper:
         self._listening.close()
         await self._warmer.close()
 
-    def _judged(self, request: ModelRequest, reply: AssistantMessage) -> CacheRecord:
+    def _judged(
+        self, request: ModelRequest, reply: AssistantMessage, prunable_tokens: Callable[[], int]
+    ) -> CacheRecord:
         context, usage, sent_at = self._transcript.context, reply.usage, reply.timestamp / 1000
         earlier, why, pruned = self._ledger.last, self._not_warmed_because, context.pruned
         if self._as_served(request.model).long_retention == "absent":  # It has been refused.
@@ -145,6 +152,8 @@ class CacheKeeper:
             room_tokens=room_tokens(request.model, self._compaction) if pruned else None,
             fetched_tokens=(pruned.fetched_tokens or None) if pruned else None,
         )
+        if earlier and sent_at - earlier.sent_at > earlier.record.lifetime_s(long=False):
+            record = replace(record, prunable_tokens=prunable_tokens() or None)
         if self._settings.retention == "auto":
             self._auto.learn(request, record, usage, earlier, sent_at)
         if earlier and not record.reset:

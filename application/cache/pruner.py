@@ -40,6 +40,10 @@ class Pruner:
             return []
         return self._edits(for_room, self._for_cost(model, is_rewritten=bool(for_room)))
 
+    def prunable_tokens(self, model: Model) -> int:
+        """What would go to save money if the cache were cold now."""
+        return sum(output.gain_tokens for output in self._for_cost(model, is_rewritten=True))
+
     def _for_cost(self, model: Model, *, is_rewritten: bool = False) -> list[Output]:
         context = self.transcript.context
         if not self.settings.prune.to_save_money or model.subscription or model.prices is None:

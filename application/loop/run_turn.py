@@ -116,6 +116,7 @@ class RunTurn:
             self.cache,
             self.bus,
             self._note_quota,
+            self.compactor.prunable_tokens,
         )
         return self._watcher
 

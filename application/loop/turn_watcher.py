@@ -42,6 +42,7 @@ class TurnWatcher(CallWatcher):
     cache: CacheKeeper
     bus: EventBus
     on_quota: Callable[[QuotaUpdate], None]
+    prunable_tokens: Callable[[], int]
     backoff: asyncio.Task[None] | None = None
     """The wait before a retry. Cancelling it gives up on the call."""
     _retries: int = 0
@@ -68,7 +69,10 @@ class TurnWatcher(CallWatcher):
 
     def save(self, reply: AssistantMessage) -> AssistantMessage:
         reply = self.cache.record(
-            self.request, reply, payload_replaced=self.requests.payload_replaced
+            self.request,
+            reply,
+            self.prunable_tokens,
+            payload_replaced=self.requests.payload_replaced,
         )
         self._last = self.transcript.append(reply)
         self.bus.emit(MessageEnd(reply))

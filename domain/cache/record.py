@@ -61,6 +61,8 @@ class CacheRecord:
     What the model fetched back is taken off, so it may be negative."""
     fetched_tokens: int | None = None
     """The pruned text that the model has fetched back. It rises in the request after a fetch."""
+    prunable_tokens: int | None = None
+    """After a gap that outlasts short retention: what would have been pruned on a cold cache."""
     room_tokens: int | None = None
     """The size at which the prompt would have been shrunk in any case. Set once it is pruned."""
 

@@ -5,10 +5,11 @@ figures do not add up. Where the records leave a doubt, the replay takes the low
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ama.domain.report.steps import ReplayStep
 from ama.domain.settings import CacheSettings
+from ama.domain.usage import MILLION
 
 
 @dataclass(slots=True)
@@ -20,20 +21,45 @@ class Savings:
     pruning_usd: float | None = None
 
     def add(self, steps: Iterable[ReplayStep], settings: CacheSettings) -> None:
+        short = _ShortRetention(settings)
         for step in steps:
             if step.warming_usd:
                 net_usd = step.saved_by_warming_usd - step.warming_usd
                 self.warming_usd = (self.warming_usd or 0.0) + net_usd
             if step.used_long:
-                net_usd = _with_short_retention(step, settings) - step.billed_usd
+                net_usd = short.cost_usd(step) - step.billed_usd
                 self.retention_usd = (self.retention_usd or 0.0) + net_usd
             if step.saved_by_pruning_usd is not None:
                 self.pruning_usd = (self.pruning_usd or 0.0) + step.saved_by_pruning_usd
 
 
-def _with_short_retention(step: ReplayStep, settings: CacheSettings) -> float:
-    """Long retention gets no credit for a gap that warming would have bridged for less."""
-    if step.gap is None:
-        return step.live.short
-    crossing = step.gap.cross(settings.warming, settings.min_savings_usd, long=False)
-    return crossing.warming_usd + (step.live if crossing.is_live else step.lapsed).short
+@dataclass(slots=True)
+class _ShortRetention:
+    """Follows a session as it would have gone with short retention.
+
+    Long retention gets no credit for what the other measures would have made up: warming through
+    a gap, and the pruning that a cold cache makes free.
+    """
+
+    settings: CacheSettings
+    pruned_tokens: int = 0
+
+    def cost_usd(self, step: ReplayStep) -> float:
+        warming_usd, is_live, record = 0.0, True, step.record
+        if step.gap:
+            mode, least_usd = self.settings.warming, self.settings.min_savings_usd
+            gap = replace(step.gap, prompt_tokens=step.gap.prompt_tokens - self.pruned_tokens)
+            crossing = gap.cross(mode, least_usd, long=False)
+            warming_usd, is_live = crossing.warming_usd, crossing.is_live
+        usd = warming_usd + (step.live if is_live else step.lapsed).short
+        if record is None or record.rates is None or not record.rates.input:
+            return usd
+        if record.reset and self.pruned_tokens:
+            # The real session catches up with a rewrite, where this one would only have read.
+            self.pruned_tokens = 0
+            if is_live:
+                return warming_usd + step.live.none * record.rates.cache_read / record.rates.input
+        if not is_live:
+            self.pruned_tokens = record.prunable_tokens or 0
+        rate = record.rates.cache_read if is_live else record.rates.write(long=False)
+        return usd - self.pruned_tokens * rate * step.price_factor / MILLION

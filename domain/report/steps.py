@@ -31,6 +31,8 @@ class ReplayStep:
     """None if the gap was too short for the cache to expire."""
     saved_by_warming_usd: float = 0.0
     warming_usd: float = 0.0
+    record: CacheRecord | None = None
+    price_factor: float = 1.0
     used_long: bool = False
     """Whether it wrote for the long lifetime, or followed a request that did."""
     saved_by_pruning_usd: float | None = None
@@ -110,7 +112,7 @@ def steps_of(requests: Sequence[BilledRequest], counted: Sequence[bool]) -> Iter
                 sent_at, usage, record, record.rates, factor, request.model in bill_writes
             )
             step = _step(before, reply, cost.total - cost.output + warming_usd, renewed_at)
-            step.warming_usd = warming_usd
+            step.warming_usd, step.record, step.price_factor = warming_usd, record, factor
             step.used_long = "long" in (record.retention, before and before.record.retention)
             if before:
                 step.saved_by_pruning_usd = unpruned.saving_usd(before, reply, renewed_at)

@@ -81,6 +81,14 @@ async def test_a_saving_or_a_loss_is_the_difference_in_the_bill(ama, measure, se
     assert getattr(plain.saved, f"{measure}_usd") is None
 
 
+async def test_long_retention_gets_no_credit_for_what_pruning_would_have_made_up(ama):
+    pruned = NOTHING | {"prunes": True, "warming": "streaming"}
+    day = {"prompts": 10, "pause_s": 900, "step_s": 400}
+    without_usd, _ = await spend(ama, pruned, **day)
+    with_usd, stats = await spend(ama, pruned | {"retention": "auto"}, **day)
+    assert 0.8 <= stats.saved.retention_usd / (without_usd - with_usd) <= 1.01
+
+
 async def test_long_retention_gets_no_credit_for_what_warming_would_have_kept(ama):
     warmed = NOTHING | {"warming": "streaming"}
     without_usd, _ = await spend(ama, warmed, step_s=700)

@@ -35,8 +35,10 @@ def announcement(event: Event, *, cache_notices: bool) -> tuple[Level, Notice] |
             return "warn", Notice("compaction_failed", {"error": error})
         case CacheMiss() if cache_notices and worth_announcing(miss := _miss_of(event)):
             return "warn", Notice("cache_miss", {"miss": miss})
-        case ContextPressure(percent, _, left, None) if cache_notices:
+        case ContextPressure(percent, _, left, None | 0) if cache_notices:
             return "info", Notice("context_filling", {"percent": percent, "tokens": left})
+        case ContextPressure(percent, _, left, 1) if cache_notices:
+            return "info", Notice("context_filling_one_turn", {"percent": percent, "tokens": left})
         case ContextPressure(percent, _, left, turns) if cache_notices:
             room = {"percent": percent, "tokens": left, "turns": turns}
             return "info", Notice("context_filling_turns", room)

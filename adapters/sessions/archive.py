@@ -53,7 +53,9 @@ class FileSessionArchive:
             name = _last_name(lines.file)
         is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
         modified_at = self.modified_at(path)
-        return SessionSummary(header.id, path, header.cwd, name, prompt, modified_at, is_subtask)
+        return SessionSummary(
+            header.id, path, header.cwd, name, prompt, modified_at, is_subtask, header.one_shot
+        )
 
     def bill(self, path: str) -> SessionBill:
         with session_lines(path) as lines:

@@ -113,6 +113,7 @@ def _header(header: SessionHeader) -> dict[str, Any]:
         "cwd": header.cwd,
         "agent": {"name": "ama", "version": VERSION},
         **({"parentSession": header.parent_session} if header.parent_session else {}),
+        **({"oneShot": True} if header.one_shot else {}),
     }
 
 

@@ -15,6 +15,7 @@ class SessionSummary:
     modified_at: int
     """Epoch milliseconds."""
     is_subtask: bool = False
+    is_one_shot: bool = False
 
 
 class SessionArchive(Protocol):

@@ -1,14 +1,15 @@
 """What saved sessions cost: one in detail, or all together."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 
 from ama.application.ports.session_archive import SessionArchive
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
-from ama.domain.report.bill import BilledRequest, SessionBill
+from ama.domain.report.bill import BilledRequest, SessionBill, Spend
 from ama.domain.report.stats import Grouping, Stats, StatsBuilder, parse_since
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
@@ -32,8 +33,7 @@ class ReportCache:
 
     def __call__(self, path: str) -> CacheReport:
         bill = self.archive.bill(path)
-        # What a fork copied was paid for in its parent.
-        since_ms = bill.header.timestamp if bill.header.parent_session else 0
+        since_ms = bill.own_since_ms
         stats, skipped = StatsBuilder(self.settings, "model", since_ms), list[str]()
         subtasks = list(self._subtasks(path, bill.header.cwd, skipped))
         for each in (bill, *subtasks):
@@ -49,6 +49,33 @@ class ReportCache:
                     yield self.archive.bill(other)
             except SessionError as error:
                 skipped.append(error.message)
+
+
+@value
+class SumSessions:
+    """Sums what each of some sessions of one folder has spent, with its sub-tasks."""
+
+    archive: SessionArchive
+
+    def __call__(self, paths: Iterable[str], cwd: str) -> dict[str, Spend]:
+        """By path. A session is left out if its file, or a sub-task's, is damaged."""
+        files = {path: [path] for path in paths}
+        for other in self.archive.paths(cwd):
+            if (parent := self.archive.parent_of(other)) in files:
+                files[parent].append(other)
+        spent = {}
+        for path, parts in files.items():
+            with suppress(SessionError):
+                spent[path] = self._sum(parts)
+        return spent
+
+    def _sum(self, paths: Iterable[str]) -> Spend:
+        spend = Spend()
+        for bill in map(self.archive.bill, paths):
+            for request in bill.requests:
+                if request.sent_at >= bill.own_since_ms:
+                    spend.add(request.usage)
+        return spend
 
 
 @value

@@ -1,7 +1,7 @@
 """Starting, resuming and forking sessions."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ama.application.events import StartReason
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
@@ -37,7 +37,7 @@ class OpenSession:
         session_id: str | None = None,
         reason: StartReason = "startup",
     ) -> Session:
-        header = self.assemble.new_header(session_id)
+        header = replace(self.assemble.new_header(session_id), one_shot=options.is_one_shot)
         log = self._store(options).create(header, reserve_id=session_id is not None)
         return await self._open(log, StoredSession(header, (), None), options, reason)
 

@@ -33,7 +33,14 @@ from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import Busy, HostError, ModelError, UsageError
 from ama.domain.models.billing import at_flex
-from ama.domain.models.model import Model, ModelRef, ThinkingLevel, cached_level, nearest_level
+from ama.domain.models.model import (
+    Model,
+    ModelRef,
+    ThinkingLevel,
+    cached_level,
+    nearest_level,
+    thinking_control,
+)
 from ama.domain.settings import PermissionMode, WarmingMode
 
 if TYPE_CHECKING:
@@ -93,6 +100,7 @@ class Session:
             model=None if self.model is NO_MODEL else self.model,
             thinking=parts.choice.thinking,
             wanted_thinking=parts.choice.wanted_thinking,
+            thinking_control=thinking_control(parts.turn.call_model.as_served(self.model)),
             preferences=SessionPreferences(
                 permission_mode=policy.mode,
                 allow_rules=tuple(policy.allow),

@@ -9,7 +9,7 @@ from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import ToolSpec
-from ama.domain.models.model import Model, ThinkingLevel
+from ama.domain.models.model import Model, ThinkingControl, ThinkingLevel
 from ama.domain.permissions.action import Access
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.hooks import Hook
@@ -83,6 +83,8 @@ class SessionState:
     thinking: ThinkingLevel
     wanted_thinking: ThinkingLevel
     """As the user set it. `thinking` is the nearest level that the model has."""
+    thinking_control: ThinkingControl
+    """What requests say about thinking, without the fields that the server has refused."""
     preferences: SessionPreferences
     policy: Policy
     lacks_sandbox: bool

@@ -115,6 +115,7 @@ class TaskTool:
                 # As a notice: as events, a host would take them for the parent's own.
                 parent.bus.notify(Notice("in_subtask", {"notice": setback_notice(event)}))
 
+        parent.transcript.tally.running.append(child.transcript.tally)
         try:
             self._seed(child, parent, description)
             # Only now: the user has heard what there is to say about the parent's model.
@@ -124,6 +125,7 @@ class TaskTool:
             try:
                 await session.close()  # First, as its last warming may still add to the totals.
             finally:
+                parent.transcript.tally.running.remove(child.transcript.tally)
                 parent.transcript.append(Custom(TASK_REPORT, _report(child)))
         problem = result.error or (result.limit and f"The {result.limit.kind} limit was reached.")
         text = f"{result.text}\n\nThe sub-task is unfinished. {problem}" if problem else result.text

@@ -151,6 +151,8 @@ class SessionHeader:
     cwd: str
     parent_session: str | None = None
     """The path of the session that this one was forked or started from."""
+    one_shot: bool = False
+    """Whether it was started for a single prompt, as `ama -p` does."""
 
 
 def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:

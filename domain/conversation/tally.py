@@ -29,6 +29,8 @@ class Tally:
         self.messages: Counter[str] = Counter()
         self.own: Counter[str] = Counter()
         self.subtasks: Counter[str] = Counter()
+        self.running: list[Tally] = []
+        """Those of the sub-tasks that have not reported yet. They count in `total`."""
         self.subscriptions: dict[str, Counter[str]] = {}
         self.misses: Counter[str] = Counter()
         self.last_hit_rate: float | None = None
@@ -65,7 +67,7 @@ class Tally:
         return {"totals": dict(self.own), "subscriptions": plans, "misses": dict(self.misses)}
 
     def total(self, name: str) -> int:
-        return self.own[name] + self.subtasks[name]
+        return self.own[name] + self.subtasks[name] + sum(each.own[name] for each in self.running)
 
     @property
     def cost_usd(self) -> float | None:

@@ -12,6 +12,7 @@ from ama.domain.value import value
 Api = Literal[
     "openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai", "fake"
 ]
+ThinkingControl = Literal["level", "switch", "none"]
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 ThinkingFormat = Literal["openai", "openrouter", "together", "deepseek", "zai", "qwen", "none"]
 ThinkingMap = Mapping[str, str | int | None]
@@ -183,7 +184,7 @@ _RARE_LEVELS = ("xhigh", "max")
 """A model has one of these only if its map names it."""
 
 
-def thinking_control(model: Model) -> Literal["level", "switch", "none"]:
+def thinking_control(model: Model) -> ThinkingControl:
     """What a request on the model's channel can say about thinking: how much, or only whether."""
     if not model.reasoning:
         return "none"

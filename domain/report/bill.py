@@ -34,6 +34,11 @@ class SessionBill:
     """The requests of every branch, in the order of sending."""
     is_subtask: bool = False
 
+    @property
+    def own_since_ms(self) -> int:
+        """What a fork copied from before this time was paid for in its parent."""
+        return self.header.timestamp if self.header.parent_session else 0
+
 
 @dataclass(slots=True)
 class Spend:

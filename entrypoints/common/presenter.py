@@ -76,6 +76,8 @@ SENTENCES = {
     "without it.",
     # The context
     "context_filling": "The context is {percent:.0f}% full: {tokens:tokens} tokens left.",
+    "context_filling_one_turn": "The context is {percent:.0f}% full: {tokens:tokens} tokens left, "
+    "about one turn.",
     "context_filling_turns": "The context is {percent:.0f}% full: {tokens:tokens} tokens left, "
     "about {turns} turns.",
     "prompt_truncated": "The server counted {counted} prompt tokens of about {sent} sent, so it "

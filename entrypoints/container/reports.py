@@ -9,7 +9,7 @@ from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.trash import FileSessionTrash
 from ama.application.reports.sessions import ListSessions, PruneSessions
-from ama.application.reports.spending import ReportCache, ReportSpend
+from ama.application.reports.spending import ReportCache, ReportSpend, SumSessions
 
 
 def _json_schemas(hints: Sequence[Any]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
@@ -31,6 +31,7 @@ class Reports(containers.DeclarativeContainer):
     trash = Singleton(FileSessionTrash, _sessions_dir, config.paths.provided.data_dir)
 
     list_sessions = Factory(ListSessions, archive, shared.notify)
+    sum_sessions = Factory(SumSessions, archive)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)
     report_spend = Factory(ReportSpend, archive, config.settings.provided.cache, shared.clock)
     report_cache = Factory(ReportCache, archive, config.settings.provided.cache)

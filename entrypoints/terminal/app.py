@@ -27,6 +27,9 @@ from ama.terminal.view.status import status_rows
 
 T = TypeVar("T")
 
+_LONG_WORK_S = 10
+"""After work that took this long, the user has probably turned to something else."""
+
 
 class Interrupted(AmaError):
     def __init__(self) -> None:
@@ -100,6 +103,7 @@ class TerminalApp:
         """Show a spinner until the work is done. The user can interrupt it."""
         self._operation = operation = asyncio.ensure_future(work)
         self.renderer.begin(doing)
+        began_at = self.services.clock.now()
         try:
             await asyncio.wait([operation])
         finally:
@@ -109,6 +113,7 @@ class TerminalApp:
             self.renderer.end()
         if operation.cancelled():
             raise Interrupted
+        self._alert_if_long(began_at)
         return operation.result()
 
     def interrupt(self) -> bool:
@@ -183,6 +188,7 @@ class TerminalApp:
             self.scrollback.replay(state.history.branch())
 
     async def _follow(self, run: asyncio.Task[RunResult], text: str, prompts_before: int) -> None:
+        began_at = self.services.clock.now()
         with self.reporting():
             try:
                 result = await asyncio.shield(run)
@@ -190,6 +196,8 @@ class TerminalApp:
                 self.exit_code = exit_codes.of_run(result) or self.exit_code
                 if result.stop_reason == "aborted":
                     self.printer.notice("Interrupted.")
+                else:
+                    self._alert_if_long(began_at)
                 self.edit_queue()
                 # A hook, a missing key or an interrupt stopped it before it was saved.
                 if self.session.stats().user_messages == prompts_before:
@@ -205,6 +213,10 @@ class TerminalApp:
                 await self._offer_refresh()
             if self.ui.is_attended and self.session.proposed_plan():
                 self._plan_question = self.in_background(self._ask_about_plan())
+
+    def _alert_if_long(self, began_at: float) -> None:
+        if self.ui.is_inline and self.services.clock.now() - began_at >= _LONG_WORK_S:
+            self.ui.alert()
 
     async def _offer_refresh(self) -> None:
         if self.ui.is_attended and not self._offered_refresh:

@@ -72,6 +72,7 @@ class PlainUI:
 
     def __init__(self) -> None:
         self.keymap = Keymap()
+        self.has_bell = False
         self.is_attended = sys.stdin.isatty()
         self._lines = _Lines()
         self._asking = asyncio.Lock()
@@ -114,6 +115,9 @@ class PlainUI:
             self._controls.catch_up()
             if self._wants_line and not self._asking.locked() and not self._controls.frame().live:
                 self._prompt("> ")
+
+    def alert(self) -> None:
+        """This interface writes no control characters, so it has no bell."""
 
     async def read(self) -> Typed | None:
         self._wants_line = True

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ama.application.models.listing import ListModels
     from ama.application.ports.terminal import Clipboard
     from ama.application.reports.sessions import ListSessions
+    from ama.application.reports.spending import SumSessions
 
 
 @value
@@ -29,4 +30,5 @@ class Services:
     list_models: Callable[[], "ListModels"]
     refresh_metadata: Callable[[], Awaitable[object]]
     list_sessions: Callable[[], "ListSessions"]
+    sum_sessions: Callable[[], "SumSessions"]
     clipboard: Callable[[], "Clipboard"]

@@ -125,5 +125,6 @@ def _services(container: Container, *, keeps_history: bool) -> Services:
         list_models=container.models.list_models,
         refresh_metadata=lambda: container.setup.refresh_metadata()(),
         list_sessions=lambda: container.reports.list_sessions(),
+        sum_sessions=lambda: container.reports.sum_sessions(),
         clipboard=terminal.clipboard,
     )

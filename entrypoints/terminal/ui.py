@@ -94,6 +94,7 @@ class TerminalUI(Protocol):
     """What the app may ask of the interface."""
 
     keymap: Keymap
+    has_bell: bool
 
     @property
     def is_inline(self) -> bool:
@@ -116,6 +117,9 @@ class TerminalUI(Protocol):
 
     def refresh(self) -> None:
         """Something has streamed in, or the frame has changed."""
+
+    def alert(self) -> None:
+        """Call a user who has gone away. An uninvited question does this by itself."""
 
     async def read(self) -> Typed | None:
         """None once the user has left."""

@@ -43,6 +43,9 @@ class _ScriptedUI:
     def refresh(self):
         pass
 
+    def alert(self):
+        pass
+
     def offer(self, text):
         self.offered = text
 
@@ -52,7 +55,7 @@ class _ScriptedUI:
 
     async def choose(self, question):
         self.rows += question.body
-        labels = [option.label.strip(" └") for option in question.options]
+        labels = [option.label.strip(" └├│") for option in question.options]
         if question.uninvited and not self.answers:
             return None
         wanted = self.answers.pop(0)

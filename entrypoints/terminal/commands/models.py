@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ama.application.cache.view import SwitchPrice
 from ama.domain.errors import UsageError
-from ama.domain.models.model import Model, supported_levels, thinking_control
+from ama.domain.models.model import Model, supported_levels
 from ama.domain.units import dollars, tokens
 from ama.terminal.app import TerminalApp
 from ama.terminal.questions import one_of
@@ -43,7 +43,7 @@ async def thinking(app: TerminalApp, typed: str) -> None:
     session = app.session
     if not session.model.reasoning:
         raise UsageError(f"{session.model.ref} does not think. Choose one that does with /model.")
-    if thinking_control(session.model) == "none":
+    if session.state().thinking_control == "none":
         raise UsageError(
             f"{session.model.ref} takes no thinking level on this channel. Choose another "
             "channel with /model, or set compat.supportsReasoningEffort if the server takes one."

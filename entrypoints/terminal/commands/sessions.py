@@ -3,16 +3,21 @@
 import asyncio
 import re
 
+from ama.application.ports.session_archive import SessionSummary
 from ama.common.exit_codes import exit_code
 from ama.domain.errors import UsageError
 from ama.domain.images.limits import require_image_input
 from ama.domain.models.failure import CallFailed
+from ama.domain.report.bill import Spend
 from ama.domain.text import one_line, printable
-from ama.domain.units import duration
+from ama.domain.units import dollars, duration
 from ama.terminal.app import TerminalApp
 from ama.terminal.services import Services
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer
+
+_MAX_PRICED = 30
+"""The cost of a session takes a pass over its file, so only the latest ones show it."""
 
 
 async def new(app: TerminalApp, _: str) -> None:
@@ -27,20 +32,32 @@ async def resume(app: TerminalApp, typed: str) -> None:
 async def pick_session(
     printer: Printer, services: Services, cwd: str, besides: str = ""
 ) -> str | None:
-    """The path of one of this folder's sessions."""
+    """The path of one of this folder's sessions. Those of `-p` are listed last."""
     listed = await asyncio.to_thread(services.list_sessions(), cwd)
     saved = [each for each in listed if each.id != besides]
     if not saved:
         printer.notice("This folder has no other saved session.")
         return None
-    now = services.clock.now()
-    ages = (duration(max(0, now - each.modified_at / 1000)).split()[0] for each in saved)
-    options = [
-        Option(each.name or each.first_prompt, f"{age} ago · {each.id[:8]}")
-        for each, age in zip(saved, ages, strict=True)
-    ]
+    saved.sort(key=lambda each: each.is_one_shot)
+    priced = [each.path for each in saved[:_MAX_PRICED]]
+    spent = await asyncio.to_thread(services.sum_sessions(), priced, cwd)
+    options = [_option(each, spent.get(each.path), services.clock.now()) for each in saved]
     answer = await printer.ui.choose(Question("Resume", options, searchable=True))
     return None if answer is None else saved[answer.position].path
+
+
+def _option(session: SessionSummary, spend: Spend | None, now: float) -> Option:
+    age = duration(max(0, now - session.modified_at / 1000)).split()[0]
+    facts = [f"{age} ago", *([_cost(spend)] if spend else []), session.id[:8]]
+    label = session.name or session.first_prompt
+    return Option(f"[-p] {label}" if session.is_one_shot else label, " · ".join(facts))
+
+
+def _cost(spend: Spend) -> str:
+    if spend.requests and spend.subscription_requests == spend.requests:
+        return "subscription"
+    usd = None if spend.unpriced_requests else spend.priced_usd
+    return dollars(usd, estimated=spend.estimated_requests > 0)
 
 
 async def name(app: TerminalApp, typed: str) -> None:
@@ -54,9 +71,11 @@ async def name(app: TerminalApp, typed: str) -> None:
 
 async def compact(app: TerminalApp, instructions: str) -> None:
     try:
-        await app.wait_for("Compacting", app.session.compact(instructions or None))
+        done = await app.wait_for("Compacting", app.session.compact(instructions or None))
     except CallFailed as failure:
         app.exit_code = exit_code(failure)  # Its event has been shown already.
+    else:
+        app.scrollback.markdown(done.summary)
 
 
 async def paste(app: TerminalApp, _: str) -> None:

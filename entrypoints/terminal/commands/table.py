@@ -69,7 +69,14 @@ COMMANDS = {
     "/statusline": Command(setup.statusline, "", "Hide or show the status bar"),
     "/exit": Command(_exit, "", "Leave"),
 }  # fmt: skip
-_ALIASES = {"/": "/help", "/quit": "/exit", "/clear": "/new"}
+_ALIASES = {
+    "/": "/help",
+    "/quit": "/exit",
+    "/clear": "/new",
+    "/cost": "/session",
+    "/usage": "/session",
+    "/status": "/session",
+}
 
 
 def own_commands(app: TerminalApp) -> list[tuple[str, str]]:

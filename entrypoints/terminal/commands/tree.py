@@ -12,7 +12,7 @@ from ama.domain.text import one_line
 from ama.terminal.app import TerminalApp
 from ama.terminal.ui import Option, Question
 
-_MAX_DEPTH_SHOWN = 8
+_MAX_INDENT = 16
 _LABEL_CHARS = 300
 _SUMMARY_OPTIONS = (
     Option("No, just go", key="n"),
@@ -28,18 +28,36 @@ _DID = {"restore": "Restored {}", "delete": "Deleted {}", **_LEFT}
 
 
 def outline(tree: History) -> Iterator[tuple[Entry, str]]:
-    """The points that one can go to, depth first, with their labels. Only a fork indents."""
+    """The points that one can go to, depth first, with lines that show where branches part."""
     children = tree.children()
-    pending = [(entry, 0, False) for entry in reversed(children.get(None, []))]
+
+    def points_after(entry_id: str | None) -> Iterator[tuple[Entry, str]]:
+        below = children.get(entry_id, [])[::-1]
+        while below:
+            entry = below.pop()
+            if label := _label(entry.item):
+                yield entry, label
+            else:
+                below += reversed(children.get(entry.id, []))
+
+    def branches_after(entry_id: str | None, indent: str) -> list[tuple[Entry, str, str]]:
+        """Last first. Each has its row, and the indent of the rows that follow it."""
+        points = list(points_after(entry_id))[::-1]
+        if len(points) == 1:
+            return [(entry, indent + label, indent) for entry, label in points]
+        indent = indent[-_MAX_INDENT:]
+        return [
+            (entry, f"{indent}├ {label}", f"{indent}│ ")
+            if at
+            else (entry, f"{indent}└ {label}", f"{indent}  ")
+            for at, (entry, label) in enumerate(points)
+        ]
+
+    pending = branches_after(None, "")
     while pending:
-        entry, depth, starts_branch = pending.pop()
-        if label := _label(entry.item):
-            indent = "  " * min(depth, _MAX_DEPTH_SHOWN)
-            yield entry, (f"{indent[2:]}└ " if starts_branch else indent) + label
-            starts_branch = False
-        below = children.get(entry.id, [])
-        forks = len(below) > 1
-        pending += ((each, depth + forks, starts_branch or forks) for each in reversed(below))
+        entry, row, indent = pending.pop()
+        yield entry, row
+        pending += branches_after(entry.id, indent)
 
 
 def _label(item: Item) -> str | None:
@@ -48,7 +66,7 @@ def _label(item: Item) -> str | None:
             return f"you: {_brief(as_typed(text_of(item.content)))}"
         # A reply that calls tools is no place to stop: its calls would go unanswered.
         case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
-            return f"ama: {_brief(item.text)}"
+            return f"  ama: {_brief(item.text)}"
         case BranchSummary() | Compaction():
             return f"summary: {_brief(item.summary)}"
     return None

@@ -10,15 +10,19 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyBindingsBase
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Dimension, Window
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
 
+from ama.domain.units import counted
 from ama.terminal.inline.menu import ACCENT, Line, menu_lines
 from ama.terminal.ui import Suggestion
 
 PLACEHOLDER = "Ask anything  ·  / commands  @ files  ! shell"
 _MAX_ROWS = 10
 _MAX_SUGGESTIONS_SHOWN = 8
+_MAX_UNFOLDED_CHARS = 2000
+_PASTE_LABEL = re.compile(r"\[paste \d+: [^][]+\]")
 
 Suggest = Callable[[str], Awaitable[Sequence[Suggestion]]]
 
@@ -32,6 +36,8 @@ class Editor:
         self._suggested_for = ""
         self._selected = 0
         self._has_browsed = False
+        self._pastes: dict[str, str] = {}
+        """Long pastes, by the label that stands for each in the input."""
         self._looking: asyncio.Task[None] | None = None
         placeholder = ConditionalProcessor(
             AfterInput(PLACEHOLDER, style="dim"),
@@ -59,7 +65,23 @@ class Editor:
         self.buffer.reset(self.buffer.document)
 
     def insert(self, text: str) -> None:
-        self.buffer.insert_text(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.buffer.insert_text(_with_newlines(text))
+
+    def paste(self, text: str) -> None:
+        """A long paste is folded into a label, so that the words around it stay in view."""
+        text = _with_newlines(text)
+        lines = text.rstrip("\n").count("\n") + 1
+        if lines <= _MAX_ROWS and len(text) <= _MAX_UNFOLDED_CHARS:
+            self.insert(text)
+            return
+        size = counted(lines, "line") if lines > _MAX_ROWS else counted(len(text), "character")
+        label = f"[paste {len(self._pastes) + 1}: {size}]"
+        self._pastes[label] = text
+        self.insert(label)
+
+    def open_externally(self) -> None:
+        self.buffer.document = Document(self._unfolded(self.buffer.text))
+        self.buffer.open_in_editor()
 
     def prepend(self, text: str) -> None:
         draft = self.buffer.text
@@ -74,7 +96,7 @@ class Editor:
         self.buffer.reset(append_to_history=True)
         self.dismiss()
         self._on_change()
-        return text
+        return self._unfolded(text)
 
     def enter(self) -> str | None:
         """The text to send, unless Enter finished a completion or a line instead."""
@@ -96,6 +118,18 @@ class Editor:
         keys.add("up")(lambda _: self._move(-1))
         keys.add("down")(lambda _: self._move(1))
         keys.add("tab")(lambda _: self._tab())
+        keys.add(Keys.BracketedPaste)(lambda event: self.paste(event.data))
+        is_after_paste = Condition(lambda: bool(self._label_before_cursor()))
+        keys.add("backspace", filter=is_after_paste)(lambda _: self._delete_paste())
+
+    def _unfolded(self, text: str) -> str:
+        return _PASTE_LABEL.sub(lambda label: self._pastes.get(label[0], label[0]), text)
+
+    def _label_before_cursor(self) -> str:
+        return next(filter(self.buffer.document.text_before_cursor.endswith, self._pastes), "")
+
+    def _delete_paste(self) -> None:
+        self.buffer.delete_before_cursor(len(self._label_before_cursor()))
 
     def _prefix(self, line: int, wraps: int) -> StyleAndTextTuples:
         colour = "ansimagenta" if self.buffer.text.startswith("!") else ACCENT
@@ -135,3 +169,7 @@ class Editor:
         self.insert(text if text.endswith("/") else f"{text} ")
         self._suggestions, self._has_browsed = (), False
         return True
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,16 +1,19 @@
 """A prompt_toolkit application at the foot of the scrollback, and printing above it."""
 
 import asyncio
+import os
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 
 from prompt_toolkit import Application
+from prompt_toolkit.data_structures import Point
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import ANSI, to_formatted_text
 from prompt_toolkit.key_binding import KeyBindingsBase
 from prompt_toolkit.layout import ConditionalContainer, Layout, UIContent, UIControl, Window
+from prompt_toolkit.layout.screen import Screen as Cells
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
@@ -55,6 +58,9 @@ class Screen:
         self._unprinted: list[str] = []
         self._is_holding = False
         self._next_frame: asyncio.TimerHandle | None = None
+        self._drawn: tuple[Cells, Point] | None = None
+        """The last frame, and where it left the cursor."""
+        self._drawn_width = 0
         output = create_output()
         if isinstance(output, Vt100_Output):
             # Nothing here needs the cursor's row, and a late report would land in the shell.
@@ -99,6 +105,7 @@ class Screen:
     def _before_frame(self) -> None:
         if self._next_frame:
             self._next_frame.cancel()
+        self._erase_rewrapped_rows()
         if (wait_s := self._lay_out()) is not None:
             self._next_frame = asyncio.get_running_loop().call_later(wait_s, self.app.invalidate)
         if self._unprinted:
@@ -107,7 +114,20 @@ class Screen:
             self.app.renderer.erase()
             self._write_rows()
 
+    def _erase_rewrapped_rows(self) -> None:
+        """A window that narrows wraps the last frame onto more rows than prompt_toolkit erases."""
+        output = self.app.output
+        width, width_before = max(1, output.get_size().columns), self._drawn_width
+        self._drawn_width = width
+        if self._drawn and width < width_before and _rewraps_lines():
+            self.app.renderer.erase()
+            output.cursor_up(_rows_added_above(*self._drawn, width))
+            output.erase_down()
+
     def _after_frame(self) -> None:
+        cells = self.app.renderer.last_rendered_screen
+        window = self.app.layout.current_window
+        self._drawn = (cells, cells.get_cursor_position(window)) if cells else None
         if self._is_holding:
             self._is_holding = False
             self.app.output.write_raw(_PAINT)
@@ -117,3 +137,16 @@ class Screen:
         rows = self._unprinted[:]
         del self._unprinted[: len(rows)]
         self.app.output.write_raw("".join(f"{row}\r\n" for row in rows))
+
+
+def _rewraps_lines() -> bool:
+    """Nearly all terminals do. xterm itself and the Linux console cut the lines instead."""
+    term = os.environ.get("TERM", "")
+    return not (term == "linux" or (term.startswith("xterm") and "XTERM_VERSION" in os.environ))
+
+
+def _rows_added_above(cells: Cells, cursor: Point, width: int) -> int:
+    """How many more rows lie between a frame's top and its cursor, once wrapped to this width."""
+    rows = (cells.data_buffer[y] for y in range(cursor.y))
+    ends = (max((x for x, cell in row.items() if cell.char != " "), default=0) for row in rows)
+    return sum(end // width for end in ends) + cursor.x // width

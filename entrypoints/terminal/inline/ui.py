@@ -11,6 +11,7 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, VerticalAlign
 
+from ama.terminal.inline.bell import Bell
 from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
 from ama.terminal.inline.dialog import Dialog, TextDialog
 from ama.terminal.inline.editor import Editor
@@ -45,7 +46,10 @@ class InlineUI:
         parts = [self._live.container, self._question.container, editor, self._foot.container]
         self._layout = Layout(HSplit(parts, align=VerticalAlign.TOP), self._editor.window)
         self._screen = Screen(self._layout, self._lay_out)
+        self._bell = Bell(self._screen.app.output.bell)
+        self._screen.app.key_processor.before_key_press += lambda _: self._bell.reset()
         self.keymap = Keymap()
+        self.has_bell = False
 
     @property
     def keymap(self) -> Keymap:
@@ -62,11 +66,13 @@ class InlineUI:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         self._has_left = False
+        self._bell.reset()
         async with self._screen.running(on_hangup=self._leave):
             try:
                 yield
             finally:
                 self._controls = None
+                self._bell.reset()
 
     def attach(self, controls: Controls, history: Sequence[str]) -> None:
         self._controls = controls
@@ -79,6 +85,10 @@ class InlineUI:
 
     def refresh(self) -> None:
         self._screen.app.invalidate()
+
+    def alert(self) -> None:
+        if self.has_bell:
+            self._bell.ring_if_away()
 
     async def read(self) -> Typed | None:
         while not (self._sent or self._has_left):
@@ -95,6 +105,8 @@ class InlineUI:
             self._dialog = dialog = kind(question, self._type_instead)
             self._note_typing()
             self._give_keyboard(to_dialog=dialog.has_keyboard)
+            if question.uninvited:
+                self.alert()
             try:
                 return await dialog.answer
             finally:
@@ -156,7 +168,7 @@ class InlineUI:
 
     def _type_instead(self, text: str) -> None:
         self._give_keyboard(to_dialog=False)
-        self._editor.insert(text)
+        self._editor.paste(text)
 
     def _bindings(self, keymap: Keymap) -> KeyBindings:
         buffer = self._editor.buffer
@@ -168,7 +180,7 @@ class InlineUI:
             "app.model.select": partial(self._post, Typed("/model", by_shortcut=True)),
             "app.paste.image": partial(self._post, Typed("/paste", by_shortcut=True)),
             "app.history.search": self._search_history,
-            "app.editor.external": buffer.open_in_editor,
+            "app.editor.external": self._editor.open_externally,
             "app.clear": self._clear,
             "app.exit": lambda: buffer.delete() if buffer.text else self._leave(),
             "app.suspend": self._screen.app.suspend_to_background,

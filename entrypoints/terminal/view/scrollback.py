@@ -22,6 +22,8 @@ from ama.terminal.view.tools import FinishedCall, call_rows, subject_of
 
 _MAX_PROMPT_LINES = 20
 _MAX_PROMPT_CHARS = 4000
+_FOLDED_END_LINES = 3
+_FOLDED_END_CHARS = 300
 _REPLAYED_ENTRIES = 60
 
 
@@ -42,10 +44,7 @@ class Scrollback:
         """Print what the user typed. A streaming reply goes on below, with its fence still open."""
         printer = self._printer
         self.catch_up()
-        shown = "\n".join(text[:_MAX_PROMPT_CHARS].split("\n")[:_MAX_PROMPT_LINES])
-        line = safe(shown.strip("\n"), "bold")
-        if (rest := len(text.rstrip()) - len(shown)) > 0:
-            line.append(f" … {rest:,} more characters", "dim not bold")
+        line = _folded(text.strip("\n"))
         if images:
             line.append(f"  [{counted(images, 'image')}]", "dim not bold")
         printer.block(printer.wrapped(line, Text("› ", f"bold {ACCENT}")))
@@ -69,6 +68,12 @@ class Scrollback:
                 else VerbatimStream()
             )
         self._deltas.append(delta)
+
+    def markdown(self, text: str) -> None:
+        """Print a whole text in the way that a reply is printed."""
+        self.end_text()
+        self.stream(text, thinking=False)
+        self.end_text()
 
     def catch_up(self) -> None:
         if self._stream and self._deltas:
@@ -148,3 +153,15 @@ class Scrollback:
         if rows:
             (self._printer.show if self._ends_in_text else self._printer.block)(rows)
             self._text_ends_at_row = self._printer.rows_shown
+
+
+def _folded(prompt: str) -> Text:
+    """A long prompt keeps both ends: the question is at one of them, and a paste is between."""
+    if len(prompt) <= _MAX_PROMPT_CHARS and prompt.count("\n") < _MAX_PROMPT_LINES:
+        return safe(prompt, "bold")
+    head = "\n".join(prompt[:_FOLDED_END_CHARS].split("\n")[:_FOLDED_END_LINES])
+    tail = "\n".join(prompt[-_FOLDED_END_CHARS:].split("\n")[-_FOLDED_END_LINES:])
+    hidden = prompt[len(head) : len(prompt) - len(tail)]
+    lines = hidden.count("\n") - 1
+    size = counted(lines, "more line") if lines > 0 else counted(len(hidden), "more character")
+    return Text.assemble(safe(head, "bold"), (f"\n… {size}\n", "dim"), safe(tail, "bold"))

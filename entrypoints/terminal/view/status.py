@@ -8,13 +8,14 @@ from rich.text import Text
 from ama.application.events import QuotaUpdate
 from ama.application.session.session import Session
 from ama.application.session.stats import CacheStats, SessionStats
-from ama.domain.models.model import thinking_control
+from ama.domain.cache.record import CacheRecord
 from ama.domain.models.quota import QuotaWindow
 from ama.domain.text import one_line
-from ama.domain.units import dollars, duration, seconds_until
+from ama.domain.units import dollars, duration, seconds_until, tokens
 from ama.terminal.view.printer import Printer, safe
 
 _SEPARATOR = " · "
+_PLAINLY_A_HIT = 0.9
 _MODE_STYLES = {"plan": "cyan", "auto": "green", "full-auto": "red"}
 
 
@@ -45,10 +46,10 @@ def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
 
 def _choice(session: Session) -> Iterator[Text]:
     yield safe(one_line(str(session.model.ref)), "dim")
-    if (control := thinking_control(session.model)) != "none":
-        level = session.state().thinking
-        yield Text(f"thinking {level if control == 'level' or level == 'off' else 'on'}", "dim")
     state = session.state()
+    if (control := state.thinking_control) != "none":
+        level = state.thinking
+        yield Text(f"thinking {level if control == 'level' or level == 'off' else 'on'}", "dim")
     if state.lacks_sandbox:
         yield Text("auto-edit (no sandbox)", "yellow")
     elif (mode := state.policy.mode) != "default":
@@ -59,8 +60,11 @@ def _choice(session: Session) -> Iterator[Text]:
 
 def _figures(stats: SessionStats, session: Session, left_s: float | None) -> Iterator[Text]:
     cache = stats.cache
-    yield _share("ctx", stats.context_percent)
-    yield _cache(cache, left_s)
+    if (stats.context_percent or 0) >= 1:
+        yield _share("ctx", stats.context_percent)
+    else:
+        yield Text(f"ctx {tokens(stats.context_tokens)}/{tokens(stats.context_window)}", "dim")
+    yield _cache(cache, session.state().cache.last, left_s)
     if session.model.subscription and not stats.cost:
         yield Text("subscription", "dim")
     else:
@@ -82,13 +86,14 @@ def _share(name: str, percent: float | None) -> Text:
     return Text(f"{name} {percent:.0f}%", style)
 
 
-def _cache(cache: CacheStats, left_s: float | None) -> Text:
+def _cache(cache: CacheStats, last: CacheRecord | None, left_s: float | None) -> Text:
     if cache.reporting == "silent":
         return Text("cache not reported", "dim")
     rate = cache.last_hit_rate
     if rate is None:
         return Text("cache —", "dim")
-    text = Text.assemble((f"cache {rate:.0%}", "green" if rate >= 0.5 and left_s != 0 else "dim"))
+    words, style = _last_request(rate, last)
+    text = Text.assemble((words, "dim" if left_s == 0 else style))
     if cache.warming.state == "scheduled":
         text.append(" ♨", "yellow")
     if left_s == 0:
@@ -97,6 +102,17 @@ def _cache(cache: CacheStats, left_s: float | None) -> Text:
         left = duration(60 * math.ceil(left_s / 60)) if left_s > 60 else "<1m"
         text.append(f" {left} left", "dim" if left_s > 60 else "yellow")
     return text
+
+
+def _last_request(rate: float, record: CacheRecord | None) -> tuple[str, str]:
+    """Words and their style. A low share is no miss if the rest of the request was new."""
+    if rate >= _PLAINLY_A_HIT:
+        return f"cache {rate:.0%}", "green"
+    if record is None:
+        return f"cache {rate:.0%}", "dim"
+    if record.miss:
+        return f"cache miss ({rate:.0%} read)", "yellow"
+    return (f"cache hit ({1 - rate:.0%} new)", "green") if rate else ("cache new", "dim")
 
 
 def _joined(parts: Sequence[Text]) -> Text:

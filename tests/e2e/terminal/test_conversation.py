@@ -119,7 +119,7 @@ def test_a_run_is_steered_followed_up_and_interrupted(ama, relay, start):
 def test_a_switch_says_first_what_it_rebills_and_can_become_the_default(ama, relay, start):
     (ama.cwd / "AGENTS.md").write_text(LARGE)
     terminal = start("hello")
-    terminal.see("cache 0% 5m left")
+    terminal.see("cache new 5m left")
     terminal.send("/thinking high", "Switching to thinking high re-bills about")
     terminal.answer("Leave the cache behind?", "n")
     terminal.type("/mod")
@@ -173,7 +173,7 @@ def test_auto_warming_is_offered_once_and_the_answer_saved(ama, relay, start):
     question = "Keep the cache warm through pauses?"
 
     terminal = start("one")
-    terminal.see("cache 0% expired")
+    terminal.see("cache new expired")
     time.sleep(0.2)
     terminal.send("two", "the cache expired")
     terminal.answer(question, "y")

@@ -58,8 +58,8 @@ def test_files_are_ranked_by_name_then_depth():
     assert best_paths(paths, "cart") == ["a/cart.py", "a/b/Cart.py", "test_cart.py", "cart/util.py"]
 
 
-def test_the_outline_indents_only_where_the_tree_forks():
-    parents = {"a": None, "b": "a", "c": "b", "d": "c", "e": "b"}
+def test_the_outline_draws_a_line_from_each_fork_to_its_branches():
+    parents = {"a": None, "b": "a", "c": "b", "d": "c", "e": "b", "f": "e"}
     entries = (Entry(name, up, 0, UserMessage((Text(name),))) for name, up in parents.items())
     labels = [label for _, label in outline(SessionTree(entries))]
-    assert labels == ["you: a", "you: b", "└ you: c", "  you: d", "└ you: e"]
+    assert labels == ["you: a", "you: b", "├ you: c", "│ you: d", "└ you: e", "  you: f"]

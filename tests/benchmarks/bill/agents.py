@@ -73,6 +73,7 @@ def input_bill(agent, work, seed, release):
                 "FAKETIME_TIMESTAMP_FILE": str(clock.file),
                 "FAKETIME_NO_CACHE": "1",
                 "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+                "FAKETIME_FORCE_MONOTONIC_FIX": "0",  # With it, a waiting thread spins.
                 "NO_FAKE_STAT": "1",
             }
             _converse([*argv, "--model", f"relay/{model['id']}", "--mode", "rpc"], env, home, day)

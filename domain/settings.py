@@ -18,6 +18,7 @@ class PermissionSettings:
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     builtin_deny: bool = True
+    ask: tuple[str, ...] = ()
 
 
 @value

@@ -17,6 +17,7 @@ _MAX_DIGITS = 16
 
 ACCUMULATING = {
     ("permission", "allow"),
+    ("permission", "ask"),
     ("permission", "deny"),
     ("tools", "disabled"),
     ("skills", "dirs"),

@@ -24,7 +24,7 @@ def _narrows(path: str, value: object, below: Mapping[str, Any]) -> bool:
         return value in _STRICT_TO_LOOSE[: loosest + 1]
     if path == "tools.preset":
         return value in ("minimal", below.get("preset", ToolSettings().preset))
-    return path in ("permission.deny", "tools.disabled")
+    return path in ("permission.ask", "permission.deny", "tools.disabled")
 
 
 def project_values(path: Path, below: Mapping[str, Any], warn: Warn) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def project_values(path: Path, below: Mapping[str, Any], warn: Warn) -> dict[str
     if ignored:
         warn(
             f"{path}: ignoring {listed(ignored)}. A project may set only compaction, ui, "
-            "tools.disabled, permission.deny, a narrower tools.preset and a stricter "
+            "tools.disabled, permission.ask and .deny, a narrower tools.preset and a stricter "
             "permission.mode. Move the rest to your own config (`ama config edit`)."
         )
     return {name: value for name, value in values.items() if value != {}}

@@ -1,6 +1,7 @@
 """Every key of config.json. Types and defaults come from the domain's settings."""
 
-from typing import get_args
+from collections.abc import Sequence
+from typing import Any, get_args
 
 from pydantic_core import core_schema as core
 
@@ -23,6 +24,7 @@ from ama.adapters.config.shapes import (
     record_of,
     text_like,
 )
+from ama.application.ports.system import Warn
 from ama.domain import settings
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.permissions.rule import NOT_A_RULE, RULE_SYNTAX
@@ -36,11 +38,13 @@ _PERMISSION = record_of(
         "mode": "What may run without asking.",
         "allow": "Rules for calls that need no approval, such as `bash(make*)`.",
         "deny": "Rules for calls that never run. They outrank `allow`.",
+        "ask": "Rules for calls that always need approval. They outrank `allow` and the mode.",
         "builtinDeny": "Also deny writing in `.git`, and all access to `.ssh`.",
     },
     mode=one_of(*get_args(settings.PermissionMode)),
     allow=_RULES,
     deny=_RULES,
+    ask=_RULES,
 )
 
 _SANDBOX = record_of(
@@ -167,7 +171,21 @@ _IMAGES = record(
     )
 )
 
-CONFIG = FileFormat(
+
+class _ConfigFormat(FileFormat):
+    """It also takes the `permissions` block of Claude Code's settings."""
+
+    def check(
+        self, value: object, source: object, warn: Warn | None = None, *, at: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        if isinstance(value, dict) and "permissions" in value:
+            from ama.adapters.config.claude_permissions import with_pasted_permissions
+
+            value = with_pasted_permissions(value, source)
+        return super().check(value, source, warn, at=at)
+
+
+CONFIG = _ConfigFormat(
     record(
         **{"$schema": key(TEXT, "Where editors find this file's schema.")},
         version=VERSION,

@@ -19,6 +19,7 @@ from ama.domain.resources.hooks import (
     HookAnswer,
     HookEvent,
     answer_of,
+    is_rule,
     merged,
     with_claude_names,
 )
@@ -26,6 +27,7 @@ from ama.domain.secrets import Secrets
 from ama.domain.tool_spellings import names_for_hooks
 
 _NO_ANSWER = HookAnswer()
+_SUBJECT_FIELDS = ("toolName", "trigger", "source", "notificationType")
 
 
 @dataclass(eq=False, repr=False)
@@ -46,8 +48,19 @@ class Hooks:
         self, event: HookEvent, fields: Mapping[str, Any], action: Action | None = None
     ) -> HookAnswer:
         """`fields` are spelled as a hook reads them. A hook that fails is reported, not raised."""
-        name = self.renamed.get(event, event)
-        subject = str(fields.get("toolName") or fields.get("trigger") or fields.get("source") or "")
+        answers = [await self._run_event(self.renamed.get(event, event), fields, action)]
+        # Claude Code has these two cases as events of their own.
+        if event == "PostToolUse" and fields["isError"]:
+            failure = {**fields, "error": fields["toolResult"]}
+            answers.append(await self._run_event("PostToolUseFailure", failure, action))
+        elif event == "PostCompact":
+            answers.append(await self._run_event("SessionStart", {"source": "compact"}, None))
+        return merged(event, answers) if answers[1:] else answers[0]
+
+    async def _run_event(
+        self, name: HookEvent | None, fields: Mapping[str, Any], action: Action | None
+    ) -> HookAnswer:
+        subject = next((str(fields[key]) for key in _SUBJECT_FIELDS if key in fields), "")
         hooks = [
             h for h in self.resources.hooks if h.event == name and self._fits(h, subject, action)
         ]
@@ -60,11 +73,15 @@ class Hooks:
     def require_effective_guards(self, tools: Collection[str]) -> None:
         """Raises ConfigError for a deny rule or a guard's matcher that could never apply."""
         matchers = [h.matcher or "" for h in self.resources.hooks if h.event == "PreToolUse"]
-        plain = [each for each in matchers if re.fullmatch(r"\w+(\(.+\))?", each)]
-        for rule in (*self.policy.deny, *plain):
+        plain = [each for each in matchers if re.fullmatch(r"\w+", each) or is_rule(each)]
+        for rule in (*self.policy.deny, *self.policy.ask, *plain):
             require_effective(rule, tools)
 
     def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:
+        if hook.condition and not (action and self.policy.matches(hook.condition, action)):
+            return False
+        if subject == "compact" and not hook.matcher:
+            return False  # A start-up hook runs after a summary only if it asks to.
         if not subject:
             return True
         if action and action.mcp_tool and not hook.rule:
@@ -90,8 +107,8 @@ class Hooks:
         for notice in answer.notices:
             self.bus.warn(notice)
         # A matcher fires on any part of a command, but must not allow the other parts.
-        if answer.decision == "allow" and action and hook.rule:
-            return (
-                answer if self.policy.covers(hook.rule, action) else replace(answer, decision=None)
-            )
+        rules = filter(None, (hook.rule, hook.condition))
+        if answer.decision == "allow" and action:
+            is_covered = all(self.policy.covers(rule, action) for rule in rules)
+            return answer if is_covered else replace(answer, decision=None)
         return answer

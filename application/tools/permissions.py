@@ -133,7 +133,16 @@ class Permissions:
             verdict=verdict,
             wider_rules=wider_rules(self.policy, planned.action, verdict),
         )
-        await self._hooks("Notification", {"message": f"{call.name} is waiting for approval"})
+        fields = {"toolName": call.name, "toolInput": call.arguments}
+        answered = _with_hook(
+            verdict, await self._hooks("PermissionRequest", fields, planned.action)
+        )
+        if answered.decision != "ask":
+            return answered
+        message = f"{call.name} is waiting for approval"
+        await self._hooks(
+            "Notification", {"message": message, "notificationType": "permission_prompt"}
+        )
         self._bus.emit(request)
         approval = Approval("deny")
         try:

@@ -17,6 +17,7 @@ Danger = Literal[
     "downloaded_code",
     "unchosen_model",
     "shared_cache",
+    "ask_rule",
     "outside_sandbox",
 ]
 """Causes that always need a person: no mode, rule or hook lifts the question."""

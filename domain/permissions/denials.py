@@ -5,6 +5,7 @@ from ama.domain.permissions.action import Cause, Verdict
 _OR_RULE = "needs approval, or an allow rule that names the path."
 _TEXTS: dict[Cause, str] = {
     "deny_rule": "The rule {} forbids it.",
+    "ask_rule": "The rule {} asks about it.",
     "builtin_rule": "The built-in rule {} forbids it.",
     "key_file": "That file holds ama's keys; no tool may touch it.",
     "plan_mode": "Plan mode only reads. Put this step in your plan.",

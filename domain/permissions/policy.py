@@ -47,9 +47,10 @@ class Policy:
     parse_shell: ParseShell = parse_plain
     sandbox_protects: Callable[[str], bool] = lambda path: False
     """Knows the protected paths that no name gives away, such as git's `core.hooksPath`."""
+    ask: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for rule in (*self.allow, *self.deny):
+        for rule in (*self.allow, *self.ask, *self.deny):
             parse_rule(rule)
 
     def judge(self, action: Action) -> Verdict:
@@ -59,6 +60,9 @@ class Policy:
         verdict = (
             self._judge_call(action) if command is None else self._judge_command(action, command)
         )
+        if verdict.decision != "deny" and not verdict.dangerous:
+            asking = (rule for rule in self.ask if self.matches(rule, action))
+            verdict = next((Verdict("ask", "ask_rule", rule) for rule in asking), verdict)
         if self.mode == "auto" and action.leaves_sandbox and verdict.decision != "deny":
             # No rule lifts this: the model could have rewritten whatever an allowed command runs.
             return verdict if verdict.dangerous else Verdict("ask", "outside_sandbox")
@@ -189,7 +193,8 @@ class Policy:
             return _ALLOW
         if not script.understood:
             return Verdict("ask", "unparsed")
-        if any(rule.names(action.tool) for rule in self._denies()) and _hides_programs(script):
+        guards = (*self._denies(), *map(parse_rule, self.ask))
+        if any(rule.names(action.tool) for rule in guards) and _hides_programs(script):
             return Verdict("ask", "hidden_program")
         if self.mode in ("auto", "full-auto") or self._allows_parts(action, script):
             return _ALLOW

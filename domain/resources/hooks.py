@@ -19,7 +19,9 @@ HookEvent = Literal[
     "SessionEnd",
     "UserPromptSubmit",
     "PreToolUse",
+    "PermissionRequest",
     "PostToolUse",
+    "PostToolUseFailure",
     "Stop",
     "SubagentStop",
     "PreCompact",
@@ -39,14 +41,16 @@ _DECISIONS: dict[str, HookDecision] = {
 }
 _STRICTEST_FIRST: tuple[HookDecision, ...] = ("deny", "ask", "allow")
 _ALL = get_args(HookEvent)
-_GUARDS = ("PreToolUse", "UserPromptSubmit")
+GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 _STOPS = ("Stop", "SubagentStop")
 _TAKES_PLAIN_CONTEXT = ("SessionStart", "UserPromptSubmit")
-_CAN_BLOCK = (*_GUARDS, *_STOPS, "SessionStart", "PostToolUse", "PreCompact")
+_CAN_BLOCK = (*GUARDS, *_STOPS, "SessionStart", "PostToolUse", "PostToolUseFailure", "PreCompact")
 _TAKES_CONTEXT = (
-    *_GUARDS,
+    "PreToolUse",
+    "UserPromptSubmit",
     "SessionStart",
     "PostToolUse",
+    "PostToolUseFailure",
     "PreCompact",
     "PostCompact",
     "PostRewind",
@@ -66,6 +70,8 @@ _REPLY_FIELDS: dict[str, tuple[type, Sequence[str]]] = {
     "suppressOutput": (bool, _ALL),
     "hookEventName": (str, _ALL),
 }
+_CLAUDE_SUBJECTS = {"threshold": "auto", "overflow": "auto", "new": "clear", "task": "Agent"}
+_RULE_START = r"(?!mcp__)[\w*?]+\((?![\w|]*\|[\w|]*\)$)"
 _MISPLACED_DECISION = r"""(?i)decision["']\s*:|\A(deny|denied|block|blocked|ask)\Z"""
 
 
@@ -78,15 +84,20 @@ class Hook:
     command: str
     timeout_ms: int
     source: str
+    condition: str | None = None
+    """A permission rule that the call must also fit."""
+    can_decide: bool = True
 
     @property
     def rule(self) -> str | None:
         """The matcher, if it is a permission rule with a pattern."""
-        matcher = self.matcher or ""
-        return matcher if "(" in matcher and not matcher.startswith("/") else None
+        return self.matcher if is_rule(self.matcher or "") else None
 
     def fits_name(self, name: str) -> bool:
         """Whether the matcher names this tool or trigger, as a wildcard or regular expression."""
+        return any(map(self._fits, (name, _CLAUDE_SUBJECTS.get(name, name))))
+
+    def _fits(self, name: str) -> bool:
         matcher = self.matcher or "*"
         if matcher.startswith("/"):
             return re.search(matcher[1:-1], name, re.IGNORECASE) is not None
@@ -95,6 +106,11 @@ class Hook:
                 return True
         choices = re.split("[|,]", matcher.lower())
         return any(fnmatchcase(name.lower(), each.strip()) for each in choices)
+
+
+def is_rule(matcher: str) -> bool:
+    """Whether it is like `bash(make*)`, and no regular expression such as `Web(Fetch|Search)`."""
+    return re.match(_RULE_START, matcher) is not None
 
 
 @value
@@ -134,6 +150,13 @@ def with_claude_names(payload: Mapping[str, Any], path: str | None) -> dict[str,
 
 def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
     """What a hook's exit means. A guard that is broken denies; other broken hooks are reported."""
+    answer = _answer_of(hook, ended)
+    if hook.can_decide:
+        return answer
+    return HookAnswer(additional_context=answer.additional_context, notices=answer.notices)
+
+
+def _answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
     complaint = ended.stderr.strip()
     if ended.code == _BLOCKING_EXIT:
         return HookAnswer("deny", complaint or f"The hook `{hook.command}` blocked it.")
@@ -147,7 +170,7 @@ def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
         except ValueError as error:
             cause = str(error)
     problem = _failure(hook, cause)
-    denies = hook.event == "PreToolUse" or (hook.event in _GUARDS and ended.code == 0)
+    denies = hook.event == "PreToolUse" or (hook.event in GUARDS and ended.code == 0)
     return HookAnswer("deny" if denies else None, problem if denies else None, notices=(problem,))
 
 
@@ -171,7 +194,7 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
         unused.append("continue")
     if unused:
         cause = f"ama cannot use `{'`, `'.join(unused)}` in its reply"
-        if event in _GUARDS:
+        if event in GUARDS:
             raise ValueError(cause)
         notices.append(_failure(hook, cause))
         said = {name: each for name, each in said.items() if name not in unused}
@@ -203,6 +226,10 @@ def _fields(output: str) -> dict[str, Any]:
     inner = outer.pop("hookSpecificOutput", None) or {}
     if not isinstance(inner, dict):
         raise ValueError("its `hookSpecificOutput` has the wrong type")
+    if isinstance(verdict := inner.get("decision"), dict):  # The reply to a PermissionRequest.
+        behavior, message = verdict.pop("behavior", ""), verdict.pop("message", None)
+        goes_on = not verdict.pop("interrupt", False)
+        inner |= {**verdict, "decision": behavior, "reason": message, "continue": goes_on}
     said = {name: each for name, each in (*inner.items(), *outer.items()) if each is not None}
     for name, (kind, _) in _REPLY_FIELDS.items():
         if not isinstance(said.get(name), kind | None):

@@ -8,6 +8,7 @@ _NAME_THE_PATH = "To allow it, name the path in an --allow rule."
 # Each cause: what it is, and how to allow such a call without being asked.
 _WORDS: dict[Cause, tuple[str, str]] = {
     "deny_rule": ("The rule {} forbids it.", ""),
+    "ask_rule": ("The rule {} asks about it.", ""),
     "builtin_rule": ("The built-in rule {} forbids it.", "See permission.builtinDeny."),
     "key_file": ("That file holds ama's keys.", ""),
     "plan_mode": ("Plan mode only reads.", "Choose another --permission-mode."),

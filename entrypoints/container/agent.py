@@ -126,6 +126,7 @@ def _policy(
         rules.builtin_deny,
         guarded,
         _parse_shell,
+        ask=rules.ask,
     )
 
 

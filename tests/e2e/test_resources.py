@@ -120,7 +120,7 @@ def test_a_pipe_among_the_prompts_is_named_and_not_waited_for(tmp_path):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        (hooks("PermissionRequest", "exit 2"), "PermissionRequest"),
+        (hooks("BeforeTool", "exit 2"), "BeforeTool"),
         (hooks("PreToolUse", "exit 2", matcher="bsh"), "'bash'"),
         (hooks("PreToolUse", "exit 2", matcher="bash(a*)|bash(b*)"), "several rules"),
     ],

@@ -44,7 +44,7 @@ def test_the_first_prompt_goes_in_the_documented_order(ama):
     user = ["message_start", "entry_appended", "message_end"]
     assert [line["type"] for line in host.lines] == [
         *["hello", "session_start", *["entry_appended"] * 3],
-        *["before_agent_start", "agent_start", "turn_start", "response", *user],
+        *["before_agent_start", "agent_start", "turn_start", "response", "entry_appended", *user],
         *["message_start", *["message_update"] * 3, "entry_appended", "message_end"],
         *["turn_end", "agent_end", "agent_before_settle", "agent_settled"],
     ]
@@ -79,7 +79,7 @@ def test_settings_and_listings(ama):
         assert host.data("abort") == {}
         assert host.data("abort_retry") == {"aborted": False}
         names = [(c["name"], c["source"]) for c in host.data("get_commands")["commands"]]
-        assert names == [("greet", "template"), ("skill:tidy", "skill")]
+        assert names == [("init", "template"), ("greet", "template"), ("skill:tidy", "skill")]
         assert host.data("get_skills")["skills"][0]["location"] == str(skill / "SKILL.md")
         host.run("/greet you")
         assert host.data("get_last_assistant_text") == {"text": "Hello you"}
@@ -141,7 +141,8 @@ def test_queues_interrupts_and_retries(ama):
             (m["content"][0]["text"], m.get("origin")) for m in messages if m["role"] == "user"
         ]
         assert asked[2:] == [("steered", "steer"), ("now", "interrupt"), ("later", "followUp")]
-        assert [m["customType"] for m in messages if m["role"] == "custom"] == ["ama.aborted"] * 2
+        notes = [m["customType"] for m in messages if m["role"] == "custom"]
+        assert notes == ["ama.situation", "ama.aborted", "ama.aborted"]
 
         host.data("prompt", message="fails")
         host.until("auto_retry_start")
@@ -161,7 +162,7 @@ def test_forking_switching_and_compacting(ama):
         points = host.data("get_fork_messages")["messages"]
         assert [point["text"] for point in points] == ["one", "two"]
         assert len(host.data("get_entries", since=points[1]["entryId"])["entries"]) == 1
-        assert len(host.data("get_entries", since="unknown")["entries"]) == 7
+        assert len(host.data("get_entries", since="unknown")["entries"]) == 8
 
         assert host.data("compact", customInstructions="Brief.")["summary"].startswith("## Goal")
         assert host.data("get_messages")["messages"][1]["role"] == "compactionSummary"

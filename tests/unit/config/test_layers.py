@@ -145,7 +145,7 @@ def test_a_project_may_only_tighten_the_mode(wire, user, project, outcome):
         (relay(channels={"c": {"base_url": KEY}}), "write 'baseUrl'"),
         (relay(modles=[]), "write 'models'"),
         (relay(models=[{"id": "m", "cost": {"cache_read": 1}}]), "write 'cacheRead'"),
-        ({"permissions": {}}, "write 'permission'"),
+        ({"permisson": {}}, "write 'permission'"),
         (relay(baseUrl=KEY), "providers.r.baseUrl should be a URL"),
         (relay(baseUrl=f"http://h:{KEY}"), "providers.r.baseUrl should be a URL"),
         (relay(apiKey=[KEY]), "providers.r.apiKey should be a valid string"),

@@ -14,7 +14,8 @@ from ama.application.ports.mcp import (
     SessionExpired,
 )
 from ama.domain.errors import AmaError, ToolError
-from ama.domain.mcp.server import McpServer, McpServerState, McpTool
+from ama.domain.mcp.server import McpServer, McpServerState, McpTool, Status
+from ama.domain.notice import Notice, Notify
 from ama.domain.secrets import Secrets
 from ama.domain.text import printable
 
@@ -53,7 +54,7 @@ class ServerLink:
     def state(self) -> McpServerState:
         ending = self._connection.failure if self._connection else None
         error = ending or self._last_error
-        status: Any = "idle"
+        status: Status = "idle"
         if self._connection and not ending:
             status = "ready"
         elif self._connecting.locked():
@@ -80,10 +81,15 @@ class ServerLink:
     ) -> McpResult:
         return await self._request(lambda to: to.call(tool, arguments, report_progress))
 
-    async def restart(self, show_url: Callable[[str], None] | None = None) -> McpServerState:
-        """Connect afresh, after signing in if `show_url` is given. A failure is in the state."""
-        if show_url:
-            await self._client.login(self.server, show_url)
+    async def login(self, notify: Notify) -> None:
+        await self._client.login(
+            self.server, lambda url: notify(Notice("mcp_sign_in", {"url": url}))
+        )
+
+    async def restart(
+        self,
+    ) -> McpServerState:
+        """Connect afresh. A failure is in the state, and is not raised."""
         await self.disconnect()
         self._last_error = None
         try:

@@ -1,13 +1,14 @@
 """Checking, removing and signing in to the configured MCP servers, outside a session."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ama.application.mcp.link import ServerLink
 from ama.application.ports.mcp import McpClient, McpFiles
 from ama.domain.errors import ConfigError, UsageError
 from ama.domain.mcp.server import McpServer, McpServerState
+from ama.domain.notice import Notify
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
 
@@ -22,11 +23,12 @@ class ManageServers:
         """Start every server, ask for its tools, and stop it again."""
         return await asyncio.gather(*map(self._tried, self.files.servers()))
 
-    async def login(self, name: str, show_url: Callable[[str], None]) -> McpServerState:
+    async def login(self, name: str, notify: Notify) -> McpServerState:
         server = self._named(name)
         if server is None:
             raise UsageError(f"There is no MCP server '{name}'. See `ama mcp list`.")
-        return await self._tried(server, show_url)
+        await ServerLink(server, self.client, self.secrets).login(notify)
+        return await self._tried(server)
 
     async def remove(self, name: str, *, from_project: bool) -> str:
         """Returns the file's path. The login goes too, unless another server has that address."""
@@ -40,8 +42,6 @@ class ManageServers:
     def _named(self, name: str) -> McpServer | None:
         return next((server for server in self.files.servers() if server.name == name), None)
 
-    async def _tried(
-        self, server: McpServer, show_url: Callable[[str], None] | None = None
-    ) -> McpServerState:
+    async def _tried(self, server: McpServer) -> McpServerState:
         async with ServerLink(server, self.client, self.secrets) as link:
-            return await link.restart(show_url)
+            return await link.restart()

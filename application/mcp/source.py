@@ -73,10 +73,12 @@ class McpTools:
     def states(self) -> tuple[McpServerState, ...]:
         return tuple(link.state() for link in self.links.values())
 
-    def link(self, name: str) -> ServerLink:
+    async def restart(self, name: str, *, login: bool) -> McpServerState:
         if name not in self.links:
             raise UsageError(f"There is no MCP server '{name}'. Use {', '.join(self.links)}.")
-        return self.links[name]
+        if login:
+            await self.links[name].login(lambda notice: self.session().bus.notify(notice, "info"))
+        return await self.links[name].restart()
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as opening:

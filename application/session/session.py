@@ -44,6 +44,7 @@ from ama.domain.models.model import (
 from ama.domain.settings import PermissionMode, WarmingMode
 
 if TYPE_CHECKING:
+    from ama.domain.mcp.server import McpServerState
     from ama.domain.report.context import ContextUsage
 T = TypeVar("T")
 
@@ -264,6 +265,15 @@ class Session:
         """Let the running command go on as a job. False if there is none that can."""
         # The model can read any job, so a command that is kept from it cannot become one.
         return not self._parts.shell.is_running_privately and self._parts.jobs.move_to_background()
+
+    def mcp_servers(self) -> "tuple[McpServerState, ...]":
+        return self._parts.mcp.states() if self._parts.mcp else ()
+
+    async def restart_mcp_server(self, name: str, *, login: bool = False) -> "McpServerState":
+        """Connect afresh; with `login`, after signing in through the browser."""
+        if not (mcp := self._parts.mcp):
+            raise UsageError("No MCP server is configured. Add one with `ama mcp add`.")
+        return await self._run_exclusive(lambda: mcp.restart(name, login=login))
 
     def proposed_plan(self) -> str | None:
         """The reply that awaits approval, after a run in plan mode."""

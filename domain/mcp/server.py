@@ -11,6 +11,8 @@ from ama.domain.value import value
 
 Origin = Literal["user", "project", "program"]
 """Who named the server: mcp.json, the project's .mcp.json, or a program that embeds ama."""
+Status = Literal["idle", "starting", "ready", "failed", "needs_login"]
+"""An idle server starts when it is first needed, and a failed one when it is next needed."""
 
 
 @value
@@ -81,7 +83,6 @@ class McpServerState:
 
     name: str
     origin: Origin
-    status: Literal["idle", "starting", "ready", "failed", "needs_login"]
-    """An idle server starts when it is first needed, and a failed one when it is next needed."""
+    status: Status
     tool_count: int | None = None
     last_error: str | None = None

@@ -131,6 +131,7 @@ SENTENCES = {
     "payload_handler_failed": "A payload handler failed, and was passed over: {error}",
     # Outside a session
     "session_skipped": "Skipped {error}",
+    "mcp_sign_in": "If no browser opens, sign in at this address: {url}",
     "mcp_untrusted": "The MCP servers in .mcp.json are not loaded. Pass --trust to use them.",
     "mcp_not_declared": "The direct tools of the MCP server {server} are left out. {cause}",
     "project_untrusted": "The hooks, skills and prompts in .ama/, .agents/ and .claude/ are not "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ama.adapters.auth.store import FileAuthStore
 from ama.adapters.mcp.client import SdkClient
-from ama.adapters.mcp.files import JsonMcpFiles
+from ama.adapters.mcp.files import JsonMcpFiles, server_from
 from ama.application.mcp.link import ServerLinks
 from ama.application.mcp.source import McpTools
 from ama.application.models.credentials import MaskHeldKeys
@@ -17,6 +17,7 @@ from ama.application.session.options import SessionOptions
 from ama.application.session.parts import SessionParts
 from ama.application.session.resources import ProjectTrust
 from ama.domain.config import Paths
+from ama.domain.mcp.server import McpServer
 from ama.domain.secrets import Secrets
 from ama.domain.settings import ToolSettings
 
@@ -50,6 +51,13 @@ class Mcp:
     def links(self) -> ServerLinks:
         client = SdkClient(self.cwd, self.environ, self.keys.held, self.auth_store, self.secrets)
         return ServerLinks(client, self.secrets)
+
+    def servers_from(self, entries: Mapping[str, object]) -> tuple[McpServer, ...]:
+        """Those that a program passes, in the shape of `mcpServers`."""
+        found = (
+            server_from(*each, "program", "mcp_servers", self.warn) for each in entries.items()
+        )
+        return tuple(filter(None, found))
 
     def manage(self) -> "ManageServers":
         from ama.application.mcp.manage import ManageServers

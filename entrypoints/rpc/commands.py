@@ -23,6 +23,7 @@ from ama.application.session.stats import SessionStats
 from ama.application.session.undo import Undone, UndoPlan
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted
+from ama.domain.mcp.server import McpServerState
 from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
 from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
@@ -188,6 +189,12 @@ class Commands:
 
     def move_to_background(self) -> r.MovedToBackground:
         return r.MovedToBackground(self._session.move_to_background())
+
+    def get_mcp_servers(self) -> r.McpServers:
+        return r.McpServers(self._session.mcp_servers())
+
+    async def restart_mcp_server(self, name: str, login: bool = False) -> McpServerState:
+        return await self._session.restart_mcp_server(name, login=login)
 
     def get_plan(self) -> r.Plan:
         return r.Plan(self._session.proposed_plan())

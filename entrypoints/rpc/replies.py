@@ -8,6 +8,7 @@ from ama.application.ports.tools import JobState
 from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import Content, Message
+from ama.domain.mcp.server import McpServerState
 from ama.domain.models.model import ModelRef, ThinkingLevel
 from ama.domain.models.request import KeySource
 from ama.domain.permissions.action import Access
@@ -152,6 +153,11 @@ class Moved:
 @value
 class Exported:
     markdown: str
+
+
+@value
+class McpServers:
+    servers: tuple[McpServerState, ...]
 
 
 @value

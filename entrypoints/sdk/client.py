@@ -158,10 +158,13 @@ class Client(Host):
         tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
         approve, profile = options.get("approve"), self._container.config.profile()
+        entries = options.get("mcp_servers")
+        servers = self._container.agent.mcp().servers_from(entries) if entries else ()
+        named = (*tools, "mcp") if servers else tuple(tools)
         return SessionOptions(
             model=options.get("model"),
             thinking=options.get("thinking"),
-            tools=None if built_in is True else (*(built_in or ()), *tools),
+            tools=None if built_in is True else (*(built_in or ()), *named),
             system_prompt=options.get("system"),
             system_prompt_mode="append" if coding else "replace",
             instructions=profile.instructions if profile else (),
@@ -170,6 +173,7 @@ class Client(Host):
             approver=self._approver(approve) if approve else None,
             permission_mode=options.get("permission_mode"),
             inherits_autonomy=self._container.startup.config is not None or profile is not None,
+            mcp_servers=servers,
             extensions=replace(self._extensions, tools=tools),
         )
 

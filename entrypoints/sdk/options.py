@@ -50,6 +50,8 @@ class RunOptions(_Shared, total=False):
 
     builtin_tools: bool | Sequence[str]
     """True for those of the config, or some by name."""
+    mcp_servers: Mapping[str, Mapping[str, Any]]
+    """By name, as under `mcpServers` in mcp.json. No `${VAR}` is expanded."""
     coding_agent: bool
     """Use the prompt of the `ama` command, with the working folder and its AGENTS.md."""
     approve: Approve | None
@@ -110,6 +112,7 @@ _RULES = {
     "builtin_tools": _Rule(
         "True, or a list of names", lambda v: isinstance(v, bool) or _is_list(v, str)
     ),
+    "mcp_servers": _kind("a mapping from names to settings", Mapping),
     "cwd": _Rule("a folder that exists", lambda v: isinstance(v, str | PathLike) and isdir(v)),
     "http_client": _Rule("an httpx.AsyncClient", lambda client: hasattr(client, "aclose")),
 }

@@ -31,6 +31,7 @@ from ama.domain.errors import (
     ToolError,
     UsageError,
 )
+from ama.domain.mcp.server import McpServerState
 from ama.domain.models.failure import CallFailed
 from ama.domain.report.context import ContextPart, ContextUsage
 from ama.sdk.blocking import run
@@ -72,6 +73,7 @@ __all__ = [
     "Image",
     "InvalidOutput",
     "JobState",
+    "McpServerState",
     "Message",
     "ModelError",
     "PermissionRequest",

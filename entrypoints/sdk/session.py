@@ -25,6 +25,7 @@ from ama.common.presenter import word
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
 from ama.domain.errors import reporting_os_errors
+from ama.domain.mcp.server import McpServerState
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
@@ -222,6 +223,13 @@ class Session:
     def move_to_background(self) -> bool:
         """Let the running command go on as a job. False if there is none that can."""
         return self._core.move_to_background()
+
+    def mcp_servers(self) -> tuple[McpServerState, ...]:
+        return self._core.mcp_servers()
+
+    async def restart_mcp_server(self, name: str, *, login: bool = False) -> McpServerState:
+        """Connect afresh; with `login`, after signing in through the browser."""
+        return await self._core.restart_mcp_server(name, login=login)
 
     def proposed_plan(self) -> str | None:
         """The reply that awaits approval, after a run in plan mode."""

@@ -13,6 +13,7 @@ from ama.application.session.options import SessionOptions
 from ama.application.session.session import Session
 from ama.common.invocation import Invocation
 from tests.contract.tools.test_bash import Lifeline
+from tests.support import mcp_server
 from tests.support.faces import DRIVERS, Refused
 from tests.support.relay import MESSAGES, Call, Relay, Reply
 
@@ -264,3 +265,17 @@ async def test_one_process_holds_a_runtime_in_each_of_two_folders(ama, relay):
             assert (await runtime.session.run_shell("pwd")).output.endswith(name)
             await runtime.session.prompt(Prompt("hi"))
             assert [each for each in runtimes if f"We sell {each}" in last_sent(relay)] == [name]
+
+
+@pytest.mark.parametrize("name", ["terminal", "rpc", "sdk"])
+async def test_mcp_servers_show_their_state_and_can_be_restarted(name, ama, relay):
+    servers = {"absent": {"command": "no-such-program"}, "here": mcp_server.config()}
+    (ama.config_dir / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    async with DRIVERS[name].open(ama) as face:
+        assert await face.mcp_servers() == ["idle", "idle"]
+        with pytest.raises(Refused, match="Use absent, here"):
+            await face.restart_mcp_server("other")
+        for server in servers:
+            await face.restart_mcp_server(server)
+        await face.new()
+        assert await face.mcp_servers() == ["failed", "ready"]

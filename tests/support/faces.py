@@ -161,6 +161,13 @@ class TerminalDriver:
     async def stop_job(self, job_id):
         await self.type(f"/jobs stop {job_id}")
 
+    async def mcp_servers(self):
+        shown = re.findall(r"not started|ready|failed", await self.type("/mcp"))
+        return [status.replace("not started", "idle") for status in shown]
+
+    async def restart_mcp_server(self, name):
+        await self.type(f"/mcp restart {name}")
+
     async def move_to_background(self, prompt):
         sending = asyncio.create_task(self.type(prompt))
         while not sending.done():
@@ -266,6 +273,12 @@ class RpcDriver:
 
     async def stop_job(self, job_id):
         self._ask("stop_job", jobId=job_id)
+
+    async def mcp_servers(self):
+        return [server["status"] for server in self._ask("get_mcp_servers")["servers"]]
+
+    async def restart_mcp_server(self, name):
+        self._ask("restart_mcp_server", name=name)
 
     async def move_to_background(self, prompt):
         self._ask("prompt", message=prompt)
@@ -382,6 +395,13 @@ class SdkDriver:
     async def stop_job(self, job_id):
         with _refusals():
             await self._session.stop_job(job_id)
+
+    async def mcp_servers(self):
+        return [server.status for server in self._session.mcp_servers()]
+
+    async def restart_mcp_server(self, name):
+        with _refusals():
+            await self._session.restart_mcp_server(name)
 
     async def move_to_background(self, prompt):
         run = asyncio.create_task(self._session.prompt(prompt))

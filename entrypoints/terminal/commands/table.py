@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import context, figures, jobs, models, sessions, setup, tree
+from ama.terminal.commands import context, figures, jobs, mcp, models, sessions, setup, tree
 from ama.terminal.keys import ACTIONS
 
 
@@ -61,6 +61,7 @@ COMMANDS = {
     "/jobs": Command(jobs.jobs, "[[stop] id]", "List the background jobs; show or stop one"),
     "/permissions": Command(setup.permissions, "", "List the rules in force"),
     "/tools": Command(setup.tools, "", "List the tools"),
+    "/mcp": Command(mcp.mcp, "[restart|login name]", "Show the MCP servers; restart one or sign in", choices=mcp.choices),
     "/hooks": Command(setup.hooks, "", "List the hooks"),
     "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and key bindings again", needs_idle=True),
     "/paste": Command(sessions.paste, "", "Attach the clipboard's image"),

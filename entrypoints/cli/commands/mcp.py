@@ -1,0 +1,97 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ama.cli.options import AsJson
+from ama.cli.output import note, say, say_json, say_table
+from ama.cli.startup import open_container, run_online
+from ama.domain.errors import AmaError, UsageError
+
+if TYPE_CHECKING:
+    from ama.domain.mcp.server import McpServerState
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
+InProject = Annotated[bool, typer.Option("--project", help="Use this folder's .mcp.json.")]
+
+
+def add(
+    name: Name,
+    target: Annotated[
+        list[str],
+        typer.Argument(metavar="URL | -- COMMAND...", help="Its address, or how to start it."),
+    ],
+    env: Annotated[
+        list[str] | None,
+        typer.Option("--env", "-e", metavar="NAME=VALUE", help="A variable for the command."),
+    ] = None,
+    header: Annotated[
+        list[str] | None,
+        typer.Option("--header", "-H", metavar="NAME:VALUE", help="A header for the URL."),
+    ] = None,
+    description: Annotated[str, typer.Option(help="Tell the model what it is for.")] = "",
+    direct: Annotated[
+        bool, typer.Option("--direct", help="Declare its tools in every request.")
+    ] = False,
+    project: InProject = False,
+) -> None:
+    """Add a server, without starting it."""
+    from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+
+    transport: HttpEndpoint | LocalCommand
+    if "://" in target[0]:
+        if env or target[1:]:
+            raise UsageError("A URL takes no arguments and no --env. Use --header.")
+        transport = HttpEndpoint(target[0], _pairs(header, ":", "--header"))
+    elif header:
+        raise UsageError("A command takes no --header. Use --env.")
+    else:
+        transport = LocalCommand(target[0], tuple(target[1:]), _pairs(env, "=", "--env"))
+    server = McpServer(name, transport, description=description, direct=("*",) if direct else ())
+    path = open_container().agent.mcp().files.add(server, to_project=project)
+    say(f"Added {name} to {path}. Check it with `ama mcp list`.")
+
+
+def list_servers(as_json: AsJson = False) -> None:
+    """Start each server, and show its state and last error."""
+    container = open_container()
+    states = run_online(container, container.agent.mcp().manage().check())
+    if as_json:
+        say_json(list(map(container.reports.to_json_value(), states)))
+    elif states:
+        _show(states)
+    else:
+        say("No MCP server is configured. Add one with `ama mcp add NAME -- COMMAND`.")
+
+
+def remove(name: Name, project: InProject = False) -> None:
+    """Remove a server and its login."""
+    container = open_container()
+    removing = container.agent.mcp().manage().remove(name, from_project=project)
+    say(f"Removed {name} from {run_online(container, removing)}.")
+
+
+def login(name: Name) -> None:
+    """Sign in to a server through the browser."""
+    from ama.common.presenter import word
+
+    container = open_container()
+    manage = container.agent.mcp().manage()
+    state = run_online(container, manage.login(name, lambda notice: note(word(notice))))
+    if state.status != "ready":
+        raise AmaError(f"The login is stored, but {name} failed. {state.last_error}")
+    say(f"Signed in to {name}.")
+
+
+def _pairs(given: list[str] | None, separator: str, flag: str) -> dict[str, str]:
+    parts = [each.partition(separator) for each in given or ()]
+    if not all(name.strip() and found for name, found, _ in parts):
+        raise UsageError(f"Write {flag} NAME{separator}VALUE.")
+    return {name.strip(): text.strip() for name, _, text in parts}
+
+
+def _show(states: Sequence["McpServerState"]) -> None:
+    from ama.common.mcp import status_text
+
+    rows = ((each.name, each.origin, status_text(each), each.last_error or "") for each in states)
+    say_table(("NAME", "FROM", "STATE", "LAST ERROR"), rows)

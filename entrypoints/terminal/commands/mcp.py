@@ -1,0 +1,32 @@
+"""`/mcp`: list the MCP servers, restart one, or sign in to it."""
+
+from collections.abc import Iterable
+
+from ama.domain.errors import UsageError
+from ama.domain.text import one_line
+from ama.terminal.app import TerminalApp
+
+_VERBS = ("restart", "login")
+
+
+async def mcp(app: TerminalApp, typed: str) -> None:
+    from ama.common.mcp import status_text
+
+    states = app.session.mcp_servers()
+    if typed:
+        verb, _, name = typed.partition(" ")
+        if verb not in _VERBS or not name:
+            raise UsageError("Type /mcp, /mcp restart NAME or /mcp login NAME.")
+        work = app.session.restart_mcp_server(name.strip(), login=verb == "login")
+        await app.wait_for("Connecting", work)
+        states = tuple(each for each in app.session.mcp_servers() if each.name == name.strip())
+    if not states:
+        app.printer.notice("No MCP server is configured. Add one with `ama mcp add`.")
+        return
+    app.printer.table(
+        (each.name, one_line(f"{status_text(each)}. {each.last_error or ''}")) for each in states
+    )
+
+
+def choices(app: TerminalApp, typed: str) -> Iterable[str]:
+    return [f"{verb} {each.name}" for verb in _VERBS for each in app.session.mcp_servers()]

@@ -4,6 +4,8 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ama.domain.phrase import joined
+
 
 class AmaError(Exception):
     code = "failed"
@@ -14,7 +16,7 @@ class AmaError(Exception):
         self.code = code or self.code
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.message}"
+        return joined((self.code, self.message), ": ")
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickled without `__init__`, whose parameters differ from kind to kind."""

@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from itertools import takewhile, zip_longest
 from types import MethodType
 from typing import Any
 
@@ -10,6 +11,8 @@ import typer
 from ama.cli.output import note, prepare_streams
 from ama.cli.table import COMMANDS, SUMMARIES
 from ama.common import exit_codes
+from ama.common.language import choose_language, current_language, tr, use_language
+from ama.container.language import language_settings
 from ama.domain.errors import AmaError, reporting_os_errors
 
 COMPLETE_VARIABLE = "_AMA_COMPLETE"
@@ -28,9 +31,10 @@ def _typer(**options: Any) -> typer.Typer:
 def conversation_app() -> typer.Typer:
     from ama.cli.converse import converse
 
-    listing = "\n".join(f"{name:<12}{summary}" for name, summary in SUMMARIES.items())
+    listing = "\n".join(f"{name:<12}{tr(summary)}" for name, summary in SUMMARIES.items())
     app = _typer()
-    app.command(epilog=f"\b\nCommands (ama COMMAND --help):\n{listing}")(converse)
+    heading = tr("Commands (ama COMMAND --help):")
+    app.command(epilog=f"\b\n{heading}\n{listing}")(converse)
     return app
 
 
@@ -68,12 +72,34 @@ def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
     return conversation_app(), with_resume_id(args)
 
 
+def _choose_language(args: list[str]) -> list[str]:
+    """Returns the arguments without a `--lang` that stands before a subcommand."""
+    flag, profile = (_option(args, name) for name in ("--lang", "--profile"))
+    use_language(choose_language(os.environ, flag, language_settings(os.environ, profile)))
+    if flag in ("en", "zh") and args[0].startswith("--lang"):
+        return args[1 if "=" in args[0] else 2 :]
+    return args
+
+
+def _option(args: list[str], name: str) -> str | None:
+    options = list(takewhile(lambda arg: arg != "--", args))
+    for arg, following in zip_longest(options, options[1:]):
+        if arg == name or arg.startswith(f"{name}="):
+            return arg.partition("=")[2] or following
+    return None
+
+
 def run(args: list[str]) -> int:
     prepare_streams()
     try:
         with reporting_os_errors():
-            app, args = _route(args)
-            app(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
+            app, args = _route(_choose_language(args))
+            command = typer.main.get_command(app)
+            if current_language().language != "en":
+                from ama.cli.help import translate_help
+
+                translate_help(command)
+            command(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
     except AmaError as error:
         note(str(error))
         return exit_codes.exit_code(error)

@@ -59,7 +59,7 @@ def converse(
     profile: Annotated[str | None, _flag(about="A host's profile.", metavar="FILE")] = None,
     host: Annotated[str | None, _flag(about="A host module with create(api).", metavar="FILE")] = None,
     auth_file: Annotated[str | None, _flag(about="Look for keys here first.", metavar="FILE")] = None,
-    lang: Annotated[Literal["en", "zh"], _flag(about="Ignored: ama speaks English.", hidden=True)] = "en",
+    lang: Annotated[Literal["en", "zh"] | None, _flag(about="The language of ama's own words.")] = None,
     version: Annotated[bool, _flag("-v", "--version", about="Print the version.")] = False,
 ) -> None:  # fmt: skip
     """A coding agent that keeps the prompt cache hot and explains every miss."""

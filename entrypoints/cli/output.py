@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ama.common.language import translate
+from ama.domain.phrase import phrase
 from ama.domain.text import one_line, printable
 
 
@@ -36,16 +38,16 @@ def prepare_streams() -> None:
 
 
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    print(printable(translate(text)), flush=True)
 
 
 def note(text: str) -> None:
     """For people, beside a result that a program may be reading."""
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(translate(text)), file=sys.stderr, flush=True)
 
 
 def warn(text: str) -> None:
-    note(f"warning: {text}")
+    note(phrase("warning: {text}", text=text))
 
 
 def say_json(value: object) -> None:
@@ -56,7 +58,8 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """Aligned columns, one line a row, so that `grep` and `less -S` work on them."""
     from rich.cells import cell_len
 
-    lines = [[one_line(printable(str(cell))) for cell in row] for row in (headings, *rows)]
+    cells = ((translate(str(cell)) for cell in row) for row in (headings, *rows))
+    lines = [[one_line(printable(cell)) for cell in row] for row in cells]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     heading, *body = (
         "  ".join(

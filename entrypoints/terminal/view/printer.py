@@ -8,6 +8,7 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.text import Text
 
+from ama.common.language import translate
 from ama.domain.text import printable, well_formed
 from ama.terminal.ui import TerminalUI
 
@@ -17,8 +18,8 @@ _NOTICE_MARKS = {"info": ("Â· ", "dim"), "warn": ("! ", "yellow"), "error": ("âœ
 
 
 def safe(text: str, style: str = "") -> Text:
-    """Untrusted text, with its control sequences removed."""
-    return Text(printable(well_formed(text)).expandtabs(4), style)
+    """Untrusted text without its control sequences, or a phrase in the person's language."""
+    return Text(printable(well_formed(translate(text))).expandtabs(4), style)
 
 
 def exact(text: str, style: str = "") -> Text:

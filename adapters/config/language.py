@@ -1,0 +1,32 @@
+"""Finds the language setting without checking the files, so that their faults are shown in it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ama.adapters.files import read_user_text
+from ama.domain.config import Paths
+from ama.domain.errors import AmaError
+
+
+def configured_languages(paths: Paths, profile: Path | None) -> Iterator[tuple[str, object]]:
+    """Each setting with its source, the strongest first."""
+    host = _read(profile, holding="")
+    if isinstance(host, dict):
+        yield "the profile's language", host.get("language")
+    layer = host.get("config") if isinstance(host, dict) else None
+    layer = _read(Path(layer)) if isinstance(layer, str) else layer
+    for config in (_read(paths.project_config_file), layer, _read(paths.config_file)):
+        match config:
+            case {"ui": {"language": language}}:
+                yield "ui.language", language
+
+
+def _read(path: Path | None, holding: str = "language") -> object:
+    with suppress(AmaError, OSError, ValueError):
+        # Few files have the word, and loading the parser would slow `--help` down.
+        if path and path.is_file() and holding in read_user_text(path):
+            from ama.adapters.config import jsonc
+
+            return jsonc.read(path)
+    return None

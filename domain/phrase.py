@@ -1,0 +1,49 @@
+"""English text for a person, which a face can show in another language.
+
+A `Phrase` is a plain string to models, files and programs. Cutting it, or joining it with an
+f-string, leaves only the English: write whole sentences, and pass one phrase as a field of another.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Phrase(str):
+    template: str
+    fields: Mapping[str, object]
+
+
+def phrase(template: str, /, **fields: object) -> str:
+    """The template, filled in as by `str.format` if there are fields."""
+    made = Phrase(template.format_map(fields) if fields else template)
+    made.template, made.fields = template, fields
+    return made
+
+
+def plural(one: str, many: str, /, count: int, **fields: object) -> str:
+    return phrase(one if count == 1 else many, count=count, **fields)
+
+
+def joined(parts: Iterable[str], separator: str = " ") -> str:
+    """`separator.join` that leaves out empty parts, and keeps the others translatable."""
+    fields = {f"part{number}": part for number, part in enumerate(parts) if part}
+    return phrase(separator.join(f"{{{name}}}" for name in fields), **fields)
+
+
+def translatable(table: T) -> T:
+    """Marks the strings of a literal table as templates. A dictionary's keys are left out."""
+    return table
+
+
+def in_language(text: str, look_up: Callable[[str], str]) -> str:
+    """The text, from the templates that `look_up` gives for its own and for those of its fields."""
+    if not isinstance(text, Phrase):
+        return text
+    fields = {
+        name: in_language(str(field), look_up) if isinstance(field, str | Exception) else field
+        for name, field in text.fields.items()
+    }
+    template = look_up(text.template) if text.template else ""
+    return template.format_map(fields) if fields else template

@@ -12,7 +12,7 @@ from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import StreamListener
-from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens
+from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens, with_lifetime
 from ama.domain.models.failure import CallFailed, Correction, Remedy
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.request import ModelRequest, corrected_model
@@ -163,7 +163,7 @@ class CallModel:
         usage, last = reply.usage, self._last_usage.get(model.ref)
         if billed or draft.progress:
             usage = replace(usage, estimated=unreported_tokens(request, draft, last))
-        usage = priced(usage, model, last)
+        usage = priced(with_lifetime(usage, request), model, last)
         self._budget.spent_usd += usage.cost.total if usage.cost else 0.0
         if usage.prompt_tokens:
             self._last_usage[model.ref] = usage

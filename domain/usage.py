@@ -52,7 +52,7 @@ class Usage:
     cache_write: int = 0
     cache_write_1h: int | None = None
     """Written for the long lifetime. 0 means that the server split its writes by lifetime and
-    all were short; None, that it did not say."""
+    all were short; None, that it did not say and that long was not asked for."""
     reasoning: int | None = None
     cost: Cost | None = None
     """None is unknown, never free. A decoder sets only `total`, when the server reports one."""

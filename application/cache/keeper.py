@@ -11,10 +11,10 @@ warming is sent is stated at the top of `warmer.py`, and how retention is chosen
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ama.application.budget import Budget
 from ama.application.cache.payoffs import Payoffs
-from ama.application.cache.retention import AutoRetention
 from ama.application.cache.view import CacheView, prefix_of
 from ama.application.cache.waits import Waits
 from ama.application.cache.warmer import Warmer
@@ -33,6 +33,9 @@ from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import CacheSettings, CompactionSettings, WarmingMode
+
+if TYPE_CHECKING:
+    from ama.application.cache.retention import AutoRetention
 
 
 class CacheKeeper:
@@ -74,15 +77,19 @@ class CacheKeeper:
             mode=settings.warming,
             min_savings_usd=settings.min_savings_usd,
         )
-        self._auto = AutoRetention(ledger, retention_store, clock, bus.notify)
+        self._auto: AutoRetention | None = None
+        if settings.retention == "auto":
+            from ama.application.cache import retention
+
+            self._auto = retention.AutoRetention(ledger, retention_store, clock, bus.notify)
         self._waits = waits = Waits(ledger, clock, self._warmer.set_pause)
         self._turns = 0
         self._not_warmed_because: WarmingStop | None = "closed" if ledger.last else None
         self._listening = ExitStack()
         self._listening.callback((parent_bus or bus).subscribe(waits.watch_questions, deltas=False))
         self._listening.callback(bus.subscribe(waits.watch_subtasks, deltas=False))
-        retention = self._auto if settings.retention == "auto" else settings.retention
-        self.view = CacheView(ledger, self._warmer, waits, retention, transcript, clock)
+        choice = self._auto or settings.fixed_retention
+        self.view = CacheView(ledger, self._warmer, waits, choice, transcript, clock)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -154,7 +161,7 @@ class CacheKeeper:
         )
         if earlier and sent_at - earlier.sent_at > earlier.record.lifetime_s(long=False):
             record = replace(record, prunable_tokens=prunable_tokens() or None)
-        if self._settings.retention == "auto":
+        if self._auto:
             self._auto.learn(request, record, usage, earlier, sent_at)
         if earlier and not record.reset:
             self._warmer.judge_reply(request.model, record, usage)

@@ -1,9 +1,8 @@
 """What the rest of a session may ask about its cache. Nothing here spends or warms."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from ama.application.cache.retention import AutoRetention
 from ama.application.cache.waits import Waits
 from ama.application.cache.warmer import Warmer, WarmingState
 from ama.application.ports.system import Clock
@@ -18,6 +17,9 @@ from ama.domain.models.model import Model, cached_level
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import WarmingMode
 from ama.domain.value import value
+
+if TYPE_CHECKING:
+    from ama.application.cache.retention import AutoRetention
 
 
 @value
@@ -64,7 +66,7 @@ class CacheView:
     _ledger: Ledger
     _warmer: Warmer
     _waits: Waits
-    _retention: Retention | AutoRetention
+    _retention: "Retention | AutoRetention"
     _transcript: Transcript
     _clock: Clock
 

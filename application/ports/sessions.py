@@ -1,9 +1,11 @@
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from ama.domain.cache.retention import RetentionHistory
 from ama.domain.conversation.entries import Entry, SessionHeader
 from ama.domain.value import value
+
+if TYPE_CHECKING:
+    from ama.domain.cache.retention import RetentionHistory
 
 
 @value
@@ -64,6 +66,6 @@ class SessionStore(Protocol):
 class RetentionStore(Protocol):
     """What the user's sessions have learned about long retention. Neither method raises."""
 
-    def load(self) -> RetentionHistory | None: ...
+    def load(self) -> "RetentionHistory | None": ...
 
-    def save(self, history: RetentionHistory) -> None: ...
+    def save(self, history: "RetentionHistory") -> None: ...

@@ -105,7 +105,7 @@ class AssembleSession:
     complete_model: ModelCompleter
     call_model: CallModel
     endpoints: Endpoints
-    retention_store: RetentionStore
+    retention_store: Callable[[], RetentionStore]
     policy: Policy
     grants: Grants
     instruction_files: InstructionFiles
@@ -202,12 +202,13 @@ class AssembleSession:
         )
         is_brief = parent_bus is not None or (spec.options.is_one_shot and not spec.stored.entries)
         retention = settings.cache.fixed_retention if is_brief else settings.cache.retention
+        learns = retention == "auto" and spec.options.save
         cache = CacheKeeper(
             compaction=self.settings.compaction,
             settings=replace(settings.cache, retention=retention),
             model=spec.model,
             endpoints=self.endpoints,
-            retention_store=self.retention_store if spec.options.save else None,
+            retention_store=self.retention_store() if learns else None,
             call_model=self.call_model.charging(budget),
             transcript=transcript,
             budget=budget,

@@ -29,6 +29,14 @@ def unreported_tokens(
     return EstimatedTokens(prompt - read, output, read) if prompt or output else None
 
 
+def with_lifetime(usage: Usage, request: ModelRequest) -> Usage:
+    """A server that does not split its writes by lifetime is taken to bill what was asked for."""
+    asked_long = request.retention == "long" and request.model.long_retention != "absent"
+    if asked_long and usage.cache_write and usage.cache_write_1h is None:
+        return replace(usage, cache_write_1h=usage.cache_write)
+    return usage
+
+
 def priced(usage: Usage, model: Model, last: Usage | None) -> Usage:
     """The usage with its cost. An estimate follows what the endpoint last charged."""
     if model.subscription:

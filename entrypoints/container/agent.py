@@ -12,13 +12,13 @@ from ama.adapters.resources.folders import SHARED_SKILL_FOLDERS, ResourceFolders
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.resources.saved_answers import FileGrants
 from ama.adapters.sessions.codec import to_json_line
-from ama.adapters.sessions.retention_file import RetentionFile
 from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
 from ama.adapters.tools.builtin import LocalTools
 from ama.adapters.tools.workspace import LazySandbox, OutputFiles, Workspace
 from ama.application.load_images import LoadImages
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.resources import HookRunner, InstructionFiles, ResourceFiles, TrustStore
+from ama.application.ports.sessions import RetentionStore
 from ama.application.ports.tools import BuiltinTools, ImageLoader
 from ama.application.session.assemble import AssembleSession, OpenMcpTools
 from ama.application.session.open_session import OpenSession
@@ -82,6 +82,12 @@ def _trust_store(paths: Paths) -> TrustStore:
     from ama.adapters.resources.saved_answers import FileTrustStore
 
     return FileTrustStore(paths.config_dir / "trust.json")
+
+
+def _retention_store(paths: Paths) -> RetentionStore:
+    from ama.adapters.sessions.retention_file import RetentionFile
+
+    return RetentionFile(paths.data_dir / "retention.json")
 
 
 def _given_trust(startup: StartupOptions, profile: Profile | None) -> bool | None:
@@ -306,9 +312,7 @@ class Agent(containers.DeclarativeContainer):
         complete_model=models.complete_model,
         call_model=models.call_model,
         endpoints=shared.endpoints,
-        retention_store=Factory(
-            RetentionFile, Factory(Path, config.paths.provided.data_dir, "retention.json")
-        ),
+        retention_store=Singleton(_retention_store, config.paths).provider,
         policy=policy,
         grants=grants,
         instruction_files=instruction_files,

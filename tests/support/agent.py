@@ -173,7 +173,7 @@ class World:
             complete_model=None,  # None of these models is on a local server.
             call_model=call_model,
             endpoints=self.endpoints,
-            retention_store=self,
+            retention_store=lambda: self,
             policy=Policy(self.mode, CWD),
             grants=self,
             instruction_files=self,

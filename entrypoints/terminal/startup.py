@@ -13,8 +13,10 @@ from ama.application.session.options import Extensions, SessionTarget
 from ama.application.tools.auto_mode_offer import AutoModeOffer
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
+from ama.common.presenter import word
 from ama.container import Container
 from ama.domain.errors import ModelError
+from ama.domain.notice import Notice
 from ama.domain.version import VERSION
 from ama.terminal.app import TerminalApp
 from ama.terminal.approval import approve
@@ -77,6 +79,8 @@ class TerminalStartup:
             await offer_auto_mode(printer, offer)
         if is_attended:
             self._greet(runtime.cwd, services.home)
+            loaded, unread = container.agent.take_inventory()(app.session.state().resources)
+            self._list_files([*loaded, *unread], runtime.cwd, services.home)
         await Dispatcher(app).serve(invocation.prompt, invocation.image_paths)
         if not is_attended:
             self.exit_code = app.exit_code
@@ -93,6 +97,11 @@ class TerminalStartup:
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd
         about = safe(f" {VERSION} · {folder} · /help", "dim")
         self._printer.show(self._printer.wrapped(Text.assemble(("ama", f"bold {ACCENT}"), about)))
+
+    def _list_files(self, notices: list[Notice], cwd: str, home: str) -> None:
+        for notice in notices:
+            text = word(notice).replace(f"{cwd}/", "").replace(f"{home}/", "~/")
+            self._printer.show(self._printer.wrapped(safe(text, "dim")))
 
     def _say_how_to_resume(self) -> None:
         printer, startup, app = self._printer, self._invocation.startup, self._app

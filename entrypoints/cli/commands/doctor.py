@@ -37,6 +37,7 @@ def doctor(
 def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
     from ama.application.models.diagnose import Finding
     from ama.common.presenter import word
+    from ama.domain.errors import AmaError
 
     warnings: list[str] = []
     container = open_container(profile=profile, warn=warnings.append)
@@ -46,4 +47,12 @@ def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
         resource_files=container.agent.resource_files, sandbox=container.agent.sandbox, word=word
     )
     findings = run_online(container, diagnose())
-    return [*findings, *(Finding("warning", "Files", message) for message in warnings)]
+    try:
+        loaded, unread = container.agent.take_inventory()(container.agent.resources())
+    except (AmaError, OSError) as error:
+        if not any(str(error) in finding.message for finding in findings):
+            findings.append(Finding("error", "Files", str(error)))
+    else:
+        findings += (Finding("ok", "Loaded", word(notice)) for notice in loaded)
+        warnings += map(word, unread)
+    return [*findings, *(Finding("warning", "Files", each) for each in dict.fromkeys(warnings))]

@@ -20,7 +20,7 @@ _NOTE_TOKENS = 60
 _LEAST_GAIN_TOKENS = 2000
 _NOTE_START = "[pruned: "
 _CALL_CHARS = 120
-_INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md")
+_INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 @dataclass(frozen=True, slots=True)

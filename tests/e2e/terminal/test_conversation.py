@@ -168,7 +168,7 @@ def test_a_session_is_resumed_branched_and_forked(ama, relay, start):
 def test_auto_warming_is_offered_once_and_the_answer_saved(ama, relay, start):
     relay.configure(ttl_s=0.2)
     model = {"id": "claude-sonnet-5-5", "promptCache": {"short": 0.2}}
-    ama.configure(**relay_config(relay, model))
+    ama.configure(**relay_config(relay, model, compat={"supportsLongCacheRetention": False}))
     (ama.cwd / "AGENTS.md").write_text(LARGE)
     question = "Keep the cache warm through pauses?"
 

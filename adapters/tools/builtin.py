@@ -10,6 +10,7 @@ from ama.adapters.tools import specs
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import (
     FileChange,
+    FileDiff,
     FileUndo,
     PlannedCall,
     Sandbox,
@@ -56,6 +57,11 @@ class LocalTools:
 
     def forget_reads(self, paths: Iterable[str]) -> None:
         self._workspace.out_of_view.update(paths)
+
+    def diff(self, changes: Sequence[FileChange]) -> tuple[FileDiff, ...]:
+        from ama.adapters.tools.session_diff import diff_files
+
+        return diff_files(changes, self._workspace)
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         from ama.adapters.tools.undo import plan_undo

@@ -27,7 +27,7 @@ def _plan_file(path: str, changes: Sequence[FileChange], workspace: Workspace) -
     if os.path.realpath(path) != path or found_next != [each["sha256After"] for each in changes]:
         return FileUndo(path, "changed")
     try:
-        original = _backup(changes[0], workspace)
+        original = backup_of(changes[0], workspace)
     except (OSError, ToolError):
         return FileUndo(path, "no_backup")
     if digest(original) != changes[0].get("sha256Before"):
@@ -44,7 +44,7 @@ def undo(
     first_change = {change["path"]: change for change in reversed(changes)}
     try:
         now = {path: content_of(path) for path in paths}
-        wanted = {path: _backup(first_change[path], workspace) for path in paths}
+        wanted = {path: backup_of(first_change[path], workspace) for path in paths}
         folder = workspace.outputs.create_kept_folder("undone-")
         for path, content in now.items():
             name = Path(workspace.shown(path))
@@ -57,6 +57,6 @@ def undo(
     return str(folder)
 
 
-def _backup(change: FileChange, workspace: Workspace) -> bytes | None:
+def backup_of(change: FileChange, workspace: Workspace) -> bytes | None:
     name = change.get("backup")
     return (workspace.outputs.folder.parent / name).read_bytes() if name else None

@@ -104,6 +104,17 @@ class FileUndo:
 
 
 @value
+class FileDiff:
+    """How a file differs from what it was before the session first changed it."""
+
+    path: str
+    status: Literal["added", "changed", "deleted", "unknown"]
+    """`unknown`: the file or its backup can no longer be read as text."""
+    diff: str
+    """A unified diff, with secrets masked. Empty if the status is `unknown`."""
+
+
+@value
 class JobState:
     """A background job at one moment. Secrets are masked."""
 
@@ -164,6 +175,9 @@ class BuiltinTools(ToolSource, Protocol):
 
     def forget_reads(self, paths: Iterable[str]) -> None:
         """The model no longer sees these files, so `write` may not replace them unread."""
+
+    def diff(self, changes: Sequence[FileChange]) -> tuple[FileDiff, ...]:
+        """The changed files that still differ, by path. `changes` come oldest first."""
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
         """What would become of each file. `changes` come oldest first."""

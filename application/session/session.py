@@ -26,7 +26,7 @@ from ama.application.session.parts import SessionParts
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.state import SessionPreferences, SessionState, ToolState
 from ama.application.session.stats import SessionStats, session_stats
-from ama.application.session.undo import Undone, UndoPlan
+from ama.application.session.undo import SessionDiff, Undone, UndoPlan, session_diff
 from ama.application.session.work_slot import WorkSlot
 from ama.domain.conversation.compaction import room_tokens
 from ama.domain.conversation.entries import SessionInfo
@@ -238,6 +238,12 @@ class Session:
     def can_summarize(self, entry_id: str) -> bool:
         """Whether going to that entry would leave replies behind."""
         return bool(self._parts.branches.summarizable(entry_id))
+
+    def diff(self) -> SessionDiff:
+        """How the files that this session has edited differ now from what they were before."""
+        parts = self._parts
+        entries = list(parts.transcript.tree.by_id.values())
+        return session_diff(entries, parts.toolbox, parts.undo_turn.files)
 
     def plan_undo(self) -> UndoPlan:
         """What `undo` would do now. It changes nothing."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
-from ama.application.ports.tools import BuiltinTools, FileChange, FileUndo
+from ama.application.ports.tools import BuiltinTools, FileChange, FileDiff, FileUndo
 from ama.application.session.branches import Branches
 from ama.application.tools.toolbox import Toolbox
 from ama.domain.conversation.entries import Custom, Entry
@@ -37,6 +37,15 @@ class Undone:
     ran_commands: bool
     copies_folder: str | None
     """Holds each file that was overwritten or deleted, as it was just before."""
+
+
+@value
+class SessionDiff:
+    """What the file tools have changed in a session, on any of its branches."""
+
+    files: tuple[FileDiff, ...]
+    ran_commands: bool
+    """A file that only a command has changed is not among `files`."""
 
 
 @dataclass(eq=False, repr=False)
@@ -78,6 +87,10 @@ class UndoTurn:
             if isinstance(item, UserMessage) and item.origin != "steer":
                 return text_of(item.content), branch[position:]
         raise UsageError("There is no turn to undo.", code="nothing_to_undo")
+
+
+def session_diff(entries: Sequence[Entry], toolbox: Toolbox, files: BuiltinTools) -> SessionDiff:
+    return SessionDiff(files.diff(_file_changes(entries)), _ran_commands(entries, toolbox))
 
 
 def undo_record(entries: Sequence[Entry], toolbox: Toolbox) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from ama.application.session.inbox import Prompt, Queue, QueueMode
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.session import Session
 from ama.application.session.stats import SessionStats
-from ama.application.session.undo import Undone, UndoPlan
+from ama.application.session.undo import SessionDiff, Undone, UndoPlan
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import ModelError, UsageError, WorkAborted
 from ama.domain.mcp.server import McpServerState
@@ -165,6 +165,9 @@ class Commands:
 
     def abort_retry(self) -> r.RetryAborted:
         return r.RetryAborted(self._session.abort_retry())
+
+    def get_diff(self) -> SessionDiff:
+        return self._session.diff()
 
     def get_undo_plan(self) -> UndoPlan:
         return self._session.plan_undo()

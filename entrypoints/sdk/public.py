@@ -9,7 +9,7 @@ from ama.application.ports.resources import Approval
 from ama.application.ports.tools import JobState
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.stats import CacheStats, SessionStats, Tokens
-from ama.application.session.undo import Undone, UndoPlan
+from ama.application.session.undo import SessionDiff, Undone, UndoPlan
 from ama.domain.cache.warming import WarmingOffer
 from ama.domain.conversation.messages import (
     AssistantMessage,
@@ -81,6 +81,7 @@ __all__ = [
     "Result",
     "RunOptions",
     "Session",
+    "SessionDiff",
     "SessionError",
     "SessionStats",
     "ShellResult",

@@ -20,7 +20,7 @@ from ama.application.session import session as core
 from ama.application.session.inbox import Prompt, Queue
 from ama.application.session.run_shell import ShellResult
 from ama.application.session.stats import SessionStats
-from ama.application.session.undo import Undone, UndoPlan
+from ama.application.session.undo import SessionDiff, Undone, UndoPlan
 from ama.common.presenter import word
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import AssistantMessage, Message
@@ -189,6 +189,10 @@ class Session:
         check_given(focus=focus)
         async with self._between_runs():
             return await self._core.compact(focus)
+
+    def diff(self) -> SessionDiff:
+        """How the files that this session has edited differ now from what they were before."""
+        return self._core.diff()
 
     def plan_undo(self) -> UndoPlan:
         """What `undo` would do. Nothing changes."""

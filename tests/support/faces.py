@@ -113,6 +113,9 @@ class TerminalDriver:
     async def fork(self):
         await self.type("/fork", "here")
 
+    async def diff(self):
+        return await self.type("/diff")
+
     async def undo(self):
         await self.type("/undo", "Yes")
         return self._ui.offered
@@ -228,6 +231,9 @@ class RpcDriver:
 
     async def fork(self):
         self._ask("fork", entryId=self._ask("get_entries")["leafId"])
+
+    async def diff(self):
+        return str(self._ask("get_diff")["files"])
 
     async def undo(self):
         return self._ask("undo", confirm=self._ask("get_undo_plan")["id"])["prompt"]
@@ -346,6 +352,9 @@ class SdkDriver:
         async with self._session.fork() as copy:
             pass
         await self._session.resume(copy.id)
+
+    async def diff(self):
+        return str(self._session.diff().files)
 
     async def undo(self):
         with _refusals():

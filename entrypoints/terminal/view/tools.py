@@ -94,6 +94,13 @@ def _rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list
     return [call_line(printer, mark, call.name, call.subject, note, took), *body], has_more
 
 
+def file_rows(printer: Printer, status: str, name: str, diff: str) -> list[str]:
+    """A file's heading, and its whole diff."""
+    lines = diff.split("\n")
+    heading = call_line(printer, Text("●", "green"), status, name, _diff_size(lines))
+    return [heading, *_diff_rows(printer, lines)]
+
+
 def output_tail(printer: Printer, output: str) -> list[str]:
     lines = safe(output).plain.rstrip().split("\n")[-_SHORT_OUTPUT_LINES:]
     return [printer.clipped(Text(_INDENT + line, "dim")) for line in lines if output]

@@ -129,3 +129,27 @@ async def test_an_unsaved_run_removes_its_own_outputs_at_the_end_and_no_others(f
         await runtime.fork()
         assert len(outputs(folder)) == len(saved) + 2
     assert outputs(folder) == saved
+
+
+def diffs(session):
+    files = session.diff().files
+    return {Path(file.path).name: (file.status, file.diff.split("\n")[3:]) for file in files}
+
+
+async def test_the_diff_runs_from_before_the_first_edit_to_the_file_as_it_is_now(folder):
+    await (await opened(folder, EDITS)).close()
+    async with await opened(folder, target=SessionTarget("latest")) as runtime:
+        changed = ("changed", ["-one", "+three", " \ufffd"])
+        assert diffs(runtime.session) == {"a": changed, "b": ("added", ["+new"])}
+        (folder / "a").unlink()
+        (folder / "deep/b").unlink()
+        assert diffs(runtime.session) == {"a": ("deleted", ["-one", "-\ufffd"])}
+
+
+async def test_the_diff_names_a_file_that_became_a_link_or_whose_backup_is_damaged(folder):
+    async with await opened(folder, EDITS) as runtime:
+        for backup in outputs(folder):
+            backup.write_text("damaged")
+        (folder / "deep/b").unlink()
+        (folder / "deep/b").symlink_to(folder / "a")
+        assert diffs(runtime.session) == {"a": ("unknown", []), "b": ("unknown", [])}

@@ -9,10 +9,10 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
+from ama.common.pipes import Line, parse_json
 from ama.domain.errors import AmaError, UsageError
 from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands, Later
 from ama.rpc.parameters import arguments_for
-from ama.rpc.pipes import Line, parse_line
 from ama.rpc.replies import Failure, Tree
 from ama.rpc.views import tree_json
 
@@ -91,3 +91,11 @@ def _as_ama_error(error: BaseException) -> AmaError:
         return AmaError(f"{error}. Check the path and its permissions.", code="io_error")
     traceback.print_exception(error)
     return AmaError(f"ama failed: {error!r}. Please report it.", code="internal_error")
+
+
+def parse_line(line: Line) -> dict[str, Any]:
+    """Returns a JSON object that has a `type`. Raises UsageError for anything else."""
+    value = parse_json(line)
+    if not isinstance(value, dict) or not isinstance(value.get("type"), str):
+        raise UsageError('A command is an object with a "type", such as {"type":"get_state"}.')
+    return value

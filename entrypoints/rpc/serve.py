@@ -9,12 +9,12 @@ from ama.application.runtime import Runtime
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.common.json_lines import JsonLines
+from ama.common.pipes import read_lines, take_standard_streams, when_reader_leaves
 from ama.common.signals import run_until_signal
 from ama.domain.errors import UsageError
 from ama.rpc.approvals import approval_timeout_ms
 from ama.rpc.commands import Commands
 from ama.rpc.dispatch import Dispatcher
-from ama.rpc.pipes import read_lines, take_standard_streams, when_reader_leaves
 from ama.rpc.replies import Hello
 
 

@@ -13,15 +13,16 @@ from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt, Queue
 from ama.application.session.session import Session
 from ama.common import exit_codes
+from ama.common.commands.app import ask_about_plan
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
 from ama.domain.settings import PermissionMode
 from ama.terminal.keys import Keymap
-from ama.terminal.questions import ask_about_plan, offer_auto_warming
+from ama.terminal.questions import offer_auto_warming
 from ama.terminal.services import Services
 from ama.terminal.view.event_renderer import EventRenderer
-from ama.terminal.view.printer import Printer
+from ama.terminal.view.printer import Printer, safe
 from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.status import status_rows
 
@@ -151,6 +152,16 @@ class TerminalApp:
             self.printer.block(
                 status_rows(self.printer, self.session, self.services.clock.now())[0]
             )
+
+    def show_branch(self) -> None:
+        self.scrollback.replay(self.session.state().history.branch())
+
+    def show_output(self, text: str) -> None:
+        lines = (self.printer.wrapped(safe(line), "  ") for line in text.splitlines())
+        self.printer.show([row for rows in lines for row in rows])
+
+    def show_markdown(self, text: str) -> None:
+        self.scrollback.markdown(text)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

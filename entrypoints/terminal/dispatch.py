@@ -1,9 +1,9 @@
 """Routes the user's input to a slash command, the shell or the model."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ama.common.commands.table import split_command
 from ama.domain.errors import AmaError, Busy
 from ama.domain.settings import PermissionMode
 from ama.terminal.app import TerminalApp
@@ -75,21 +75,17 @@ class Dispatcher:
 
     async def _handle(self, typed: Typed, image_paths: Sequence[str] = ()) -> None:
         app, text = self._app, typed.text
-        # A dropped path has a second slash or a dot, and a leading space makes anything a prompt.
-        slash = re.match(r"(/[\w:-]*)(?:\s+|$)", text)
         if text.startswith("!"):
             try:
                 await self._run_shell(text)
             except Busy:
                 app.ui.offer(text)
                 raise
-        elif slash and not app.session.state().resources.is_command(text):
+        elif slash := split_command(text, app.session):
             if not typed.by_shortcut and (app.ui.is_inline or not app.ui.is_attended):
                 app.scrollback.typed(text)
-            command = command_named(slash[1])
-            if command.needs_idle:
-                app.session.require_idle()
-            await command.run(app, text[slash.end() :].strip())
+            name, arguments = slash
+            await command_named(name)(app, arguments)
         else:
             try:
                 await app.send(text, "followUp" if typed.follow_up else "steer", image_paths)

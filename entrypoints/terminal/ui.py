@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
+from ama.common.commands.app import Answer as Answer
+from ama.common.commands.app import Option as Option
+from ama.common.commands.app import Question as Question
 from ama.domain.value import value
 from ama.terminal.keys import Keymap
 
@@ -21,39 +24,6 @@ class Typed:
     text: str
     follow_up: bool = False
     by_shortcut: bool = False
-
-
-@value
-class Option:
-    label: str
-    detail: str = ""
-    key: str = ""
-    """A letter that chooses it."""
-
-
-@value
-class Question:
-    title: str
-    options: Sequence[Option]
-    body: Sequence[str] = ()
-    """Rows to read first."""
-    default: int = 0
-    searchable: bool = False
-    uninvited: bool = False
-    """It may appear while the user types something else."""
-    numbered: bool = True
-    """Whether a digit chooses at once. Not where a message may well start with one."""
-    alternative: str = ""
-    """What a second way of choosing does, if there is one."""
-    text: str | None = None
-    """If set, the answer is a line of text and no option, and this is the line to start from."""
-
-
-@value
-class Answer:
-    position: int
-    alternative: bool = False
-    text: str = ""
 
 
 @value

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from ama.application.cache.view import SwitchPrice
+from ama.common.commands.app import one_of
+from ama.common.commands.switching import about_model, switch_warning
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model, supported_levels
-from ama.domain.units import dollars, tokens
 from ama.terminal.app import TerminalApp
-from ama.terminal.questions import one_of
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import safe
 
@@ -69,10 +69,7 @@ async def _pick(app: TerminalApp) -> tuple[Model, bool] | None:
 
 
 def _about(model: Model, *, is_current: bool) -> str:
-    rates = model.prices.base if model.prices else None
-    price = f"${rates.input:g}/${rates.output:g}" if rates else dollars(None)
-    facts = ["subscription" if model.subscription else price, tokens(model.context_window)]
-    return " · ".join([*facts, "current"] if is_current else facts)
+    return f"{about_model(model)} · current" if is_current else about_model(model)
 
 
 async def _accepts(app: TerminalApp, price: SwitchPrice, model: Model, change: str) -> bool:
@@ -82,8 +79,7 @@ async def _accepts(app: TerminalApp, price: SwitchPrice, model: Model, change: s
         printer.notice("No cache is known to be live, so the switch re-bills nothing extra.")
     if price.cache != "lost":
         return True
-    cost = "of your subscription" if model.subscription else f"({dollars(price.cost)})"
-    warning = f"Switching to {change} re-bills about {tokens(price.tokens)} tokens {cost}."
+    warning = switch_warning(price, model, change)
     if not (price.is_costly and app.ui.is_attended):
         printer.notice(warning)
         return True

@@ -1,15 +1,18 @@
-"""Commands that start, resume, name, copy and export sessions."""
+"""Commands that start, resume, fork and copy sessions."""
 
 import asyncio
-import re
 
 from ama.application.ports.session_archive import SessionSummary
+from ama.common.commands import sessions
+from ama.common.commands.tree import brief
 from ama.common.exit_codes import exit_code
+from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import UsageError
 from ama.domain.images.limits import require_image_input
 from ama.domain.models.failure import CallFailed
 from ama.domain.report.bill import Spend
-from ama.domain.text import one_line, printable
+from ama.domain.resources.prompts import as_typed
+from ama.domain.text import printable
 from ama.domain.units import dollars, duration
 from ama.terminal.app import TerminalApp
 from ama.terminal.services import Services
@@ -60,22 +63,11 @@ def _cost(spend: Spend) -> str:
     return dollars(usd, estimated=spend.estimated_requests > 0)
 
 
-async def name(app: TerminalApp, typed: str) -> None:
-    if typed:
-        app.session.rename(one_line(typed))
-    called = app.session.state().name
-    app.printer.notice(
-        f"This session is called {called}." if called else "Give a name: /name NAME."
-    )
-
-
 async def compact(app: TerminalApp, instructions: str) -> None:
     try:
-        done = await app.wait_for("Compacting", app.session.compact(instructions or None))
+        await sessions.compact(app, instructions)
     except CallFailed as failure:
         app.exit_code = exit_code(failure)  # Its event has been shown already.
-    else:
-        app.scrollback.markdown(done.summary)
 
 
 async def paste(app: TerminalApp, _: str) -> None:
@@ -93,15 +85,20 @@ async def copy(app: TerminalApp, _: str) -> None:
     app.printer.notice("Copied the last reply.")
 
 
-async def export(app: TerminalApp, typed: str) -> None:
-    short_id = re.sub(r"\W", "_", app.session.id[:8])
-    name = typed.strip("'\"") or f"ama-{short_id}.md"
-    text = app.session.export()
-    try:
-        with open(app.path_of(name), "x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
-    except FileExistsError:
-        raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
-    except OSError as error:
-        raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
-    app.printer.notice(f"Saved this session as {name}.")
+async def fork(app: TerminalApp, _: str) -> None:
+    prompts = {
+        entry.parent_id: as_typed(text_of(entry.item.content))
+        for entry in reversed(app.session.state().history.branch())
+        if isinstance(entry.item, UserMessage) and entry.parent_id
+    }
+    points = [None, *prompts]
+    position = 0
+    if prompts and app.ui.is_attended:
+        options = [Option("here"), *(Option(f"before: {brief(p)}") for p in prompts.values())]
+        if (answer := await app.ui.choose(Question("Fork", options, searchable=True))) is None:
+            return
+        position = answer.position
+    point = points[position]
+    await app.runtime.fork(point)
+    if point:
+        app.ui.offer(prompts[point])

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from ama.application.events import QuotaUpdate
 from ama.application.session.session import Session
 from ama.application.session.stats import CacheStats, SessionStats
+from ama.common.commands.figures import cache_left_s, quota_windows
 from ama.domain.cache.record import CacheRecord
-from ama.domain.models.quota import QuotaWindow
 from ama.domain.text import one_line
-from ama.domain.units import dollars, duration, seconds_until, tokens
+from ama.domain.units import dollars, duration, tokens
 from ama.terminal.view.printer import Printer, safe
 
 _SEPARATOR = " · "
@@ -30,18 +29,6 @@ def status_rows(printer: Printer, session: Session, now: float) -> tuple[list[st
     else:
         lines = [*_flowed(choice, printer.width), *_flowed(figures, printer.width)]
     return list(map(printer.clipped, lines)), (left_s % 60 or 60) if left_s else None
-
-
-def cache_left_s(cache: CacheStats, now: float) -> float | None:
-    """None where the cache's lifetime, or whether there is a cache, is unknown."""
-    if cache.reporting != "reported" or cache.expires_at is None:
-        return None
-    return seconds_until(cache.expires_at, now)
-
-
-def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
-    windows = filter(None, (quota.primary, quota.secondary)) if quota else ()
-    return [(duration(60 * w.window_minutes) if w.window_minutes else "quota", w) for w in windows]
 
 
 def _choice(session: Session) -> Iterator[Text]:

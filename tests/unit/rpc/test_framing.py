@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ama.common.pipes import LineSplitter
 from ama.domain.errors import UsageError
-from ama.rpc.pipes import LineSplitter, parse_line
+from ama.rpc.dispatch import parse_line
 
 
 def split(*chunks, **limit):

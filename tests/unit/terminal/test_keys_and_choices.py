@@ -2,10 +2,10 @@ import pytest
 from prompt_toolkit.key_binding import KeyBindings
 
 from ama.adapters.terminal import read_keybindings
+from ama.common.commands.tree import outline
 from ama.domain.conversation.entries import Entry, SessionTree
 from ama.domain.conversation.messages import Text, UserMessage
 from ama.domain.errors import ConfigError
-from ama.terminal.commands.tree import outline
 from ama.terminal.inline.bindings import sequence_of
 from ama.terminal.keys import Keymap
 from ama.terminal.suggest import best_paths

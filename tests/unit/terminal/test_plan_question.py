@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
+from ama.common.commands.app import ask_about_plan
 from ama.terminal.inline.dialog import Dialog
-from ama.terminal.questions import ask_about_plan
 
 
 async def test_a_message_that_starts_with_a_steps_number_approves_no_plan():

@@ -1,16 +1,15 @@
-"""Going back: `/tree`, `/fork` and `/undo`."""
+"""Going back: `/tree` and `/undo`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from ama.application.ports.tools import FileUndo
 from ama.application.session.state import History
+from ama.common.commands.app import App, Option, Question
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
-from ama.terminal.app import TerminalApp
-from ama.terminal.ui import Option, Question
 
 _MAX_INDENT = 16
 _LABEL_CHARS = 300
@@ -63,20 +62,20 @@ def outline(tree: History) -> Iterator[tuple[Entry, str]]:
 def _label(item: Item) -> str | None:
     match item:
         case UserMessage():
-            return f"you: {_brief(as_typed(text_of(item.content)))}"
+            return f"you: {brief(as_typed(text_of(item.content)))}"
         # A reply that calls tools is no place to stop: its calls would go unanswered.
         case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
-            return f"  ama: {_brief(item.text)}"
+            return f"  ama: {brief(item.text)}"
         case BranchSummary() | Compaction():
-            return f"summary: {_brief(item.summary)}"
+            return f"summary: {brief(item.summary)}"
     return None
 
 
-def _brief(text: str) -> str:
+def brief(text: str) -> str:
     return one_line(text[:_LABEL_CHARS])
 
 
-async def go_to(app: TerminalApp, _: str) -> None:
+async def go_to(app: App, _: str) -> None:
     session, ui = app.session, app.ui
     tree = session.state().history
     points = list(outline(tree))
@@ -100,31 +99,12 @@ async def go_to(app: TerminalApp, _: str) -> None:
     except AmaError as error:
         raise AmaError(f"Nothing moved; try again, or skip the summary. Why: {error}") from error
     app.printer.notice("The conversation now ends as below. Files are as they were.")
-    app.scrollback.replay(tree.branch())
+    app.show_branch()
     if prompt:
         ui.offer(as_typed(prompt))
 
 
-async def fork(app: TerminalApp, _: str) -> None:
-    prompts = {
-        entry.parent_id: as_typed(text_of(entry.item.content))
-        for entry in reversed(app.session.state().history.branch())
-        if isinstance(entry.item, UserMessage) and entry.parent_id
-    }
-    points = [None, *prompts]
-    position = 0
-    if prompts and app.ui.is_attended:
-        options = [Option("here"), *(Option(f"before: {_brief(p)}") for p in prompts.values())]
-        if (answer := await app.ui.choose(Question("Fork", options, searchable=True))) is None:
-            return
-        position = answer.position
-    point = points[position]
-    await app.runtime.fork(point)
-    if point:
-        app.ui.offer(prompts[point])
-
-
-async def undo(app: TerminalApp, _: str) -> None:
+async def undo(app: App, _: str) -> None:
     plan = app.session.plan_undo()
     if plan.needs_confirmation:
         for line in _file_lines(plan.files, _WILL, app.cwd):

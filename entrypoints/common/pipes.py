@@ -1,4 +1,4 @@
-"""The standard streams of the RPC server, and the cutting of its input into lines."""
+"""The standard streams of a face that speaks JSON, and the cutting of its input into lines."""
 
 import asyncio
 import codecs
@@ -51,12 +51,12 @@ class LineSplitter:
         return [UsageError(f"The line is past the limit of {self._max_bytes >> 20} MB. Send less.")]
 
 
-def parse_line(line: Line) -> dict[str, Any]:
-    """Returns a JSON object that has a `type`. Raises UsageError for anything else."""
+def parse_json(line: Line) -> Any:
+    """Raises UsageError, which says what is wrong with the line."""
     if isinstance(line, UsageError):
         raise line
     try:
-        value = _loaded(line.removeprefix(codecs.BOM_UTF8).decode())
+        return _loaded(line.removeprefix(codecs.BOM_UTF8).decode())
     except UnicodeDecodeError:
         raise UsageError("The line is not valid UTF-8. Encode it so.") from None
     except (ValueError, RecursionError) as error:
@@ -64,9 +64,6 @@ def parse_line(line: Line) -> dict[str, Any]:
             f"is nested past {MAX_NESTING} levels" if "recursion" in str(error) else "is not JSON"
         )
         raise UsageError(f"The line {problem}: {error}. Send one object a line.") from None
-    if not isinstance(value, dict) or not isinstance(value.get("type"), str):
-        raise UsageError('A command is an object with a "type", such as {"type":"get_state"}.')
-    return value
 
 
 def _loaded(text: str) -> Any:

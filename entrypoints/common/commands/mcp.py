@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from ama.common.commands.app import App
 from ama.domain.errors import UsageError
 from ama.domain.text import one_line
-from ama.terminal.app import TerminalApp
 
 _VERBS = ("restart", "login")
 
 
-async def mcp(app: TerminalApp, typed: str) -> None:
+async def mcp(app: App, typed: str) -> None:
     from ama.common.mcp import status_text
 
     states = app.session.mcp_servers()
@@ -28,5 +28,5 @@ async def mcp(app: TerminalApp, typed: str) -> None:
     )
 
 
-def choices(app: TerminalApp, typed: str) -> Iterable[str]:
+def choices(app: App, typed: str) -> Iterable[str]:
     return [f"{verb} {each.name}" for verb in _VERBS for each in app.session.mcp_servers()]

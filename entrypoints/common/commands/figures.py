@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
+from ama.application.events import QuotaUpdate
 from ama.application.session.stats import CacheStats, SessionStats, WarmingStats
+from ama.common.commands.app import App, one_of
 from ama.common.presenter import WARMING_STOPS
 from ama.domain.errors import UsageError
+from ama.domain.models.quota import QuotaWindow
 from ama.domain.settings import WarmingMode
 from ama.domain.units import counted, dollars, duration, percent, seconds_until, tokens
-from ama.terminal.app import TerminalApp
-from ama.terminal.questions import one_of
-from ama.terminal.view.status import cache_left_s, quota_windows
 
 LabelAndText = tuple[str, str]
 
@@ -26,12 +26,12 @@ _NOT_REPORTED = {
 }
 
 
-def cache_choices(app: TerminalApp, typed: str) -> Iterable[str]:
+def cache_choices(app: App, typed: str) -> Iterable[str]:
     warm = (f"warm {mode}" for mode in get_args(WarmingMode))
     return warm if typed.startswith("warm ") else ("warm", "fingerprint")
 
 
-async def session(app: TerminalApp, _: str) -> None:
+async def session(app: App, _: str) -> None:
     stats, now = app.session.stats(), app.services.clock.now()
     rows = [
         ("Session", " · ".join(filter(None, (app.session.state().name, stats.session_id)))),
@@ -48,7 +48,7 @@ async def session(app: TerminalApp, _: str) -> None:
     app.printer.table(rows)
 
 
-async def cache(app: TerminalApp, typed: str) -> None:
+async def cache(app: App, typed: str) -> None:
     session = app.session
     match typed.split():
         case []:
@@ -115,3 +115,15 @@ def _shared_rows(stats: SessionStats) -> Iterator[LabelAndText]:
     if plan := stats.subscription:
         providers = ", ".join(plan.by_provider)
         yield "Subscription", f"{counted(plan.requests, 'request')} on {providers}, not in the cost"
+
+
+def cache_left_s(cache: CacheStats, now: float) -> float | None:
+    """None where the cache's lifetime, or whether there is a cache, is unknown."""
+    if cache.reporting != "reported" or cache.expires_at is None:
+        return None
+    return seconds_until(cache.expires_at, now)
+
+
+def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
+    windows = filter(None, (quota.primary, quota.secondary)) if quota else ()
+    return [(duration(60 * w.window_minutes) if w.window_minutes else "quota", w) for w in windows]

@@ -3,15 +3,14 @@
 import re
 
 from ama.application.ports.tools import JobState
+from ama.common.commands.app import App
 from ama.domain.errors import UsageError
 from ama.domain.text import one_line
-from ama.terminal.app import TerminalApp
-from ama.terminal.view.printer import safe
 
 _STATUS = {"running": "running", "stopped": "stopped", "exited": "exited with {code}"}
 
 
-async def jobs(app: TerminalApp, typed: str) -> None:
+async def jobs(app: App, typed: str) -> None:
     states = app.session.jobs()
     if not typed:
         if states:
@@ -27,8 +26,7 @@ async def jobs(app: TerminalApp, typed: str) -> None:
         await app.wait_for("Stopping", app.session.stop_job(job.id))
     else:
         app.printer.table([_row(job)])
-        lines = job.output.splitlines()
-        app.printer.show([row for line in lines for row in app.printer.wrapped(safe(line), "  ")])
+        app.show_output(job.output)
 
 
 def _row(job: JobState) -> tuple[str, str]:

@@ -1,8 +1,8 @@
 """`/context`: what fills the window, and what each part costs a turn."""
 
+from ama.common.commands.app import App
 from ama.domain.report.context import ContextPart, PartKind
 from ama.domain.units import dollars, tokens
-from ama.terminal.app import TerminalApp
 
 _KINDS: dict[PartKind, str] = {
     "instructions": "Instructions: {name}",
@@ -16,7 +16,7 @@ _KINDS: dict[PartKind, str] = {
 }
 
 
-async def context(app: TerminalApp, _: str) -> None:
+async def context(app: App, _: str) -> None:
     usage = app.session.context_usage()
     if not usage.parts:
         app.printer.notice("Nothing has been sent yet, so the context is empty.")

@@ -1,0 +1,1 @@
+"""The slash commands that both the terminal and an editor offer."""

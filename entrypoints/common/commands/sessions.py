@@ -1,0 +1,38 @@
+"""`/name`, `/compact` and `/export`."""
+
+import os
+import re
+
+from ama.common.commands.app import App
+from ama.domain.errors import UsageError
+from ama.domain.globs import with_home
+from ama.domain.text import one_line
+
+
+async def compact(app: App, instructions: str) -> None:
+    done = await app.wait_for("Compacting", app.session.compact(instructions or None))
+    app.show_markdown(done.summary)
+
+
+async def name(app: App, typed: str) -> None:
+    if typed:
+        app.session.rename(one_line(typed))
+    called = app.session.state().name
+    app.printer.notice(
+        f"This session is called {called}." if called else "Give a name: /name NAME."
+    )
+
+
+async def export(app: App, typed: str) -> None:
+    short_id = re.sub(r"\W", "_", app.session.id[:8])
+    name = typed.strip("'\"") or f"ama-{short_id}.md"
+    text = app.session.export()
+    path = os.path.join(app.cwd, with_home(name, app.services.home))
+    try:
+        with open(path, "x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except FileExistsError:
+        raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
+    except OSError as error:
+        raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
+    app.printer.notice(f"Saved this session as {name}.")

@@ -79,6 +79,7 @@ class _BuiltinTool:
 
     def __init__(self, name: str, workspace: Workspace) -> None:
         self._kind, self.access, description = specs.BUILT_IN[name]
+        description = description.replace("{timeout_ms}", str(workspace.settings.bash_timeout_ms))
         self.spec = ToolSpec(name, description, schema_of(self._kind))
         self._workspace = workspace
 

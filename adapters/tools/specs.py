@@ -117,7 +117,8 @@ BUILT_IN: dict[str, tuple[type[Arguments], Access, str]] = {
         Bash,
         "execute",
         "Run a command in a fresh bash with no stdin; returns the end of its output. "
-        "timeoutMs is at most 600000. For a server or long work, set background (& does not last) "
+        "timeoutMs is {timeout_ms} by default, at most 600000. "
+        "For a server or long work, set background (& does not last) "
         "to get a job id. With job: read its new output, after waiting up to timeoutMs for its "
         "end or the text in until; command is then a line of input, and stop ends it.",
     ),

@@ -9,6 +9,7 @@ from tests.support.live import relay_config
 from tests.support.relay import Call, Relay, Reply
 from tests.support.rpc import RpcHost
 
+SUMMARY = Reply("## Goal\nRelease the project.\n\n## Progress\nThe work has begun, and nothing failed.")
 SAVED_AS = [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
 
 
@@ -58,7 +59,8 @@ def test_each_kind_of_file_loads_as_editors_save_it(ama, relay, saved_as):
         assert request.system.count(text) == 1
     assert request.last_user_text.endswith("Fix 12.")
     [warning] = done.stderr.splitlines()
-    assert "Sending" in warning and ".claude/CLAUDE.md" in warning
+    assert "Sending" in warning
+    assert ".claude/CLAUDE.md" in warning
 
 
 def test_agents_md_takes_the_place_of_claude_md_and_doctor_says_so(ama, relay):
@@ -72,7 +74,8 @@ def test_agents_md_takes_the_place_of_claude_md_and_doctor_says_so(ama, relay):
     assert "Outranked." not in relay.requests[0].system
     report = ama.here("doctor").stdout
     assert report.count("CLAUDE.md is not read, as") == 2
-    assert "Skills (1): ship" in report and "settings.json is not read" in report
+    assert "Skills (1): ship" in report
+    assert "settings.json is not read" in report
 
 
 def test_imports_obey_the_guards_of_read_and_bad_ones_are_named(ama, relay):
@@ -155,10 +158,13 @@ def test_a_skill_in_use_and_the_date_outlive_two_summaries(ama, relay, by_model)
         for _ in range(2):
             for _ in range(2):
                 host.run("and on " * 300)
+            relay.script(SUMMARY)
             host.data("compact")
             host.run("go on")
             heard = said(relay.requests[-1])
-            assert "<summary>" in heard and str(path) in heard and "Unused." not in heard
+            assert "<summary>" in heard
+            assert str(path) in heard
+            assert "Unused." not in heard
             assert (heard.count("Tag, then push."), heard.count("Date: ")) == (1, 1)
 
 
@@ -173,8 +179,12 @@ def test_the_model_is_told_where_and_when_it_works_in_under_6000_bytes(ama, rela
     run(ama, "-c", "--permission-mode", "auto-edit", "now edit")
     first, _, last = relay.requests
     assert len(json.dumps(first.body, separators=(",", ":")).encode()) < 6000
-    assert "System: " in first.system and "Shell: " in first.system and "git" in first.system
-    assert first.system == last.system and "Date" not in first.system
+    assert "System: " in first.system
+    assert "Shell: " in first.system
+    assert "git" in first.system
+    assert "timeoutMs is 120000 by default" in json.dumps(first.body)
+    assert first.system == last.system
+    assert "Date" not in first.system
     assert re.findall(r"Date: \d{4}-\d\d-\d\d\. Mode: (\S+)", said(last)) == [
         "default",
         "auto-edit",
@@ -240,6 +250,7 @@ def test_hooks_answer_questions_and_speak_after_a_summary(ama, relay):
         host.data("set_client_capabilities", capabilities=["approvals"])
         host.run("go")
         host.run("on")
+        relay.script(SUMMARY)
         host.data("compact")
         host.run("again")
     assert sorted(path.name for path in ama.cwd.iterdir()) == ["a", "started"]

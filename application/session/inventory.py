@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ama.application.ports.resources import InstructionFiles
-from ama.application.session.resources import Resources
+from ama.application.session.state import LoadedResources
 from ama.domain.conversation.instructions import may_send
 from ama.domain.notice import Notice
 from ama.domain.permissions.policy import Policy
@@ -20,7 +20,7 @@ class TakeInventory:
     policy: Policy
     find_unread: Callable[[Collection[str]], Iterable[Notice]]
 
-    def __call__(self, resources: Resources) -> tuple[list[Notice], list[Notice]]:
+    def __call__(self, resources: LoadedResources) -> tuple[list[Notice], list[Notice]]:
         """What is loaded, and what is not. A broken file was reported when it was tried."""
         documents = self.instruction_files.standing_documents(partial(may_send, self.policy))
         paths = [document.path for document in documents]

@@ -10,6 +10,7 @@ from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.models.model import Model, ThinkingControl, ThinkingLevel
+from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access
 from ama.domain.permissions.policy import Policy
 from ama.domain.resources.hooks import Hook
@@ -67,6 +68,10 @@ class LoadedResources(Protocol):
 
     @property
     def hooks(self) -> Sequence[Hook]: ...
+
+    @property
+    def outranked(self) -> Sequence[Notice]:
+        """The skills that gave way to another of the same name."""
 
     def is_command(self, text: str) -> bool:
         """Whether the text starts with the name of a skill or template."""

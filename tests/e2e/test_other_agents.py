@@ -9,7 +9,9 @@ from tests.support.live import relay_config
 from tests.support.relay import Call, Relay, Reply
 from tests.support.rpc import RpcHost
 
-SUMMARY = Reply("## Goal\nRelease the project.\n\n## Progress\nThe work has begun, and nothing failed.")
+SUMMARY = Reply(
+    "## Goal\nRelease the project.\n\n## Progress\nThe work has begun, and nothing failed."
+)
 SAVED_AS = [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
 
 

@@ -65,6 +65,7 @@ def _wait_s(arguments: Bash, workspace: Workspace) -> float:
 
 def _with_input(command: str, text: str) -> str:
     """The command as it would be written to get this input from the start."""
+    command = command.removesuffix(" 2>&1")  # It changes nothing: a job has one output.
     fed = "<<< " + shlex.quote(text.removesuffix("\n"))
     # Of several programs, any may read it. The rules see that in a group, and ask.
     return f"{command} {fed}" if re.fullmatch(_ONE_PROGRAM, command) else f"{{ {command}\n}} {fed}"

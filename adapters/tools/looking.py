@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -16,7 +16,7 @@ from ama.domain.permissions.action import Action, Verdict
 from ama.domain.permissions.looking import Look, look_of, split_commands
 
 MAX_FILES = 20_000
-_GIT_TIMEOUT_S = 5
+_TIMEOUT_S = 5
 # The settings that a repository may hold. Any other might name a program.
 _PLAIN_SETTINGS = (
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|autocrlf"
@@ -76,8 +76,10 @@ class _Place:
         self._require_installed(look.name.split()[0])
         if look.reads != "nothing":
             await self._require_readable((".", *look.paths, *look.late_options))
-        if look.is_recursive:
-            await self._require_readable(self._searched_files(look))
+        if look.name == "rg":
+            await self._require_readable(await self._files_of_rg(look))
+        elif look.is_recursive:
+            await self._require_readable(self._files_of_grep(look))
         if look.name.startswith("git "):
             top = await self._require_plain_repository()
             if look.reads == "git":
@@ -107,8 +109,15 @@ class _Place:
 
         await asyncio.to_thread(check)
 
-    def _searched_files(self, look: Look) -> Iterator[str]:
-        """All that a recursive search might open. Neither grep nor rg follows a link in a tree."""
+    async def _files_of_rg(self, look: Look) -> list[str]:
+        """What it would open, as rg itself says: it passes over hidden and ignored files."""
+        filters = (each for each in look.options if each.startswith(("-g", "-t")))
+        words = [word for each in filters for word in (each[:2], each[2:])]
+        listed = await self._run(("rg", "--files", "-0", *words, *look.paths), worst_code=1)
+        return listed.split("\0")[:-1]
+
+    def _files_of_grep(self, look: Look) -> Iterator[str]:
+        """All that a recursive grep might open. It follows no link in a tree."""
         wanted = look.values("--include=")
         if not wanted or not all(re.fullmatch(r"[\w.*-]+", each) for each in wanted):
             wanted = ["*"]
@@ -186,13 +195,18 @@ class _Place:
                 raise _Doubt
 
     async def _git(self, *arguments: str, stdin: bytes | None = None) -> str:
+        return await self._run(("git", *arguments), stdin=stdin)
+
+    async def _run(
+        self, argv: Sequence[str], *, stdin: bytes | None = None, worst_code: int = 0
+    ) -> str:
         ran = await capture(
-            ("git", *arguments),
+            argv,
             cwd=self.folder,
             environ=self.environ,
-            timeout_s=_GIT_TIMEOUT_S,
+            timeout_s=_TIMEOUT_S,
             stdin=stdin,
         )
-        if ran.code or len(ran.stdout) >= MAX_CAPTURE_BYTES:
+        if ran.timed_out or not 0 <= ran.code <= worst_code or len(ran.stdout) >= MAX_CAPTURE_BYTES:
             raise _Doubt
         return os.fsdecode(ran.stdout)

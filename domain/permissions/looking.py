@@ -54,7 +54,7 @@ USAGES = {
     "ls": Usage("names", "-[1aAdFhlrRSt]+"),
     "nl": Usage("files", "-ba"),
     "pwd": Usage("nothing"),
-    "rg": Usage("files", rf"-[nNilvwxcoqSF]+|{_CONTEXT}", "-[ABCm]", "-[egt]", first=".*"),
+    "rg": Usage("files", rf"-[nNilvwxcoqSF]+|--files|{_CONTEXT}", "-[ABCm]", "-[egt]", first=".*"),
     "sed": Usage("files", "-n", first=r"((\d+|\$)(,(\d+|\$))?p;?)+"),
     "sort": Usage("files", "-[nrufh]+"),
     "tail": _HEAD,
@@ -158,7 +158,7 @@ def look_of(words: Sequence[Word], expand: Expand) -> Look | None:
             late += option if operands else ()
         else:
             operands.append(word)
-    if usage.first and not any(each.startswith("-e") for each in options):
+    if usage.first and not any(each.startswith(("-e", "--files")) for each in options):
         if not operands or not _is_fixed(operands[0], usage.first, expand):
             return None
         del operands[0]

@@ -72,6 +72,13 @@ async def test_input_is_judged_with_its_program_and_all_earlier_input(bench):
     assert bench.decide("bash", job=2) == bench.decide("bash", job=2, stop=True) == "allow"
 
 
+async def test_merged_output_does_not_change_how_input_is_judged(bench):
+    bench.policy = replace(bench.policy, mode="full-auto")
+    await bench.text("bash", command="bash 2>&1", background=True)
+    assert bench.decide("bash", job=1, command="touch x") == "allow"
+    assert bench.decide("bash", job=1, command="git reset --hard") == "ask"
+
+
 async def test_a_deny_rule_covers_input(bench):
     bench.policy = replace(bench.policy, mode="full-auto", deny=("bash(touch *)",))
     await bench.text("bash", command="sh", background=True)

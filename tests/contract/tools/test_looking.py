@@ -228,3 +228,18 @@ async def test_the_projects_own_program_is_not_taken_for_the_systems(tmp_path):
     assert (await verdict(bench, "ls")).decision == "allow"
     bench.put("bin/ls", "#!/bin/sh\n").chmod(0o755)
     assert (await verdict(bench, "ls")).decision == "ask"
+
+
+@pytest.mark.skipif(not shutil.which("rg"), reason="needs ripgrep")
+async def test_rg_asks_only_about_files_that_it_would_open(tmp_path):
+    bench = Bench(tmp_path, path=shutil.which("rg").rpartition("/")[0] + ":/usr/bin:/bin")
+    for name, text in {".env": SECRET, "prod.env": SECRET, ".ignore": "prod.env"}.items():
+        bench.put(name, text)
+    bench.put("a.py", "TOKEN")
+    for command in ("rg TOKEN .", "rg -t py TOKEN .", "rg -g '*.none' TOKEN .", "rg --files"):
+        assert (await verdict(bench, command)).decision == "allow", command
+        assert SECRET not in text_of((await bench.call("bash", command=command)).content)
+    for command in ("rg -g '*.env' TOKEN .", "rg -g '*' TOKEN .", "rg TOKEN prod.env"):
+        assert SECRET in await bench.text("bash", command=command)
+        assert (await verdict(bench, command)).decision == "ask", command
+    assert (await verdict(bench, "rg --files ..")).decision == "ask"

@@ -125,7 +125,7 @@ async def stream(
         with suppress(OSError):
             await _end((await starting)[0], child)
         raise
-    with _ended_if_ama_dies(transport.get_pid()):
+    with if_ama_dies(f"kill -s KILL -- -{transport.get_pid()}"):
         feeding = asyncio.create_task(_feed(transport, stdin))
         try:
             in_time = await wait_for(child.done, timeout_s)
@@ -251,13 +251,13 @@ def _signal_group(leader: int, *, kill: bool) -> None:
 
 
 @contextmanager
-def _ended_if_ama_dies(leader: int) -> Iterator[None]:
-    """Kill the group if ama dies: a small shell waits on a pipe, which even `kill -9` closes."""
+def if_ama_dies(command: str) -> Iterator[None]:
+    """Run the command if ama dies meanwhile. A shell waits on a pipe, which `kill -9` closes."""
     watcher = None
     if sys.platform != "win32":
         with suppress(OSError):
             watcher = subprocess.Popen(
-                ["/bin/sh", "-c", f"read _ || kill -s KILL -- -{leader}"],
+                ["/bin/sh", "-c", f"read _ || {{ {command}; }}"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

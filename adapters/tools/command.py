@@ -38,6 +38,7 @@ class Command:
         self._workspace = workspace
         self._output = Output(workspace)
         self._read_tail = ""
+        self._repaired = ""
         self._failure: Exception | None = None
         self._timed_out_ms = 0
         self._stop = asyncio.Event()
@@ -103,7 +104,8 @@ class Command:
             explanation = self._launch.explain_failure(printed) if failure else ""
         if output.spill_path:
             details["fullOutputPath"] = str(output.spill_path)
-        text = "\n".join(filter(None, (printed, failure, explanation, children, status)))
+        notes = (failure, explanation, self._repaired, children, status)
+        text = "\n".join(filter(None, (printed, *notes)))
         return ToolOutput((Text(text or "[No output]"),), is_error=bool(failure), details=details)
 
     def _latest_output(self) -> str:
@@ -133,6 +135,9 @@ class Command:
                     stdin=self.stdin,
                     stop=self._stop,
                 )
+                # What changed while a job ran is more likely the user's work, or an approved edit.
+                if self not in self._workspace.jobs.by_id.values():
+                    self._repaired = self._launch.repair()
         except Exception as error:  # Nobody may be waiting for this task.
             self._failure = error
         finally:

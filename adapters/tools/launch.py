@@ -20,6 +20,8 @@ class Launch:
     environ: Mapping[str, str]
     explain_failure: Callable[[str], str] = lambda output: ""
     """Given the output of a run that failed, a note for the model; empty if there is none."""
+    repair: Callable[[], str] = lambda: ""
+    """Undoes what the command should not have changed, and returns a note of that."""
 
 
 @asynccontextmanager
@@ -31,7 +33,7 @@ async def prepare_launch(
     argv = shell_argv(command, environ)
     if context.confined:
         sandbox = workspace.sandbox()
-        async with sandbox.confine(argv, cwd, environ) as (wrapped, variables):
-            yield Launch(wrapped, variables, sandbox.explain_failure)
+        async with sandbox.confine(argv, cwd, environ) as (wrapped, variables, repair):
+            yield Launch(wrapped, variables, sandbox.explain_failure, repair)
     else:
         yield Launch(argv, environ)

@@ -89,7 +89,7 @@ class GuardedPaths:
         if ".ama" in globs.names(path.removeprefix(cwd).casefold()):
             return Guard("own_folder", ".ama")
         if os.path.basename(path).casefold() == ".mcp.json":  # It names programs to start.
-            return Guard("own_folder", ".mcp.json")
+            return Guard("protected_file", ".mcp.json")
         for folder in self.own:
             if globs.is_within(path.casefold(), folder.casefold()):
                 return Guard("own_folder", globs.escape(os.path.basename(folder).casefold()))

@@ -143,9 +143,11 @@ def test_the_mode_changes_neither_the_tools_nor_the_instructions(ama, relay):
     for mode in ("default", "auto"):
         run(ama, relay, mode=mode)
     first, second = (request.body for request in relay.requests)
-    assert json.dumps([first["tools"], first["messages"]]) == json.dumps(
-        [second["tools"], second["messages"]]
+    # The mode is told after these, in a note beside the prompt.
+    assert json.dumps([first["tools"], first["messages"][:-1]]) == json.dumps(
+        [second["tools"], second["messages"][:-1]]
     )
+    assert first["messages"][0]["role"] == "system"
 
 
 def test_a_relative_writable_folder_is_refused(ama):

@@ -1,5 +1,6 @@
 """Background jobs through the real command: in the sandbox, in long waits, and when ama dies."""
 
+import asyncio
 import json
 import os
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 from tests.contract.tools.test_bash import Lifeline
-from tests.e2e.test_auto_mode import ama, bash, relay, run  # noqa: F401
+from tests.e2e.test_auto_mode import ama, bash, git, relay, run  # noqa: F401
 from tests.support.relay import Call, Reply
 from tests.support.rpc import RpcHost
 from tests.support.sandbox import needs_bubblewrap
@@ -49,8 +50,12 @@ def test_a_job_is_confined_and_later_commands_reach_its_server(ama, relay):
 
 
 @pytest.mark.parametrize("mode", MODES)
-async def test_a_job_ends_when_ama_is_killed(ama, relay, mode):
+async def test_a_job_ends_and_leaves_nothing_when_ama_is_killed(ama, relay, mode):
     line = Lifeline(ama.cwd)
+    temp = ama.home / "temp"
+    temp.mkdir()
+    ama.env["TMPDIR"] = str(temp)
+    git(ama, "git init -q")
     job = bash("exec 3>line; trap '' TERM; printf x >&3; sleep 60", background=True)
     relay.script(Reply(calls=[job]), Reply("Started."))
     with RpcHost(ama, model=None) as host:
@@ -59,6 +64,11 @@ async def test_a_job_ends_when_ama_is_killed(ama, relay, mode):
         await line.is_held()
         host.process.kill()
         assert await line.is_let_go()
+    async with asyncio.timeout(20):
+        while os.listdir(temp):
+            await asyncio.sleep(0.05)
+    assert sorted(os.listdir(ama.cwd)) == [".git", "line"]
+    assert not (ama.cwd / ".git/commondir").exists()
 
 
 def test_waiting_for_a_job_is_no_loop_but_waiting_for_an_ended_one_is(ama, relay, monkeypatch):

@@ -1,12 +1,22 @@
-"""Stand-ins for protected paths that do not exist, since only what exists can be mounted."""
+"""Stand-ins for protected paths that do not exist, since only what exists can be mounted.
 
-import fcntl
+It imports only the standard library, since it is also the program that cleans up after `kill -9`.
+"""
+
 import os
+import shlex
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
+
+if sys.platform != "win32":
+    import fcntl
 
 # The modification time that marks a placeholder. Whoever puts something into one changes it.
 _MARK_S = 86_400 * 365
+_RECORD = "placeholders"
 
 
 @contextmanager
@@ -14,22 +24,50 @@ def placeholder(path: str, content: bytes | None) -> Iterator[None]:
     """Make sure that `path` exists meanwhile: as a file with `content`, or as an empty folder.
 
     Removing it would unprotect it for every other command, so each holds a shared lock, and the
-    last one removes it. That also clears away one that a killed ama left.
+    last one removes it. That also clears away one that a power cut left.
     """
     held = _hold(path, content)
     try:
         yield
     finally:
         if held is not None:
-            with suppress(OSError):
-                fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if is_placeholder(path):
-                    (os.rmdir if content is None else os.unlink)(path)
-            os.close(held)
+            _release(path, held)
 
 
 def is_placeholder(path: str) -> bool:
     return os.path.lexists(path) and os.lstat(path).st_mtime == _MARK_S
+
+
+def record(folder: Path, paths: set[str]) -> None:
+    """Note in the sandbox's folder where placeholders may be, for `cleanup_command`."""
+    (folder / _RECORD).write_bytes(b"\0".join(map(os.fsencode, paths)))
+
+
+def cleanup_command(folder: Path) -> str:
+    """A shell command that removes the sandbox's folder, and the placeholders recorded there."""
+    # The pause lets the commands die first, which are killed at the same moment.
+    return "sleep 0.2; " + shlex.join((sys.executable, "-I", "-S", __file__, str(folder)))
+
+
+def _clean_up(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        for path in filter(
+            is_placeholder, os.fsdecode((folder / _RECORD).read_bytes()).split("\0")
+        ):
+            _release(path, _open(path))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _open(path: str) -> int:
+    return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _release(path: str, held: int) -> None:
+    with suppress(OSError):
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if is_placeholder(path):
+            (os.rmdir if os.path.isdir(path) else os.unlink)(path)
+    os.close(held)
 
 
 def _hold(path: str, content: bytes | None) -> int | None:
@@ -40,7 +78,7 @@ def _hold(path: str, content: bytes | None) -> int | None:
         with suppress(FileNotFoundError):  # Its last holder has just removed it.
             if os.lstat(path).st_mtime != _MARK_S:
                 return None
-            held = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            held = _open(path)
             fcntl.flock(held, fcntl.LOCK_SH)
             if os.fstat(held).st_nlink:
                 return held
@@ -54,3 +92,7 @@ def _create(path: str, content: bytes | None) -> None:
         with open(path, "xb") as file:
             file.write(content)
     os.utime(path, (_MARK_S, _MARK_S))
+
+
+if __name__ == "__main__":
+    _clean_up(Path(sys.argv[1]))

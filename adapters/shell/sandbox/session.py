@@ -12,6 +12,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures
 from ama.adapters.shell.sandbox.git import Git, exclude_patterns
 from ama.adapters.shell.sandbox.layout import (
@@ -21,12 +22,19 @@ from ama.adapters.shell.sandbox.layout import (
     find_program,
     is_under,
 )
+from ama.adapters.shell.sandbox.placeholders import (
+    cleanup_command,
+    is_placeholder,
+    placeholder,
+    record,
+)
 from ama.adapters.shell.sandbox.proof import prove
+from ama.adapters.shell.sandbox.repair import Repair
 from ama.adapters.shell.sandbox.survey import Findings, Survey
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
 from ama.domain.notice import Notice
-from ama.domain.permissions.guarded_paths import SECRETS_IN_FOLDERS, secret_marker
+from ama.domain.permissions.guarded_paths import AGENT_FILES, SECRETS_IN_FOLDERS, secret_marker
 from ama.domain.secrets import Secrets
 from ama.domain.settings import SandboxSettings
 
@@ -49,6 +57,7 @@ class SystemSandbox:
     """What commands may still read inside those."""
     _backend: Backend | Notice | None = field(init=False, default=None)
     _survey: Survey | None = field(init=False, default=None)
+    _reserved: set[str] = field(init=False, default_factory=set)
     _surveying: threading.Lock = field(init=False, default_factory=threading.Lock)
     _resources: ExitStack = field(init=False, default_factory=ExitStack)
 
@@ -68,10 +77,10 @@ class SystemSandbox:
     @asynccontextmanager
     async def confine(
         self, argv: Sequence[str], cwd: str, environ: Mapping[str, str]
-    ) -> AsyncIterator[tuple[list[str], dict[str, str]]]:
-        """The arguments and environment to start. Stay in the block until the command has ended.
+    ) -> AsyncIterator[tuple[list[str], dict[str, str], Repair]]:
+        """The arguments and environment to start, and what to call once the command has ended.
 
-        Raises ToolError if the command cannot be confined.
+        Stay in the block until then. Raises ToolError if the command cannot be confined.
         """
         with ExitStack() as placeholders:
             try:
@@ -81,9 +90,10 @@ class SystemSandbox:
                 layout = self._layout(found, placeholders)
                 variables = self._variables(environ, backend.variables(layout), layout, found)
                 wrapped = backend.wrap(argv, cwd, layout)
+                repair = self._repair(found)
             except (SandboxUnavailable, *_FAILURES) as error:
                 raise ToolError(f"The sandbox could not start, so nothing ran: {error}") from error
-            yield wrapped, variables
+            yield wrapped, variables, repair
 
     def explain_failure(self, output: str) -> str:
         return failures.explain_failure(output, network=self.settings.network)
@@ -110,6 +120,7 @@ class SystemSandbox:
         backend = self._choose_backend()
         self._resources.callback(backend.close)
         self._folder = Path(tempfile.mkdtemp(prefix="ama-sandbox-")).resolve()
+        self._resources.enter_context(if_ama_dies(cleanup_command(self._folder)))
         self._resources.callback(shutil.rmtree, self._folder, ignore_errors=True)
         for name in ("tmp", "git"):
             (self._folder / name).mkdir()
@@ -143,8 +154,6 @@ class SystemSandbox:
             return self._survey()
 
     def _layout(self, found: Findings, placeholders: ExitStack) -> Layout:
-        from ama.adapters.shell.sandbox.placeholders import placeholder  # Not on Windows.
-
         private = {os.path.realpath(each) for each in (self.config_dir, *self.private)}
         closed = {*private, *map(os.path.realpath, self._secrets_at_home()), *found.secrets}
         hidden = [path for path in closed if not is_under(os.path.dirname(path), closed)]
@@ -153,10 +162,12 @@ class SystemSandbox:
             # Through a link, a protected name may lead to anything, also to what is hidden.
             return is_under(path, self._writable) and not is_under(path, hidden)
 
-        reserved = {os.path.realpath(path): content for path, content in found.reserved.items()}
-        reserved = {path: content for path, content in reserved.items() if is_exposed(path)}
+        resolved = ((os.path.realpath(path), content) for path, content in found.reserved.items())
+        reserved = {path: content for path, content in resolved if is_exposed(path)}
         if is_under(config_dir := os.path.realpath(self.config_dir), self._writable):
             reserved[config_dir] = None
+        self._reserved.update(reserved)
+        record(self._folder, self._reserved)
         for path, content in reserved.items():
             if os.access(os.path.dirname(path), os.W_OK) or _is_ours(os.path.dirname(path)):
                 placeholders.enter_context(placeholder(path, content))
@@ -164,6 +175,11 @@ class SystemSandbox:
         shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
         read_only = [*protected, *reserved, *shared]
         return Layout(str(self._folder / "tmp"), self._writable, read_only, hidden)
+
+    def _repair(self, found: Findings) -> Repair:
+        links = filter(os.path.islink, (*found.protected, *found.reserved))
+        at_top = (os.path.join(self.cwd, name) for name in AGENT_FILES)
+        return Repair(path for path in (*links, *at_top) if is_under(path, self._writable))
 
     def _secrets_at_home(self) -> Iterator[str]:
         names = [".ssh", ".gnupg", *SECRETS_IN_FOLDERS]
@@ -177,8 +193,6 @@ class SystemSandbox:
     def _variables(
         self, given: Mapping[str, str], needed: Mapping[str, str], layout: Layout, found: Findings
     ) -> dict[str, str]:
-        from ama.adapters.shell.sandbox.placeholders import is_placeholder  # Not on Windows.
-
         environ = {**environment.without_keys(given, self.secrets), **needed}
         environ |= environment.cache_variables(environ, needed["TMPDIR"], layout.writable)
         ignored = (*layout.hidden, *filter(is_placeholder, layout.read_only))

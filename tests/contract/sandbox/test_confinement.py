@@ -66,11 +66,46 @@ async def test_files_that_configure_an_agent_are_not_writable(box):
     present = ("AGENTS.md", "lib/AGENTS.md", ".cursor/mcp.json", "lib/.ama/hooks.json")
     for name in present:
         box.put(name, "as it was")
-    missing = (".ama/hooks.json", ".claude/settings.json", ".mcp.json")
+    missing = (".ama/hooks.json", ".agents/skills/a", ".claude/settings.json", ".mcp.json")
     for name in (*present, *missing):
         await box.fails(f"rm -rf {name}; mkdir -p $(dirname {name}); echo x > {name}")
     assert {(box.cwd / name).read_text() for name in present} == {"as it was"}
     assert sorted(os.listdir(box.cwd)) == [".cursor", "AGENTS.md", "lib"]
+
+
+async def test_a_new_file_that_configures_an_agent_is_set_aside(box):
+    box.put("AGENTS.md.proposed", "earlier")
+    said = await box.ok("echo new > AGENTS.md; mkdir .codex; touch .codex/config.toml")
+    assert "AGENTS.md was renamed to AGENTS.md.proposed1" in said
+    assert await box.ok("ls -d .codex* AGENTS*; cat AGENTS*") == (
+        ".codex.proposed\nAGENTS.md.proposed\nAGENTS.md.proposed1\nearliernew"
+    )
+
+
+async def test_a_protected_link_is_put_back(box):
+    box.make_repository()
+    box.put("AGENTS.md", "old")
+    box.put("scripts/pre-commit")
+    box.outside("ln -s AGENTS.md CLAUDE.md; rm -r .git/hooks; ln -s ../scripts .git/hooks")
+    assert await box.ok("cat CLAUDE.md") == "old"
+    assert "was restored" in await box.ok("sed -i s/old/new/ CLAUDE.md; rm .git/hooks")
+    assert box.outside("readlink CLAUDE.md .git/hooks").split() == ["AGENTS.md", "../scripts"]
+    assert box.outside("cat AGENTS.md CLAUDE.md.proposed") == "oldnew"
+
+
+async def test_putting_a_link_back_changes_nothing_outside(box):
+    outside = box.put("../other/CLAUDE.md", "mine")
+    box.put("AGENTS.md")
+    box.outside("mkdir lib; ln -s ../AGENTS.md lib/CLAUDE.md")
+    await box.ok("rm -r lib; ln -s ../other lib")
+    assert (os.listdir(outside.parent), outside.read_text()) == (["CLAUDE.md"], "mine")
+
+
+async def test_instructions_that_are_written_while_a_job_runs_stay(box):
+    await box.ok("sleep 60", background=True)
+    instructions = box.put("AGENTS.md")
+    await box.run("", job=1, stop=True)
+    assert instructions.exists()
 
 
 async def test_a_server_outside_is_unreachable(box):

@@ -7,6 +7,7 @@ from ama.domain.conversation.messages import ToolCall, text_of
 from ama.domain.conversation.progress import is_waiting
 from ama.domain.errors import UsageError
 from tests.support.agent import World, calls, fails, says
+from tests.unit.agent.test_compaction import SUMMARY, reads, world_with
 
 
 def mode_notes(request):
@@ -48,6 +49,14 @@ async def test_plan_mode_is_told_again_once_its_note_has_left_the_context():
     await world.session.go_to(opening.id)
     await world.session.prompt(Prompt("again"))
     assert [mode_notes(request) for request in world.sent()] == [["Plan mode is on"]] * 3
+
+
+async def test_the_request_that_follows_a_summary_still_tells_of_plan_mode():
+    world = world_with(*reads(4), fails("overflow"), SUMMARY, says("the plan"), mode="plan")
+    await world.run()
+    assert world.sent("summary")
+    assert mode_notes(world.sent()[-1]) == ["Plan mode is on"]
+    assert world.session.proposed_plan() == "the plan"
 
 
 async def test_a_failed_run_leaves_no_plan_to_approve():

@@ -100,6 +100,8 @@ class ToolExecutionStart:
     tool_call_id: str
     tool_name: str
     args: Mapping[str, Any]
+    parent_tool_call_id: str | None = None
+    """Set if a script makes the call: the id of its `codemode` call."""
     type: Literal["tool_execution_start"] = "tool_execution_start"
 
 
@@ -118,6 +120,7 @@ class ToolExecutionEnd:
     result: ToolOutput
     is_error: bool
     denied: bool | None = None
+    parent_tool_call_id: str | None = None
     type: Literal["tool_execution_end"] = "tool_execution_end"
 
 

@@ -81,6 +81,11 @@ class ToolSettings:
 
 
 @value
+class CodemodeSettings:
+    mode: Literal["auto", "on", "off"] = "auto"
+
+
+@value
 class TaskSettings:
     models: tuple[str, ...] = ()
 
@@ -126,6 +131,7 @@ class Settings:
     retry: RetrySettings = field(default_factory=RetrySettings)
     request: RequestSettings = field(default_factory=RequestSettings)
     tools: ToolSettings = field(default_factory=ToolSettings)
+    codemode: CodemodeSettings = field(default_factory=CodemodeSettings)
     task: TaskSettings = field(default_factory=TaskSettings)
     limits: Limits = field(default_factory=Limits)
     cache: CacheSettings = field(default_factory=CacheSettings)

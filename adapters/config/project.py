@@ -11,7 +11,7 @@ from ama.application.ports.system import Warn
 from ama.domain.settings import PermissionSettings, ToolSettings
 
 _FREE_KEYS = ("$schema", "version", "compaction", "ui")
-_GUARDED_SECTIONS = ("permission", "tools")
+_GUARDED_SECTIONS = ("permission", "tools", "codemode")
 _STRICT_TO_LOOSE = ("plan", "allowlist", "default", "auto-edit", "auto", "full-auto")
 
 
@@ -24,6 +24,8 @@ def _narrows(path: str, value: object, below: Mapping[str, Any]) -> bool:
         return value in _STRICT_TO_LOOSE[: loosest + 1]
     if path == "tools.preset":
         return value in ("minimal", below.get("preset", ToolSettings().preset))
+    if path == "codemode.mode":
+        return value == "off"
     return path in ("permission.ask", "permission.deny", "tools.disabled")
 
 
@@ -45,7 +47,8 @@ def project_values(path: Path, below: Mapping[str, Any], warn: Warn) -> dict[str
     if ignored:
         warn(
             f"{path}: ignoring {listed(ignored)}. A project may set only compaction, ui, "
-            "tools.disabled, permission.ask and .deny, a narrower tools.preset and a stricter "
-            "permission.mode. Move the rest to your own config (`ama config edit`)."
+            "tools.disabled, permission.ask and .deny, codemode.mode to off, a narrower "
+            "tools.preset and a stricter permission.mode. "
+            "Move the rest to your own config (`ama config edit`)."
         )
     return {name: value for name, value in values.items() if value != {}}

@@ -113,6 +113,12 @@ _TOOLS = record_of(
     bashTimeoutMs=POSITIVE_COUNT,
 )
 
+_CODEMODE = record_of(
+    settings.CodemodeSettings,
+    {"mode": "Whether the model may call tools from a script. `auto`: if it has an MCP server."},
+    mode=one_of("auto", "on", "off"),
+)
+
 _TASK = record_of(
     settings.TaskSettings,
     {"models": "Models that a sub-task may use without asking, besides the session's own."},
@@ -208,6 +214,7 @@ CONFIG = _ConfigFormat(
         retry=key(_RETRY, "Trying a failed request again."),
         request=key(_REQUEST, "Time limits of a request."),
         tools=key(_TOOLS, "The model's tools."),
+        codemode=key(_CODEMODE, "Scripts that call tools."),
         task=key(_TASK, "Sub-tasks."),
         limits=key(_LIMITS, "Budgets."),
         cache=key(_CACHE, "The prompt cache."),

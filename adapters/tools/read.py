@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import BinaryIO, TextIO
 
+from ama.adapters.tools.change import MAX_FILE_MB
 from ama.adapters.tools.specs import Read
 from ama.adapters.tools.text_file import (
     BOM,
@@ -50,10 +51,12 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             encoding = encoding_of(head, path)
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             text = io.TextIOWrapper(file, encoding, errors, newline="")
-            output = _page(text, path, arguments, workspace, context)
-        if context.for_model:
-            workspace.note_seen(path, status)
-            workspace.out_of_view.discard(path)
+            if context.for_model or arguments != Read(arguments.path):
+                output = _page(text, path, arguments, workspace, context)
+            else:
+                output = _whole(text, path, status.st_size)
+        workspace.note_seen(path, status)
+        workspace.out_of_view.discard(path)
         return output
 
     async def run(context: ToolContext) -> ToolOutput:
@@ -73,6 +76,14 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
         return ToolOutput((Text(label), workspace.images().load(path, model)))
     except UsageError as error:
         raise ToolError(error.message) from error
+
+
+def _whole(text: TextIO, path: str, size: int) -> ToolOutput:
+    """Nothing is cut or added, since a script may write the text back."""
+    if size > MAX_FILE_MB * MB:
+        raise ToolError(f"{path} is over {MAX_FILE_MB} MB. Give offset and limit, or use bash.")
+    content = well_formed(text.read().removeprefix(BOM))
+    return ToolOutput((Text(content),), details={"lines": content.count("\n"), "path": path})
 
 
 def _page(

@@ -1,13 +1,13 @@
 """Running the tool calls of one reply. Each gets a result, even if it fails or is aborted."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
-from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.application.ports.tools import PlannedCall, Tool, ToolContext, ToolOutput
 from ama.application.session.event_bus import EventBus
 from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
@@ -50,6 +50,14 @@ class DeniedTool:
     verdict: Verdict
     target: str = ""
     """The command or the file, if the call has one."""
+
+
+@value
+class CallOutcome:
+    output: ToolOutput
+    refusal: DeniedTool | None = None
+    notes: tuple[str, ...] = ()
+    """What hooks add for the model."""
 
 
 def _failure(text: str) -> ToolOutput:
@@ -119,29 +127,50 @@ class RunTools:
         self, call: ToolCall, reply: AssistantMessage, model: Model, room: SharedRoom | None
     ) -> ToolOutput:
         self.bus.emit(ToolExecutionStart(call.id, call.name, call.arguments))
-        refusal = None
-        try:
-            if reply.stop_reason in _NOT_RUN:
-                raise ToolError(_NOT_RUN[reply.stop_reason])
-            output, refusal = await self._run(call, model)
-        except AmaError as error:
-            output = _failure(error.message)
-        except Exception as error:  # A tool's own bug is a failed call, not a failed session.
-            output = _failure(f"{type(error).__name__}: {error}")
-        if refusal:
-            self.denied.append(refusal)
-        output = self._fit_to_send(call, output)
+        outcome = await self._attempt(self._run_for_model(call, reply, model))
+        output = self._fit_to_send(call, outcome.output, outcome.notes)
         self._count_repeat(call, output)
         if room:
             output = replace(output, content=room.fit(output.content))
-        denied = True if refusal else None
+        denied = True if outcome.refusal else None
         self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
         return output
 
-    async def _run(self, call: ToolCall, model: Model) -> tuple[ToolOutput, DeniedTool | None]:
+    async def run_for_script(self, call: ToolCall, tool: Tool, script: ToolContext) -> CallOutcome:
+        """Run a call that a script makes. Faces see it, but the conversation does not."""
+        self.bus.emit(ToolExecutionStart(call.id, call.name, call.arguments, script.call_id))
+        outcome = CallOutcome(_failure("The script ended first."))
+        try:
+            outcome = await self._attempt(self._run(call, tool, script.model, for_model=False))
+        finally:
+            shown = self._fit_to_send(call, outcome.output)
+            denied = True if outcome.refusal else None
+            self.bus.emit(
+                ToolExecutionEnd(call.id, call.name, shown, shown.is_error, denied, script.call_id)
+            )
+        return outcome
+
+    async def _attempt(self, running: Awaitable[CallOutcome]) -> CallOutcome:
+        try:
+            return await running
+        except AmaError as error:
+            return CallOutcome(_failure(error.message))
+        except Exception as error:  # A tool's own bug is a failed call, not a failed session.
+            return CallOutcome(_failure(f"{type(error).__name__}: {error}"))
+
+    async def _run_for_model(
+        self, call: ToolCall, reply: AssistantMessage, model: Model
+    ) -> CallOutcome:
+        if reply.stop_reason in _NOT_RUN:
+            raise ToolError(_NOT_RUN[reply.stop_reason])
         tool = self.toolbox.for_call(call.name)
         if call.raw_arguments is not None:
             raise ToolError("The arguments were not a valid JSON object. Send the call again.")
+        return await self._run(call, tool, model, for_model=True)
+
+    async def _run(
+        self, call: ToolCall, tool: Tool, model: Model, *, for_model: bool
+    ) -> CallOutcome:
         planned = tool.plan(call.arguments)
         cleared: list[tuple[ToolCall, Action, HookAnswer]] = []
         for part, plan in _parts(call, planned):
@@ -159,37 +188,42 @@ class RunTools:
             cleared.append((part, plan.action, before))
         for part, action, _ in cleared:
             self.on_allowed(part, action)
-        output = await self._execute(call, planned, model)
+        output = await self._execute(call, planned, model, for_model=for_model)
+        notes: list[str | None] = []
         result = {"toolResult": self.secrets.mask(text_of(output.content))}
         for part, action, before in cleared:
             fields = {**_hook_fields(part), **result, "isError": output.is_error}
             after = await self.hooks("PostToolUse", fields, action)
             objection = after.reason if after.decision == "deny" else None
-            notes = (before.additional_context, after.additional_context, objection)
-            content = output.content + tuple(Text(note) for note in notes if note)
-            output = replace(output, content=content, ends_run=after.ends_run or output.ends_run)
-        return output, None
+            notes += (before.additional_context, after.additional_context, objection)
+            output = replace(output, ends_run=after.ends_run or output.ends_run)
+        return CallOutcome(output, notes=tuple(filter(None, notes)))
 
     def _denial(
         self, call: ToolCall, planned: PlannedCall, verdict: Verdict, hook: HookAnswer
-    ) -> tuple[ToolOutput, DeniedTool]:
+    ) -> CallOutcome:
         verdict = replace(verdict, subject=self.secrets.mask(verdict.subject))
         target = self.secrets.mask(planned.action.command or planned.action.path or "")
         refusal = DeniedTool(call.id, call.name, denial_text(verdict), verdict, target)
         denial = _failure(f"Denied. {refusal.reason}")
-        return replace(denial, ends_run=hook.ends_run or None), refusal
+        self.denied.append(refusal)
+        return CallOutcome(replace(denial, ends_run=hook.ends_run or None), refusal)
 
-    async def _execute(self, call: ToolCall, planned: PlannedCall, model: Model) -> ToolOutput:
+    async def _execute(
+        self, call: ToolCall, planned: PlannedCall, model: Model, *, for_model: bool
+    ) -> ToolOutput:
         def report(partial: str) -> None:
             self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
 
         confined = self.permissions.policy.confines(planned.action)
         return await planned.run(
-            ToolContext(model, self.permissions.judge, report, confined=confined)
+            ToolContext(model, self.permissions.judge, report, confined, for_model, call.id)
         )
 
-    def _fit_to_send(self, call: ToolCall, output: ToolOutput) -> ToolOutput:
-        text = self.secrets.mask(well_formed(text_of(output.content)))
+    def _fit_to_send(
+        self, call: ToolCall, output: ToolOutput, notes: Sequence[str] = ()
+    ) -> ToolOutput:
+        text = self.secrets.mask(well_formed(text_of((*output.content, *map(Text, notes)))))
         if call.name == "bash":
             text = fold_repeats(text)
         max_chars = self.settings.read_chars if call.name == "read" else self.settings.result_chars

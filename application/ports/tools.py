@@ -30,8 +30,8 @@ class ToolContext:
     confined: bool = False
     """Whether a command must run in the sandbox, or else not at all."""
     for_model: bool = True
-    """False if a program takes the result: a read then has no line numbers, and does not count
-    as the model having seen the file."""
+    """False if a script takes the result: a read then gives the plain, whole text."""
+    call_id: str = ""
 
 
 @value

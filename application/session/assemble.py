@@ -24,7 +24,7 @@ from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
 from ama.application.ports.sessions import RetentionStore, SessionLog, SessionStore, StoredSession
 from ama.application.ports.system import Clock, Machine, now_ms
-from ama.application.ports.tools import BuiltinTools
+from ama.application.ports.tools import BuiltinTools, Tool
 from ama.application.session.branches import Branches
 from ama.application.session.event_bus import EventBus
 from ama.application.session.inbox import Inbox
@@ -51,6 +51,7 @@ from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.application.mcp.source import McpTools
+    from ama.application.ports.scripts import ScriptRunner
 
 _SUBTASK_EVENTS: dict[HookEvent, HookEvent | None] = {
     "UserPromptSubmit": None,
@@ -119,6 +120,8 @@ class AssembleSession:
     secrets: Secrets
     word: Wording
     mask_held_keys: Callable[[], None]
+    script_runner: Callable[[], "ScriptRunner | None"] = lambda: None
+    """Gives None on a system that has no interpreter for scripts."""
 
     def new_header(self, session_id: str | None = None, parent: str | None = None) -> SessionHeader:
         return SessionHeader(session_id or str(uuid.uuid4()), now_ms(self.clock), self.cwd, parent)
@@ -229,9 +232,17 @@ class AssembleSession:
             bus=bus,
         )
         turn = self._turn(spec, transcript, choice, cache, shared, bus)
-        toolbox = Toolbox(shared.tools, shared.mcp, task, spec.options, settings.tools)
+        toolbox = Toolbox(
+            shared.tools,
+            shared.mcp,
+            task,
+            spec.options,
+            settings.tools,
+            codemode=lambda: self._codemode(lambda: run_tools, shared.tools),
+            always_codemode=settings.codemode.mode == "on",
+        )
         guidance = Guidance(transcript, shared.describe, self.secrets)
-        run_tools = RunTools(
+        run_tools: RunTools = RunTools(
             toolbox=toolbox,
             permissions=shared.permissions,
             hooks=hooks,
@@ -296,6 +307,13 @@ class AssembleSession:
             options=spec.options,
             start_reason=spec.reason,
         )
+
+    def _codemode(self, run_tools: Callable[[], RunTools], tools: BuiltinTools) -> Tool | None:
+        if self.settings.codemode.mode == "off" or not (run_script := self.script_runner()):
+            return None
+        from ama.application.tools.codemode import CodemodeTool
+
+        return CodemodeTool(run_script, run_tools, tools, self.clock)
 
     def _turn(
         self,

@@ -14,6 +14,9 @@ from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import UsageError
 from ama.domain.value import value
 
+SCRIPT_CHANGES = "ama.script_changes"
+"""An entry that keeps the changes of an aborted script, as a sub-task's report does."""
+
 
 @value
 class UndoPlan:
@@ -129,6 +132,6 @@ def _results(entries: Sequence[Entry]) -> Iterator[ToolResultMessage]:
 
 def _report(entry: Entry) -> Mapping[str, Any]:
     match entry.item:
-        case Custom(custom_type=kind, data=dict(data)) if kind == TASK_REPORT:
+        case Custom(custom_type=kind, data=dict(data)) if kind in (TASK_REPORT, SCRIPT_CHANGES):
             return data
     return {}

@@ -55,6 +55,10 @@ class Permissions:
         self._asking = asyncio.Lock()
         self.request_numbers: Iterator[int] = count(1)
 
+    @property
+    def is_asking(self) -> bool:
+        return self._asking.locked()
+
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)
         self.check_sandbox()

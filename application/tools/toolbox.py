@@ -1,7 +1,7 @@
 """Which tools a session has, and which of them are switched on."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
@@ -13,6 +13,7 @@ from ama.domain.errors import ConfigError, ToolError, UsageError
 from ama.domain.settings import ToolSettings
 
 _PATCH = "apply_patch"
+_NOT_IN_EVERY_SESSION = ("mcp", "codemode")
 _PRESETS = {
     "minimal": ("read", "write", "edit", _PATCH, "bash"),
     "default": ("read", "write", "edit", _PATCH, "bash", "grep", "glob", "task"),
@@ -45,11 +46,14 @@ class Toolbox:
         task: Tool,
         options: SessionOptions,
         settings: ToolSettings,
+        codemode: Callable[[], Tool | None],
+        always_codemode: bool,
     ) -> None:
+        """`codemode` makes that tool, or gives None where it cannot be used."""
         host = HostTools(options.extensions.tools)
         self.sources: tuple[ToolSource, ...] = (built_in, mcp, host) if mcp else (built_in, host)
         """Of two tools with one name, the later source's is used."""
-        self._task = task
+        self._own = {task.spec.name: task}
         self._mcp = mcp
         self._disabled = set(settings.disabled)
         self._require_known((*(options.tools or ()), *options.exclude_tools))
@@ -58,14 +62,22 @@ class Toolbox:
         wanted = _configured(settings, host) if options.tools is None else set(options.tools)
         if _PATCH in (options.tools or ()) and not {"edit", "write"} <= wanted:
             raise UsageError(f"{_PATCH} needs the tools edit and write. Add them.")
+        has_mcp = mcp and "mcp" in wanted - {*self._disabled, *options.exclude_tools}
+        # A list of tools is complete, except that the SDK lists `mcp` for its own servers.
+        is_implied = has_mcp and (options.tools is None or options.mcp_servers)
+        if (is_implied or (always_codemode and wanted)) and "-codemode" not in settings.default:
+            wanted.add("codemode")
+        if "codemode" in wanted and (scripts := codemode()):
+            self._own["codemode"] = scripts
+        elif "codemode" in (options.tools or ()) or (always_codemode and wanted & {"codemode"}):
+            raise UsageError("codemode is off in the config, or pydantic-monty is not installed.")
         # Kept as what is off, so that a tool which a host adds later is on.
         self.switched_off = (set(self.known) - wanted) | set(options.exclude_tools)
 
     @property
     def known(self) -> dict[str, Tool]:
         tools = {name: tool for source in self.sources for name, tool in source.tools().items()}
-        tools.setdefault(self._task.spec.name, self._task)
-        return tools
+        return tools | {name: tool for name, tool in self._own.items() if name not in tools}
 
     @property
     def active(self) -> dict[str, Tool]:
@@ -97,7 +109,7 @@ class Toolbox:
     def _require_known(self, names: Iterable[str], setting: str | None = None) -> None:
         known = self.known
         for name in names:
-            if name not in known and name != "mcp":  # It exists only where a server does.
+            if name not in known and name not in _NOT_IN_EVERY_SESSION:
                 choices = get_close_matches(name.lower(), known, n=1) or known
                 problem = f"There is no tool '{name}'. Use {', '.join(choices)}."
                 raise ConfigError(f"{setting}: {problem}") if setting else UsageError(problem)

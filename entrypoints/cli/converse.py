@@ -52,6 +52,7 @@ def converse(
     tools: Annotated[str | None, _flag(about="Offer only these tools.", metavar="A,B")] = None,
     exclude_tools: Annotated[str | None, _flag(about="Withhold these tools.", metavar="A,B")] = None,
     tools_preset: Annotated[Literal["default", "minimal"] | None, _flag(about="The set of tools.")] = None,
+    codemode: Annotated[Literal["on", "off"] | None, _flag(about="Let the model call tools from a script.")] = None,
     system_prompt: Annotated[str | None, _flag(about="Your own system prompt.", metavar="TEXT|@FILE")] = None,
     system_prompt_mode: Annotated[Literal["append", "replace"], _flag(about="Add it to ama's, or replace that.")] = "append",
     instructions: Annotated[Texts, _flag(about="Add a file of instructions.", metavar="FILE")] = None,
@@ -91,6 +92,7 @@ def converse(
         "request": _given(serviceTier=service_tier),
         "limits": _given(maxTurns=max_turns, maxCostUsd=max_cost),
         "tools": _given(preset=tools_preset),
+        "codemode": _given(mode=codemode),
     }
     invocation = Invocation(
         startup=StartupOptions(

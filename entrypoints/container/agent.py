@@ -39,6 +39,7 @@ from ama.domain.settings import Settings
 if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
     from ama.application.mcp.source import McpTools
+    from ama.application.ports.scripts import ScriptFunction, ScriptOutput, ScriptRunner
     from ama.application.session.inventory import TakeInventory
     from ama.container.mcp import Mcp
 
@@ -101,6 +102,19 @@ def _hook_runner(folder: str, environ: Mapping[str, str]) -> HookRunner:
         return await run_hook(hook, payload, folder, environ)
 
     return run
+
+
+def _script_runner() -> "ScriptRunner | None":
+    from importlib.util import find_spec
+
+    async def run(
+        script: str, functions: Mapping[str, "ScriptFunction"], output: "ScriptOutput"
+    ) -> None:
+        from ama.adapters.scripts import run_script
+
+        await run_script(script, functions, output)
+
+    return run if find_spec("pydantic_monty") else None
 
 
 def _parse_shell(command: str) -> Script:
@@ -326,6 +340,7 @@ class Agent(containers.DeclarativeContainer):
         secrets=shared.secrets,
         word=Object(word),
         mask_held_keys=models.mask_held_keys,
+        script_runner=Object(_script_runner),
     )
     default_model = Factory(_default_model, models.choose_default_model.provider)
     open_session = Factory(

@@ -13,7 +13,6 @@ from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import Compaction, ContextEdit, Entry
 from ama.domain.conversation.messages import Text, ToolResultMessage, UserMessage, text_of
 from ama.domain.conversation.reads import numbered
-from ama.domain.errors import ToolError
 from ama.domain.text import clip_middle
 from tests.support.bench import Bench
 
@@ -61,12 +60,11 @@ async def test_a_limit_that_the_user_set_holds_for_reads(tmp_path):
     assert 4000 < len(await bench.text("read", path="a")) <= 5000
 
 
-async def test_a_program_gets_plain_text_that_does_not_count_as_seen(bench):
+async def test_a_program_gets_plain_text(bench):
     bench.put("a", "one\ntwo\n")
     context = ToolContext(bench.model, bench.policy.judge, print, for_model=False)
-    assert text_of((await bench.plan("read", path="a").run(context)).content) == "one\ntwo"
-    with pytest.raises(ToolError, match="before changing it"):
-        await bench.call("write", path="a", content="")
+    assert text_of((await bench.plan("read", path="a").run(context)).content) == "one\ntwo\n"
+    assert text_of((await bench.plan("read", path="a", offset=2).run(context)).content) == "two"
 
 
 async def test_a_second_read_of_unchanged_text_is_a_note(bench):

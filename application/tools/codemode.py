@@ -1,0 +1,61 @@
+"""The `codemode` tool: a script that calls the other tools, and reports only what matters."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ama.application.ports.system import Clock
+from ama.application.ports.tools import BuiltinTools, PlannedCall, ToolContext, ToolOutput
+from ama.domain.conversation.messages import ToolSpec
+from ama.domain.errors import ToolError
+from ama.domain.permissions.action import Access, Action, Preview
+from ama.domain.tool_arguments import parse_arguments
+
+if TYPE_CHECKING:
+    from ama.application.loop.run_tools import RunTools
+    from ama.application.ports.scripts import ScriptRunner
+
+_SPEC = ToolSpec(
+    "codemode",
+    "Run a Python script in which each of your other tools is an async function: "
+    "text = await read(path='a.py'); "
+    "rows = json.loads(await mcp(call='server/tool', arguments={...})). "
+    "You get only what it prints or returns, so use it to loop, chain calls or filter big "
+    "results. A tool returns text (read: the whole file; bash: {output, exitCode}) or raises. "
+    "asyncio.gather runs calls at once. A subset of Python: no open, os or network; no "
+    "return_exceptions, Semaphore, yield, del or methods as values. json, re, math, "
+    "collections, itertools, datetime and csv work. Variables do not outlive the script.",
+    {"type": "object", "properties": {"script": {"type": "string"}}, "required": ["script"]},
+)
+
+
+@dataclass(eq=False, repr=False)
+class _Arguments:
+    script: str
+
+
+@dataclass(eq=False, repr=False)
+class CodemodeTool:
+    """A script itself needs no approval, since each of its calls is judged by itself."""
+
+    run_script: "ScriptRunner"
+    run_tools: Callable[[], "RunTools"]
+    built_in: BuiltinTools
+    clock: Clock
+    spec: ToolSpec = field(default_factory=lambda: _SPEC)
+    access: Access = "execute"
+    """It may change anything, so no other call of the reply runs beside it."""
+
+    def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
+        script = parse_arguments(_Arguments, arguments).script
+        if not script.strip():
+            raise ToolError("script is empty.")
+
+        async def run(context: ToolContext) -> ToolOutput:
+            from ama.application.tools.script_run import ScriptRun
+
+            started = ScriptRun(self.run_tools(), self.built_in, self.clock, context)
+            return await started(script, self.run_script)
+
+        preview = Preview("text", tuple(script.split("\n")))
+        return PlannedCall(Action("codemode", "read"), run, lambda: preview)

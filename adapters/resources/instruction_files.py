@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -100,7 +100,7 @@ class _Reader:
 
     home: str
     may_send: MaySend
-    notify: Callable[[Notice], None]
+    notify: Notify
     documents: list[Document] = field(default_factory=list)
     _seen: set[str] = field(default_factory=set)
     _imported_chars: int = 0
@@ -117,7 +117,7 @@ class _Reader:
         if importers:
             self._imported_chars += len(text)
             if self._imported_chars > _MAX_BYTES:
-                self._skip("imports_too_large", path)
+                self.notify(Notice("imports_too_large", {"path": str(path)}))
                 return False
         self._seen.add(real)
         if all(text != each.text for each in self.documents):
@@ -135,25 +135,24 @@ class _Reader:
             return
         path, real = Path(os.path.normpath(path)), os.path.realpath(path)
         if real in importers:
-            self._skip("import_circular", path)
+            self.notify(Notice("import_circular", {"path": str(path)}))
         elif real in self._seen:
             return
         elif len(importers) > _MAX_IMPORT_DEPTH:
-            self._skip("import_too_deep", path, limit=_MAX_IMPORT_DEPTH)
+            self.notify(Notice("import_too_deep", {"path": str(path), "limit": _MAX_IMPORT_DEPTH}))
         else:
             self._add(path, folder, importers)
 
     def _text(self, path: Path, folder: Path | None) -> str:
         if not os.path.isfile(path):
-            self._skip("instructions_missing", path)
+            self.notify(Notice("instructions_missing", {"path": str(path)}))
         elif not self.may_send(str(path), str(folder) if folder else None):
-            self._skip("instructions_skipped", path)
+            self.notify(Notice("instructions_skipped", {"path": str(path)}))
         else:
             try:
                 return read_user_text(path, _MAX_BYTES)
             except (OSError, AmaError) as error:
-                self._skip("instructions_unreadable", path, error=str(error))
+                self.notify(
+                    Notice("instructions_unreadable", {"path": str(path), "error": str(error)})
+                )
         return ""
-
-    def _skip(self, code: str, path: Path, **fields: object) -> None:
-        self.notify(Notice(code, {"path": str(path), **fields}))

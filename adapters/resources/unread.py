@@ -33,10 +33,11 @@ def unread_files(
                 if os.path.exists(path) and os.path.realpath(path) not in read:
                     yield Notice("unread_outranked", {"path": str(path), "used": str(used)})
     for folder in (home, *folders):
-        for name in (*_OTHER_INSTRUCTIONS, *_UNSUPPORTED):
-            if os.path.exists(path := folder / name) and os.path.realpath(path) not in read:
-                code = "unread_unsupported" if name in _UNSUPPORTED else "unread_instructions"
-                yield Notice(code, {"path": str(path)})
+        for path in filter(os.path.exists, (folder / name for name in _OTHER_INSTRUCTIONS)):
+            if os.path.realpath(path) not in read:
+                yield Notice("unread_instructions", {"path": str(path)})
+        for path in filter(os.path.exists, (folder / name for name in _UNSUPPORTED)):
+            yield Notice("unread_unsupported", {"path": str(path)})
         for path in filter(os.path.isfile, (folder / name for name in _SETTINGS)):
             if _holds_guards(path):
                 yield Notice("unread_settings", {"path": str(path)})

@@ -24,20 +24,18 @@ class TakeInventory:
         """What is loaded, and what is not. A broken file was reported when it was tried."""
         documents = self.instruction_files.standing_documents(partial(may_send, self.policy))
         paths = [document.path for document in documents]
-        kinds: dict[str, list[str]] = {
-            "loaded_instructions": paths,
-            "loaded_skills": [skill.name for skill in resources.skills],
-            "loaded_prompts": [f"/{t.name}" for t in resources.templates if t is not INIT],
-            "loaded_hooks": [hook.event for hook in resources.hooks],
-        }
-        loaded = [
-            Notice(code, {"count": len(names), "names": _listed(names)})
-            for code, names in kinds.items()
-            if names
-        ]
+        prompts = [f"/{each.name}" for each in resources.templates if each is not INIT]
+        kinds = (
+            Notice("loaded_instructions", _listed(paths)),
+            Notice("loaded_skills", _listed([skill.name for skill in resources.skills])),
+            Notice("loaded_prompts", _listed(prompts)),
+            Notice("loaded_hooks", _listed([hook.event for hook in resources.hooks])),
+        )
+        loaded = [notice for notice in kinds if notice.fields["count"]]
         return loaded, [*resources.outranked, *self.find_unread(paths)]
 
 
-def _listed(names: list[str]) -> str:
+def _listed(names: list[str]) -> dict[str, object]:
     distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:_MAX_NAMES]) + (", …" if distinct[_MAX_NAMES:] else "")
+    shown = ", ".join(distinct[:_MAX_NAMES]) + (", …" if distinct[_MAX_NAMES:] else "")
+    return {"count": len(names), "names": shown}

@@ -20,13 +20,14 @@ async def confirm(printer: Printer, title: str, about: str, yes: str, no: str) -
 
 async def ask_trust(printer: Printer, trust: "ProjectTrust") -> None:
     about = (
-        f"{trust.cwd} has hooks, skills or prompts of its own in .ama/. "
+        f"{trust.cwd} has hooks, skills or prompts of its own, in .ama/, .agents/ or .claude/. "
         "Hooks run commands as you, without asking. The answer is saved in trust.json."
     )
     if trust.has_mcp_file():
         about = (
             f"{trust.cwd} names MCP servers in .mcp.json. They run as you, as do any hooks in "
-            ".ama/, which load with its skills and prompts. The answer is saved in trust.json."
+            ".ama/, which load with the project's skills and prompts. "
+            "The answer is saved in trust.json."
         )
     trusted = await confirm(printer, "Trust this project?", about, "Yes, load them", "No")
     if trusted is not None:

@@ -259,3 +259,19 @@ def test_hooks_answer_questions_and_speak_after_a_summary(ama, relay):
     assert (ama.cwd / "started").read_text() == "x\n"
     assert "Remember this." not in said(relay.requests[0])
     assert "Remember this." in said(relay.requests[-1])
+
+
+def test_pruning_spares_a_subfolders_instructions_and_a_skill(ama, relay):
+    ama.configure(**relay_config(relay), compaction={"maxContextTokens": 60_000})
+    path = ama.home / ".claude/skills/ship/SKILL.md"
+    put(path, skill("ship", body="A step to take.\n" * 400 + "Last step."))
+    put(ama.cwd / "web/CLAUDE.md", "A rule to keep.\n" * 400 + "Last rule.")
+    logs = [f"web/{number}.log" for number in range(24)]
+    for name in logs:
+        put(ama.cwd / name, f"A line of the log {name}.\n" * 400)
+    relay.script(*(calling("read", path=each) for each in (str(path), *logs)))
+    run(ama, "go")
+    sent = json.dumps(relay.requests[-1].body)
+    assert "[pruned" in sent
+    assert "<summary>" not in sent
+    assert (sent.count("Last step."), sent.count("Last rule.")) == (1, 1)

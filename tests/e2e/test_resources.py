@@ -138,7 +138,8 @@ def test_a_hook_that_could_never_guard_is_refused(ama, relay, text, named):
         ({"deny": ["bsh"]}, "'bash'"),
         ({"deny": ["Run(rm *)"]}, "never match"),
         ({"deny": ["Bash(rm:*), Bash(mv:*)"]}, "several rules"),
-        ({"ask": ["Bash(git push:*)"]}, "permission.ask"),
+        ({"ask": ["bsh"]}, "'bash'"),
+        ({"confirm": ["bash"]}, "permission.confirm"),
     ],
 )
 def test_a_rule_that_could_never_guard_is_refused(ama, relay, permission, named):

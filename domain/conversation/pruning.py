@@ -62,7 +62,7 @@ class Outputs:
     ) -> None:
         self.context = context
         self._settings = settings
-        self._instructions = (*_INSTRUCTION_FILES, *map(_place_of, skills))
+        self._instructions = (*_INSTRUCTION_FILES, *(p for s in skills for p in _places_of(s)))
         self._prunable: list[Output] = []
         self._shortened: list[tuple[int, str | None, int]] = []
         """Repeated reads: the number, the file, and the tokens that are left out."""
@@ -184,10 +184,12 @@ def files_out_of_view(context: Context, pruned: Sequence[Output]) -> set[str]:
     return lost
 
 
-def _place_of(skill: Skill) -> str:
+def _places_of(skill: Skill) -> list[str]:
     """A skill's folder, whose other files are instructions too, or its one file."""
     folder, name = os.path.split(skill.location)
-    return folder + os.sep if name == "SKILL.md" else skill.location
+    if name != "SKILL.md":
+        return [skill.location]
+    return [each + os.sep for each in (folder, skill.folder) if each]
 
 
 def _path_of(result: ToolResultMessage) -> str | None:

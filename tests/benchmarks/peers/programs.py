@@ -78,7 +78,8 @@ def _ama(*command):
         command=command,
         protocols=PROTOCOLS,
         config_file="config/config.json",
-        config_head=(("version", 1),),
+        # Pruning would leave ama a shorter conversation to send than pi has.
+        config_head=(("version", 1), ("compaction", {"prune": {"toSaveMoney": False}})),
         sessions_dir="data/sessions",
         json_flags=("--output-format", "stream-json"),
         write_flags=("--permission-mode", "auto-edit"),

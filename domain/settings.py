@@ -117,7 +117,7 @@ class ChatGptSettings:
     issuer: str | None = None
     originator: str = "codex_cli_rs"
     redirect_ports: tuple[int, ...] = ()
-    client_version: str = "0.172.0"
+    client_version: str = "0.177.4"
 
 
 @value

@@ -34,6 +34,7 @@ _SWITCHES = {
     "supportsUsageInStreaming": "Chat: ask for usage with `stream_options.include_usage`.",
     "supportsFinishReason": "Chat: when false, the content decides why a reply ended.",
     "supportsReasoningEffort": "Chat: send `reasoning_effort`.",
+    "supportsEffortWithTools": "Chat: the model may think in a request that has tools.",
     "thinkingFormat": "Chat: whose fields switch thinking on and off.",
     "thinkingTokenBudgetField": "Chat: the name of the thinking budget, if there is one.",
     "requiresReasoningContentOnAssistantMessages": "Chat: send `reasoning_content` back.",

@@ -109,6 +109,8 @@ async def _pump(
             feed(chunk)
             if reply.progress != progress:
                 progress, watchdog.output_at = reply.progress, monotonic()
+            elif reply.parts and reply.parts[-1].kind == "toolcall" and not reply.parts[-1].closed:
+                watchdog.held_at = monotonic()
             if decoder.ended:
                 watchdog.linger()
 

@@ -8,6 +8,8 @@ from ama.domain.settings import RequestSettings
 
 LOCAL_PATIENCE = 6
 """A local server may load the model and read the whole prompt before its first token."""
+HELD_CALL_PATIENCE = 6
+"""Some servers send only keep-alives until a tool call's argument is whole, such as a long file."""
 FLEX_PATIENCE_MS = 900_000
 """Vendors may queue a flex request for a quarter of an hour."""
 LINGER_S = 0.25
@@ -32,16 +34,22 @@ class Watchdog:
         self._timer: Alarm | None = None
         self.output_at: float | None = None
         """When content last arrived, by `time.monotonic`."""
+        self.held_at = -math.inf
+        """When anything last arrived while a tool call was unfinished."""
 
     def watch(self) -> None:
         if self.output_at is None:
             left_s = self._sent_at + self._first_s - monotonic()
         else:
-            left_s = self.output_at + self._idle_s - monotonic()
+            left_s = self.output_at + self._allowed_gap_s(self.output_at) - monotonic()
         if left_s <= 0:
             self._timeout.reschedule(0)
         elif (wait_s := min(left_s, self._idle_s)) < math.inf:
             self._timer = Alarm(wait_s, self.watch)
+
+    def _allowed_gap_s(self, output_at: float) -> float:
+        held_s = max(0.0, self.held_at - output_at)
+        return min(held_s + self._idle_s, HELD_CALL_PATIENCE * self._idle_s)
 
     def linger(self) -> None:
         self.stop()
@@ -56,5 +64,6 @@ class Watchdog:
         if self.output_at is None:
             what, key = f"gave no output within {self._first_s:g} s", "firstOutputTimeoutMs"
         else:
-            what, key = f"went silent for {self._idle_s:g} s", "idleTimeoutMs"
+            gap_s = self._allowed_gap_s(self.output_at)
+            what, key = f"went silent for {gap_s:g} s", "idleTimeoutMs"
         return f"{what}. Try again, or raise request.{key}."

@@ -17,7 +17,7 @@ from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
-from ama.domain.models.request import MOST_OUTPUT_TOKENS
+from ama.domain.models.request import usual_output_limit
 from ama.domain.settings import RetrySettings
 
 _MAX_SHRINKS = 12
@@ -143,7 +143,5 @@ def _ran_out_of_window(reply: AssistantMessage, model: Model) -> bool:
     """Whether the window cut the reply short, rather than the model's own output limit."""
     usage, window = reply.usage, model.context_window
     crowded = window is None or usage.total_tokens > window // 2
-    cut_early = reply.stop_reason == "length" and usage.output < min(
-        model.max_tokens, MOST_OUTPUT_TOKENS
-    )
+    cut_early = reply.stop_reason == "length" and usage.output < usual_output_limit(model)
     return cut_early and crowded and not reply.tool_calls

@@ -55,6 +55,7 @@ class Compat:
     supports_usage_in_streaming: bool = True
     supports_finish_reason: bool = True
     supports_reasoning_effort: bool = False
+    supports_effort_with_tools: bool = True
     thinking_format: ThinkingFormat = "openai"
     thinking_token_budget_field: str | None = None
     requires_reasoning_content_on_assistant_messages: bool = False
@@ -203,7 +204,8 @@ def thinking_fields(model: Model) -> tuple[set[str], set[str]]:
         return {"reasoning" if model.api == "openai-responses" else "thinking"}, set()
     if style in ("openrouter", "none"):
         return {"reasoning"} if style == "openrouter" else set(), set()
-    effort = "reasoning_effort" if compat.supports_reasoning_effort else None
+    takes_effort = compat.supports_reasoning_effort and compat.supports_effort_with_tools
+    effort = "reasoning_effort" if takes_effort else None
     switch = _THINKING_SWITCHES.get(style)
     levels = filter(None, (effort, compat.thinking_token_budget_field))
     return set(levels), {switch} if switch else set()

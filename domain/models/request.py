@@ -32,7 +32,7 @@ _OUTPUT_SHARE = 0.75
 """Of the window's free part. The rest is for a prompt that is larger than its estimate."""
 _FRAMING_TOKENS = 512
 LEAST_OUTPUT_TOKENS = 1024
-MOST_OUTPUT_TOKENS = 128_000
+_DEFAULT_OUTPUT_TOKENS = 128_000
 """Some servers reserve the whole limit against a balance or a rate, and few replies need more."""
 
 
@@ -67,8 +67,9 @@ class ModelRequest:
 
     @property
     def output_limit(self) -> int:
-        wanted = MOST_OUTPUT_TOKENS if self.max_tokens is None else self.max_tokens
-        return min(wanted, self.model.max_tokens)
+        if self.max_tokens is None:
+            return usual_output_limit(self.model)
+        return min(self.max_tokens, self.model.max_tokens)
 
     @property
     def uses_flex(self) -> bool:
@@ -94,13 +95,19 @@ class ModelRequest:
             return self.within_window()
         model = corrected_model(self.model, remedies)
         request = replace(self, model=model, remedies=self.remedies.union(remedies))
-        if any(remedy.kind == LEVEL for remedy in remedies):
+        if any(remedy.kind in (LEVEL, SWITCH) for remedy in remedies):
             request = replace(request, thinking=nearest_level(model, self.thinking))
         if all(remedy.kind != LIMIT for remedy in remedies):
             return request.within_window()
         # As the request's own limit, so that no sampling parameter lifts it again.
         fitting = replace(request, max_tokens=None).within_window().output_limit
         return replace(request, max_tokens=min(fitting, request.output_limit))
+
+
+def usual_output_limit(model: Model) -> int:
+    """The output that a request asks for. Only a configured limit may pass the default."""
+    is_configured = model.origins.get("max_tokens") == "config"
+    return model.max_tokens if is_configured else min(model.max_tokens, _DEFAULT_OUTPUT_TOKENS)
 
 
 def output_room(window: int, prompt_tokens: int) -> int:

@@ -60,6 +60,8 @@ SENTENCES = {
     "shows as $?. `ama models refresh` fetches its own limits and prices.",
     "field_refused": "{model} refuses {field}, so ama leaves that out.",
     "switch_corrected": "{model} refuses the request's form, so ama sends it as with {switch}.",
+    "thinking_needs_responses": "{model} refuses to think beside tools over Chat, so ama sends no "
+    "thinking level. To have one, use the model's Responses channel.",
     "flex_not_offered": "{model} has no flex tier, so it is billed at the usual price.",
     "flex_busy": "The flex tier of {model} is busy. While that lasts, requests are billed at the "
     "usual price.",

@@ -213,6 +213,41 @@ async def test_keep_alives_are_not_progress(wire, opening, setting):
     assert (failure.retryable, setting in failure.message) == (True, True)
 
 
+UNMARKED = {"send_cache_control": False}
+
+
+def holding_a_call(pings):
+    """A server that opens a call, and sends its argument only after so many pings."""
+    call = {"type": "tool_use", "id": "t", "name": "write"}
+    argument = {"type": "input_json_delta", "partial_json": '{"path": "a"}'}
+
+    async def hold(head, reader, writer):
+        writer.write(HEAD + sse({"type": "content_block_start", "content_block": call}))
+        for _ in range(pings):
+            writer.write(sse({"type": "ping"}))
+            await writer.drain()
+            await asyncio.sleep(0.01)
+        writer.write(
+            sse({"type": "content_block_delta", "delta": argument}, {"type": "message_stop"})
+        )
+
+    return serving(hold)
+
+
+async def test_pings_keep_a_tool_call_alive_while_its_argument_is_held_back(wire):
+    wire.limit(idle_timeout_ms=400, first_output_timeout_ms=0)
+    async with holding_a_call(pings=50) as url:
+        reply = await wire.ask(a_request(a_model(MESSAGES, url, compat=UNMARKED)))
+    assert reply.tool_calls[0].arguments == {"path": "a"}
+
+
+async def test_pings_do_not_keep_a_tool_call_alive_for_ever(wire):
+    wire.limit(idle_timeout_ms=50, first_output_timeout_ms=0)
+    async with holding_a_call(pings=3000) as url:
+        failure = await wire.ask(a_request(a_model(MESSAGES, url, compat=UNMARKED)))
+    assert "idleTimeoutMs" in failure.message
+
+
 async def test_a_body_left_open_after_its_last_event_does_not_hold_the_reply(wire):
     async def linger(head, reader, writer):
         await say_hi(head, reader, writer)

@@ -5,6 +5,7 @@ import re
 from ama.adapters.wire import remedies
 from ama.adapters.wire.corrections import rules
 from ama.adapters.wire.corrections.limits import for_refused_limit, is_overflow_by_size
+from ama.adapters.wire.corrections.reasons import NEXT_STEP
 from ama.adapters.wire.encoder import OUTPUT_LIMITS, Encoded, without
 from ama.adapters.wire.failures import Refusal
 from ama.adapters.wire.payload import Json, as_object, as_text, load
@@ -22,7 +23,6 @@ _REFUSED_THINKING = (
     r"|signature.{0,40}thinking|thinking.{0,40}signature|thinking.{0,80}cannot be modified"
     r"|item with id .rs_|required .?reasoning.? item|of type .reasoning."
 )
-_TOOLS_WITH_REASONING = r"tools.{0,80}reasoning|reasoning.{0,80}tools"
 _MUST_THINK = r"thinking\.type\.disabled|(thinking|reasoning).{0,60}cannot be disabled"
 _IMAGE = rb'"(image_url|media_type|inlineData)":'
 
@@ -36,21 +36,15 @@ def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> Non
         return
     body, model = as_object(load(sent.body)), request.model
     is_unexplained = refusal.kind == "bad_request" and refusal.reason is None
-    if (
-        is_unexplained
-        and model.api == "openai-completions"
-        and request.tools
-        and re.search(_TOOLS_WITH_REASONING, refusal.said)
-    ):
-        refusal.advise(
-            "This model takes tools with reasoning only over Responses: "
-            f"use {model.provider}/{model.id}@responses, or --thinking off."
-        )
-        return
     remedy = _for_refused_shape(refusal, request, sent, body) if is_unexplained else None
     remedy = remedy or for_refused_limit(refusal, request, _output_limit_in(body))
     if remedy and remedy not in request.remedies:
         refusal.remedy = remedy
+    elif is_unexplained and _refuses_effort_with_tools(refusal.said, request):
+        refusal.advise(
+            "This model takes tools only over Responses: "
+            f"use {model.provider}/{model.id}@responses."
+        )
     elif is_unexplained and "store" in body and _names("store", refusal.said):
         refusal.advise(
             "ama never drops `store: false` by itself. If this server may keep your "
@@ -59,7 +53,14 @@ def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> Non
     elif (is_unexplained and is_overflow_by_size(refusal, request)) or (
         refusal.reason == "too_many_bytes" and not re.search(_IMAGE, sent.body)
     ):
-        refusal.become_overflow()
+        refusal.kind = refusal.code = "overflow"
+        refusal.retryable = False
+        refusal.advise(NEXT_STEP["overflow"])
+
+
+def _refuses_effort_with_tools(said: str, request: ModelRequest) -> bool:
+    is_chat = request.model.api == "openai-completions"
+    return is_chat and re.search(rules.EFFORT_WITH_TOOLS, said) is not None
 
 
 def _for_refused_flex(refusal: Refusal, request: ModelRequest) -> Remedy | None:
@@ -78,6 +79,8 @@ def _for_refused_shape(
     refusal: Refusal, request: ModelRequest, sent: Encoded, body: Json
 ) -> Remedy | None:
     said = refusal.said
+    if _refuses_effort_with_tools(said, request):
+        return _for_switch(said, request, sent)  # No other level, nor the lack of one, can help.
     return (
         _for_refused_thinking(said, request)
         or _for_switch(said, request, sent)
@@ -100,7 +103,7 @@ def _for_switch(said: str, request: ModelRequest, sent: Encoded) -> Remedy | Non
         if is_new and row.sent in sent.body and re.search(row.evidence, said):
             remedy = Remedy(SWITCH, row.name, row.value)
             fields = {"model": str(request.model.ref), "switch": remedy.as_setting}
-            return Remedy(SWITCH, row.name, row.value, advice=Notice("switch_corrected", fields))
+            return Remedy(SWITCH, row.name, row.value, advice=Notice(row.notice, fields))
     return None
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from ama.adapters.wire.failures import OUTPUT_FIELD, TOO_LARGE_FOR_RATE, Refusal
+from ama.adapters.wire.corrections.reasons import OUTPUT_FIELD, TOO_LARGE_FOR_RATE
+from ama.adapters.wire.failures import Refusal
 from ama.domain.models.failure import LIMIT, Remedy
 from ama.domain.models.request import LEAST_OUTPUT_TOKENS, ModelRequest, output_room
 from ama.domain.notice import Notice
@@ -11,6 +12,13 @@ _WINDOW = (
     r"(?:\+ \d+ >|max_new_tokens\W+must be <=|max_model_len|max_total_tokens"
     r"|context (?:length|window|size)|上下文(?:长度|窗口))\D{0,24}(\d{4,8})\b"
 )
+_STATED_LIMIT = (
+    r"(?:[<>≤]|at most|up to|maximum|\blimit|\bcap|exceed|(?:less|greater|larger|more) than"
+    r"|max(?: value| allowed| is|:)|最大|最多|上限|超过|小于|大于"
+    r"|\b[01]\W*(?:\(inclusive\) )?(?:[,~-]|to|and|到|至))"
+    r'(?:(?!code|\bid\b|status|错误码)[^\d"]){0,40}(?<![a-z0-9_./])(\d{4,8})(?![a-z0-9_/-])'
+)
+"""A number that the words before it call a limit. A bare one may be an error's code, or a year."""
 _SAFE_OUTPUT_TOKENS = 8192
 """What to try when the server refuses the limit and states none."""
 _LEAST_WINDOW_TOKENS = 2048
@@ -63,7 +71,8 @@ def _for_window(request: ModelRequest, asked: int, window: int, numbers: set[int
 
 
 def _for_output(request: ModelRequest, asked: int, said: str) -> Remedy | None:
-    most = max((n for n in _numbers(said) if LEAST_OUTPUT_TOKENS <= n < asked), default=None)
+    stated = map(int, re.findall(_STATED_LIMIT, said))
+    most = max((n for n in stated if LEAST_OUTPUT_TOKENS <= n < asked), default=None)
     if most is None and re.search(r"too (large|big|high)|exceed|range|非法|超", said):
         most = _SAFE_OUTPUT_TOKENS
     elif most and f"{most} (exclusive)" in said:

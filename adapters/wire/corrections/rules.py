@@ -12,6 +12,8 @@ UNKNOWN = (
 )
 """The server does not take the field at all, whatever its value."""
 BAD_VALUE = r"values?\b|one of|should be|must be|unknown variant|supported (levels|types)|取值"
+_CLAUDE_THINKING = r"thinking\.(type|budget)|expected \W?thinking|when thinking is enabled"
+EFFORT_WITH_TOOLS = r"tools.{0,80}reasoning|reasoning.{0,80}tools"
 
 
 @value
@@ -35,9 +37,17 @@ class Switch:
     value: bool | str
     sent: bytes
     evidence: str
+    notice: str = "switch_corrected"
 
 
 SWITCHES = (
+    Switch(
+        "supports_effort_with_tools",
+        False,
+        b'"tools":',
+        EFFORT_WITH_TOOLS,
+        "thinking_needs_responses",
+    ),
     Switch(
         "supports_mid_convo_effort", False, b'"type":"adaptive"', "mid-conversation-output-conf"
     ),
@@ -98,7 +108,8 @@ SWITCHES = (
         "adaptive_thinking",
         False,
         b'"type":"adaptive"',
-        r"adaptive thinking is not supported|input tag \W{0,2}adaptive",
+        r"adaptive thinking is not supported|[\"'`]adaptive"
+        r"|thinking\W+type\W.{0,60}enabled\W+(or |and )?\W?disabled",
     ),
 )
 
@@ -125,6 +136,8 @@ OPTIONAL_FIELDS = (
     OptionalField("temperature", hint=r"invalid temperature"),
     OptionalField("thinking", only_if=UNKNOWN, hint=r"cannot specify both \W{0,2}thinking"),
     OptionalField("reasoning_effort", only_if=UNKNOWN, hint=r"does not support thinking"),
+    # A relay turned the effort into a kind of thinking that its Claude does not take.
+    OptionalField("reasoning_effort", only_if=_CLAUDE_THINKING, hint=_CLAUDE_THINKING),
     OptionalField("enable_thinking", only_if=UNKNOWN),
     OptionalField("thinking_budget", only_if=UNKNOWN),
     OptionalField("output_config", only_if=UNKNOWN, hint=r"not support the effort parameter"),

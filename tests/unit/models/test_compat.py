@@ -53,7 +53,7 @@ EXPECTED = {
     },
     "google/gemini-2.5-pro": {FLEX, "flex_discounts_cache_reads=False"},
     "google/gemini-4-argon": {FLEX, "supports_function_response_parts"},
-    "deepseek/deepseek-flash@messages": {"send_cache_control=False", UNSIGNED},
+    "deepseek/deepseek-flash@messages": {"send_cache_control=False", "adaptive_thinking", UNSIGNED},
     "moonshot/kimi-k3": {MID, EFFORT, KEY, "requires_reasoning_content_on_assistant_messages"},
     "moonshot/kimi-k2.6": {MID, KEY, "thinking_format=deepseek"},
     "zhipu/glm-4.7@chat-intl": {"thinking_format=zai", "stream_tool_arguments"},

@@ -6,7 +6,7 @@ from ama.domain.models.failure import OMIT, Remedy
 from ama.domain.models.model import supported_levels, thinking_control
 from ama.domain.models.request import corrected_model
 from tests.support.catalog import CATALOG, CHAT, MESSAGES, RESPONSES, Models, relay
-from tests.support.wire import a_request, encoded
+from tests.support.wire import a_request, body_of, encoded
 
 
 def on_relay(model_id, api=CHAT, **row):
@@ -36,14 +36,15 @@ def test_models_that_gained_nothing_from_a_cache_key_get_none(model_id):
     ("model_id", "api", "style", "control"),
     [
         ("gpt-5-mini", CHAT, "openai", "level"),
-        ("gpt-6-sol", CHAT, "openai", "none"),  # It would refuse an effort beside tools.
+        ("gpt-6-sol", CHAT, "openai", "level"),
+        ("claude-opus-4-5", CHAT, "openai", "none"),
         ("gemini-3.8-flash", CHAT, "openai", "level"),
         ("deepseek-v4-pro", CHAT, "deepseek", "level"),
         ("qwen3.8-flash", CHAT, "qwen", "level"),
         ("glm-5.3", CHAT, "zai", "level"),
         ("glm-5", CHAT, "zai", "switch"),
         ("claude-opus-5-5", MESSAGES, "openai", "level"),
-        ("claude-opus-5-5", CHAT, "openai", "none"),
+        ("claude-opus-5-5", CHAT, "openai", "level"),
         ("kimi-k2.5", CHAT, "openai", "none"),  # Matched at a cloud that did not make it.
     ],
 )
@@ -103,3 +104,21 @@ def test_any_level_that_is_shown_changes_the_request(api):
 def test_a_level_whose_field_was_refused_is_no_longer_shown(model_id, api, field, control):
     model = corrected_model(on_relay(model_id, api), [Remedy(OMIT, field)])
     assert thinking_control(model) == control
+
+
+@pytest.mark.parametrize("model_id", ["gpt-6.2-sol", "claude-sonnet-5-6", "claude-opus-4-7"])
+def test_gpt_and_a_recent_claude_get_their_level_on_chat(model_id):
+    assert body_of(a_request(on_relay(model_id), thinking="high"))["reasoning_effort"] == "high"
+
+
+@pytest.mark.parametrize("model_id", ["qwen3.8-max", "kimi-k3", "glm-5.3", "deepseek-v4-pro"])
+def test_open_models_that_have_efforts_get_one_on_messages(model_id):
+    model = on_relay(model_id, MESSAGES)
+    level = supported_levels(model)[-1]
+    body = body_of(a_request(model, thinking=level))
+    assert (body["thinking"]["type"], body["output_config"]) == ("adaptive", {"effort": level})
+
+
+def test_a_configured_output_limit_is_asked_for_in_full():
+    model = Models({"hub": relay({"id": "kimi-k3", "maxTokens": 300_000})}).resolve("hub/kimi-k3")
+    assert body_of(a_request(model).within_window())["max_tokens"] == 300_000

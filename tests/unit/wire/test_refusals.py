@@ -126,7 +126,7 @@ BODIES = [
     ("vLLM", 400, error('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'), "stop", "needs tool calls"),
     ("Ollama", 400, error("registry.ollama.ai/library/gemma3:4b does not support tools"), "stop", "needs tool calls"),
     ("Gemini", 400, error('Invalid JSON payload received. Unknown name "store": Cannot find field.'), "stop", '"supportsStore": false'),
-    ("OpenAI", 400, error("Function tools with reasoning_effort are not supported in /v1/chat/completions."), "stop", "relay/m@responses"),
+    ("OpenAI", 400, error("Function tools with reasoning_effort are not supported in /v1/chat/completions."), "correct", ""),
     ("Anthropic", 400, error("messages.0.content.1.image.source.base64: image exceeds 5 MB maximum: 7340032 bytes > 5242880 bytes"), "stop", "AMA_WIRE_LOG"),
     ("OpenAI", 400, error("Invalid 'input[3].call_id': string too long. Expected a string with maximum length 64, but got a string with length 83 instead."), "stop", "AMA_WIRE_LOG"),
 ]
@@ -144,6 +144,13 @@ CORRECTIONS = [
     (CHAT, 400, "The parameter max_tokens specified in the request is not valid: integer above maximum value, expected a value <= 32768, but got 65536 instead. Request id: 0217724325966514087c9e55f", {"max_tokens": 32_768}, 30),
     (CHAT, 400, "max_tokens参数非法：限制数值范围[1,32768]", {"max_tokens": 32_768}, 30),
     (CHAT, 400, "max token参数非法。请检查文档", {"max_tokens": 8192}, 30),
+    (CHAT, 400, "max_tokens is too large: 65536. This model supports at most 16384 completion tokens, whereas you provided 65536.", {"max_tokens": 16_384}, 30),
+    (CHAT, 400, "`max_tokens` must be less than or equal to `32768` (error 40012)", {"max_tokens": 32_768}, 30),
+    (CHAT, 400, "max_tokens must be between 1 and 4096", {"max_tokens": 4096}, 30),
+    (CHAT, 400, "max_tokens 的取值范围是 1-16384", {"max_tokens": 16_384}, 30),
+    (CHAT, 400, "max_tokens不能超过16384", {"max_tokens": 16_384}, 30),
+    (CHAT, 400, "max_tokens exceeds the limit (code 1210)", {"max_tokens": 8192}, 30),
+    (CHAT, 400, '"thinking.type.enabled" is not supported for this model.', {"reasoning_effort": None}, 30),
     (GEMINI, 400, "Unable to submit request because it has a maxOutputTokens value of 65536 but the supported range is from 1 (inclusive) to 8193 (exclusive).", {"generationConfig.maxOutputTokens": 8192}, 30),
     (CHAT, 402, AFFORD.format(20_311), {"max_tokens": 20_311}, 0),
     (CHAT, 413, GROQ_TPM.format(66_436), {"max_tokens": 7100}, 0),
@@ -182,6 +189,44 @@ def test_a_refused_field_or_limit_is_corrected(api, status, message, expected, d
 @pytest.mark.parametrize("name", ["tools", "messages", "store", "stream", "model"])
 def test_what_a_request_needs_is_never_dropped(name):
     assert refused(400, error(f"Unknown parameter: '{name}'.", param=name)).remedy is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        error("max_tokens is invalid", 1210),
+        error("invalid params, max_tokens (2013)"),
+        error("max_tokens is no longer accepted since 2026"),
+    ],
+)
+def test_a_bare_number_is_not_taken_for_the_output_limit(body):
+    assert refused(400, body).remedy is None
+
+
+@pytest.mark.parametrize(("off", "sent"), [("none", "none"), (None, None)])
+def test_an_effort_that_is_refused_beside_tools_is_switched_off_and_not_shown(off, sent):
+    said = error("Function tools with reasoning_effort are not supported in /v1/chat/completions.")
+    request = request_to(thinking_map={"off": off})
+    remedy = refused(400, said, request).remedy
+    resent = request.corrected({remedy})
+
+    assert body_of(resent).get("reasoning_effort") == sent
+    assert (resent.thinking, remedy.advice.code) == ("off", "thinking_needs_responses")
+    again = refused(400, said, resent)
+    assert (outcome(again), "relay/m@responses" in again.message) == ("stop", True)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "thinking: Input tag 'adaptive' found using 'type' does not match any of the expected tags",
+        "thinking.type: Input should be 'enabled' or 'disabled'",
+    ],
+)
+def test_a_server_that_takes_only_a_budget_gets_one(said):
+    request = request_to(MESSAGES, compat={"adaptive_thinking": True})
+    resent = request.corrected({refused(400, error(said), request).remedy})
+    assert body_of(resent)["thinking"]["budget_tokens"] == 2048
 
 
 def test_a_model_that_must_think_gets_its_lowest_level():

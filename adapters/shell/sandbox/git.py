@@ -94,6 +94,14 @@ def history_folder(top: str) -> str | None:
     return str(folder) if submodule and (folder / submodule[1]).resolve() == entry.parent else None
 
 
+def worktree_entries(folder: str) -> Iterator[str]:
+    """The `.git` files of a repository's linked worktrees. Git prunes one whose file is missing."""
+    for pointer in Path(folder).glob("worktrees/*/gitdir"):
+        entry = os.path.realpath(pointer.parent / _text(pointer).strip())
+        if os.path.basename(entry) == ".git" and os.path.isfile(entry):
+            yield entry
+
+
 def controls_in(folder: str) -> Iterator[tuple[str, bytes | None]]:
     """What can make git run a program, in a git folder and those of its worktrees and submodules.
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures
-from ama.adapters.shell.sandbox.git import Git, exclude_patterns
+from ama.adapters.shell.sandbox.git import Git, exclude_patterns, worktree_entries
 from ama.adapters.shell.sandbox.layout import (
     Backend,
     Layout,
@@ -173,8 +173,15 @@ class SystemSandbox:
                 placeholders.enter_context(placeholder(path, content))
         protected = filter(is_exposed, map(os.path.realpath, found.protected))
         shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
-        read_only = [*protected, *reserved, *shared]
+        read_only = [*protected, *reserved, *shared, *self._worktrees_in_tmp(hidden)]
         return Layout(str(self._folder / "tmp"), self._writable, read_only, hidden)
+
+    def _worktrees_in_tmp(self, hidden: Sequence[str]) -> Iterator[str]:
+        """A command has a /tmp of its own, so git would take these for deleted, and prune them."""
+        history = self._survey and self._survey.history
+        for entry in worktree_entries(history) if history else ():
+            if is_within(entry, "/tmp") and not is_under(entry, (*self._writable, *hidden)):
+                yield entry
 
     def _repair(self, found: Findings) -> Repair:
         links = filter(os.path.islink, (*found.protected, *found.reserved))

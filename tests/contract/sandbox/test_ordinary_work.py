@@ -132,6 +132,14 @@ async def test_a_working_folder_in_tmp_works(box):
         assert sorted(os.listdir(box.cwd)) == [".env", "made"]
 
 
+async def test_pruning_spares_a_worktree_in_the_real_tmp(box):
+    box.make_repository()
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        box.outside(f"git worktree add -q {folder}/fix")
+        assert await box.ok("git worktree prune -v") == "[No output]"
+        assert box.outside(f"git -C {folder}/fix branch --show-current") == "fix"
+
+
 async def test_a_timeout_lets_the_command_clean_up(box):
     await box.ok("true")
     await box.fails("trap 'touch cleaned' TERM; sleep 60 & wait", timeoutMs=1500)

@@ -14,7 +14,11 @@ from ama.terminal.view.event_renderer import SPIN_S
 from ama.terminal.view.status import status_rows
 
 # One key press should not be able to reach full-auto.
-_NEXT_MODE: dict[PermissionMode, PermissionMode] = {"default": "auto-edit", "auto-edit": "plan"}
+_NEXT_MODE: dict[PermissionMode, PermissionMode] = {
+    "default": "auto-edit",
+    "auto-edit": "auto",
+    "auto": "plan",
+}
 
 
 class Dispatcher:
@@ -108,5 +112,6 @@ class Dispatcher:
 
     def _cycle_mode(self) -> None:
         session = self._app.session
-        mode = session.state().preferences.permission_mode
+        state = session.state()
+        mode = "auto" if state.lacks_sandbox else state.policy.mode
         session.set_permission_mode(_NEXT_MODE.get(mode, "default"))

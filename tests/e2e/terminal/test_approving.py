@@ -1,6 +1,9 @@
 import json
 
+import pytest
+
 from tests.support.relay import Call, Reply
+from tests.support.sandbox import needs_bubblewrap
 from tests.support.terminal import ENTER, ESCAPE, ctrl
 
 
@@ -35,3 +38,13 @@ def test_all_edits_are_allowed_for_the_session_only(ama, relay, start):
     terminal.see("Both are written.")
     assert sorted(path.name for path in ama.cwd.iterdir()) == ["a", "b"]
     assert not (ama.config_dir / "permissions.json").exists()
+
+
+@pytest.mark.parametrize(
+    "auto", [pytest.param("auto (sandboxed)", marks=needs_bubblewrap), "auto-edit (no sandbox)"]
+)
+def test_shift_tab_goes_through_auto_to_plan(ama, relay, start, auto):
+    terminal = start(env={"PATH": str(ama.home)} if "no sandbox" in auto else None, columns=120)
+    for shown in ("auto-edit", auto, "plan"):
+        terminal.type("\x1b[Z")
+        terminal.see(f"· {shown}")

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ama.adapters.tools.change import (
@@ -26,7 +27,7 @@ from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import CallPart, PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
 from ama.domain.patch import FilePatch, parse_patch
-from ama.domain.permissions.action import Action
+from ama.domain.permissions.action import Action, Preview
 from ama.domain.value import value
 
 _LOOSE = "Some lines matched only loosely: their quotes, dashes or trailing spaces differ."
@@ -67,9 +68,19 @@ def plan_patch(arguments: ApplyPatch, workspace: Workspace) -> PlannedCall:
         return ToolOutput(with_notes(lines, *notes), details={"changes": saved})
 
     parts = tuple(
-        CallPart(s.arguments, action_for(s.tool, s.path), preview_of(s.prepare)) for s in steps
+        CallPart(s.arguments, action_for(s.tool, s.path), partial(_preview, s)) for s in steps
     )
     return PlannedCall(Action("apply_patch", "write"), run, parts=parts)
+
+
+def _preview(step: _Step) -> Preview:
+    try:
+        return preview_of(step.prepare)()
+    except ToolError as error:
+        if step.reads in (None, step.path):
+            raise
+        # The cause tells of the file that is moved, which the model may have no right to read.
+        return Preview("text", (f"This will fail: {error.message}",), "warn")
 
 
 def _one_for_each_path(files: Sequence[FilePatch], workspace: Workspace) -> list[FilePatch]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+import threading
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -229,6 +230,26 @@ async def test_a_bad_script_is_stopped_and_its_calls_are_cancelled(mocker, endin
     await scripts.run_script(script, {"slow": slow, "quick": quick}, output)
     assert error in output.error
     assert (output.text[:7], cancelled) == ("so far\n", [True])
+
+
+async def test_a_cancel_ends_a_script_that_computes(mocker):
+    mocker.patch.object(scripts, "CPU_LIMIT_S", 3600)
+    called = asyncio.Event()
+
+    async def begin(*arguments):
+        called.set()
+
+    script = "await begin()\nwhile True: pass"
+    running = asyncio.ensure_future(scripts.run_script(script, {"begin": begin}, ScriptOutput()))
+    await called.wait()
+    for _ in range(10):
+        await asyncio.sleep(0)
+    running.cancel()
+    await asyncio.wait([running])
+    for thread in threading.enumerate():
+        if thread.name.startswith("script"):
+            thread.join(30)
+            assert not thread.is_alive()
 
 
 def test_ama_exits_cleanly_right_after_a_script(ama):

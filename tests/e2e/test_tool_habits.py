@@ -120,6 +120,18 @@ async def test_a_rule_against_one_file_stops_the_whole_patch(ama, relay, rule):
     assert files(ama) == FILES
 
 
+async def test_a_move_tells_nothing_of_a_file_that_may_not_be_read(ama, relay):
+    guess = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n-{}\n*** End Patch"
+    options = {**AGENT, "approve": lambda request: True}
+    async with (
+        client_of(ama, relay, deny=["read(a.py)"]) as client,
+        client.session(**options, permission_mode="default") as session,
+    ):
+        for line in ("one", "wrong"):
+            _, result = await call(session, relay, "apply_patch", {"input": guess.format(line)})
+            assert result == "Read a.py before changing it.\nNo file was changed."
+
+
 async def test_a_patch_is_no_way_around_a_tool_that_is_off(ama, relay):
     async with (
         client_of(ama, relay) as client,

@@ -44,6 +44,7 @@ def test_every_setting_can_be_reached_from_the_file(wire):
             "fallbackModel": "c/d",
             "thinkingLevel": "off",
             "sandbox": {"network": True},
+            "codemode": {"mode": "on"},
             "permission": {"builtinDeny": False},
             "compaction": {"prune": {"clearAtLeast": 7}},
             "retry": {"maxRetries": 0},
@@ -173,7 +174,7 @@ def test_a_bad_variable_is_named(wire, ama):
 
 
 def test_other_unknown_keys_get_one_warning(wire, warnings):
-    foreign = ["codemode", "checkpoints", "plan", "agents", "memory", "models"]
+    foreign = ["checkpoints", "plan", "agents", "memory", "models"]
     config = dict.fromkeys(foreign, 1) | {"ui": {"x": 1}} | relay(_apiKey="off", name="R")
     assert wire(config).config.provider_rows() == {"r": {"name": "R"}}
     [warning] = warnings

@@ -15,7 +15,13 @@ from ama.adapters.sessions.decoding import (
     from_json_value,
     parse_line,
 )
-from ama.adapters.sessions.reading import SessionLines, read_opening, session_lines, unreadable
+from ama.adapters.sessions.reading import (
+    SessionLines,
+    is_empty,
+    read_opening,
+    session_lines,
+    unreadable,
+)
 from ama.application.ports.session_archive import SessionSummary
 from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionInfo
@@ -54,7 +60,15 @@ class FileSessionArchive:
         is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
         modified_at = self.modified_at(path)
         return SessionSummary(
-            header.id, path, header.cwd, name, prompt, modified_at, is_subtask, header.one_shot
+            header.id,
+            path,
+            header.cwd,
+            name,
+            prompt,
+            modified_at,
+            is_subtask,
+            header.one_shot,
+            is_empty=not prompt and is_empty(path),
         )
 
     def bill(self, path: str) -> SessionBill:

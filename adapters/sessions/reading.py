@@ -8,7 +8,13 @@ from typing import Any, BinaryIO
 
 from ama.adapters.sessions.decoding import Malformed, decode_entry, decode_header, parse_line
 from ama.application.ports.sessions import StoredSession
-from ama.domain.conversation.entries import TASK_MARK, Entry, SessionHeader
+from ama.domain.conversation.entries import (
+    TASK_MARK,
+    Entry,
+    ModelChange,
+    SessionHeader,
+    ThinkingLevelChange,
+)
 from ama.domain.errors import SessionError
 from ama.domain.value import value
 
@@ -122,6 +128,14 @@ def read_opening(path: str) -> Opening:
         return Opening(
             header, (first.get("type"), first.get("customType")) == ("custom", TASK_MARK)
         )
+
+
+def is_empty(path: str) -> bool:
+    """Whether the file holds nothing but its header and a choice of model or thinking level."""
+    choices = (ModelChange.type, ThinkingLevelChange.type)
+    with session_lines(path) as lines:
+        lines.header()
+        return all(data.get("type") in choices for data in lines.records())
 
 
 def original_lines(path: str, copies: dict[str, Entry]) -> Iterator[dict[str, Any]]:

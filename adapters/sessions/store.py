@@ -8,7 +8,13 @@ from typing import NoReturn
 from ama.adapters.files import write_atomically
 from ama.adapters.sessions import layout
 from ama.adapters.sessions.log import FileSessionLog, session_lock, writing_to
-from ama.adapters.sessions.reading import UTF16_BOMS, read_opening, read_session, utf16_to_utf8
+from ama.adapters.sessions.reading import (
+    UTF16_BOMS,
+    is_empty,
+    read_opening,
+    read_session,
+    utf16_to_utf8,
+)
 from ama.application.ports.sessions import SessionLog, StoredSession
 from ama.application.ports.system import Warn
 from ama.domain.conversation.entries import Entry, SessionHeader, pick_session
@@ -60,6 +66,8 @@ class FileSessionStore:
             return None
 
     def latest(self, cwd: str) -> str | None:
+        """An empty session, which an editor leaves at each start, counts only if all are."""
+        empty = None
         for path in layout.session_paths(self._root, cwd):
             try:
                 opening = read_opening(path)
@@ -67,8 +75,10 @@ class FileSessionStore:
                 self._warn(f"Skipped {error.message}")
                 continue
             if opening.header.cwd == well_formed(cwd) and not opening.is_subtask:
-                return path
-        return None
+                if not is_empty(path):
+                    return path
+                empty = empty or path
+        return empty
 
     def find(self, name: str, cwd: str, *, exact: bool = False) -> str | None:
         near = [path for path in self._starting_with(name, cwd) if self._began_in(cwd, path)]

@@ -16,6 +16,8 @@ class SessionSummary:
     """Epoch milliseconds."""
     is_subtask: bool = False
     is_one_shot: bool = False
+    is_empty: bool = False
+    """An editor opened it, and nothing was said."""
 
 
 class SessionArchive(Protocol):

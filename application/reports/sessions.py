@@ -18,7 +18,7 @@ class ListSessions:
     notify: Notify
 
     def __call__(self, cwd: str | None = None) -> list[SessionSummary]:
-        """With `cwd`, only that folder's sessions, and no sub-tasks."""
+        """With `cwd`, only that folder's sessions, and no sub-tasks or empty ones."""
         found = []
         for path in self.archive.paths(cwd):
             try:
@@ -26,7 +26,8 @@ class ListSessions:
             except SessionError as error:
                 self.notify(Notice("session_skipped", {"error": error.message}))
                 continue
-            if cwd is None or (summary.cwd == well_formed(cwd) and not summary.is_subtask):
+            is_conversation = not (summary.is_subtask or summary.is_empty)
+            if cwd is None or (summary.cwd == well_formed(cwd) and is_conversation):
                 found.append(summary)
         return sorted(found, key=lambda summary: -summary.modified_at)
 

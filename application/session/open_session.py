@@ -114,7 +114,10 @@ class OpenSession:
                 cache_key=cache_key or self._root_of(stored.header).id,
                 options=options,
             )
-            return self.assemble(spec)
+            session = self.assemble(spec)
+            if options.saves_at_once:
+                log.save()
+            return session
         except BaseException:
             log.close()
             raise

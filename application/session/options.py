@@ -70,6 +70,8 @@ class SessionOptions:
     reads_project: bool = True
     """Whether the model is told of the working folder and its AGENTS.md."""
     save: bool = True
+    saves_at_once: bool = False
+    """Write the file before the first prompt, for a caller that keeps the id to resume it."""
     is_one_shot: bool = False
     """The process ends after one prompt, so a session that it starts will see no pause."""
     approver: Approver | None = None

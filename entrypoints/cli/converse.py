@@ -1,5 +1,6 @@
-"""`ama [options] [prompt]`: the flags that the three conversational faces share."""
+"""`ama [options] [prompt]`: the flags that the conversational faces share."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -32,7 +33,8 @@ def converse(
     no_stdin: Annotated[bool, _flag("--no-stdin", about="Do not read piped input.")] = False,
     max_turns: Annotated[int | None, _flag(about="Stop a prompt after N replies.", metavar="N")] = None,
     max_cost: Annotated[float | None, _flag(about="Stop once this much is spent.", metavar="USD")] = None,
-    mode: Annotated[Literal["rpc"] | None, _flag(about="Serve JSON lines on stdin and stdout.")] = None,
+    mode: Annotated[Literal["rpc", "acp"] | None, _flag(about="Serve a program (rpc) or an editor (acp) on stdin and stdout.")] = None,
+    set_up: Annotated[bool, _flag("--set-up", about="Only offer the first run's set-up. An editor passes this.", hidden=True)] = False,
     no_tui: Annotated[bool, _flag("--no-tui", about="Use the plain line interface.")] = False,
     model: Annotated[str | None, _flag(about="provider/model[@channel]", metavar="REF", autocompletion=complete_model)] = None,
     provider: Annotated[str | None, _flag(about="The provider of --model.", metavar="ID")] = None,
@@ -74,7 +76,7 @@ def converse(
     if sum(map(bool, (continue_, resume, session_id, fork))) > 1:
         raise UsageError("Give only one of -c, -r, --session-id and --fork.")
     if print_ and mode:
-        raise UsageError("Give either -p or --mode rpc.")
+        raise UsageError("Give either -p or --mode.")
     if output_format != "text" and not print_:
         raise UsageError("--output-format needs -p.")
     if (max_turns is not None and max_turns < 1) or (max_cost is not None and not max_cost > 0):
@@ -127,7 +129,13 @@ def converse(
         from ama.cli.print_mode import run_print
 
         raise typer.Exit(run_print(invocation, output_format, read_stdin=not no_stdin))
-    if mode:
+    if set_up:
+        invocation = replace(invocation, prompt="/exit")
+    elif mode == "acp":
+        from ama.acp.serve import run_acp
+
+        raise typer.Exit(run_acp(invocation))
+    elif mode:
         from ama.rpc.serve import run_rpc
 
         raise typer.Exit(run_rpc(invocation))

@@ -17,6 +17,7 @@ from ama.sdk.client import Client
 from ama.terminal.keys import Keymap
 from ama.terminal.startup import TerminalStartup
 from ama.terminal.ui import Answer, Typed
+from tests.support.editor import Editor, Failed
 from tests.support.rpc import RpcHost
 
 
@@ -193,6 +194,85 @@ class TerminalDriver:
     async def export(self):
         await self.type("/export out.md")
         return (self._ama.cwd / "out.md").read_text()
+
+
+class AcpDriver(TerminalDriver):
+    """An editor has the terminal's slash commands, but its own sessions and options."""
+
+    def __init__(self, ama, editor):
+        self._ama, self._editor = ama, editor
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ama):
+        async with Editor.open(ama) as editor:
+            await editor.start()
+            yield cls(ama, editor)
+
+    async def _shown(self, request):
+        editor, since = self._editor, len(self._editor.messages)
+        try:
+            await request
+        except Failed as error:
+            raise Refused(f"{editor.said(since=since)}{error}") from error
+        return editor.said(since=since)
+
+    async def type(self, text, *answers):
+        self._editor.answers = list(answers)
+        return await self._shown(self._editor.prompt(text))
+
+    async def _switch(self, method, **params):
+        editor, previous = self._editor, self._editor.session_id
+        await self._shown(editor.start(method, **params))
+        if editor.session_id != previous:
+            await editor.call("session/close", sessionId=previous)
+
+    async def new(self):
+        await self._switch("session/new")
+
+    async def resume(self, session_id):
+        await self._switch("session/load", sessionId=session_id)
+
+    async def fork(self):
+        await self._switch("session/fork")
+
+    async def undo(self):
+        return _offered(await self.type("/undo", "Yes"))
+
+    async def go_to(self, prompt):
+        return _offered(await self.type("/tree", f"you: {prompt}", "No"))
+
+    async def set_model(self, reference):
+        return await self._shown(self._editor.set_option("model", reference))
+
+    async def set_thinking(self, level):
+        await self._editor.set_option("thought_level", level)
+
+    async def set_permission_mode(self, mode):
+        await self._editor.call("session/set_mode", modeId=mode)
+
+    async def price_switch(self, reference):
+        """The price is told after the switch, which is free to take back."""
+        current = re.search(r"Model +(\S+)", await self.type("/session"))[1]
+        shown = await self.set_model(reference)
+        assert "re-bills" not in await self.set_model(current)
+        return float(re.search(r"re-bills .*\(\$([\d.]+)\)", shown)[1])
+
+    async def run_shell(self, command, tell_model):
+        await self.type(f"/shell {command}" if tell_model else f"/shell --private {command}")
+        return str(self._editor.updates("tool_call_update")[-1]["content"])
+
+    async def move_to_background(self, prompt):
+        sending = asyncio.create_task(self.type(prompt))
+        while not sending.done():
+            await asyncio.sleep(0.01)
+            with suppress(Failed):
+                await self._editor.prompt("/background")
+        await sending
+
+
+def _offered(shown):
+    return re.findall(r"```\n(.*)\n```", shown)[-1]
 
 
 class RpcDriver:
@@ -432,4 +512,4 @@ class SdkDriver:
         return self._session.export()
 
 
-DRIVERS = {"terminal": TerminalDriver, "rpc": RpcDriver, "sdk": SdkDriver}
+DRIVERS = {"terminal": TerminalDriver, "rpc": RpcDriver, "acp": AcpDriver, "sdk": SdkDriver}

@@ -10,6 +10,7 @@ from ama.application import events
 from ama.application.events import Event, QueueUpdate
 from ama.application.notices import announcement
 from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
+from ama.common.calls import subject_of
 from ama.common.presenter import word
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
@@ -17,7 +18,7 @@ from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.view.printer import ACCENT, Printer, safe
 from ama.terminal.view.scrollback import Scrollback
-from ama.terminal.view.tools import FinishedCall, call_line, output_tail, subject_of
+from ama.terminal.view.tools import FinishedCall, call_line, output_tail
 
 SPIN_S = 0.2
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

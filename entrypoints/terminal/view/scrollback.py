@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from ama.common.calls import subject_of
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry
 from ama.domain.conversation.messages import (
     AssistantMessage,
@@ -18,7 +19,7 @@ from ama.domain.resources.prompts import as_typed
 from ama.domain.units import counted, tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
 from ama.terminal.view.printer import ACCENT, Printer, safe
-from ama.terminal.view.tools import FinishedCall, call_rows, subject_of
+from ama.terminal.view.tools import FinishedCall, call_rows
 
 _MAX_PROMPT_LINES = 20
 _MAX_PROMPT_CHARS = 4000

@@ -1,8 +1,7 @@
 """A tool call: one line, and under it some of the output or the diff."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +14,6 @@ from ama.domain.units import duration
 from ama.domain.value import value
 from ama.terminal.view.printer import Printer, exact, safe
 
-_SUBJECT_KEYS = ("command", "pattern", "path", "description")
-_PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
 _SHORT_OUTPUT_LINES = 4
 _SHORT_DIFF_LINES = 24
 _DIFF_STYLES = {"+": "green", "-": "red"}
@@ -40,21 +37,6 @@ class FinishedCall:
     def diff(self) -> list[str]:
         diff = self.details.get("diff") if isinstance(self.details, dict) else None
         return diff.split("\n") if isinstance(diff, str) else []
-
-
-def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
-    """What the call is about, on one line."""
-    if job := arguments.get("job"):
-        return one_line(f"job {job} {arguments.get('command') or ''}"[:500])
-    key = next((key for key in _SUBJECT_KEYS if isinstance(arguments.get(key), str)), None)
-    if key is None and (files := re.findall(_PATCHED_FILE, str(arguments.get("input")))):
-        return one_line(", ".join(files)[:500])
-    if key is None:
-        return json.dumps(dict(arguments), ensure_ascii=False)[:500] if arguments else ""
-    subject: str = arguments[key].removeprefix(f"{cwd}/") if key == "path" else arguments[key]
-    if key == "pattern" and arguments.get("path"):
-        subject += f" in {arguments['path']}"
-    return one_line(subject[:500])
 
 
 def elapsed(seconds: float) -> str:

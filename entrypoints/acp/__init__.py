@@ -1,0 +1,1 @@
+"""`ama --mode acp`: the Agent Client Protocol, through which editors run ama."""

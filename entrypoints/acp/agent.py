@@ -1,0 +1,166 @@
+"""The protocol's methods. The SDK checks the parameters, and calls each method by its name."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from acp import schema
+
+from ama.acp import inputs, options
+from ama.acp.chat import Chat
+from ama.acp.conversation import Conversation, Opened
+from ama.acp.wire import Wire
+from ama.application.ports.session_archive import SessionSummary
+from ama.application.session.options import SessionTarget
+from ama.application.session.session import Session
+from ama.domain.errors import SessionError
+from ama.domain.mcp.server import McpServer
+from ama.domain.version import VERSION
+
+Servers = Sequence[object] | None
+
+_CAPABILITIES = {
+    "loadSession": True,
+    "promptCapabilities": {"image": True, "embeddedContext": True},
+    "mcpCapabilities": {"http": True},
+    "sessionCapabilities": {"list": {}, "resume": {}, "fork": {}, "close": {}},
+}
+
+
+@dataclass(eq=False, repr=False)
+class Agent:
+    """The conversations of one editor, each with its own folder."""
+
+    wire: Wire
+    open_runtime: Callable[[str, SessionTarget | None, tuple[McpServer, ...]], Awaitable[Opened]]
+    saved_sessions: Callable[[str | None], Sequence[SessionSummary]]
+    require_model: Callable[[], Awaitable[object]]
+    _open: dict[str, Conversation] = field(default_factory=dict)
+    _last_used: dict[str, Session] = field(default_factory=dict)
+    """By folder. The next conversation there starts with its preferences."""
+
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        auth = client_capabilities.auth if client_capabilities else None
+        about = "Run `ama` in a terminal, and give it a key, a relay or your ChatGPT plan."
+        set_up: dict[str, Any] = {"id": "set-up", "name": "Set up ama", "description": about}
+        return schema.InitializeResponse(
+            protocol_version=1,
+            agent_info=schema.Implementation(name="ama", version=VERSION),
+            agent_capabilities=schema.AgentCapabilities.model_validate(_CAPABILITIES),
+            auth_methods=[
+                schema.TerminalAuthMethod(**set_up, args=["--set-up"])
+                if auth and auth.terminal
+                else schema.AuthMethodAgent(**set_up)
+            ],
+        )
+
+    async def authenticate(self, **_: Any) -> None:
+        await self.require_model()
+
+    async def new_session(
+        self, cwd: str, mcp_servers: Servers = None, **_: Any
+    ) -> schema.NewSessionResponse:
+        opened = await self._begin(cwd, None, mcp_servers)
+        return schema.NewSessionResponse(session_id=opened.session.id, **opened.introduce())
+
+    async def fork_session(
+        self, session_id: str, cwd: str, mcp_servers: Servers = None, **_: Any
+    ) -> schema.ForkSessionResponse:
+        copy = await self._begin(cwd, SessionTarget("fork", session_id), mcp_servers)
+        return schema.ForkSessionResponse(session_id=copy.session.id, **copy.introduce())
+
+    async def load_session(
+        self, session_id: str, cwd: str, mcp_servers: Servers = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        conversation = await self._resume(session_id, cwd, mcp_servers)
+        conversation.show_branch()
+        return schema.LoadSessionResponse(**conversation.introduce())
+
+    async def resume_session(
+        self, session_id: str, cwd: str, mcp_servers: Servers = None, **_: Any
+    ) -> schema.ResumeSessionResponse:
+        conversation = await self._resume(session_id, cwd, mcp_servers)
+        return schema.ResumeSessionResponse(**conversation.introduce())
+
+    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+        folder = None if cwd is None else inputs.folder(cwd)
+        sessions = [
+            schema.SessionInfo(
+                session_id=each.id,
+                cwd=cwd or each.cwd,
+                title=each.name or each.first_prompt,
+                updated_at=datetime.fromtimestamp(each.modified_at / 1000, UTC).isoformat(),
+            )
+            for each in await asyncio.to_thread(self.saved_sessions, folder)
+            if not (each.is_subtask or each.is_empty)
+        ]
+        return schema.ListSessionsResponse(sessions=sessions)
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        self._conversation(session_id)
+        await self._open.pop(session_id).close()
+
+    async def prompt(
+        self, session_id: str, prompt: Sequence[object], **_: Any
+    ) -> schema.PromptResponse:
+        return schema.PromptResponse(stop_reason=await self._use(session_id).prompt(prompt))
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if conversation := self._open.get(session_id):
+            conversation.cancel()
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+        options.set_option(self._use(session_id), "mode", mode_id)
+
+    async def set_config_option(
+        self, session_id: str, config_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        conversation = self._use(session_id)
+        options.set_option(conversation, config_id, str(value))
+        return schema.SetSessionConfigOptionResponse(config_options=conversation.config_options())
+
+    async def close_all(self) -> None:
+        closing = [each.close() for each in self._open.values()]
+        self._open.clear()
+        await asyncio.gather(*closing)
+
+    def _conversation(self, session_id: str) -> Conversation:
+        if session_id not in self._open:
+            raise SessionError(f"No session '{session_id}' is open. Load it, or start a new one.")
+        return self._open[session_id]
+
+    def _use(self, session_id: str) -> Conversation:
+        conversation = self._conversation(session_id)
+        self._last_used[conversation.cwd] = conversation.session
+        return conversation
+
+    async def _resume(self, session_id: str, cwd: str, servers: Servers) -> Conversation:
+        if (held := self._open.get(session_id)) and held.cwd == inputs.folder(cwd):
+            return held
+        return await self._begin(cwd, SessionTarget("resume", session_id), servers)
+
+    async def _begin(
+        self, cwd: str, target: SessionTarget | None, servers: Servers
+    ) -> Conversation:
+        cwd = inputs.folder(cwd)
+        opened = await self.open_runtime(cwd, target, tuple(map(inputs.mcp_server, servers or ())))
+        session = opened.runtime.session
+        chat = Chat(self.wire, session.id, cwd, cache_notices=opened.shows_cache_notices)
+        conversation = Conversation(opened, chat)
+        try:
+            if not (target and target.how == "resume"):
+                self.wire.hold(session.id)
+            elif target.name != session.id:
+                raise SessionError(f"There is no session '{target.name}'. Give the whole id.")
+            if previous := self._last_used.get(cwd):
+                opened.runtime.adopt(previous)
+            await conversation.begin()
+        except BaseException:
+            await conversation.close()
+            raise
+        self._open[session.id] = conversation
+        return conversation

@@ -1,0 +1,196 @@
+"""What the editor shows of one conversation, and the questions that it asks for ama."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from acp import schema
+from pydantic import BaseModel
+
+from ama.acp import content
+from ama.acp.wire import Wire
+from ama.application import events
+from ama.application.notices import announcement
+from ama.application.ports.resources import Approval
+from ama.application.ports.tools import ToolOutput
+from ama.common.commands.app import Answer, Question
+from ama.common.presenter import word
+from ama.domain.conversation.entries import Entry
+from ama.domain.conversation.messages import (
+    AssistantMessage,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResultMessage,
+    UserMessage,
+)
+from ama.domain.conversation.stream import BlockStart, Delta
+from ama.domain.resources.prompts import as_typed
+from ama.domain.text import one_line, printable
+
+_CHOICES: dict[events.Decision, tuple[schema.PermissionOptionKind, str]] = {
+    "allow": ("allow_once", "Yes"),
+    "allow_session": ("allow_always", "Yes, and {rules} for this session"),
+    "allow_always": ("allow_always", "Yes, and {rules} always in this project"),
+    "deny": ("reject_once", "No"),
+}
+
+
+class Chat:
+    """Turns events, saved entries and the output of commands into session updates."""
+
+    def __init__(self, wire: Wire, session_id: str, cwd: str, *, cache_notices: bool) -> None:
+        self._wire = wire
+        self._session_id = session_id
+        self._cwd = cwd
+        self._cache_notices = cache_notices
+        # The protocol wants ids that are unique in a session, and a model's may repeat.
+        self._new_ids = (f"call-{number}" for number in count(1))
+        self._running: dict[str, str] = {}
+        self._joins_text = True
+        self._is_in_paragraph = False
+
+    def send(self, update: BaseModel) -> None:
+        self._wire.update(self._session_id, update)
+
+    def show_event(self, event: events.Event) -> None:
+        match event:
+            case events.MessageUpdate(Delta("text_delta", _, words)):
+                self._say(words)
+            case events.MessageUpdate(Delta("thinking_delta", _, words)):
+                self.send(schema.AgentThoughtChunk(content=content.text(words)))
+            case events.MessageUpdate(BlockStart("text_start")) if not self._joins_text:
+                self._end_paragraph()
+            case events.MessageStart(AssistantMessage() as reply):
+                self._joins_text = reply.has_continuous_text
+                self._end_paragraph()
+            case events.ToolExecutionStart(call_id, name, arguments):
+                self._running[call_id] = self._start_call(name, arguments)
+            case events.ToolExecutionUpdate(call_id, _, partial) if call_id in self._running:
+                shown: content.CallContent = [content.verbatim(partial)]
+                self.send(
+                    schema.ToolCallProgress(tool_call_id=self._running[call_id], content=shown)
+                )
+            case events.ToolExecutionEnd(call_id, _, output) if call_id in self._running:
+                self.send(content.call_end(self._running.pop(call_id), output, self._cwd))
+            case events.Notification(code="run_failed"):
+                pass  # It is the prompt's error.
+            case _ if news := announcement(event, cache_notices=self._cache_notices):
+                self.notice(word(news[1]))
+
+    def begin_turn(self) -> None:
+        self._is_in_paragraph = False
+
+    def replay(self, branch: Sequence[Entry]) -> None:
+        calls: dict[str, ToolCall] = {}
+        for item in (entry.item for entry in branch):
+            match item:
+                case UserMessage():
+                    self.begin_turn()
+                    for part in item.content:
+                        typed = Text(as_typed(part.text)) if isinstance(part, Text) else part
+                        self.send(schema.UserMessageChunk(content=content.block(typed)))
+                case AssistantMessage():
+                    calls = {call.id: call for call in item.tool_calls}
+                    self._replay_reply(item)
+                case ToolResultMessage(call_id, name, result, is_error, details):
+                    arguments = calls[call_id].arguments if call_id in calls else {}
+                    shown_id = self._start_call(name, arguments)
+                    output = ToolOutput(result, is_error, details)
+                    self.send(content.call_end(shown_id, output, self._cwd))
+
+    async def approve(self, request: events.PermissionRequest) -> Approval | None:
+        """None if the question is dismissed."""
+        # A rule would change nothing where the question is asked in spite of the rules.
+        rules = printable(", ".join(request.rules)) if request.reason == "mode" else ""
+        options = [
+            schema.PermissionOption(option_id=decision, kind=kind, name=label.format(rules=rules))
+            for decision, (kind, label) in _CHOICES.items()
+            if rules or kind != "allow_always"
+        ]
+        # The calls of a sub-task are shown only when they need an answer.
+        running = None if request.context.task else self._running.get(request.context.tool_call_id)
+        call_id = running or self._start_call(request.tool_name, request.input)
+        call = content.call_start(call_id, request.tool_name, request.input, self._cwd)
+        call.content = content.to_approve(request, self._cwd)
+        chosen = await self._ask(call, options, then="in_progress" if running else "completed")
+        return next((Approval(decision) for decision in _CHOICES if decision == chosen), None)
+
+    # What the shared slash commands use
+
+    def notice(self, message: str) -> None:
+        self.paragraph("\n".join(f"> {line}" for line in printable(message).split("\n")))
+
+    def table(self, rows: Iterable[tuple[str, str]]) -> None:
+        pairs = list(rows)
+        column = max((len(name) for name, _ in pairs), default=0) + 2
+        below = "\n".ljust(column + 1)
+        self.output("\n".join(name.ljust(column) + v.replace("\n", below) for name, v in pairs))
+
+    def output(self, text: str) -> None:
+        self.paragraph(content.fenced(printable(text)))
+
+    def offer(self, text: str) -> None:
+        self.notice("This prompt is no longer part of the conversation:")
+        self.output(text)
+
+    async def choose(self, question: Question) -> Answer | None:
+        options = [
+            schema.PermissionOption(
+                option_id=str(position),
+                kind="reject_once" if option.key == "n" else "allow_once",
+                name=one_line(" · ".join(filter(None, (option.label, option.detail)))),
+            )
+            for position, option in enumerate(question.options)
+        ]
+        call = schema.ToolCallStart(tool_call_id=next(self._new_ids), title=question.title)
+        self.send(call)
+        chosen = await self._ask(call, options, then="completed")
+        return None if chosen is None else Answer(int(chosen))
+
+    async def _ask(
+        self,
+        call: schema.ToolCallStart,
+        options: list[schema.PermissionOption],
+        then: schema.ToolCallStatus,
+    ) -> str | None:
+        fields = {name: getattr(call, name) for name in call.model_fields_set}
+        waiting = schema.ToolCallUpdate(**{**fields, "status": "pending"})
+        request = schema.RequestPermissionRequest(
+            session_id=self._session_id, tool_call=waiting, options=options
+        )
+        is_refused = True
+        try:
+            chosen = await self._wire.ask(request)
+            is_refused = chosen in (None, "deny")
+            return chosen
+        finally:
+            status = "failed" if is_refused else then
+            self.send(schema.ToolCallProgress(tool_call_id=call.tool_call_id, status=status))
+
+    def _start_call(self, name: str, arguments: Mapping[str, Any]) -> str:
+        call_id, self._is_in_paragraph = next(self._new_ids), False
+        self.send(content.call_start(call_id, name, arguments, self._cwd))
+        return call_id
+
+    def _replay_reply(self, reply: AssistantMessage) -> None:
+        for part in reply.content:
+            if isinstance(part, Thinking) and part.thinking and not part.redacted:
+                self.send(schema.AgentThoughtChunk(content=content.text(part.thinking)))
+        if reply.text:
+            self._end_paragraph()
+            self._say(reply.text)
+
+    def paragraph(self, markdown: str) -> None:
+        self._end_paragraph()
+        self._say(f"{markdown}\n\n")
+        self._is_in_paragraph = False
+
+    def _end_paragraph(self) -> None:
+        if self._is_in_paragraph:
+            self._say("\n\n")
+            self._is_in_paragraph = False
+
+    def _say(self, words: str) -> None:
+        self._is_in_paragraph = True
+        self.send(schema.AgentMessageChunk(content=content.text(words)))

@@ -1,0 +1,193 @@
+"""One conversation of an editor: its prompts, its slash commands and its figures."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+from acp import schema
+
+from ama.acp import inputs, options
+from ama.acp.chat import Chat
+from ama.application import events
+from ama.application.ports.resources import Approval
+from ama.application.ports.system import Clock
+from ama.application.runtime import Runtime
+from ama.application.session.inbox import Prompt
+from ama.common.commands.table import SHARED, Command, find_command, own_commands, split_command
+from ama.domain.errors import UsageError
+from ama.domain.models.model import Model
+from ama.domain.settings import PermissionMode
+from ama.domain.value import value
+
+T = TypeVar("T")
+
+_STOPS: dict[str, schema.StopReason] = {
+    "aborted": "cancelled",
+    "length": "max_tokens",
+    "refusal": "refusal",
+}
+
+
+@value
+class Opened:
+    """A runtime that has not begun, with what its conversation needs besides."""
+
+    runtime: Runtime
+    cleanup: AsyncExitStack
+    """Closes the runtime."""
+    clock: Clock
+    home: str
+    config_dir: Path
+    models: Sequence[Model]
+    shows_cache_notices: bool
+
+
+class Conversation:
+    """What the protocol calls a session. It is the `App` of the shared slash commands."""
+
+    def __init__(self, opened: Opened, chat: Chat) -> None:
+        self.runtime = opened.runtime
+        self.session = opened.runtime.session
+        self.cwd = opened.runtime.cwd
+        self.services = self._opened = opened
+        self.printer = self.ui = self._chat = chat
+        self._turns: set[asyncio.Task[schema.StopReason]] = set()
+
+    async def begin(self) -> None:
+        self.runtime.subscribe(self._chat.show_event)
+        self.runtime.subscribe(self._show_changes, deltas=False)
+        self.runtime.set_approver(self._approve)
+        await self.runtime.begin()
+
+    async def close(self) -> None:
+        self.cancel()
+        await self._opened.cleanup.aclose()
+
+    def config_options(self) -> list[Any]:
+        return options.config_options(self.session, self._opened.models)
+
+    def introduce(self) -> dict[str, Any]:
+        """Send the commands and figures. Returns the fields that a response to an opening has."""
+        self._show_commands()
+        self._show_usage()
+        return {"modes": options.modes(self.session), "config_options": self.config_options()}
+
+    async def prompt(self, blocks: Sequence[object]) -> schema.StopReason:
+        turn = asyncio.create_task(self._take_turn(blocks))
+        self._turns.add(turn)
+        try:
+            await asyncio.wait([turn])
+        finally:
+            turn.cancel()
+            self._turns.discard(turn)
+        self._show_usage()
+        return "cancelled" if turn.cancelled() else turn.result()
+
+    def cancel(self) -> None:
+        for turn in self._turns:
+            if not turn.cancelling():
+                turn.cancel()
+
+    async def wait_for(self, doing: str, work: Awaitable[T]) -> T:
+        """The editor shows by itself that a turn is under way."""
+        return await work
+
+    async def carry_out_plan(self, mode: PermissionMode) -> None:
+        await self._run(Prompt(self.session.approve_plan(mode)))
+
+    def show_branch(self) -> None:
+        self._chat.replay(self.session.state().history.branch())
+
+    def show_output(self, text: str) -> None:
+        self._chat.output(text)
+
+    def show_markdown(self, text: str) -> None:
+        self._chat.paragraph(text)
+
+    async def _take_turn(self, blocks: Sequence[object]) -> schema.StopReason:
+        text, images = inputs.text_and_images(blocks)
+        if not self.session.is_busy:
+            self._chat.begin_turn()
+        if not (typed := split_command(text, self.session)):
+            return await self._run(Prompt(text, await self.runtime.load_images(images)))
+        name, arguments = typed
+        await find_command(_COMMANDS, name)(self, arguments)
+        if name == "/reload":
+            self._show_commands()
+        return "end_turn"
+
+    async def _run(self, prompt: Prompt) -> schema.StopReason:
+        result = await self.session.prompt(prompt)
+        if result.limit:
+            return "max_turn_requests"
+        if result.error and result.stop_reason not in _STOPS:
+            raise result.error
+        if self.session.proposed_plan():
+            self._chat.notice("To carry out this plan, send /approve.")
+        return _STOPS.get(result.stop_reason, "end_turn")
+
+    async def _approve(self, request: events.PermissionRequest) -> Approval:
+        """After a no, the model goes on. Dismissing the question ends the turn."""
+        approval = await self._chat.approve(request)
+        if approval is None:
+            await self.session.abort()
+        return approval or Approval("deny")
+
+    def _show_changes(self, event: events.Event) -> None:
+        send = self._chat.send
+        match event:
+            case events.TurnEnd():
+                self._show_usage()
+            case events.SessionChanged() if name := self.session.state().name:
+                send(schema.SessionInfoUpdate(title=name))
+            case events.PermissionModeChanged(mode):
+                send(schema.CurrentModeUpdate(current_mode_id=mode))
+                send(schema.ConfigOptionUpdate(config_options=self.config_options()))
+            case events.ModelChanged() | events.ThinkingLevelChanged():
+                send(schema.ConfigOptionUpdate(config_options=self.config_options()))
+
+    def _show_usage(self) -> None:
+        stats = self.session.stats()
+        cost = None if stats.cost is None else schema.Cost(amount=stats.cost, currency="USD")
+        cache = {"hitRate": stats.cache.hit_rate, "reBilledUsd": stats.cache.re_billed_usd}
+        usage = schema.UsageUpdate(
+            used=stats.context_tokens, size=stats.context_window or 0, cost=cost
+        )
+        usage.field_meta = {"ama": {"cache": cache}}
+        self._chat.send(usage)
+
+    def _show_commands(self) -> None:
+        rows = [(name, each.summary, each.arguments) for name, each in _COMMANDS.items()]
+        rows += [(name, about, "[arguments]") for name, about in own_commands(self.session)]
+        commands = [
+            schema.AvailableCommand.model_validate(
+                {"name": name[1:], "description": about, "input": {"hint": hint} if hint else None}
+            )
+            for name, about, hint in rows
+        ]
+        self._chat.send(schema.AvailableCommandsUpdate(available_commands=commands))
+
+
+async def _help(app: Conversation, _: str) -> None:
+    rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in _COMMANDS.items()]
+    app.printer.table([*rows, *own_commands(app.session)])
+
+
+async def _shell(app: Conversation, typed: str) -> None:
+    command = typed.removeprefix("--private ")
+    await app.session.run_shell(command.strip(), tell_model=command == typed)
+
+
+async def _background(app: Conversation, _: str) -> None:
+    if not app.session.move_to_background():
+        raise UsageError("No command is running that could go on as a job.")
+
+
+_COMMANDS: dict[str, Command[Conversation]] = {
+    "/help": Command(_help, "", "List the commands"),
+    **SHARED,
+    "/shell": Command(_shell, "[--private] command", "Run it, and show the model its output"),
+    "/background": Command(_background, "", "Let the running command go on as a job"),
+}

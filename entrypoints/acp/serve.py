@@ -1,0 +1,101 @@
+"""Starts the agent, serves the editor until it goes away, and then ends all that was started."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, BinaryIO, cast
+
+from acp.agent.router import build_agent_router
+
+from ama.acp.agent import Agent
+from ama.acp.conversation import Opened
+from ama.acp.wire import Wire
+from ama.application.session.options import Extensions, SessionTarget
+from ama.common import exit_codes
+from ama.common.invocation import Invocation
+from ama.common.json_lines import JsonLines
+from ama.common.pipes import Line, read_lines, take_standard_streams, when_reader_leaves
+from ama.common.signals import run_until_signal
+from ama.container import Container
+from ama.domain.errors import UsageError
+from ama.domain.mcp.server import McpServer
+
+
+def run_acp(invocation: Invocation) -> int:
+    if invocation.prompt or invocation.image_paths or invocation.target:
+        raise UsageError("--mode acp takes no prompt, image or session. The editor sends those.")
+    input_fd, output = take_standard_streams()
+
+    async def main() -> int:
+        editor_gone = asyncio.Event()
+        when_reader_leaves(output.fileno(), editor_gone.set)
+        return await serve(invocation, read_lines(input_fd), output, editor_gone)
+
+    try:
+        return run_until_signal(main(), output.fileno())
+    finally:
+        with suppress(OSError):
+            output.close()
+
+
+async def serve(
+    invocation: Invocation, lines: AsyncIterator[Line], output: BinaryIO, editor_gone: asyncio.Event
+) -> int:
+    async with AsyncExitStack() as cleanup:
+        container = await cleanup.enter_async_context(invocation.container())
+        writer = JsonLines(container.agent.encode_line(), editor_gone.set, output)
+        cleanup.callback(writer.flush)
+        wire = Wire(lines, writer.write, container.shared.secrets().mask)
+        agent = Agent(
+            wire,
+            open_runtime=partial(_open, invocation, container),
+            saved_sessions=lambda cwd: container.reports.list_sessions()(cwd),
+            require_model=partial(_default_model, container),
+        )
+        cleanup.push_async_callback(agent.close_all)
+        # The SDK's type asks for every method. `session/fork` is the only unstable one here.
+        route = build_agent_router(cast(Any, agent), use_unstable_protocol=True)
+        serving = asyncio.create_task(wire.serve(route))
+        leaving = asyncio.create_task(editor_gone.wait())
+        try:
+            await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            serving.cancel()
+            leaving.cancel()
+            await asyncio.wait([serving])
+        if not serving.cancelled():
+            serving.result()
+    return exit_codes.CLOSED_OUTPUT if editor_gone.is_set() else exit_codes.OK
+
+
+async def _open(
+    invocation: Invocation,
+    root: Container,
+    cwd: str,
+    target: SessionTarget | None,
+    servers: tuple[McpServer, ...],
+) -> Opened:
+    """Each conversation reads the config and the keys anew, so a set-up needs no restart."""
+    container, extensions = root.for_folder(cwd), Extensions()
+    options = replace(
+        invocation.options, mcp_servers=servers, extensions=extensions, saves_at_once=True
+    )
+    async with AsyncExitStack() as cleanup:
+        cleanup.push_async_callback(extensions.finish)
+        runtime = await replace(invocation, options=options, target=target).open_runtime(container)
+        await cleanup.enter_async_context(runtime)
+        return Opened(
+            runtime=runtime,
+            clock=container.shared.clock(),
+            home=container.config.home(),
+            config_dir=container.config.paths().config_dir,
+            models=[listed.model for listed in container.models.list_models()()],
+            shows_cache_notices=container.config.settings().cache.miss_notices,
+            cleanup=cleanup.pop_all(),
+        )
+
+
+async def _default_model(root: Container) -> object:
+    return await root.for_folder(root.folder).agent.open_session().default_model()

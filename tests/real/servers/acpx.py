@@ -1,0 +1,26 @@
+"""The headless ACP client `acpx`, and the protocol's own JSON Schema."""
+
+import json
+from pathlib import Path
+
+from tests.real.servers.install import from_conda, installed, run
+
+NODE = "nodejs=26"
+PACKAGES = ("acpx@0.19.1", "@agentclientprotocol/sdk@2.14.0")
+
+
+def _modules() -> Path:
+    def install(folder: Path) -> None:
+        run("npm", "install", "--ignore-scripts", "--prefix", folder, *PACKAGES)
+
+    return installed("acpx", " ".join(PACKAGES), install) / "node_modules"
+
+
+def acpx_command() -> list[Path]:
+    """It needs a newer Node than many systems have."""
+    return [from_conda("node", NODE) / "node", _modules() / ".bin" / "acpx"]
+
+
+def published_schema() -> dict:
+    path = _modules() / "@agentclientprotocol" / "sdk" / "schema" / "v1" / "schema.json"
+    return json.loads(path.read_text())

@@ -139,3 +139,4 @@ class Settings:
     hook_timeout_ms: int = 60_000
     skill_dirs: tuple[str, ...] = ()
     resize_images: bool = True
+    bell: bool = True

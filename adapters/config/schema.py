@@ -222,6 +222,11 @@ CONFIG = _ConfigFormat(
         hooks=key(_HOOKS, "The commands in hooks.json."),
         skills=key(_SKILLS, "Skills."),
         images=key(_IMAGES, "Attached images."),
+        bell=key(
+            FLAG,
+            "Whether the terminal rings when ama has a question, or has finished long work.",
+            default=_DEFAULTS.bell,
+        ),
         ui=key(ANY_OBJECT, "Accepted and ignored."),
         providers=key(PROVIDERS, "Your own providers, and changes to built-in ones, by id."),
     )

@@ -56,6 +56,7 @@ class TerminalStartup:
         cleanup.callback(self._say_how_to_resume)
         container = await cleanup.enter_async_context(invocation.container())
         services = _services(container, keeps_history=invocation.options.save)
+        printer.ui.has_bell = container.config.settings().bell
         if is_attended and (trust := container.agent.project_trust()).needs_answer:
             await ask_trust(printer, trust)
         if is_attended and invocation.pick:

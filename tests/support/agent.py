@@ -118,6 +118,9 @@ class FakeTools(HostTools):
     def forget_reads(self, paths):
         pass
 
+    def diff(self, changes):
+        return ()
+
     def plan_undo(self, changes):
         return ()
 

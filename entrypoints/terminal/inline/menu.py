@@ -44,7 +44,7 @@ def menu_lines(
     room = width - 3
     detail_width = max((get_cwidth(detail[:width]) for _, detail in printer), default=0)
     longest = max((get_cwidth(label[:width]) for label, _ in printer), default=0)
-    column = min(longest, max(room - detail_width - 2, room * 2 // 3))
+    column = min(longest, max(room - detail_width - 2, room // 2))
     lines: list[Line] = []
     for position, (label, detail) in enumerate(printer, first):
         is_selected = position == selected

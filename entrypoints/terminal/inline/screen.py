@@ -61,6 +61,8 @@ class Screen:
         self._drawn: tuple[Cells, Point] | None = None
         """The last frame, and where it left the cursor."""
         self._drawn_width = 0
+        self._parts = [each for each in layout.find_all_controls() if isinstance(each, Rows)]
+        self._drawn_heights: list[int] = []
         output = create_output()
         if isinstance(output, Vt100_Output):
             # Nothing here needs the cursor's row, and a late report would land in the shell.
@@ -108,7 +110,10 @@ class Screen:
         self._erase_rewrapped_rows()
         if (wait_s := self._lay_out()) is not None:
             self._next_frame = asyncio.get_running_loop().call_later(wait_s, self.app.invalidate)
-        if self._unprinted:
+        heights, heights_before = [len(part.lines) for part in self._parts], self._drawn_heights
+        self._drawn_heights = heights
+        # Rows that have moved are drawn afresh, as tmux wraps a row by the most that it has held.
+        if self._unprinted or (heights_before and heights != heights_before):
             self._is_holding = True
             self.app.output.write_raw(_HOLD_PAINT)
             self.app.renderer.erase()

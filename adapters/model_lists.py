@@ -19,14 +19,15 @@ from ama.adapters.wire.payload import (
     count_at,
 )
 from ama.adapters.wire.protocols import auth_headers
+from ama.adapters.wire.routes import may_charge
 from ama.application.ports.system import Clock
-from ama.domain.models.facts import ModelFacts, PriceList
+from ama.domain.models.facts import FREE, NO_FACTS, ModelFacts, PriceList
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Api, Model
 from ama.domain.models.request import Credential
 from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
-from ama.domain.text import shown
+from ama.domain.text import host_of, shown
 from ama.domain.usage import MILLION
 from ama.domain.value import value
 
@@ -100,7 +101,10 @@ class HttpModelLists:
         offers = [offer for offer in map(offer_in, entries) if offer is not None]
         # A proxy may pass on one upstream's label, but has other models beside it.
         if all(owner in _SELF_HOSTING_OWNERS for owner in owners):
-            return [replace(offer, self_hosted=True) for offer in offers]
+            usual = NO_FACTS if may_charge(host_of(url), headers) else ModelFacts(prices=FREE)
+            return [
+                replace(each, facts=each.facts.over(usual), self_hosted=True) for each in offers
+            ]
         return await Ollama(self.http, url.removesuffix("/models"), headers).describe_all(offers)
 
     async def _entries(self, url: str, query: Json, headers: dict[str, str]) -> list[Any]:

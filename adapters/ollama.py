@@ -7,11 +7,13 @@ from dataclasses import replace
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.payload import Json, as_object, as_text, count_at
 from ama.adapters.wire.protocols import auth_headers
+from ama.adapters.wire.routes import may_charge
 from ama.domain.models.facts import FREE, NO_FACTS, ModelFacts
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential
 from ama.domain.relays.discovery import ServedModel
+from ama.domain.text import host_of
 from ama.domain.value import value
 
 TIMEOUT_S = 2
@@ -60,7 +62,7 @@ class Ollama:
             reasoning="thinking" in abilities,
             accepts_images="vision" in abilities,
             calls_tools="tools" in abilities,
-            prices=None if is_remote else FREE,
+            prices=None if is_remote or may_charge(host_of(self.base_url), self.headers) else FREE,
             thinking_map=_LEVELS,
             compat=_COMPAT,
         )

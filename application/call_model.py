@@ -163,7 +163,7 @@ class CallModel:
         usage, last = reply.usage, self._last_usage.get(model.ref)
         if billed or draft.progress:
             usage = replace(usage, estimated=unreported_tokens(request, draft, last))
-        usage = priced(with_lifetime(usage, request), model, last)
+        usage = priced(with_lifetime(usage, request), model, last, sent_at)
         self._budget.spent_usd += usage.cost.total if usage.cost else 0.0
         if usage.prompt_tokens:
             self._last_usage[model.ref] = usage

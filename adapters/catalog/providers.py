@@ -1,6 +1,6 @@
 """Merging the config's providers over the built-in ones, and making a `Provider` of each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -31,10 +31,10 @@ class ConfiguredProviders:
         written: Mapping[str, Row],
         stored: Mapping[str, StoredCredential],
         environ: Mapping[str, str],
-        given_key_for: str | None = None,
+        given_keys: Collection[str] = (),
     ) -> None:
-        """`written` is the config's `providers`; `given_key_for` the model of `--api-key`."""
-        self._given_key_for = given_key_for
+        """`written` is the config's `providers`; `given_keys` names the one with `--api-key`."""
+        self._given_keys = given_keys
         self._builtin, self._written = builtin, written
         self._stored, self._environ = stored, environ
         self._providers: dict[str, Provider] = {}
@@ -52,7 +52,7 @@ class ConfiguredProviders:
                 self._written.get(provider_id, {}),
                 self._stored.get(provider_id),
                 self._environ,
-                has_given_key=(self._given_key_for or "").startswith(f"{provider_id}/"),
+                has_given_key=provider_id in self._given_keys,
             )
         return self._providers[provider_id]
 
@@ -71,7 +71,7 @@ class ConfiguredProviders:
     def with_row(self, provider_id: str, row: Row) -> "ConfiguredProviders":
         written = {**self._written, provider_id: row}
         return ConfiguredProviders(
-            self._builtin, written, self._stored, self._environ, self._given_key_for
+            self._builtin, written, self._stored, self._environ, self._given_keys
         )
 
 
@@ -123,6 +123,7 @@ def merge_provider(
         requires_key=row.get("requiresApiKey", True),
         subscription=row.get("subscription", False),
         price_multiplier=row.get("priceMultiplier", 1),
+        peak_hours=tuple(row.get("peakHours", ())),
         vendors=tuple(row.get("vendors", ())),
         uses_models_dev=row.get("modelsDev") is not False,
         catalog_api=None if "api" in written else row.get("catalogApi"),

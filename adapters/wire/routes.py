@@ -21,6 +21,11 @@ def is_local(host: str) -> bool:
     return is_loopback(host) or (address.is_private if address else host.endswith(".local"))
 
 
+def may_charge(host: str, headers: Mapping[str, str]) -> bool:
+    """Whether a server that runs its own models may be a paid one: it is remote, and gets a key."""
+    return bool(headers) and not is_local(host)
+
+
 def proxy_for(scheme: str, host: str, port: int, environ: Mapping[str, str]) -> str | None:
     exempt = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
     entries = exempt.lower().replace(",", " ").split()

@@ -41,6 +41,7 @@ from ama.domain.value import value
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
 _MAX_STALLS_IN_A_ROW = 3
+_MAX_PAUSES_IN_A_ROW = 8
 _STALL_NOTES: dict[Stall, str] = {
     "empty": "Your last reply was empty. Go on with the task, or say what you did.",
     "call_as_text": "Your tool call came as plain text, so it did not run. Make a real tool call.",
@@ -155,7 +156,7 @@ class RunPrompt:
         self.bus.emit(BeforeAgentStart(accepted[0].text))
         self.bus.emit(Milestone("agent_start"))
         result = RunResult("stop")
-        cut_off = stalls = stop_hook_rounds = 0
+        cut_off = stalls = pauses = stop_hook_rounds = 0
         while not (limit := self.budget.reached(self._turns)):
             try:
                 reply = await self._turn(accepted)
@@ -167,10 +168,18 @@ class RunPrompt:
             if is_final or self.run_tools.ended_run:
                 return result
             accepted = await self._queued("steer")
-            if accepted or reply.tool_calls or reply.raw_stop_reason == "pause_turn":
-                stalls = 0
-                if not accepted and (limit := self._check_repeats(reply)):
+            if accepted or reply.tool_calls:
+                stalls = pauses = 0
+                if not accepted and (limit := self._check_repeats()):
                     break
+            elif reply.raw_stop_reason == "pause_turn":
+                pauses += 1
+                if pauses >= _MAX_PAUSES_IN_A_ROW:
+                    raise AmaError(
+                        f"The server paused the model's reply {pauses} times in a row. "
+                        "Prompt again to go on, or choose another model.",
+                        code="reply_paused",
+                    )
             elif result.error:
                 return result
             elif stall := stall_in(reply, self.run_tools.toolbox.active):
@@ -183,11 +192,8 @@ class RunPrompt:
         self.bus.emit(limit)
         return replace(result, limit=limit)
 
-    def _check_repeats(self, reply: AssistantMessage) -> LimitReached | None:
-        repeats = self.run_tools.repeats
-        if not reply.tool_calls:  # The server paused the turn, and may do so for ever.
-            repeats.add("pause_turn")
-        count = repeats.end_step()
+    def _check_repeats(self) -> LimitReached | None:
+        count = self.run_tools.repeats.end_step()
         if count == REPEATS_TO_WARN:
             self.transcript.tell_model("ama.reminder", _REPEAT_NOTE)
         return LimitReached("repeats", count, REPEATS_TO_STOP) if count >= REPEATS_TO_STOP else None

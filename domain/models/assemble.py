@@ -90,6 +90,7 @@ def assemble_model(
             provider.price_multiplier, long_write_factor=_long_write_factor(api, compat)
         )
 
+    has_vendors_prices = provider.is_vendor and origins["prices"] != "config"
     window, input_limit = facts.context_window, facts.input_limit
     return Model(
         provider.id,
@@ -108,6 +109,7 @@ def assemble_model(
         accepts_images=bool(facts.accepts_images),
         thinking_map=facts.thinking_map or {},
         prices=completed(facts.prices),
+        peak_hours=provider.peak_hours if has_vendors_prices else (),
         sibling=Sibling(sibling[0], completed(sibling[1])) if sibling else None,
         prompt_cache=PromptCache(**(facts.prompt_cache or {})),
         sampling_params=facts.sampling_params or {},

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, replace
 from math import inf
+from time import gmtime
 
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.size import text_tokens
@@ -9,6 +10,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.usage import MILLION, Cost, EstimatedTokens, Prices, Rates, Usage, cost_of
 
+_SATURDAY = 5
 _PROMPT_MARGIN = 2
 """How many times its estimate a prompt may turn out to be."""
 
@@ -37,7 +39,7 @@ def with_lifetime(usage: Usage, request: ModelRequest) -> Usage:
     return usage
 
 
-def priced(usage: Usage, model: Model, last: Usage | None) -> Usage:
+def priced(usage: Usage, model: Model, last: Usage | None, sent_at_ms: int) -> Usage:
     """The usage with its cost. An estimate follows what the endpoint last charged."""
     if model.subscription:
         return replace(usage, cost=Cost(), billing="subscription")
@@ -50,7 +52,16 @@ def priced(usage: Usage, model: Model, last: Usage | None) -> Usage:
             cost = Cost(total=last.cost.total * counted.total_tokens / last.total_tokens)
     elif usage.service_tier == "flex":
         cost = cost_of(counted, at_flex(model).prices)
+    elif cost and usage.cost is None and _is_off_peak(model, sent_at_ms):
+        cost = cost.rescaled_to(cost.total / 2)
     return replace(usage, cost=cost)
+
+
+def _is_off_peak(model: Model, at_ms: int) -> bool:
+    if not model.peak_hours:
+        return False
+    utc = gmtime(at_ms // 1000)
+    return utc.tm_wday >= _SATURDAY or utc.tm_hour not in model.peak_hours
 
 
 def at_flex(model: Model) -> Model:

@@ -132,6 +132,8 @@ class Model:
     accepts_images: bool = False
     thinking_map: ThinkingMap = field(default_factory=dict)
     prices: Prices | None = None
+    peak_hours: tuple[int, ...] = ()
+    """If any, the weekday hours in UTC when `prices` hold. Otherwise it costs half."""
     sibling: Sibling | None = None
     """Set for a model that is newer than ama's data."""
     prompt_cache: PromptCache = field(default_factory=PromptCache)

@@ -74,6 +74,8 @@ class Provider:
     subscription: bool = False
     """Paid for by a plan, and reached with a login instead of a key."""
     price_multiplier: float = 1
+    peak_hours: tuple[int, ...] = ()
+    """The weekday hours, in UTC, of its listed prices. At other times it bills half."""
     vendors: tuple[str, ...] = ()
     """Its names on models.dev. A second one is that of its international site."""
     uses_models_dev: bool = True

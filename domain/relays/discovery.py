@@ -7,7 +7,6 @@ from typing import Literal
 from ama.domain.errors import AmaError
 from ama.domain.models.facts import (
     DEFAULT_MAX_TOKENS,
-    FREE,
     NO_FACTS,
     UNLISTED_MAX_TOKENS,
     ModelFacts,
@@ -78,13 +77,10 @@ def facts_to_keep(offer: ServedModel) -> ModelFacts:
 
 
 def self_hosted_facts(offer: ServedModel, match: Match | None) -> ModelFacts:
-    """The server's facts, free unless it names a price. The match adds only abilities."""
+    """The server's facts. The match adds only abilities, and never a price."""
     known = match.facts if match else NO_FACTS
     usual = ModelFacts(
-        reasoning=known.reasoning,
-        accepts_images=known.accepts_images,
-        prices=FREE,
-        models_dev=False,
+        reasoning=known.reasoning, accepts_images=known.accepts_images, models_dev=False
     )
     return facts_to_keep(offer).over(usual)
 

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,13 +51,9 @@ def _written_keys(startup: StartupOptions, layers: Sequence[Layer]) -> list[str]
     return [*in_config, startup.api_key or ""]
 
 
-def _model_of_given_key(startup: StartupOptions) -> str | None:
-    return startup.model if startup.api_key else None
-
-
-def _given_keys(startup: StartupOptions, resolve: ResolveModel) -> Mapping[str, str]:
+def _given_keys(startup: StartupOptions, resolver: Callable[[], ResolveModel]) -> Mapping[str, str]:
     key, model = startup.api_key, startup.model
-    return {resolve(model).provider: key} if key and model else {}
+    return {resolver()(model).provider: key} if key and model else {}
 
 
 async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
@@ -115,16 +111,17 @@ class Models(containers.DeclarativeContainer):
     """Returns the login area's credentials. A user with only keys never loads that area."""
 
     catalog = Singleton(_catalog, shared.startup, config.paths)
-    configured_providers = Singleton(
-        ConfiguredProviders,
-        catalog.provided.provider_rows.call(),
-        config.provider_rows,
-        config.stored_keys,
-        config.key_environ,
-        providers.Callable(_model_of_given_key, shared.startup),
-    )
-    registry = Singleton(Registry, configured_providers, catalog)
     keys = Factory(KeyLookup, config.stored_keys, shared.environ, config.key_environ)
+    rows = (catalog.provided.provider_rows.call(), config.provider_rows, config.stored_keys)
+    # The model of `--api-key` is found first, as that key decides its provider's default region.
+    plain_registry = Factory(
+        Registry, Factory(ConfiguredProviders, *rows, config.key_environ), catalog
+    )
+    given_keys = Singleton(
+        _given_keys, shared.startup, Factory(ResolveModel, plain_registry, keys).provider
+    )
+    configured_providers = Singleton(ConfiguredProviders, *rows, config.key_environ, given_keys)
+    registry = Singleton(Registry, configured_providers, catalog)
     resolve_model = Singleton(ResolveModel, registry, keys)
     # With the keys of this moment: the user may have stored one, or signed in, since the start.
     list_models = Factory(ListModels, Factory(ResolveModel, registry, keys))
@@ -154,7 +151,7 @@ class Models(containers.DeclarativeContainer):
     )
     credentials: Provider[Credentials] = Singleton(
         RouteCredentials,
-        Factory(find_key, given=providers.Callable(_given_keys, shared.startup, resolve_model)),
+        Factory(find_key, given=given_keys),
         logins,
     )
 

@@ -8,6 +8,7 @@ import pytest
 from ama.adapters.catalog.rows import facts_from
 from ama.adapters.model_lists import HttpModelLists
 from ama.adapters.wire.http import Http
+from ama.domain.models.facts import FREE
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential
@@ -19,7 +20,7 @@ KEY = "sk-list-0123456789"
 ENDPOINT = Model("hub", "*", "openai-completions", "https://hub.example/v1")
 
 
-async def fetch(answer, endpoint=ENDPOINT, **credential):
+async def fetch(answer, endpoint=ENDPOINT, key=KEY, **credential):
     """The offers, and the requests that fetched them."""
     requests, secrets = [], Secrets()
     secrets.add(KEY)
@@ -31,7 +32,7 @@ async def fetch(answer, endpoint=ENDPOINT, **credential):
 
     async with httpx.AsyncClient(transport=httpx.MockTransport(respond)) as client:
         lists = HttpModelLists(Http({}, client), FakeClock(), secrets, "0.172.0")
-        return await lists(endpoint, Credential(KEY, **credential)), requests
+        return await lists(endpoint, Credential(key, **credential)), requests
 
 
 OPENROUTER = {
@@ -122,3 +123,15 @@ async def test_what_is_no_list_is_described_without_the_key(answer, words):
 async def test_a_server_that_runs_its_models_is_told_from_a_proxy(owners, self_hosted):
     offers, _ = await fetch({"data": [{"id": "m", "owned_by": owner} for owner in owners]})
     assert {offer.self_hosted for offer in offers} == {self_hosted}
+
+
+@pytest.mark.parametrize("owner", ["vllm", "library"])
+@pytest.mark.parametrize(
+    ("host", "key", "prices"),
+    [("localhost:8000", KEY, FREE), ("gpu.example", None, FREE), ("hub.example", KEY, None)],
+)
+async def test_a_remote_server_that_takes_a_key_is_not_assumed_to_be_free(owner, host, key, prices):
+    answer = {"data": [{"id": "m:8b", "owned_by": owner}], "capabilities": ["tools"]}
+    endpoint = Model("hub", "*", "openai-completions", f"http://{host}/v1")
+    (offer,), _ = await fetch(answer, endpoint, key)
+    assert (offer.self_hosted, offer.facts.prices) == (True, prices)

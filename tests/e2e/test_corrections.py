@@ -126,7 +126,20 @@ def test_a_sample_that_gemini_could_not_read_is_asked_for_again(ama, relay, reas
 def test_a_server_that_pauses_for_ever_is_given_up_on(ama, relay):
     use(ama, relay, MESSAGES)
     relay.script(*[Reply(f"Step {n}.", stop="pause_turn") for n in range(30)])
-    assert (ama.here("-p", "hi").returncode, len(relay.requests)) == (8, 8)
+    ran = ama.here("-p", "hi")
+    assert (ran.returncode, len(relay.requests)) == (1, 8)
+    assert "paused the model's reply 8 times" in ran.stderr
+    assert "same call" not in json.dumps(relay.requests[-1].body)
+
+
+def test_a_relay_whose_gpt_cannot_think_beside_tools_is_found_out_once(ama, relay):
+    hub = {"baseUrl": relay.base_url(CHAT), "apiKey": KEY, "models": [{"id": "gpt-5.6-luna"}]}
+    ama.configure(defaultModel="hub/gpt-5.6-luna", providers={"hub": hub})
+    relay.script(Fault(400, message="Function tools with reasoning_effort are not supported."))
+    first, second = (ama.here("-p", "hi", "--thinking", "high") for _ in range(2))
+
+    assert (first.stdout, second.stdout, "Responses" in first.stderr) == ("ok\n", "ok\n", True)
+    assert [each.body["reasoning_effort"] for each in relay.requests] == ["high", "none", "none"]
 
 
 def test_a_refusal_gives_the_vendors_reason(ama, relay):

@@ -36,9 +36,8 @@ class Models:
         self.env, self.stored = env or {}, entries_in({"providers": stored or {}}, "auth.json")
         self.commands, self.servers = commands or {}, servers or {}
         self.ran, self.asked, self.secrets = [], [], Secrets()
-        given_key_for = next((f"{provider_id}/any" for provider_id in given or ()), None)
         providers = ConfiguredProviders(
-            CATALOG.provider_rows(), rows or {}, self.stored, self.env, given_key_for
+            CATALOG.provider_rows(), rows or {}, self.stored, self.env, given or ()
         )
         self.registry = Registry(providers, CATALOG)
         self.keys = KeyLookup(self.stored, self.env, self.env)

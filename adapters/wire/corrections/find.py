@@ -23,6 +23,7 @@ _REFUSED_THINKING = (
     r"|signature.{0,40}thinking|thinking.{0,40}signature|thinking.{0,80}cannot be modified"
     r"|item with id .rs_|required .?reasoning.? item|of type .reasoning."
 )
+_EFFORT_WITH_TOOLS = r"tools.{0,80}reasoning|reasoning.{0,80}tools"
 _MUST_THINK = r"thinking\.type\.disabled|(thinking|reasoning).{0,60}cannot be disabled"
 _IMAGE = rb'"(image_url|media_type|inlineData)":'
 
@@ -60,7 +61,7 @@ def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> Non
 
 def _refuses_effort_with_tools(said: str, request: ModelRequest) -> bool:
     is_chat = request.model.api == "openai-completions"
-    return is_chat and re.search(rules.EFFORT_WITH_TOOLS, said) is not None
+    return is_chat and re.search(_EFFORT_WITH_TOOLS, said) is not None
 
 
 def _for_refused_flex(refusal: Refusal, request: ModelRequest) -> Remedy | None:
@@ -80,7 +81,8 @@ def _for_refused_shape(
 ) -> Remedy | None:
     said = refusal.said
     if _refuses_effort_with_tools(said, request):
-        return _for_switch(said, request, sent)  # No other level, nor the lack of one, can help.
+        advice = Notice("thinking_needs_responses", {"model": str(request.model.ref)})
+        return Remedy(SWITCH, "supports_effort_with_tools", False, advice=advice)
     return (
         _for_refused_thinking(said, request)
         or _for_switch(said, request, sent)
@@ -103,7 +105,7 @@ def _for_switch(said: str, request: ModelRequest, sent: Encoded) -> Remedy | Non
         if is_new and row.sent in sent.body and re.search(row.evidence, said):
             remedy = Remedy(SWITCH, row.name, row.value)
             fields = {"model": str(request.model.ref), "switch": remedy.as_setting}
-            return Remedy(SWITCH, row.name, row.value, advice=Notice(row.notice, fields))
+            return Remedy(SWITCH, row.name, row.value, advice=Notice("switch_corrected", fields))
     return None
 
 

@@ -13,7 +13,6 @@ UNKNOWN = (
 """The server does not take the field at all, whatever its value."""
 BAD_VALUE = r"values?\b|one of|should be|must be|unknown variant|supported (levels|types)|取值"
 _CLAUDE_THINKING = r"thinking\.(type|budget)|expected \W?thinking|when thinking is enabled"
-EFFORT_WITH_TOOLS = r"tools.{0,80}reasoning|reasoning.{0,80}tools"
 
 
 @value
@@ -37,17 +36,9 @@ class Switch:
     value: bool | str
     sent: bytes
     evidence: str
-    notice: str = "switch_corrected"
 
 
 SWITCHES = (
-    Switch(
-        "supports_effort_with_tools",
-        False,
-        b'"tools":',
-        EFFORT_WITH_TOOLS,
-        "thinking_needs_responses",
-    ),
     Switch(
         "supports_mid_convo_effort", False, b'"type":"adaptive"', "mid-conversation-output-conf"
     ),

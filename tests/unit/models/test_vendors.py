@@ -1,10 +1,16 @@
 """What a vendor's key alone leads to: the model, the address, the header and the price."""
 
+from datetime import datetime
+
 import pytest
 
 from ama.adapters.wire.protocols import auth_headers
+from ama.container import Container
+from ama.container.startup import StartupOptions
 from ama.domain.errors import ModelError
+from ama.domain.models.billing import priced
 from ama.domain.models.model import supported_levels
+from ama.domain.usage import Usage
 from tests.support.catalog import MESSAGES, RESPONSES, Models, relay
 
 RESOURCE = "https://team.openai.azure.com"
@@ -89,6 +95,36 @@ async def test_each_key_goes_to_its_own_region(row, setup, channel, key):
     models = Models({"zhipu": row}, **setup)
     assert models.resolve("zhipu/glm-5.3").channel == channel
     assert await models.key("zhipu/glm-5.3") == key
+
+
+@pytest.mark.parametrize("reference", ["zhipu/glm-5.3", "glm-5.3"])
+async def test_a_key_on_the_command_line_does_not_follow_a_variables_region(tmp_path, reference):
+    environ = ZAI | {"HOME": str(tmp_path)}
+    startup = StartupOptions(cwd=str(tmp_path), environ=environ, model=reference, api_key="flag")
+    models = Container(startup).models
+    model = models.resolve_model()(reference)
+    key = await models.credentials().for_model(model)
+    assert (model.host, key.secret) == ("open.bigmodel.cn", "flag")
+
+
+OWN_PRICES = {"modelOverrides": [{"id": "deepseek-flash", "cost": {"input": 0.3, "output": 1.2}}]}
+
+
+@pytest.mark.parametrize(
+    ("row", "time", "dollars"),
+    [
+        ({}, "2027-01-04T01:00Z", 1.2),  # A Monday
+        ({}, "2027-01-04T04:00Z", 0.6),
+        ({}, "2027-01-04T09:59Z", 1.2),
+        ({}, "2027-01-02T02:00Z", 0.6),
+        (OWN_PRICES, "2027-01-02T02:00Z", 1.2),
+        ({"baseUrl": "https://relay.example/v1"}, "2027-01-02T02:00Z", 1.2),
+    ],
+)
+def test_deepseek_itself_bills_half_outside_its_peak_hours(row, time, dollars):
+    model = Models({"deepseek": row}).resolve("deepseek/deepseek-flash")
+    at_ms = int(datetime.fromisoformat(time).timestamp() * 1000)
+    assert priced(Usage(output=1_000_000), model, None, at_ms).cost.total == pytest.approx(dollars)
 
 
 def test_an_international_channel_has_its_own_prices():

@@ -300,7 +300,7 @@ async def test_without_a_probe_only_the_servers_word_moves_a_model_off_chat():
     assert mounts(world) == {DEAR: ["messages", "chat"], "gpt-6-sol": ["chat"]}
 
 
-async def test_a_model_that_the_server_runs_itself_is_free_and_takes_nothing_from_a_vendor():
+async def test_a_model_that_the_server_runs_itself_takes_nothing_from_a_vendor():
     priced = facts_from({"cost": {"input": 1, "output": 2}})
     world = World(
         ServedModel("qwen3-32b", None, facts_from({"contextWindow": 16384}), self_hosted=True),
@@ -311,7 +311,7 @@ async def test_a_model_that_the_server_runs_itself_is_free_and_takes_nothing_fro
     resolve = world.wiring().models.resolve_model()
     qwen, glm, proxied = (resolve(f"hub/{model_id}") for model_id in mounts(world))
 
-    assert (qwen.prices.base.output, qwen.context_window, qwen.reasoning) == (0, 16384, True)
+    assert (qwen.prices, qwen.context_window, qwen.reasoning) == (None, 16384, True)
     assert qwen.compat.thinking_format == "openai"
     assert (glm.prices.base.output, glm.context_window) == (2, None)
     assert proxied.prices.base.output > 0

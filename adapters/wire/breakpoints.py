@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ama.adapters.wire.history import Piece
 from ama.adapters.wire.payload import Json, as_object, dump
@@ -60,11 +61,15 @@ def order_lifetimes(payload: Json) -> Json:
 
 
 def _positions_of(call_ids: Sequence[str], request: ModelRequest) -> list[int]:
-    return [
+    """Searched from the end, near which they are."""
+    messages = request.messages
+    found = (
         position
-        for position, message in enumerate(request.messages if call_ids else ())
-        if isinstance(message, ToolResultMessage) and message.tool_call_id in call_ids
-    ]
+        for position in reversed(range(len(messages)))
+        if isinstance(message := messages[position], ToolResultMessage)
+        and message.tool_call_id in call_ids
+    )
+    return sorted(islice(found, len(call_ids)))
 
 
 def _markable_before(pieces: list[Piece], end: int) -> int | None:

@@ -84,7 +84,7 @@ class Context:
             self._reads.start_prompt()
         elif isinstance(message, ToolResultMessage):
             message = self._reads.shorten(message)
-            tokens = message_tokens(message)
+            tokens = tokens if message is entry.item else message_tokens(message)
         self.visible.append(Visible(entry, message, tokens, whole_tokens))
         self.estimated_tokens += tokens
         if self.pruned:
@@ -130,8 +130,8 @@ def _pruned(branch: Sequence[Entry]) -> "Pruned | None":
 
 
 def _without_thinking(reply: Message) -> Message:
-    if not isinstance(reply, AssistantMessage):
-        return reply
+    if not isinstance(reply, AssistantMessage) or Thinking not in map(type, reply.content):
+        return reply  # The same object, so that it is not encoded again.
     return replace(reply, content=tuple(b for b in reply.content if not isinstance(b, Thinking)))
 
 

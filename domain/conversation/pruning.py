@@ -113,10 +113,13 @@ class Outputs:
 
     def _gain(self, outputs: Sequence[Output]) -> int:
         """A repeated read that stays is shown in full once the earlier one is gone."""
+        gain = sum(output.gain_tokens for output in outputs)
+        if not self._shortened:
+            return gain
         paths = {_path_of(output.result) for output in outputs}
         going = {output.number for output in outputs}
         regrown = (more for n, path, more in self._shortened if path in paths and n not in going)
-        return sum(output.gain_tokens for output in outputs) - sum(regrown)
+        return gain - sum(regrown)
 
     def _least_gain(self, usual: float) -> float:
         least = self._settings.prune.clear_at_least

@@ -11,6 +11,7 @@ from ama.adapters.config.shapes import (
     ANY_OBJECT,
     BASE_URL,
     COUNT,
+    FLAG,
     NAME,
     POSITIVE_COUNT,
     TEXT,

@@ -8,7 +8,7 @@ from typing import Any
 from ama.domain.text import one_line
 
 _PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
-_SUBJECT_KEYS = ("command", "pattern", "path", "description")
+_SUBJECT_KEYS = ("command", "pattern", "path", "description", "script")
 
 
 def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:

@@ -2,7 +2,8 @@
 
     python mcp_server.py [TOOLS.json]
 
-The file adds tools that echo their arguments. It is read again for each listing.
+The file lists other tools in their place, which echo their arguments.
+It is read again for each listing.
 """
 
 import json
@@ -47,8 +48,13 @@ def config(*arguments, **entry):
     return {"command": sys.executable, "args": ["-S", __file__, *map(str, arguments)], **entry}
 
 
-def tool(name, description="", **schema):
-    return {"name": name, "description": description, "inputSchema": {"type": "object", **schema}}
+def configure(ama, **servers):
+    ama.config_dir.mkdir(exist_ok=True)
+    (ama.config_dir / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+
+
+def tool(name, about="", /, **schema):
+    return {"name": name, "description": about, "inputSchema": {"type": "object", **schema}}
 
 
 def answer(request, extra_tools=None):
@@ -73,6 +79,8 @@ def answer(request, extra_tools=None):
 
 
 def call(name, arguments):
+    if tokens := os.environ.get("RESULT_TOKENS"):
+        return f"{len(seen)} " + "abc " * int(tokens)
     match name:
         case "pid":
             return str(os.getpid())

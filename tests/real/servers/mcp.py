@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.real.servers.install import installed, make_venv, run
+from tests.real.servers.install import from_conda, installed, make_venv, run
 
 NPM_PACKAGES = (
     "@modelcontextprotocol/server-everything@2026.8.31",
@@ -12,11 +12,16 @@ NPM_PACKAGES = (
 GIT_SERVER = "mcp-server-git==2026.10.19"
 
 
-def npm_program(name: str) -> Path:
-    def install(folder: Path) -> None:
-        run("npm", "install", "--ignore-scripts", "--prefix", folder, *NPM_PACKAGES)
+def npm_program(name: str, packages: tuple[str, ...] = NPM_PACKAGES) -> list[str]:
+    """The command that runs it. The conformance suite needs a newer Node than many systems have."""
 
-    return installed("mcp-npm", " ".join(NPM_PACKAGES), install) / "node_modules" / ".bin" / name
+    def install(folder: Path) -> None:
+        run("npm", "install", "--ignore-scripts", "--prefix", folder, *packages)
+
+    group = "mcp-npm" if packages == NPM_PACKAGES else "mcp-npm-more"
+    folder = installed(group, " ".join(packages), install)
+    node = from_conda("node", "nodejs=26") / "node"
+    return [str(node), str(folder / "node_modules" / ".bin" / name)]
 
 
 def git_server() -> Path:

@@ -25,6 +25,7 @@ from ama.domain.version import VERSION
 T = TypeVar("T")
 
 _MAX_PAGES = 100
+_CLOSE_S = 3
 _SILENCE = logging.NullHandler()
 
 
@@ -78,6 +79,8 @@ class SdkConnection:
         if not self._ready.is_set() and not self._ended.is_set():
             self._holder.cancel()
         self._ended.set()
+        await asyncio.wait([self._holder], timeout=_CLOSE_S)
+        self._holder.cancel()  # An HTTP server may leave even the goodbye unanswered.
         await asyncio.wait([self._holder])
 
     async def _hold(self) -> None:

@@ -54,7 +54,7 @@ class HttpTransport:
             http.headers.update(self._at.headers)
             http.event_hooks["response"].append(self._note_status)
             if not self._has_own_key:
-                http.auth = await self._auth()
+                http.auth = await self._auth(self._ask_for_login)
             async with streamable_http_client(
                 self._at.url, http_client=http, max_sse_event_size=MAX_PAYLOAD_BYTES
             ) as streams:
@@ -69,8 +69,8 @@ class HttpTransport:
             open_browser(url, self._environ)
 
         try:
-            auth = await self._auth(partial(oauth.authorize_in_browser, open_url=open_url))
-            await auth.authorize()
+            handler = partial(oauth.authorize_in_browser, open_url=open_url)
+            await handler(await self._auth(handler), self._tokens.challenge(self._at.url))
         except oauth.PreRegistrationRequiredError as error:
             raise ConfigError(
                 f"{error.issuer} does not register clients by itself. Register ama there, with "
@@ -79,7 +79,13 @@ class HttpTransport:
         except oauth.OAuthError as error:
             raise ServerFailed(f"The login failed: {error}.", code="login_failed") from error
 
-    async def _auth(self, handler: oauth.AuthorizationHandler | None = None) -> oauth.UserAuth:
+    async def _ask_for_login(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
+        """A run opens no browser. It notes the scopes that the next login must ask for."""
+        if challenge and challenge.scopes:
+            await self._tokens.keep_challenge(challenge)
+        raise oauth.AuthorizationRequiredError
+
+    async def _auth(self, handler: oauth.AuthorizationHandler) -> oauth.UserAuth:
         def auth_with(settings: oauth.ServerSettings) -> oauth.UserAuth:
             app = oauth.OAuthApp(
                 "ama",
@@ -168,7 +174,7 @@ class _TokenStore(oauth.InMemoryOAuthStore):
     async def get(self, key: oauth.StoreKey) -> str | None:
         if key.kind != "tokens" or not key.context:
             return await super().get(key)
-        login = self._file.mcp_login(key.context.server_url)
+        login = self._entry(key.context.server_url).get("oauth")
         return json.dumps(login, ensure_ascii=False, separators=(",", ":")) if login else None
 
     async def compare_and_set(
@@ -179,5 +185,20 @@ class _TokenStore(oauth.InMemoryOAuthStore):
         async with self._file.locked():
             if await self.get(key) != expected:
                 return False
-            self._file.save_mcp_login(key.context.server_url, json.loads(value) if value else None)
+            self._save(key.context.server_url, oauth=json.loads(value) if value else None)
             return True
+
+    def challenge(self, url: str) -> oauth.Challenge | None:
+        params = self._entry(url).get("challenge")
+        return oauth.Challenge(server_url=url, params=params) if params else None
+
+    async def keep_challenge(self, challenge: oauth.Challenge) -> None:
+        async with self._file.locked():
+            self._save(challenge.server_url, challenge=challenge.params)
+
+    def _entry(self, url: str) -> Mapping[str, Any]:
+        return self._file.mcp_login(url) or {}
+
+    def _save(self, url: str, **parts: object) -> None:
+        entry = {name: part for name, part in {**self._entry(url), **parts}.items() if part}
+        self._file.save_mcp_login(url, entry or None)

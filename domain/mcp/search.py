@@ -4,8 +4,9 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 from ama.domain.mcp.server import McpTool
 from ama.domain.text import clip_middle, one_line
@@ -13,32 +14,42 @@ from ama.domain.text import clip_middle, one_line
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Thai, Japanese, Chinese and Korean, where spaces do not mark off the words."""
 _NAME_WEIGHT = 3
-_MAX_SHOWN = 5
-_MAX_NAMED = 20
+_CLOSE_SCORE = 0.9
+"""A schema is shown only for a match nearly as good as the best: each stays in the history."""
+_MAX_SHOWN = 3
+_MAX_NAMED = 10
 _MAX_LISTED = 300
-_SHOWN_CHARS = 8000
+_SHOWN_CHARS = 2500
 _DESCRIPTION_CHARS = 2000
 
 
 def search_result(query: str, tools: Sequence[McpTool]) -> str:
     """The best matches with their schemas, then the names of the next. With none, all names."""
-    matches = ranked(query, tools)
+    scored = _scored(query, tools)
+    matches = [tool for _, tool in scored]
     if not matches:
         lead = "No tool matches. These exist" if query else "These tools exist"
         return f"{lead}; search for a name to get its schema.\n{_names(tools, _MAX_LISTED)}"
     shown = [described(matches[0])]
-    for text in map(described, matches[1:_MAX_SHOWN]):
-        if sum(map(len, shown)) + len(text) > _SHOWN_CHARS:
+    for score, tool in scored[1:_MAX_SHOWN]:
+        text = described(tool)
+        if score < _CLOSE_SCORE * scored[0][0] or sum(map(len, shown)) + len(text) > _SHOWN_CHARS:
             break
         shown.append(text)
     if others := matches[len(shown) :]:
-        shown.append(f"Other matches:\n{_names(others, _MAX_NAMED)}")
+        shown.append(
+            f"Other matches; search for a name to get its schema:\n{_names(others, _MAX_NAMED)}"
+        )
     return "\n\n".join(shown)
 
 
 def ranked(query: str, tools: Sequence[McpTool]) -> list[McpTool]:
     """The tools that match, best first. A rare word counts more, as does one in a name."""
-    if exact := [tool for tool in tools if query in (tool.name, tool.address)]:
+    return [tool for _, tool in _scored(query, tools)]
+
+
+def _scored(query: str, tools: Sequence[McpTool]) -> list[tuple[float, McpTool]]:
+    if exact := [(1.0, tool) for tool in tools if query in (tool.name, tool.address)]:
         return exact
     wanted = _terms(query)
     found = [
@@ -51,14 +62,30 @@ def ranked(query: str, tools: Sequence[McpTool]) -> list[McpTool]:
 
     scored = [(_NAME_WEIGHT * weight(name) + weight(text), tool) for name, text, tool in found]
     scored.sort(key=lambda pair: (-pair[0], len(pair[1].name), pair[1].address))
-    return [tool for score, tool in scored if score]
+    return [pair for pair in scored if pair[0]]
 
 
 def described(tool: McpTool) -> str:
-    schema = {name: part for name, part in tool.schema.items() if name != "$schema"}
     description = clip_middle(one_line(tool.description), _DESCRIPTION_CHARS)
-    arguments = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-    return f"{tool.address}: {description}\n{arguments}"
+    return f"{tool.address}: {description}\n{_compact(_without_unused(tool.schema))}"
+
+
+def _without_unused(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Some servers copy every definition of their API into each tool."""
+    kept = {name: part for name, part in schema.items() if name not in ("$schema", "$defs")}
+    definitions = schema.get("$defs")
+    unused = dict(definitions) if isinstance(definitions, Mapping) else {}
+    waiting = [_compact(kept)]
+    while waiting:
+        for name in re.findall(r'"#/\$defs/([^"/]+)', waiting.pop()):
+            if name in unused:
+                kept.setdefault("$defs", {})[name] = definition = unused.pop(name)
+                waiting.append(_compact(definition))
+    return kept
+
+
+def _compact(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
 def _names(tools: Sequence[McpTool], limit: int) -> str:

@@ -16,6 +16,7 @@ def open_container(
     profile: str | None = None,
     auth_file: str | None = None,
     session_dir: str | None = None,
+    trust: bool | None = None,
     warn: Callable[[str], None] = output.warn,
 ) -> Container:
     """A container on this process's folder and environment."""
@@ -23,7 +24,9 @@ def open_container(
 
     load_lean("dependency_injector.containers")
     return Container(
-        StartupOptions(warn=warn, profile=profile, auth_file=auth_file, session_dir=session_dir)
+        StartupOptions(
+            warn=warn, profile=profile, auth_file=auth_file, session_dir=session_dir, trust=trust
+        )
     )
 
 

@@ -23,20 +23,25 @@ SAMPLES = {"string": "text", "number": 2, "integer": 2, "boolean": True}
 
 async def use_every_tool(link, context):
     tools = await link.list_tools()
-    samples = [{"name": tool.name, "arguments": sample_for(tool.schema)} for tool in tools]
+    samples = [{"name": tool.name, "arguments": sample_for(tool, tools)} for tool in tools]
     for call in context.get("toolCalls", samples):
         await link.call(call["name"], call["arguments"], print)
 
 
-def sample_for(schema):
-    properties = schema.get("properties", {})
+def sample_for(tool, tools):
+    properties = tool.schema.get("properties", {})
+    if "schema" in properties:  # It asks to be told the other tool's schema, as the client saw it.
+        return {"schema": next(other.schema for other in tools if other is not tool)}
     return {name: SAMPLES.get(str(part.get("type")), {}) for name, part in properties.items()}
 
 
 async def main(url, context, ama):
     entry = {"url": url}
     if "client_id" in context:
-        entry["oauth"] = {"clientId": context["client_id"], "clientSecret": context["client_secret"]}
+        entry["oauth"] = {
+            "clientId": context["client_id"],
+            "clientSecret": context["client_secret"],
+        }
     mcp = Container(ama.launch()).agent.mcp()
     (server,) = mcp.servers_from({"suite": entry})
     visits = []
@@ -50,6 +55,8 @@ async def main(url, context, ama):
             for _ in range(MAX_LOGINS):
                 with suppress(ToolError):
                     return await use_every_tool(link, context)
+                if link.state().status == "ready":  # The suite lists tools that it does not serve.
+                    return None
                 if link.state().status != "needs_login":
                     break
                 await link.login(visit)

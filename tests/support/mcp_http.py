@@ -15,6 +15,7 @@ class _Server(ThreadingHTTPServer):
     session = "first"
     issued = 0
     floods = False
+    is_silent = False
 
     @property
     def origin(self):
@@ -42,6 +43,12 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(405)
 
+    def do_DELETE(self):
+        if self.server.is_silent:
+            self.rfile.read()  # Until the client hangs up.
+        else:
+            self._send(200)
+
     def do_POST(self):
         server, body = self.server, self.rfile.read(int(self.headers["content-length"]))
         if self.path == "/registration":
@@ -55,6 +62,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(401, **{"www-authenticate": "Bearer"})
         elif self.headers["mcp-session-id"] not in (None, server.session):
             self._send(404)
+        elif server.is_silent and b"tools/list" in body:
+            self.rfile.read()
         elif server.floods:
             self._send(200)
             with suppress(OSError):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ama.domain.mcp.server import McpServerState
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Include the project's servers, unasked.")]
 InProject = Annotated[bool, typer.Option("--project", help="Use this folder's .mcp.json.")]
 
 
@@ -52,9 +53,9 @@ def add(
     say(f"Added {name} to {path}. Check it with `ama mcp list`.")
 
 
-def list_servers(as_json: AsJson = False) -> None:
+def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
     """Start each server, and show its state and last error."""
-    container = open_container()
+    container = open_container(trust=trust or None)
     states = run_online(container, container.agent.mcp().manage().check())
     if as_json:
         say_json(list(map(container.reports.to_json_value(), states)))
@@ -71,11 +72,11 @@ def remove(name: Name, project: InProject = False) -> None:
     say(f"Removed {name} from {run_online(container, removing)}.")
 
 
-def login(name: Name) -> None:
+def login(name: Name, trust: Trust = False) -> None:
     """Sign in to a server through the browser."""
     from ama.common.presenter import word
 
-    container = open_container()
+    container = open_container(trust=trust or None)
     manage = container.agent.mcp().manage()
     state = run_online(container, manage.login(name, lambda notice: note(word(notice))))
     if state.status != "ready":

@@ -1,7 +1,8 @@
 """Bills a task of 30 MCP calls, through the `mcp` tool and with every tool declared.
 
 The tools are those that seven real servers list. A stand-in answers the calls, so that none
-reaches a service. The model is scripted: it searches once for each of the ten tools that it uses.
+reaches a service. The model is scripted: it searches for each of the ten tools that it uses by the
+words in its name, and again if that does not show the schema.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from ama.container import Container
 from ama.domain.mcp.declaration import declared
+from ama.domain.mcp.search import search_result
 from tests.real.servers.mcp import git_server, npm_program
 from tests.support import mcp_server
 from tests.support.command import Ama
@@ -45,7 +47,9 @@ async def real_tools(ama):
         "notion": npm_program("notion-mcp-server", MORE_SERVERS),
     }
     mcp, tools = Container(ama.launch()).agent.mcp(), []
-    for server in mcp.servers_from({n: {"command": c[0], "args": c[1:]} for n, c in commands.items()}):
+    for server in mcp.servers_from(
+        {n: {"command": c[0], "args": c[1:]} for n, c in commands.items()}
+    ):
         async with mcp.links.to(server) as link:
             tools += await link.list_tools()
     return tools
@@ -65,6 +69,8 @@ def task(tools, seed, *, direct):
             found.add(tool.address)
             words = tool.name.replace("_", " ").replace("-", " ")
             yield Reply(calls=[Call("mcp", {"search": words})])
+            if f"{tool.address}: " not in search_result(words, tools):
+                yield Reply(calls=[Call("mcp", {"search": tool.address})])
         yield Reply(calls=[Call("mcp", {"call": tool.address, "arguments": arguments})])
     yield Reply("Done.")
 
@@ -103,7 +109,9 @@ def main():
         is_met = target is None or own / other <= target
         all_met &= is_met
         verdict = f"{target}×{'' if is_met else ' MISSED'}" if target else "none"
-        print(f"| {name} | {len(tools)} | {own:.3f} | {other:.3f} | {own / other:.2f}× | {verdict} |")
+        print(
+            f"| {name} | {len(tools)} | {own:.3f} | {other:.3f} | {own / other:.2f}× | {verdict} |"
+        )
     return 0 if all_met else 1
 
 

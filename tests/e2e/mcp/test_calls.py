@@ -39,7 +39,9 @@ def test_the_first_request_is_small_and_starts_and_loads_nothing(ama, relay):
 
 def test_a_search_reaches_every_page_and_its_tool_can_be_called(ama, relay):
     tools = [tool(f"a{n}", "Filler.") for n in range(120)]
-    configure(ama, t=config(listing(ama, *tools, tool("weather", "查询城市的天气", required=["c"]))))
+    configure(
+        ama, t=config(listing(ama, *tools, tool("weather", "查询城市的天气", required=["c"])))
+    )
     found, lacking, called, unknown = results_of(
         ama, relay, search("北京天气"), call("t/weather"), call("t/weather", c=1), call("t/wether")
     )

@@ -11,7 +11,7 @@ from tests.support.mcp_http import serve_mcp
 from tests.support.mcp_runs import call, results_of
 from tests.support.mcp_server import config, configure
 from tests.support.ports import free_port
-from tests.support.relay import Reply
+from tests.support.relay import Call, Reply
 
 
 @pytest.fixture
@@ -83,8 +83,10 @@ def test_a_login_is_stored_beside_the_keys_renewed_masked_and_removed(ama, relay
 
     assert ama.here("mcp", "login", "t").stdout == "Signed in to t.\n"
     server.token = "expired"
-    (result,) = results_of(ama, relay, call("t/echo", text="access-token-number-2"))
-    assert (result.text, server.issued) == ("[ama:secret]", 2)
+    (result,) = results_of(ama, relay, call("t/echo", text="hi"))
+    assert (result.text, server.issued) == ("hi", 2)
+    (ama.cwd / "copy").write_text(server.token)
+    assert "[ama:secret]" in results_of(ama, relay, Call("read", {"path": "copy"}))[0].text
     assert "refresh-me-2" in auth.read_text()
     assert stat.S_IMODE(auth.stat().st_mode) == 0o600
 
@@ -107,6 +109,12 @@ def test_an_endless_reply_is_cut_off(ama, server):
     server.floods = True
     configure(ama, t={"url": server.url})
     assert "over 32 MB" in states(ama)["t"]["lastError"]
+
+
+def test_a_server_that_falls_silent_does_not_hold_ama(ama, server):
+    server.is_silent = True
+    configure(ama, t={"url": server.url, "timeoutMs": 100})
+    assert "did not answer" in states(ama)["t"]["lastError"]
 
 
 async def test_a_session_that_the_server_forgot_is_opened_again(ama, relay, server):

@@ -1,8 +1,12 @@
 """Real MCP servers, and the official conformance suite."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.real.servers.install import from_conda, installed, make_venv, run
+from tests.real.servers.process import serving
+from tests.support.ports import free_port
 
 NPM_PACKAGES = (
     "@modelcontextprotocol/server-everything@2026.8.31",
@@ -27,3 +31,18 @@ def npm_program(name: str, packages: tuple[str, ...] = NPM_PACKAGES) -> list[str
 def git_server() -> Path:
     folder = installed("mcp-git", GIT_SERVER, lambda folder: make_venv(folder, GIT_SERVER))
     return folder / "bin" / "mcp-server-git"
+
+
+@contextmanager
+def serve_everything() -> Iterator[str]:
+    """Yields the address of server-everything on streamable HTTP."""
+    port, (node, program) = free_port(), npm_program("mcp-server-everything")
+    command = [
+        node,
+        "--import",
+        Path(__file__).with_name("loopback.mjs"),
+        program,
+        "streamableHttp",
+    ]
+    with serving(command, port, None, env={"PORT": str(port)}) as url:
+        yield f"{url}/mcp"

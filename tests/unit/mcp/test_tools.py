@@ -39,6 +39,13 @@ def test_without_a_match_the_model_gets_the_names():
     assert "hub/: listIssues, create_issue" in search_result("提交", TOOLS)
 
 
+def test_a_schema_is_shown_with_only_the_definitions_that_it_uses():
+    definitions = {"a": {"$ref": "#/$defs/b"}, "b": {"type": "string"}, "unused": {}}
+    schema = {"properties": {"x": {"$ref": "#/$defs/a"}}, "$defs": definitions}
+    shown = json.loads(search_result("t", [McpTool("s", "t", "", schema)]).split("\n")[1])
+    assert list(shown["$defs"]) == ["a", "b"]
+
+
 def test_declared_names_are_safe_and_distinct():
     pairs = [("a", "b.c"), ("a", "b c"), ("a__b", "c"), ("a", "b__c"), ("地图", "x" * 99)]
     names = {declared(McpTool(*pair, "", {})).name for pair in pairs}

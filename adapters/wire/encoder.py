@@ -10,6 +10,8 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.value import value
 
 OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_ADAPTIVE_EFFORTS = {"off": "none", "minimal": "low"}
+"""These models have no minimal effort, and may think unless they are told not to."""
 
 
 @value
@@ -46,12 +48,14 @@ def is_capped(request: ModelRequest) -> bool:
 
 
 def effort(request: ModelRequest) -> str | None:
-    """The provider's word for the level. `off` has one only where the model's map gives it."""
+    """The provider's word for the level. For most models, `off` has none."""
     if not request.model.reasoning:
         return None
     mapped = request.model.thinking_map.get(request.thinking)
     if isinstance(mapped, str):
         return mapped
+    if request.model.compat.adaptive_thinking:
+        return _ADAPTIVE_EFFORTS.get(request.thinking, request.thinking)
     return None if request.thinking == "off" else request.thinking
 
 

@@ -55,14 +55,14 @@ def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
         tools[-1] |= on_tools
     system = [{"type": "text", "text": request.system} | on_system]
     thinking = _thinking(request)
-    level = _effort(request) if thinking.get("type") == "adaptive" else None
+    level = effort(request) if thinking.get("type") == "adaptive" else None
     max_tokens = _max_tokens(request, thinking.get("budget_tokens", 0))
     fields = {
         "model": model.id,
         "max_tokens": max_tokens,
         "stream": True if max_tokens else None,
         "thinking": thinking or None,
-        "output_config": {"effort": _effort(opening)} if level else None,
+        "output_config": {"effort": effort(opening)} if level else None,
         "tools": tools or None,
         "system": system if request.system.strip() else None,
     }
@@ -98,13 +98,8 @@ def _thinking(request: ModelRequest) -> Json:
     return thinking
 
 
-def _effort(request: ModelRequest) -> str | None:
-    word = effort(request)
-    return "low" if word == "minimal" else word
-
-
 def _level_change(request: ModelRequest) -> Json:
-    return {"role": "system", "content": [], "output_config": {"effort": _effort(request)}}
+    return {"role": "system", "content": [], "output_config": {"effort": effort(request)}}
 
 
 def _max_tokens(request: ModelRequest, budget: int) -> int:

@@ -122,3 +122,8 @@ def test_open_models_that_have_efforts_get_one_on_messages(model_id):
 def test_a_configured_output_limit_is_asked_for_in_full():
     model = Models({"hub": relay({"id": "kimi-k3", "maxTokens": 300_000})}).resolve("hub/kimi-k3")
     assert body_of(a_request(model).within_window())["max_tokens"] == 300_000
+
+
+@pytest.mark.parametrize(("level", "sent"), [("off", "none"), ("minimal", "low")])
+def test_claude_on_chat_gets_its_lowest_levels_in_words_that_it_has(level, sent):
+    assert body_of(a_request(on_relay("claude-opus-5"), thinking=level))["reasoning_effort"] == sent

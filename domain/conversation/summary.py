@@ -82,7 +82,7 @@ def excerpt_of(part: Sequence[Visible], max_tokens: int) -> str:
     for seen in part:
         item = seen.entry.item
         if isinstance(item, Compaction | BranchSummary):
-            asked.append(_without_added_blocks(item.summary))
+            asked.append(without_added_blocks(item.summary))
         elif isinstance(item, UserMessage):
             asked += _lines(item)
         else:
@@ -139,10 +139,11 @@ def with_file_lists(summary: str, files: dict[str, list[str]], *, state: str = "
     )
     tagged = (f"<{tag}>\n{text}\n</{tag}>" for tag, text in blocks if text)
     # A model may copy an earlier summary's blocks; they are rebuilt here.
-    return "\n\n".join((_without_added_blocks(summary), *tagged))
+    return "\n\n".join((without_added_blocks(summary), *tagged))
 
 
-def _without_added_blocks(summary: str) -> str:
+def without_added_blocks(summary: str) -> str:
+    """What the model wrote, without the lists and the note that ama adds for it."""
     for tag in _ADDED_TAGS:
         summary = summary.partition(f"\n<{tag}>")[0]
     return summary.strip()

@@ -125,7 +125,9 @@ async def test_going_back_and_compacting(face, relay, ama):
     await face.prompt("gamma")
     assert "made.txt" in await face.plan_undo()
     assert (ama.cwd / "made.txt").exists()
+    assert "made.txt" in await face.diff()
     assert await face.undo() == "gamma"
+    assert "made.txt" not in await face.diff()
     assert not (ama.cwd / "made.txt").exists()
 
     assert await face.go_to("beta") == "beta"

@@ -4,6 +4,7 @@ import os
 import re
 
 from ama.common.commands.app import App
+from ama.domain.conversation.summary import without_added_blocks
 from ama.domain.errors import UsageError
 from ama.domain.globs import with_home
 from ama.domain.text import one_line
@@ -11,7 +12,7 @@ from ama.domain.text import one_line
 
 async def compact(app: App, instructions: str) -> None:
     done = await app.wait_for("Compacting", app.session.compact(instructions or None))
-    app.show_markdown(done.summary)
+    app.show_markdown(without_added_blocks(done.summary))
 
 
 async def name(app: App, typed: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from ama.adapters.files import file_lock, make_private_folder, read_user_text, write_atomically
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import Correction, Remedy
+from ama.domain.phrase import phrase
 
 FILE_NAME = "corrections.json"
 _VERSION = 1
@@ -28,7 +29,7 @@ class CorrectionsFile:
             try:
                 self._known = self._read()
             except (OSError, AmaError) as error:
-                self.warn(f"ama goes on without its corrections: {error}")
+                self.warn(phrase("ama goes on without its corrections: {error}", error=error))
         return [each for each in self._known if each.expires_at > self.now()]
 
     def add(self, correction: Correction) -> None:
@@ -40,7 +41,12 @@ class CorrectionsFile:
                 text = json.dumps({"version": _VERSION, "corrections": rows}, indent=2)
                 write_atomically(self.path, f"{text}\n".encode(), mode=0o600)
         except (OSError, AmaError) as error:
-            self.warn(f"A correction holds only until ama exits, as it cannot be saved: {error}")
+            self.warn(
+                phrase(
+                    "A correction holds only until ama exits, as it cannot be saved: {error}",
+                    error=error,
+                )
+            )
 
     def clear(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -59,7 +65,9 @@ class CorrectionsFile:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-            message = f"{self.path} cannot be read. `ama doctor --forget` deletes it."
+            message = phrase(
+                "{path} cannot be read. `ama doctor --forget` deletes it.", path=self.path
+            )
             raise AmaError(message, code="bad_corrections") from None
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ama.domain.errors import AmaError, ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 if TYPE_CHECKING:
@@ -36,7 +37,13 @@ def read_limited(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
-        raise ConfigError(f"{path} is over the limit of {max_bytes / MB:g} MB. Make it smaller.")
+        raise ConfigError(
+            phrase(
+                "{path} is over the limit of {limit:g} MB. Make it smaller.",
+                path=path,
+                limit=max_bytes / MB,
+            )
+        )
     return data
 
 
@@ -54,7 +61,12 @@ def decode_user_text(data: bytes, source: object) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(
-            f"{source}, line {line}: the text is not valid {error.encoding}. Save it as UTF-8."
+            phrase(
+                "{source}, line {line}: the text is not valid {encoding}. Save it as UTF-8.",
+                source=source,
+                line=line,
+                encoding=error.encoding,
+            )
         ) from None
 
 
@@ -178,7 +190,11 @@ def _lock_beside(path: Path) -> "BaseFileLock":
 
 def _still_locked(path: Path, wait_s: float) -> AmaError:
     return AmaError(
-        f"Another ama process has held {path} for {wait_s:g} s. Let it finish, then try again.",
+        phrase(
+            "Another ama process has held {path} for {wait_s:g} s. Let it finish, then try again.",
+            path=path,
+            wait_s=wait_s,
+        ),
         code="file_locked",
     )
 

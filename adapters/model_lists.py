@@ -25,6 +25,7 @@ from ama.domain.models.facts import FREE, NO_FACTS, ModelFacts, PriceList
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Api, Model
 from ama.domain.models.request import Credential
+from ama.domain.phrase import phrase
 from ama.domain.relays.discovery import ServedModel
 from ama.domain.secrets import Secrets
 from ama.domain.text import host_of, shown
@@ -35,7 +36,7 @@ PAGE_SIZE = "1000"
 MAX_PAGES = 1000
 LM_STUDIO_OWNER = "organization_owner"
 _SELF_HOSTING_OWNERS = (LM_STUDIO_OWNER, "llamacpp", "vllm", "sglang")
-_ADDRESS_ADVICE = "Give the address of the API, which often ends in /v1."
+_ADDRESS_ADVICE = phrase("Give the address of the API, which often ends in /v1.")
 _HINTS: dict[str, Api] = {
     "openai": "openai-completions",
     "openai-response": "openai-responses",
@@ -125,8 +126,13 @@ class HttpModelLists:
             # A server that ignores the cursor would give the same page for ever.
             if not cursor or cursor == previous:
                 return entries
-        limits = f"{MAX_PAYLOAD_BYTES >> 20} MB or {MAX_PAGES} pages"
-        message = f"The list at {shown(url)} is past the limit of {limits}. Check the address."
+        message = phrase(
+            "The list at {url} is past the limit of {megabytes} MB or {pages} pages. "
+            "Check the address.",
+            url=shown(url),
+            megabytes=MAX_PAYLOAD_BYTES >> 20,
+            pages=MAX_PAGES,
+        )
         raise CallFailed("bad_reply", message)
 
     def _page(self, url: str, reply: HttpReply) -> tuple[Json, list[Any]]:
@@ -139,8 +145,13 @@ class HttpModelLists:
         if reply.status in (404, 405):
             raise CallFailed(
                 "bad_request",
-                f"{shown(url)} has no model list ({reply.status}). {_ADDRESS_ADVICE} "
-                "If the server lists no models, write them in with `ama config edit`.",
+                phrase(
+                    "{url} has no model list ({status}). {advice} "
+                    "If the server lists no models, write them in with `ama config edit`.",
+                    url=shown(url),
+                    status=reply.status,
+                    advice=_ADDRESS_ADVICE,
+                ),
                 status=reply.status,
             )
         if reply.status >= 300 or page.get("error"):
@@ -155,8 +166,12 @@ class HttpModelLists:
             return page, []
         raise CallFailed(
             "bad_reply",
-            f"{shown(url)} sent no model list but {quoted(page_summary(reply.body), mask)}. "
-            + _ADDRESS_ADVICE,
+            phrase(
+                "{url} sent no model list but {page}. {advice}",
+                url=shown(url),
+                page=quoted(page_summary(reply.body), mask),
+                advice=_ADDRESS_ADVICE,
+            ),
         )
 
 

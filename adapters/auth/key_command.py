@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ama.adapters.clock import time_limit
 from ama.domain.errors import AmaError
+from ama.domain.phrase import phrase
 
 TIMEOUT_S = 10.0
 MAX_OUTPUT_BYTES = 65536
@@ -26,7 +27,7 @@ async def run_key_command(
             start_new_session=True,
         )
     except (OSError, ValueError):
-        raise AmaError("The key command could not be started.") from None
+        raise AmaError(phrase("The key command could not be started.")) from None
     try:
         async with time_limit(timeout_s):
             output = await _read_output(process)
@@ -34,10 +35,12 @@ async def run_key_command(
     except BaseException as stopped:
         await _kill(process)
         if isinstance(stopped, TimeoutError):
-            raise AmaError(f"The key command did not finish in {timeout_s:g} s.") from None
+            raise AmaError(
+                phrase("The key command did not finish in {timeout_s:g} s.", timeout_s=timeout_s)
+            ) from None
         raise
     if status:
-        raise AmaError(f"The key command exited with status {status}.")
+        raise AmaError(phrase("The key command exited with status {status}.", status=status))
     return output.decode("utf-8-sig", errors="replace")
 
 
@@ -47,7 +50,9 @@ async def _read_output(process: asyncio.subprocess.Process) -> bytes:
         await process.stdout.readexactly(MAX_OUTPUT_BYTES + 1)
     except asyncio.IncompleteReadError as whole:
         return whole.partial
-    raise AmaError(f"The key command printed more than {MAX_OUTPUT_BYTES // 1024} KB.")
+    raise AmaError(
+        phrase("The key command printed more than {limit} KB.", limit=MAX_OUTPUT_BYTES // 1024)
+    )
 
 
 async def _kill(process: asyncio.subprocess.Process) -> None:

@@ -32,6 +32,7 @@ from ama.adapters.files import (
 )
 from ama.application.ports.system import Warn
 from ama.domain.models.keys import Login, StoredCredential, StoredKey
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import camel_case
 
@@ -148,7 +149,7 @@ class FileAuthStore:
         self._mode_checked = True
         if self._path.stat().st_mode & _GROUP_AND_OTHERS:
             path = shlex.quote(str(self._path))
-            self._warn(f"Other users can open your keys. Run: chmod 600 {path}")
+            self._warn(phrase("Other users can open your keys. Run: chmod 600 {path}", path=path))
 
 
 def entries_in(document: object, source: object) -> dict[str, StoredCredential]:
@@ -212,5 +213,7 @@ def with_changes(
         return JsonEdit("set", ("providers", name), row)
 
     result = edited(current, [edit(*change) for change in changes.items()], source)
-    entries_in(value_of(result, source), f"The change to {source} was not saved")
+    entries_in(
+        value_of(result, source), phrase("The change to {source} was not saved", source=source)
+    )
     return None if result == current else result

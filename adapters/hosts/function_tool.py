@@ -14,6 +14,7 @@ from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Image, Text, ToolSpec
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Access, Action, Preview
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_-]{0,63}"  # What every vendor takes.
@@ -32,8 +33,11 @@ class FunctionTool:
         name = name or str(getattr(function, "__name__", ""))
         if not re.fullmatch(_NAME, name):
             raise UsageError(
-                f"{name or function!r} cannot name a tool. Give it one of up to 64 letters, "
-                "digits, _ and -: ama.tool(function, name=...)."
+                phrase(
+                    "{name!r} cannot name a tool. Give it one of up to 64 letters, digits, _ and "
+                    "-: ama.tool(function, name=...).",
+                    name=name or function,
+                )
             )
         try:
             signature = inspect.signature(function, eval_str=True)
@@ -41,7 +45,11 @@ class FunctionTool:
         except UNUSABLE_TYPE as error:
             reason = str(error).partition("\n")[0].partition(". ")[0]
             raise UsageError(
-                f"The tool '{name}' needs named parameters whose types fit JSON: {reason}"
+                phrase(
+                    "The tool '{name}' needs named parameters whose types fit JSON: {reason}",
+                    name=name,
+                    reason=reason,
+                )
             ) from error
         self._function = function
         self._names = list(signature.parameters)

@@ -12,12 +12,13 @@ from types import ModuleType
 
 from ama.application.host import HOST_API, Host
 from ama.domain.errors import HostError
+from ama.domain.phrase import phrase
 
 
 async def load_host(path: Path, api: Host) -> None:
     """Run the file, then its `create(api)`."""
     if not path.is_file():
-        raise HostError(f"The host module {path} does not exist. Check the path.")
+        raise HostError(phrase("The host module {path} does not exist. Check the path.", path=path))
     try:
         with redirect_stdout(sys.stderr):
             created = _create_of(_run(path))(api)
@@ -27,10 +28,15 @@ async def load_host(path: Path, api: Host) -> None:
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}," for frame in frames if frame.filename == str(path)]
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        place = phrase("{path}, line {line},", path=path, line=lines[-1]) if lines else path
         raise HostError(
-            f"The host module {path}{''.join(lines[-1:])} failed: "
-            f"{type(error).__name__}: {error}. Mend it, or start without it."
+            phrase(
+                "The host module {place} failed: {kind}: {error}. Mend it, or start without it.",
+                place=place,
+                kind=type(error).__name__,
+                error=error,
+            )
         ) from error
 
 
@@ -49,11 +55,18 @@ def _run(path: Path) -> ModuleType:
 def _create_of(module: ModuleType) -> Callable[[Host], object]:
     if (wanted := getattr(module, "host_api", HOST_API)) != HOST_API:
         raise HostError(
-            f"{module.__file__} is written for host API {wanted!r}, and this ama has {HOST_API}. "
-            "Update the one that is older.",
+            phrase(
+                "{path} is written for host API {wanted!r}, and this ama has {host_api}. Update "
+                "the one that is older.",
+                path=module.__file__,
+                wanted=wanted,
+                host_api=HOST_API,
+            ),
             code="host_api_version",
         )
     create: Callable[[Host], object] | None = getattr(module, "create", None)
     if not callable(create):
-        raise HostError(f"{module.__file__} has no function create(api). Add one.")
+        raise HostError(
+            phrase("{path} has no function create(api). Add one.", path=module.__file__)
+        )
     return create

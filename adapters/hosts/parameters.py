@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from ama.domain.errors import ToolError, UsageError
+from ama.domain.phrase import phrase
 
 UNUSABLE_TYPE = (PydanticUserError, NameError, TypeError, ValueError)
 _MAX_FAULTS = 5
@@ -61,8 +62,11 @@ class PydanticAnswerType:
                 self._parameters = Parameters(create_model("Answer", value=(kind, ...)))
         except UNUSABLE_TYPE as error:
             raise UsageError(
-                f"{kind!r:.80} cannot be an output_type. Use a pydantic model, a dataclass, "
-                "or another type that fits JSON."
+                phrase(
+                    "{kind!r:.80} cannot be an output_type. Use a pydantic model, a dataclass, or "
+                    "another type that fits JSON.",
+                    kind=kind,
+                )
             ) from error
         self.schema: Mapping[str, Any] = self._parameters.schema
 

@@ -12,6 +12,7 @@ from ama.adapters.files import make_private_folder, write_atomically
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import AmaError
 from ama.domain.images.header import mime_type_of
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.value import value
 
@@ -61,7 +62,9 @@ class NoClipboard(AmaError):
 
     def __init__(self) -> None:
         super().__init__(
-            "No clipboard can be reached. On a Linux desktop, install wl-clipboard or xclip."
+            phrase(
+                "No clipboard can be reached. On a Linux desktop, install wl-clipboard or xclip."
+            )
         )
 
 
@@ -98,7 +101,13 @@ class SystemClipboard:
             make_private_folder(self._folder)
             write_atomically(path, image, mode=0o600)
         except OSError as error:
-            raise AmaError(f"The image could not be saved to {path}: {error.strerror}.") from error
+            raise AmaError(
+                phrase(
+                    "The image could not be saved to {path}: {reason}.",
+                    path=path,
+                    reason=error.strerror,
+                )
+            ) from error
         return str(path)
 
     def _desktops(self) -> Iterator[str]:

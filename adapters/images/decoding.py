@@ -10,6 +10,7 @@ from PIL import Image as Pillow
 from ama.domain.conversation.messages import Image
 from ama.domain.errors import UsageError
 from ama.domain.images.header import Header
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 MAX_MEMORY_MB = 160
@@ -38,7 +39,7 @@ def verify(header: Header, data: bytes) -> None:
     elif _fits_memory(picture, header, data):
         picture.load()
     elif header.mime_type == "image/jpeg" and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
-        raise EOFError("it is cut off")  # A WebP that is cut off does not even open.
+        raise EOFError(phrase("it is cut off"))  # A WebP that is cut off does not even open.
 
 
 def decoded(header: Header, data: bytes) -> Pillow.Image:
@@ -48,8 +49,13 @@ def decoded(header: Header, data: bytes) -> Pillow.Image:
     picture.draft(None, (picture.width // factor or 1, picture.height // factor or 1))
     if not _fits_memory(picture, header, data):
         raise UsageError(
-            f"Shrinking this {header.width}x{header.height} image would pass the limit of "
-            f"{MAX_MEMORY_MB} MB of memory. Shrink it yourself, or save it as a baseline JPEG."
+            phrase(
+                "Shrinking this {width}x{height} image would pass the limit of {limit} MB of "
+                "memory. Shrink it yourself, or save it as a baseline JPEG.",
+                width=header.width,
+                height=header.height,
+                limit=MAX_MEMORY_MB,
+            )
         )
     return _reduced(picture)
 

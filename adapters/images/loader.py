@@ -23,11 +23,14 @@ from ama.domain.images.limits import (
     require_image_input,
 )
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error)
 _JPEG_QUALITY = 85
-_TOO_LARGE = f"The image is over the limit of {MAX_FILE_MB} MB. Make it smaller."
+_TOO_LARGE = phrase(
+    "The image is over the limit of {limit} MB. Make it smaller.", limit=MAX_FILE_MB
+)
 
 
 class PillowImageLoader:
@@ -43,12 +46,12 @@ class PillowImageLoader:
         file = Path(self._cwd, with_home(path, self._home))
         try:
             if not file.is_file():
-                raise UsageError("There is no such file. Check the path.")
+                raise UsageError(phrase("There is no such file. Check the path."))
             if file.stat().st_size > MAX_FILE_MB * MB:
                 raise UsageError(_TOO_LARGE)
             return self.fit(file.read_bytes(), model)
         except UsageError as error:
-            raise UsageError(f"{path}: {error.message}") from error
+            raise UsageError(phrase("{path}: {reason}", path=path, reason=error.message)) from error
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror}.") from error
 
@@ -66,7 +69,9 @@ class PillowImageLoader:
                 return Image(b64encode(data).decode(), header.mime_type)
             return self._redrawn(header, data, max_bytes)
         except (*_DAMAGE, Pillow.DecompressionBombError) as error:
-            raise UsageError(f"The image is damaged ({error}). Save it again.") from error
+            raise UsageError(
+                phrase("The image is damaged ({error}). Save it again.", error=error)
+            ) from error
 
     def _redrawn(self, header: Header, data: bytes, max_bytes: int) -> Image:
         picture = decoded(header, data)
@@ -88,10 +93,16 @@ class PillowImageLoader:
     def _require_resizing(self, header: Header, data: bytes, max_bytes: int) -> None:
         if not self._may_resize:
             raise UsageError(
-                f"The image is {header.width}x{header.height} and "
-                f"{base64_bytes(len(data)) / MB:.1f} MB as base64; this endpoint takes "
-                f"{MAX_SIDE_PX} px a side and {max_bytes // MB} MB. "
-                'Shrink it, or set images.resize to "auto".'
+                phrase(
+                    "The image is {width}x{height} and {size:.1f} MB as base64; this endpoint "
+                    "takes {pixels} px a side and {limit} MB. Shrink it, or set images.resize "
+                    'to "auto".',
+                    width=header.width,
+                    height=header.height,
+                    size=base64_bytes(len(data)) / MB,
+                    pixels=MAX_SIDE_PX,
+                    limit=max_bytes // MB,
+                )
             )
 
 
@@ -100,9 +111,16 @@ def _checked_header(data: bytes) -> Header:
         raise UsageError(_TOO_LARGE)
     header = image_header(data)
     if header is None:
-        raise UsageError("This is not a whole PNG, JPEG, GIF or WebP image. Save it as one.")
+        raise UsageError(
+            phrase("This is not a whole PNG, JPEG, GIF or WebP image. Save it as one.")
+        )
     if header.width * header.height > MAX_MEGAPIXELS * 1_000_000:
-        raise UsageError(f"The image is over the limit of {MAX_MEGAPIXELS} megapixels. Shrink it.")
+        raise UsageError(
+            phrase(
+                "The image is over the limit of {limit} megapixels. Shrink it.",
+                limit=MAX_MEGAPIXELS,
+            )
+        )
     return header
 
 

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from ama.application.ports.system import Warn
 from ama.domain.login.attempt import CALLBACK_HOST, CALLBACK_PATH, Callback, callback_in
 from ama.domain.login.errors import LoginFailed
+from ama.domain.phrase import phrase
 
 
 def open_browser(url: str, environ: Mapping[str, str]) -> None:
@@ -55,7 +56,7 @@ class LoopbackPort:
                 _answer(browser, HTTPStatus.OK, _DONE)
                 return callback
             _answer(browser, HTTPStatus.BAD_REQUEST, _NOT_OURS)
-            self._warn("Ignored a callback whose state is not this login's. Still waiting.")
+            self._warn(phrase("Ignored a callback whose state is not this login's. Still waiting."))
 
     def visit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # Each in its own task: browsers open spare connections and send nothing on them.
@@ -100,8 +101,11 @@ async def _first_free(numbers: Sequence[int], port: LoopbackPort) -> asyncio.Ser
                 port.visit, CALLBACK_HOST, number, reuse_address=reuse
             )
     raise LoginFailed(
-        f"The login needs port {' or '.join(map(str, numbers))}, and none is free. "
-        "End the program that holds it, or add --paste or --device.",
+        phrase(
+            "The login needs port {ports}, and none is free. End the program that holds it, or "
+            "add --paste or --device.",
+            ports=" or ".join(map(str, numbers)),
+        ),
         code="login_port_busy",
     )
 

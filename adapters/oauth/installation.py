@@ -8,10 +8,11 @@ from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.json_file import OwnFile
 from ama.adapters.config.shapes import NAME, VERSION, key, record, table, text_like
 from ama.adapters.config.splice import JsonEdit
+from ama.domain.phrase import phrase
 
 _HOST_ID = text_like(
     "urn:uuid:[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-    "should be urn:uuid: and a UUID; remove it to get a new one",
+    phrase("should be urn:uuid: and a UUID; remove it to get a new one"),
 )
 _FORMAT = FileFormat(
     record(

@@ -11,6 +11,7 @@ from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.login.flavor import Flavor
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import joined, phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import shown
 from ama.domain.units import MB
@@ -28,7 +29,9 @@ _SPENT_FOR_GOOD = {
     "refresh_token_reused",
     "token_expired",
 }
-_CHECK_CLIENT = "Check auth.chatgpt.clientId, or run `ama auth login chatgpt --new-account`."
+_CHECK_CLIENT = phrase(
+    "Check auth.chatgpt.clientId, or run `ama auth login chatgpt --new-account`."
+)
 TOKEN_FIELDS = ("access_token", "refresh_token", "id_token")
 USUAL_LIFETIME_S = 3600
 _AUTH_CLAIM = "https://api.openai.com/auth"
@@ -50,13 +53,15 @@ class HttpIssuer:
             "redirect_uri": grant.redirect_uri,
         }
         reply = await self._post(flavor.issuer + flavor.token_path, fields, as_json=False)
-        return self._tokens(flavor, self._accepted(reply, "the code"))
+        return self._tokens(flavor, self._accepted(reply, phrase("the code")))
 
     async def verify(self, flavor: Flavor, id_token: str, nonce: str) -> None:
         from ama.adapters.oauth.id_token import verify_id_token
 
         # Fetched for each login, so a key that was rotated in a moment ago is there.
-        key_set = await self._get(await self._discover(flavor, "jwks_uri"), "its signing keys")
+        key_set = await self._get(
+            await self._discover(flavor, "jwks_uri"), phrase("its signing keys")
+        )
         verify_id_token(id_token, key_set, flavor, nonce)
 
     async def refresh(self, flavor: Flavor, refresh_token: str) -> IssuedTokens:
@@ -66,12 +71,12 @@ class HttpIssuer:
         body = self._read(reply)
         if reply.status == 200 and any(as_text(body.get(name)) for name in TOKEN_FIELDS):
             return self._tokens(flavor, body)
-        error, said = _error_code(body), self._describe(reply, "the refresh")
+        error, said = _error_code(body), self._describe(reply, phrase("the refresh"))
         if error == "invalid_client":
-            raise CallFailed("auth", f"{said} {_CHECK_CLIENT}", code=error)
+            raise CallFailed("auth", joined((said, _CHECK_CLIENT)), code=error)
         if reply.status == 401 or (reply.status < 500 and error in _SPENT_FOR_GOOD):
             raise LoginExpired(said)
-        raise CallFailed("server", f"{said} The login is kept; try again.")
+        raise CallFailed("server", phrase("{said} The login is kept; try again.", said=said))
 
     async def revoke(self, flavor: Flavor, refresh_token: str) -> None:
         if flavor.revoke_path:
@@ -85,17 +90,19 @@ class HttpIssuer:
         }
         reply = await self._post(url, fields, as_json=flavor.takes_json)
         if not 200 <= reply.status < 300:
-            raise LoginFailed(self._describe(reply, "the revocation"))
+            raise LoginFailed(self._describe(reply, phrase("the revocation")))
 
     async def device_code(self, flavor: Flavor) -> DeviceCode:
         url = f"{flavor.issuer}{_DEVICE_PATH}/usercode"
         reply = await self._post(url, {"client_id": flavor.client_id}, as_json=True)
         if reply.status == 404:
             raise LoginFailed(
-                "Device codes are off for this account. Turn them on in ChatGPT under "
-                "Settings, Security; or use --paste."
+                phrase(
+                    "Device codes are off for this account. Turn them on in ChatGPT under "
+                    "Settings, Security; or use --paste."
+                )
             )
-        body = self._accepted(reply, "the request for a device code")
+        body = self._accepted(reply, phrase("the request for a device code"))
         device_id = _required(body, "device_auth_id")
         self.secrets.add(device_id)
         user_code = as_text(body.get("usercode")) or _required(body, "user_code")
@@ -107,17 +114,21 @@ class HttpIssuer:
         reply = await self._post(f"{flavor.issuer}{_DEVICE_PATH}/token", fields, as_json=True)
         if reply.status in (403, 404):
             return None
-        body = self._accepted(reply, "the device code")
+        body = self._accepted(reply, phrase("the device code"))
         code, verifier = _required(body, "authorization_code"), _required(body, "code_verifier")
         return Grant(code, verifier, f"{flavor.issuer}/deviceauth/callback", flavor.client_id)
 
     async def _discover(self, flavor: Flavor, endpoint: str) -> str:
-        document = await self._get(flavor.issuer + _DISCOVERY_PATH, "its discovery document")
+        document = await self._get(
+            flavor.issuer + _DISCOVERY_PATH, phrase("its discovery document")
+        )
         return _required(document, endpoint)
 
     async def _get(self, url: str, what: str) -> Json:
         reply = await self.http.request("GET", url, max_bytes=MAX_REPLY_BYTES)
-        return self._accepted(reply, f"the request for {what} at {shown(url)}")
+        return self._accepted(
+            reply, phrase("the request for {what} at {url}", what=what, url=shown(url))
+        )
 
     async def _post(self, url: str, fields: dict[str, str], *, as_json: bool) -> HttpReply:
         json, form = (fields, None) if as_json else (None, fields)
@@ -145,9 +156,9 @@ class HttpIssuer:
     def _failure(self, reply: HttpReply, what: str) -> AmaError:
         said = self._describe(reply, what)
         if reply.status == 429 or reply.status >= 500:
-            return CallFailed("server", f"{said} Try again.")
+            return CallFailed("server", phrase("{said} Try again.", said=said))
         wrong_client = _error_code(self._read(reply)) == "invalid_client"
-        return LoginFailed(f"{said} {_CHECK_CLIENT if wrong_client else SIGN_IN_AGAIN}")
+        return LoginFailed(joined((said, _CHECK_CLIENT if wrong_client else SIGN_IN_AGAIN)))
 
     def _describe(self, reply: HttpReply, what: str) -> str:
         body = self._read(reply)
@@ -158,7 +169,12 @@ class HttpIssuer:
             # Anything else may hold a token in a place where the mask has not seen it.
             words = page_summary(reply.body) if reply.body.startswith(b"<") else "no usable reply"
         words = quoted(words, self.secrets.mask).rstrip(".")
-        return f"The issuer answered {what} with {reply.status} ({words})."
+        return phrase(
+            "The issuer answered {what} with {status} ({words}).",
+            what=what,
+            status=reply.status,
+            words=words,
+        )
 
 
 def _grant_fields(flavor: Flavor, grant_type: str) -> dict[str, str]:
@@ -174,7 +190,9 @@ def _error_code(body: Json) -> str:
 def _required(body: Json, name: str) -> str:
     if value := as_text(body.get(name)):
         return value
-    raise LoginFailed(f"The issuer's answer has no {name}. Check auth.chatgpt.issuer.")
+    raise LoginFailed(
+        phrase("The issuer's answer has no {name}. Check auth.chatgpt.issuer.", name=name)
+    )
 
 
 def tokens_in(reply: Json, now: float, *, subject_is_account: bool) -> IssuedTokens:

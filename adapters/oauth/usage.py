@@ -10,6 +10,7 @@ from ama.domain.login.flavor import PROVIDER, Flavor
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.quota import Quota
 from ama.domain.models.request import Credential
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import shown
 from ama.domain.value import value
@@ -41,4 +42,6 @@ class HttpQuotaSource:
         try:
             return quota_in_usage(PROVIDER, as_object(reply.json()))
         except ValueError:
-            raise CallFailed("bad_reply", f"{shown(url)} sent no JSON. Try again.") from None
+            raise CallFailed(
+                "bad_reply", phrase("{url} sent no JSON. Try again.", url=shown(url))
+            ) from None

@@ -8,6 +8,7 @@ from typing import TypeVar
 from ama.adapters.files import read_user_text
 from ama.application.ports.system import Warn
 from ama.domain.errors import AmaError
+from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import Hook
 from ama.domain.resources.prompts import Skill, Template
 from ama.domain.units import MB
@@ -103,7 +104,7 @@ class ResourceFolders:
             if os.path.exists(path):
                 places[os.path.realpath(path)] = path
             elif path in named or os.path.islink(path):
-                self.warn(f"{path} does not exist, so nothing is loaded from it.")
+                self.warn(phrase("{path} does not exist, so nothing is loaded from it.", path=path))
         return list(places.values())
 
     def _walk(self, top: Path, stop_at: str | None = None) -> Iterator[tuple[str, str, list[str]]]:
@@ -112,7 +113,13 @@ class ResourceFolders:
         while pending:
             folder, real = pending.pop()
             if len(seen) >= _MAX_FOLDERS:
-                self.warn(f"Skipping the rest of {top}: it has over {_MAX_FOLDERS} folders.")
+                self.warn(
+                    phrase(
+                        "Skipping the rest of {top}: it has over {limit} folders.",
+                        top=top,
+                        limit=_MAX_FOLDERS,
+                    )
+                )
                 return
             if real in seen:
                 continue
@@ -120,7 +127,9 @@ class ResourceFolders:
             try:
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
             except OSError as error:
-                self.warn(f"Skipping {folder}: {error.strerror}.")
+                self.warn(
+                    phrase("Skipping {folder}: {reason}.", folder=folder, reason=error.strerror)
+                )
                 continue
             names = [entry.name for entry in entries]
             yield folder, real, names
@@ -138,15 +147,17 @@ class ResourceFolders:
             elif entry.is_symlink():
                 real = os.path.realpath(entry.path)
                 if not os.path.exists(real) or Path(parent).is_relative_to(real):
-                    self.warn(f"Skipping {entry.path}: its link is broken or circular.")
+                    self.warn(
+                        phrase("Skipping {path}: its link is broken or circular.", path=entry.path)
+                    )
                 elif os.path.isdir(real):
                     yield entry.path, real
 
     def _read(self, path: str, parse: Callable[..., T], *arguments: str) -> T | None:
         try:
             if not os.path.isfile(path):  # Opening a pipe would wait for ever.
-                raise ValueError("it is no regular file, or its link is broken.")
+                raise ValueError(phrase("it is no regular file, or its link is broken."))
             return parse(*arguments, read_user_text(Path(path), MB))
         except (OSError, AmaError, ValueError) as cause:
-            self.warn(f"Skipping {path}: {cause}")
+            self.warn(phrase("Skipping {path}: {cause}", path=path, cause=cause))
             return None

@@ -26,6 +26,7 @@ from ama.adapters.shell.process import capture, shell_argv
 from ama.application.ports.system import Warn
 from ama.domain.errors import ConfigError
 from ama.domain.permissions.rule import NOT_A_RULE, RULE_SYNTAX, parse_rule
+from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import GUARDS, Hook, HookEvent, HookExit, is_rule
 
 _CANNOT_START = 127
@@ -60,7 +61,9 @@ _COMMAND = record(
         "async": key(FLAG, "Whether its decision is ignored."),
     },
 )
-_MATCHER = text_where(_is_matcher, "should be like bash, write|edit, bash(make*) or /regex/")
+_MATCHER = text_where(
+    _is_matcher, phrase("should be like bash, write|edit, bash(make*) or /regex/")
+)
 _GROUP = record(
     matcher=key(_MATCHER, "Which calls it is for."),
     hooks=key(array(_COMMAND), "What to run.", required=True),
@@ -72,7 +75,13 @@ _HOOKS = FileFormat(record(version=VERSION, hooks=key(_EVENTS, "By event.", requ
 def read_hooks(path: Path, default_timeout_ms: int, warn: Warn) -> list[Hook]:
     written = jsonc.read(path)
     if skipped := _remove_unsupported(written):
-        warn(f"{path}: skipping hooks that ama does not support: {listed(skipped)}.")
+        warn(
+            phrase(
+                "{path}: skipping hooks that ama does not support: {names}.",
+                path=path,
+                names=listed(skipped),
+            )
+        )
     events = _HOOKS.check(written, path, warn)["hooks"]
     return [
         Hook(

@@ -12,6 +12,7 @@ from ama.domain.conversation.instructions import Document, imported_paths
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
@@ -55,7 +56,13 @@ class LocalInstructionFiles:
         try:
             return Document(path, read_user_text(Path(self.started_in, path), _MAX_BYTES))
         except OSError as error:
-            raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+            raise UsageError(
+                phrase(
+                    "Cannot read {path}: {reason}. Check the path.",
+                    path=path,
+                    reason=error.strerror,
+                )
+            ) from None
 
     def _read_standing(self, may_send: MaySend) -> "_Reader":
         reader = _Reader(str(self.home), may_send, self._tell)

@@ -3,6 +3,7 @@
 import os
 import re
 
+from ama.domain.phrase import phrase
 from ama.domain.resources.prompts import Skill, Template
 from ama.domain.text import one_line, well_formed
 
@@ -43,7 +44,9 @@ def parse_skill(path: str, real_folder: str, text: str) -> Skill:
     front, body = split_front_matter(text)
     description = front.get("description") or _first_line(body)
     if not (front and description):
-        raise ValueError("it needs a front matter, between two --- lines, with a `description`.")
+        raise ValueError(
+            phrase("it needs a front matter, between two --- lines, with a `description`.")
+        )
     name = front.get("name", "")
     if not re.fullmatch(r"[\w.:-]+", name):  # Some write a title here.
         name = re.sub(r"[^\w.-]+", "-", os.path.basename(os.path.dirname(path)))
@@ -55,7 +58,7 @@ def parse_template(name: str, text: str) -> Template:
     """Raises ValueError, with the cause."""
     front, body = split_front_matter(text)
     if not body:
-        raise ValueError("it is empty.")
+        raise ValueError(phrase("it is empty."))
     return Template("-".join(name.split()), front.get("description") or _first_line(body), body)
 
 

@@ -8,6 +8,7 @@ from ama.adapters.tools.change import content_of, digest, put, put_all
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import FileChange, FileUndo
 from ama.domain.errors import AmaError, ToolError
+from ama.domain.phrase import phrase
 
 
 def plan_undo(changes: Sequence[FileChange], workspace: Workspace) -> tuple[FileUndo, ...]:
@@ -52,7 +53,9 @@ def undo(
         modes = {change["path"]: change["mode"] for change in reversed(changes) if "mode" in change}
         put_all(wanted, now, {path: modes.get(path) for path in paths})
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}. Nothing was undone."
+        cause = phrase(
+            "{path}: {reason}. Nothing was undone.", path=error.filename, reason=error.strerror
+        )
         raise AmaError(cause, code="undo_refused") from error
     return str(folder)
 

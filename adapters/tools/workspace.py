@@ -12,6 +12,7 @@ from ama.adapters.files import make_private_folder
 from ama.application.ports.tools import ImageLoader, JobState
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.globs import is_within, with_home
+from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
 
@@ -101,7 +102,10 @@ class JobTable:
 
     async def stop(self, job_id: int) -> JobState:
         if job_id not in self.by_id:
-            raise UsageError(f"There is no job {job_id}. List the jobs first.", code="no_such_job")
+            raise UsageError(
+                phrase("There is no job {job_id}. List the jobs first.", job_id=job_id),
+                code="no_such_job",
+            )
         await self.by_id[job_id].stop()
         return self.by_id[job_id].state(job_id)
 

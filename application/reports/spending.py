@@ -7,6 +7,7 @@ from datetime import tzinfo
 
 from ama.application.ports.session_archive import SessionArchive
 from ama.application.ports.system import Clock, now_ms
+from ama.application.ports.totals import TotalsCache
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill, Spend
@@ -83,6 +84,7 @@ class ReportSpend:
     """Sums the requests of all sessions."""
 
     archive: SessionArchive
+    kept: TotalsCache
     settings: CacheSettings
     clock: Clock
     zone: tzinfo | None = None
@@ -92,10 +94,19 @@ class ReportSpend:
         since_ms = 0 if since is None else parse_since(since, now_ms(self.clock), self.zone)
         stats = StatsBuilder(self.settings, by, since_ms, self.zone)
         skipped = []
+        self.kept.load()
         for path in reversed(self.archive.paths()):
             try:
                 if self.archive.modified_at(path) >= since_ms:
-                    stats.add(self.archive.bill(path))
+                    self._add(path, stats)
             except SessionError as error:
                 skipped.append(error.message)
+        self.kept.save()
         return stats.result(skipped)
+
+    def _add(self, path: str, stats: StatsBuilder) -> None:
+        totals = self.kept.get(path)
+        if totals and stats.can_reuse(totals):
+            stats.add_totals(totals)
+        else:
+            self.kept.put(path, stats.add(self.archive.bill(path)))

@@ -1,5 +1,6 @@
 """When to renew a cached prefix, whether that pays, and which setting would have kept it."""
 
+from dataclasses import dataclass
 from itertools import count
 from typing import Literal, get_args
 
@@ -147,7 +148,7 @@ BEYOND_SETTINGS = (
 """The reasons that hold whatever `cache.warming` says."""
 
 
-@value
+@dataclass(slots=True)
 class Crossing:
     """What a setting would have done in a gap."""
 

@@ -26,6 +26,11 @@ class BilledRequest:
     """Its counts include the estimated tokens."""
     cache: CacheRecord | None = None
 
+    @property
+    def key(self) -> str:
+        """An id is unique only within its file; with the time, it marks a fork's copy."""
+        return f"{self.entry_id} {self.sent_at}"
+
 
 @value
 class SessionBill:
@@ -61,6 +66,7 @@ class Spend:
     def sum_of(parts: Collection["Spend"]) -> "Spend":
         names = [field.name for field in fields(Spend) if field.name != "hit_rate"]
         total = Spend(**{name: sum(getattr(part, name) for part in parts) for name in names})
+        total.priced_usd = float(total.priced_usd)
         total.hit_rate = hit_rate(total.prompt_tokens, total.cache_read, total.cache_write)
         return total
 
@@ -93,6 +99,12 @@ class Loss:
     missed_tokens: int = 0
     priced_usd: float = 0.0
     unpriced_misses: int = 0
+
+    def merge(self, other: "Loss") -> None:
+        self.misses += other.misses
+        self.missed_tokens += other.missed_tokens
+        self.priced_usd += other.priced_usd
+        self.unpriced_misses += other.unpriced_misses
 
     def add(self, miss: Miss, usage: Usage) -> None:
         self.misses += 1

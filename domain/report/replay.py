@@ -1,6 +1,6 @@
 """What the same requests, at the same times, would have cost under each cache setting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
@@ -74,65 +74,73 @@ class _Stretch:
     long_usd: float = 0.0
 
 
+@value
 class Replay:
-    """Prices recorded sessions under every setting."""
+    """What some requests were billed, and what they would cost under each of `SETTINGS`."""
 
-    def __init__(self, settings: CacheSettings) -> None:
-        self._settings = settings
-        self._usd = dict.fromkeys(SETTINGS, 0.0)
-        self._requests = 0
-        self._billed_usd = 0.0
-        self._long_is_offered = False
+    requests: int
+    billed_usd: float
+    setting_usd: Sequence[float]
+    long_is_offered: bool
 
-    def add_session(self, steps: Iterable[ReplayStep], *, is_subtask: bool) -> None:
-        stretches: list[_Stretch] = []
-        uncached_usd = 0.0
-        for step in steps:
-            short_usd, long_usd, none_usd = step.live.short, step.live.long, step.live.none
-            self._requests += none_usd > 0
-            self._billed_usd += step.billed_usd
-            uncached_usd += none_usd
-            if step.gap or not stretches:
-                stretches.append(_Stretch(step))
-                gap_offers_long = step.gap and step.gap.record.long_ttl_s
-                self._long_is_offered |= bool(gap_offers_long) or long_usd != short_usd
-            else:
-                stretches[-1].short_usd += short_usd
-                stretches[-1].long_usd += long_usd
-        may_warm = self._settings.warm_subagents or not is_subtask
-        for setting in SETTINGS:
-            played = setting if may_warm else replace(setting, warming="off")
-            uncached = setting.retention == "none"
-            self._usd[setting] += uncached_usd if uncached else self._play(played, stretches)
 
-    def result(self) -> WhatIf | None:
-        if not self._requests:
-            return None
-        current = Setting.of(self._settings)
-        if not self._long_is_offered and current.retention is None:
-            current = replace(current, retention="short")
-        outcomes = tuple(
-            Outcome(
-                setting.retention, setting.warming, usd, setting == current, setting.config_line
-            )
-            for setting, usd in self._usd.items()
-            if self._long_is_offered or setting.retention in ("short", "none") or setting == current
-        )
-        least_usd = min(outcome.prompt_usd for outcome in outcomes)
-        best = [outcome for outcome in outcomes if outcome.prompt_usd <= least_usd + _SAME_USD]
-        cheapest = next((outcome for outcome in best if outcome.current), best[0])
-        return WhatIf(self._requests, self._billed_usd, outcomes, cheapest)
+def replay(steps: Iterable[ReplayStep], settings: CacheSettings, *, is_subtask: bool) -> Replay:
+    """Price one session under every setting."""
+    stretches: list[_Stretch] = []
+    requests, billed_usd, uncached_usd, long_is_offered = 0, 0.0, 0.0, False
+    for step in steps:
+        short_usd, long_usd, none_usd = step.live.short, step.live.long, step.live.none
+        requests += none_usd > 0
+        billed_usd += step.billed_usd
+        uncached_usd += none_usd
+        if step.gap or not stretches:
+            stretches.append(_Stretch(step))
+            gap_offers_long = step.gap and step.gap.record.long_ttl_s
+            long_is_offered |= bool(gap_offers_long) or long_usd != short_usd
+        else:
+            stretches[-1].short_usd += short_usd
+            stretches[-1].long_usd += long_usd
+    may_warm = settings.warm_subagents or not is_subtask
+    played = SETTINGS if may_warm else [replace(each, warming="off") for each in SETTINGS]
+    setting_usd = [
+        uncached_usd
+        if setting.retention == "none"
+        else _play(setting, stretches, settings.min_savings_usd)
+        for setting in played
+    ]
+    return Replay(requests, billed_usd, setting_usd, long_is_offered)
 
-    def _play(self, setting: Setting, stretches: list[_Stretch]) -> float:
-        usd, long = 0.0, setting.retention == "long"
-        adapts, least_usd = setting.retention is None, self._settings.min_savings_usd
-        for stretch in stretches:
-            gap, cost = stretch.step.gap, stretch.step.live
-            if gap:
-                crossing = gap.cross(setting.warming, least_usd, long=long)
-                usd += crossing.warming_usd
-                if not crossing.is_live:
-                    cost = stretch.step.lapsed
-                    long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
-            usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
-        return usd
+
+def what_if(replays: Sequence[Replay], settings: CacheSettings) -> WhatIf | None:
+    """Sum the replays of some sessions. None if they hold no request."""
+    requests = sum(each.requests for each in replays)
+    if not requests:
+        return None
+    long_is_offered = any(each.long_is_offered for each in replays)
+    current = Setting.of(settings)
+    if not long_is_offered and current.retention is None:
+        current = replace(current, retention="short")
+    setting_usd = map(sum, zip(*(each.setting_usd for each in replays), strict=True))
+    outcomes = tuple(
+        Outcome(setting.retention, setting.warming, usd, setting == current, setting.config_line)
+        for setting, usd in zip(SETTINGS, setting_usd, strict=True)
+        if long_is_offered or setting.retention in ("short", "none") or setting == current
+    )
+    least_usd = min(outcome.prompt_usd for outcome in outcomes)
+    best = [outcome for outcome in outcomes if outcome.prompt_usd <= least_usd + _SAME_USD]
+    cheapest = next((outcome for outcome in best if outcome.current), best[0])
+    return WhatIf(requests, sum(each.billed_usd for each in replays), outcomes, cheapest)
+
+
+def _play(setting: Setting, stretches: list[_Stretch], min_savings_usd: float) -> float:
+    usd, long, adapts = 0.0, setting.retention == "long", setting.retention is None
+    for stretch in stretches:
+        gap, cost = stretch.step.gap, stretch.step.live
+        if gap:
+            crossing = gap.cross(setting.warming, min_savings_usd, long=long)
+            usd += crossing.warming_usd
+            if not crossing.is_live:
+                cost = stretch.step.lapsed
+                long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
+        usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
+    return usd

@@ -20,17 +20,27 @@ class Savings:
     retention_usd: float | None = None
     pruning_usd: float | None = None
 
-    def add(self, steps: Iterable[ReplayStep], settings: CacheSettings) -> None:
-        short = _ShortRetention(settings)
-        for step in steps:
-            if step.warming_usd:
-                net_usd = step.saved_by_warming_usd - step.warming_usd
-                self.warming_usd = (self.warming_usd or 0.0) + net_usd
-            if step.used_long:
-                net_usd = short.cost_usd(step) - step.billed_usd
-                self.retention_usd = (self.retention_usd or 0.0) + net_usd
-            if step.saved_by_pruning_usd is not None:
-                self.pruning_usd = (self.pruning_usd or 0.0) + step.saved_by_pruning_usd
+    def merge(self, other: "Savings") -> None:
+        self.warming_usd = _plus(self.warming_usd, other.warming_usd)
+        self.retention_usd = _plus(self.retention_usd, other.retention_usd)
+        self.pruning_usd = _plus(self.pruning_usd, other.pruning_usd)
+
+
+def savings_of(steps: Iterable[ReplayStep], settings: CacheSettings) -> Savings:
+    saved, short = Savings(), _ShortRetention(settings)
+    for step in steps:
+        if step.warming_usd:
+            net_usd = step.saved_by_warming_usd - step.warming_usd
+            saved.warming_usd = _plus(saved.warming_usd, net_usd)
+        if step.used_long:
+            net_usd = short.cost_usd(step) - step.billed_usd
+            saved.retention_usd = _plus(saved.retention_usd, net_usd)
+        saved.pruning_usd = _plus(saved.pruning_usd, step.saved_by_pruning_usd)
+    return saved
+
+
+def _plus(usd: float | None, more_usd: float | None) -> float | None:
+    return usd if more_usd is None else (usd or 0.0) + more_usd
 
 
 @dataclass(slots=True)

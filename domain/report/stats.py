@@ -8,10 +8,10 @@ from typing import Literal
 
 from ama.domain.cache.record import MissCause
 from ama.domain.errors import UsageError
-from ama.domain.report.bill import WARMING, BilledRequest, Loss, SessionBill, Spend
-from ama.domain.report.replay import Replay, WhatIf
+from ama.domain.report.bill import BilledRequest, Loss, SessionBill, Spend
+from ama.domain.report.replay import Replay, WhatIf, what_if
 from ama.domain.report.savings import Savings
-from ama.domain.report.steps import steps_of
+from ama.domain.report.totals import SessionTotals, day_of, totals_of
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
 
@@ -51,63 +51,72 @@ class StatsBuilder:
         self._by = by
         self._since_ms = since_ms
         self._zone = zone
-        self._seen: set[int] = set()
+        self._settings = settings
+        self._seen: set[str] = set()
         self._sessions = 0
-        self._groups: dict[object, Spend] = defaultdict(Spend)
+        self._groups: dict[str, list[Spend]] = defaultdict(list)
         self._lost: dict[MissCause, Loss] = defaultdict(Loss)
-        self._warming = Spend()
+        self._warming: list[Spend] = []
         self._saved_usd = 0.0
         self._savings = Savings()
-        self._settings = settings
-        self._replay = Replay(settings)
+        self._replays: list[Replay] = []
 
-    def add(self, bill: SessionBill) -> None:
-        counted = [self._is_new(request) for request in bill.requests]
-        self._sessions += any(counted) and not bill.is_subtask
-        for request, counts in zip(bill.requests, counted, strict=True):
-            if counts:
-                self._count(request, bill.header.cwd)
-        steps = list(steps_of(bill.requests, counted))
-        self._saved_usd += sum(step.saved_by_warming_usd for step in steps)
-        self._savings.add(steps, self._settings)
-        self._replay.add_session(steps, is_subtask=bill.is_subtask)
+    def add(self, bill: SessionBill) -> SessionTotals:
+        counts = [self._is_new(request) for request in bill.requests]
+        totals = totals_of(bill, counts, self._settings, self._zone)
+        self.add_totals(totals)
+        return totals
+
+    def can_reuse(self, totals: SessionTotals) -> bool:
+        """Whether totals from an earlier run cover the requests that this run would count."""
+        return (
+            self._seen.isdisjoint(totals.counted)
+            and self._seen.issuperset(totals.left_out)
+            and all(day.first_at >= self._since_ms for day in totals.days)
+            # The time zone may have changed.
+            and all(self._day(day.first_at) == self._day(day.last_at) for day in totals.days)
+        )
+
+    def add_totals(self, totals: SessionTotals) -> None:
+        self._seen.update(totals.counted)
+        self._sessions += bool(totals.counted) and not totals.is_subtask
+        for day in totals.days:
+            groups = {"day": self._day(day.first_at), "model": day.model, "project": totals.cwd}
+            self._groups[groups[self._by]].append(day.spend)
+        for cause, loss in totals.lost.items():
+            self._lost[cause].merge(loss)
+        self._warming.append(totals.warming)
+        self._saved_usd += totals.warming_saved_usd
+        self._savings.merge(totals.saved)
+        self._replays.append(totals.replay)
 
     def result(self, skipped: Sequence[str] = ()) -> Stats:
-        groups = sorted((str(key), spend) for key, spend in self._groups.items())
+        groups = [(name, Spend.sum_of(parts)) for name, parts in sorted(self._groups.items())]
         if self._by != "day":
             groups.sort(key=lambda group: -group[1].priced_usd)
         lost = sorted(self._lost.items(), key=lambda x: (-x[1].priced_usd, -x[1].missed_tokens))
         return Stats(
             self._sessions,
-            Spend.sum_of(self._groups.values()),
+            Spend.sum_of([spend for _, spend in groups]),
             self._by,
             dict(groups),
             dict(lost),
-            self._warming,
+            Spend.sum_of(self._warming),
             self._saved_usd,
             self._savings,
-            self._replay.result(),
+            what_if(self._replays, self._settings),
             tuple(skipped),
         )
 
     def _is_new(self, request: BilledRequest) -> bool:
-        # An id is unique only within its file; with the time, it marks a fork's copy.
-        key = hash((request.entry_id, request.sent_at))
+        key = request.key
         if request.sent_at < self._since_ms or key in self._seen:
             return False
         self._seen.add(key)
         return True
 
-    def _count(self, request: BilledRequest, cwd: str) -> None:
-        usage = request.usage
-        group: object = request.model if self._by == "model" else cwd
-        if self._by == "day":
-            group = datetime.fromtimestamp(request.sent_at / 1000, self._zone).date()
-        self._groups[group].add(usage)
-        if request.kind == WARMING:
-            self._warming.add(usage)
-        if request.cache and (miss := request.cache.miss):
-            self._lost[miss.reason].add(miss, usage)
+    def _day(self, epoch_ms: int) -> str:
+        return day_of(epoch_ms, self._zone).isoformat()
 
 
 _UNIT_MS = {"h": 3_600_000, "d": 86_400_000, "w": 604_800_000}

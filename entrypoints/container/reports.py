@@ -7,6 +7,7 @@ from dependency_injector.providers import DependenciesContainer, Factory, Object
 from ama.adapters.sessions.archive import FileSessionArchive
 from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
+from ama.adapters.sessions.totals_file import TotalsFile
 from ama.adapters.sessions.trash import FileSessionTrash
 from ama.application.reports.sessions import ListSessions, PruneSessions
 from ama.application.reports.spending import ReportCache, ReportSpend, SumSessions
@@ -29,11 +30,14 @@ class Reports(containers.DeclarativeContainer):
     session_store = Singleton(FileSessionStore, _sessions_dir, shared.secrets, shared.warn)
     archive = Singleton(FileSessionArchive, _sessions_dir)
     trash = Singleton(FileSessionTrash, _sessions_dir, config.paths.provided.data_dir)
+    _cache_settings = config.settings.provided.cache
+    _totals_path = config.paths.provided.data_dir.joinpath.call("stats-cache.jsonl")
+    totals = Factory(TotalsFile, _totals_path, _cache_settings)
 
     list_sessions = Factory(ListSessions, archive, shared.notify)
     sum_sessions = Factory(SumSessions, archive)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)
-    report_spend = Factory(ReportSpend, archive, config.settings.provided.cache, shared.clock)
-    report_cache = Factory(ReportCache, archive, config.settings.provided.cache)
+    report_spend = Factory(ReportSpend, archive, totals, _cache_settings, shared.clock)
+    report_cache = Factory(ReportCache, archive, _cache_settings)
     to_json_value = Object(to_json_value)
     json_schemas = Factory(_json_schemas)

@@ -33,6 +33,16 @@ class Archive:
         return self.bills[path]
 
 
+class Kept(dict):
+    put = dict.__setitem__
+
+    def load(self):
+        pass
+
+    def save(self):
+        pass
+
+
 def sent(at_s=0, **fields):
     said = reply(at_s, **fields)
     return BilledRequest(f"{fields}", REPLY, said.timestamp, said.model, said.usage, said.cache)
@@ -50,9 +60,10 @@ def bill(*requests, subtask=False, **fields):
     return SessionBill(header(**fields), requests, subtask)
 
 
-def stats(*bills, by="day", since=None, zone=UTC, **settings):
+def stats(*bills, by="day", since=None, zone=UTC, kept=None, **settings):
     clock = FakeClock(NOON_MS / 1000 + 3 * DAY_S)
-    return ReportSpend(Archive(bills), CacheSettings(**settings), clock, zone)(by, since)
+    kept = Kept() if kept is None else kept
+    return ReportSpend(Archive(bills), kept, CacheSettings(**settings), clock, zone)(by, since)
 
 
 def replayed(*bills, **settings):
@@ -184,3 +195,39 @@ def test_a_summary_costs_the_same_under_every_setting():
     summary = replace(sent(9, read=SIZE), kind="summary", cache=None)
     with_it, without = replayed(bill(START, summary)), replayed(bill(START))
     assert with_it == pytest.approx({key: usd + READ for key, usd in without.items()})
+
+
+PARENT = bill(sent(write=SIZE), expired(11 * 3600))
+FORK = bill(*PARENT.requests, sent(11 * 3600 + 5, read=SIZE))
+
+
+def test_kept_totals_spare_reading_the_sessions_again():
+    kept = Kept()
+    first = stats(PARENT, FORK, kept=kept)
+
+    assert stats(None, None, kept=kept) == first
+
+
+@pytest.mark.parametrize(
+    "other_run",
+    [
+        {"by": "model"},
+        {"by": "project"},
+        {"since": "70h"},
+        {"zone": timezone(timedelta(hours=8))},
+        {"bills": (None, FORK)},
+    ],
+)
+def test_totals_kept_by_another_kind_of_run_change_no_figure(other_run):
+    def run(bills=(PARENT, FORK), kept=None, **options):
+        if kept and bills[0] is None:
+            del kept[0]
+        return stats(*bills, kept=kept, **options)
+
+    kept = Kept()
+    run(kept=kept)
+    assert run(kept=kept, **other_run) == run(**other_run)
+
+    kept = Kept()
+    run(kept=kept, **other_run)
+    assert run(kept=kept) == run()

@@ -1,0 +1,68 @@
+"""The file that keeps each session's totals, so that `ama stats` reads only what has changed."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ama.adapters.files import make_private_folder, write_atomically
+from ama.adapters.sessions.codec import to_json_line
+from ama.adapters.sessions.decoding import Malformed, from_json_value, parse_line
+from ama.domain.report.totals import SessionTotals
+from ama.domain.settings import CacheSettings
+from ama.domain.value import value
+from ama.domain.version import VERSION
+
+
+@value
+class _Kept:
+    path: str
+    stamp: str
+    totals: SessionTotals
+
+
+class TotalsFile:
+    """One line for each session, after a line that says which version and settings made them.
+
+    It holds nothing that cannot be worked out again, so no fault of it is reported.
+    """
+
+    def __init__(self, path: Path, settings: CacheSettings) -> None:
+        self._path = path
+        self._header = to_json_line({"version": VERSION, "cache": settings})
+        self._lines: dict[str, bytes] = {}
+        self._kept: dict[str, _Kept] = {}
+        self._stamps: dict[str, str] = {}
+        self._has_changed = False
+
+    def load(self) -> None:
+        with suppress(OSError, Malformed), self._path.open("rb") as file:
+            if file.readline() != self._header:
+                return
+            for line in file:
+                kept = from_json_value(_Kept, parse_line(line))
+                self._kept[kept.path], self._lines[kept.path] = kept, line.rstrip() + b"\n"
+
+    def get(self, path: str) -> SessionTotals | None:
+        # Taken before the session is read, so that a write in between shows on the next run.
+        stamp = self._stamps[path] = _stamp(path)
+        kept = self._kept.pop(path, None)
+        return kept.totals if kept and kept.stamp == stamp else None
+
+    def put(self, path: str, totals: SessionTotals) -> None:
+        self._lines[path] = to_json_line(_Kept(path, self._stamps[path], totals))
+        self._has_changed = True
+
+    def save(self) -> None:
+        lines = [line for path, line in self._lines.items() if os.path.exists(path)]
+        if self._has_changed or len(lines) < len(self._lines):
+            with suppress(OSError):
+                make_private_folder(self._path.parent)
+                write_atomically(self._path, [self._header, *lines], mode=0o600)
+
+
+def _stamp(path: str) -> str:
+    """It changes with the file, even if a tool restores the file's modification time."""
+    with suppress(OSError):
+        status = os.stat(path)
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return "unknown"

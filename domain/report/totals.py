@@ -1,0 +1,84 @@
+"""What one session adds to `ama stats`. It is small, so it can be kept between runs."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+
+from ama.domain.cache.record import MissCause
+from ama.domain.report.bill import WARMING, BilledRequest, Loss, SessionBill, Spend
+from ama.domain.report.replay import Replay, replay
+from ama.domain.report.savings import Savings, savings_of
+from ama.domain.report.steps import steps_of
+from ama.domain.settings import CacheSettings
+from ama.domain.value import value
+
+
+@dataclass(slots=True)
+class DaySpend:
+    """The requests to one model on one day. Times are epoch milliseconds."""
+
+    model: str
+    first_at: int
+    last_at: int
+    spend: Spend
+
+
+@value
+class SessionTotals:
+    cwd: str
+    is_subtask: bool
+    counted: Sequence[str]
+    """The keys of the requests that the figures cover."""
+    left_out: Sequence[str]
+    """The keys of the others, such as those that a fork copied."""
+    days: Sequence[DaySpend]
+    lost: Mapping[MissCause, Loss]
+    warming: Spend
+    warming_saved_usd: float
+    saved: Savings
+    replay: Replay
+
+
+def day_of(epoch_ms: int, zone: tzinfo | None) -> date:
+    return datetime.fromtimestamp(epoch_ms / 1000, zone).date()
+
+
+def totals_of(
+    bill: SessionBill, counts: Sequence[bool], settings: CacheSettings, zone: tzinfo | None
+) -> SessionTotals:
+    """`counts` says for each request whether to count it."""
+    marked = list(zip(bill.requests, counts, strict=True))
+    requests = [request for request, is_counted in marked if is_counted]
+    warming, lost = Spend(), defaultdict[MissCause, Loss](Loss)
+    for request in requests:
+        if request.kind == WARMING:
+            warming.add(request.usage)
+        if request.cache and (miss := request.cache.miss):
+            lost[miss.reason].add(miss, request.usage)
+    steps = list(steps_of(bill.requests, counts))
+    return SessionTotals(
+        bill.header.cwd,
+        bill.is_subtask,
+        counted=[request.key for request in requests],
+        left_out=[request.key for request, is_counted in marked if not is_counted],
+        days=_days(requests, zone),
+        lost=lost,
+        warming=warming,
+        warming_saved_usd=sum(step.saved_by_warming_usd for step in steps),
+        saved=savings_of(steps, settings),
+        replay=replay(steps, settings, is_subtask=bill.is_subtask),
+    )
+
+
+def _days(requests: Sequence[BilledRequest], zone: tzinfo | None) -> list[DaySpend]:
+    groups = defaultdict[tuple[date, str], list[BilledRequest]](list)
+    for request in requests:
+        groups[day_of(request.sent_at, zone), request.model].append(request)
+    days = []
+    for (_, model), group in groups.items():
+        times, spend = [request.sent_at for request in group], Spend()
+        for request in group:
+            spend.add(request.usage)
+        days.append(DaySpend(model, min(times), max(times), spend))
+    return days

@@ -14,6 +14,10 @@ class Phrase(str):
     template: str
     fields: Mapping[str, object]
 
+    def __str__(self) -> str:
+        """Itself, so that it stays a phrase as a field, and as the text of an exception."""
+        return self
+
 
 def phrase(template: str, /, **fields: object) -> str:
     """The template, filled in as by `str.format` if there are fields."""

@@ -2,7 +2,6 @@
 
 from dataclasses import astuple, replace
 from math import inf
-from time import gmtime
 
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.conversation.size import text_tokens
@@ -10,7 +9,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.usage import MILLION, Cost, EstimatedTokens, Prices, Rates, Usage, cost_of
 
-_SATURDAY = 5
+_HOUR_MS = 3_600_000
 _PROMPT_MARGIN = 2
 """How many times its estimate a prompt may turn out to be."""
 
@@ -58,10 +57,9 @@ def priced(usage: Usage, model: Model, last: Usage | None, sent_at_ms: int) -> U
 
 
 def _is_off_peak(model: Model, at_ms: int) -> bool:
-    if not model.peak_hours:
-        return False
-    utc = gmtime(at_ms // 1000)
-    return utc.tm_wday >= _SATURDAY or utc.tm_hour not in model.peak_hours
+    day, hour = divmod(at_ms // _HOUR_MS, 24)
+    is_weekend = day % 7 in (2, 3)  # Day 0 was a Thursday.
+    return bool(model.peak_hours) and (is_weekend or hour not in model.peak_hours)
 
 
 def at_flex(model: Model) -> Model:

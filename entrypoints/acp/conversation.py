@@ -103,6 +103,9 @@ class Conversation:
     def show_output(self, text: str) -> None:
         self._chat.output(text)
 
+    def show_diff(self, status: str, name: str, diff: str) -> None:
+        self._chat.output(f"{status} {name}\n{diff}")
+
     def show_markdown(self, text: str) -> None:
         self._chat.paragraph(text)
 

@@ -25,6 +25,7 @@ from ama.terminal.view.event_renderer import EventRenderer
 from ama.terminal.view.printer import Printer, safe
 from ama.terminal.view.scrollback import Scrollback
 from ama.terminal.view.status import status_rows
+from ama.terminal.view.tools import file_rows
 
 T = TypeVar("T")
 
@@ -159,6 +160,9 @@ class TerminalApp:
     def show_output(self, text: str) -> None:
         lines = (self.printer.wrapped(safe(line), "  ") for line in text.splitlines())
         self.printer.show([row for rows in lines for row in rows])
+
+    def show_diff(self, status: str, name: str, diff: str) -> None:
+        self.printer.block(file_rows(self.printer, status, name, diff))
 
     def show_markdown(self, text: str) -> None:
         self.scrollback.markdown(text)

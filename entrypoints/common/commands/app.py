@@ -105,6 +105,9 @@ class App(Protocol):
     def show_output(self, text: str) -> None:
         """Show what a program printed."""
 
+    def show_diff(self, status: str, name: str, diff: str) -> None:
+        """Show one file's unified diff."""
+
     def show_markdown(self, text: str) -> None: ...
 
 

@@ -15,6 +15,20 @@ async def compact(app: App, instructions: str) -> None:
     app.show_markdown(without_added_blocks(done.summary))
 
 
+async def diff(app: App, _: str) -> None:
+    printer, changes = app.printer, app.session.diff()
+    for file in changes.files:
+        name = file.path.removeprefix(f"{app.cwd}/")
+        if file.status == "unknown":
+            printer.notice(f"{name} cannot be compared: it or its backup is unreadable.")
+        else:
+            app.show_diff(file.status, name, file.diff)
+    if not changes.files:
+        printer.notice("No edit of this session has left a file changed.")
+    if changes.ran_commands:
+        printer.notice("A file that only a command changed is not listed. Try git status.")
+
+
 async def name(app: App, typed: str) -> None:
     if typed:
         app.session.rename(one_line(typed))

@@ -38,6 +38,7 @@ class Command(Generic[A]):
 
 SHARED: dict[str, Command[App]] = {
     "/tree": Command(tree.go_to, "", "Go to another point of this session", needs_idle=True),
+    "/diff": Command(sessions.diff, "", "Show what this session has changed in the files"),
     "/undo": Command(tree.undo, "", "Take back the last turn and its edits", needs_idle=True),
     "/compact": Command(sessions.compact, "[instructions]", "Summarize to free the context", needs_idle=True),
     "/name": Command(sessions.name, "[name]", "Name this session"),

@@ -4,7 +4,7 @@
 
 from ama.common.commands.table import SHARED, Command, find_command, own_commands
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import diff, models, sessions, setup
+from ama.terminal.commands import models, sessions, setup
 from ama.terminal.keys import ACTIONS
 
 
@@ -35,7 +35,6 @@ COMMANDS: dict[str, Command[TerminalApp]] = {
     "/new": Command(sessions.new, "", "Start a new session", needs_idle=True),
     "/resume": Command(sessions.resume, "[id]", "Go on with a saved session", needs_idle=True),
     "/fork": Command(sessions.fork, "", "Go on in a copy of this session", needs_idle=True),
-    "/diff": Command(diff.diff, "", "Show what this session has changed in the files"),
     **SHARED,
     "/compact": SHARED["/compact"].run_by(sessions.compact),
     "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and key bindings again", needs_idle=True),

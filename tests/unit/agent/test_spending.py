@@ -92,6 +92,17 @@ async def test_four_subtasks_run_at_once():
     assert world.results() == ["ok"] * 6
 
 
+async def test_a_running_subtask_counts_in_the_totals_and_counts_once_when_it_ends():
+    look = {**calls(("read", {"path": "a"})), "usage": {"input": 0, "output": 1000}}
+    replies = {**calls(task()), "usage": NO_COUNTS}, look, says(delayMs=60_000, usage=NO_COUNTS)
+    world = World(*replies, says(usage=NO_COUNTS))
+    run = await world.start()
+    assert 1000 <= world.session.stats().tokens.output < 1100
+    await world.clock.advance(120)
+    await run
+    assert 1000 <= world.session.stats().tokens.output < 1100
+
+
 async def test_requests_in_flight_count_against_the_cost_limit():
     costly = says(usage={"input": 10, "output": 8000}, delayMs=60_000)
     world = World(calls(*[task()] * 20), *[costly] * 20, limits=Limits(max_cost_usd=0.10))

@@ -140,3 +140,4 @@ class Settings:
     skill_dirs: tuple[str, ...] = ()
     resize_images: bool = True
     bell: bool = True
+    reply_language: str | None = None

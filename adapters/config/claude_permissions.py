@@ -4,6 +4,7 @@ from typing import Any
 
 from ama.domain.errors import ConfigError
 from ama.domain.globs import escape
+from ama.domain.phrase import phrase
 
 _MODES = {
     "default": "default",
@@ -23,7 +24,9 @@ def with_pasted_permissions(config: dict[str, Any], source: object) -> dict[str,
     config = dict(config)
     pasted, own = config.pop("permissions"), config.get("permission", {})
     if not (isinstance(pasted, dict) and isinstance(own, dict)):
-        raise ConfigError(f"{source}: permission and permissions should each be an object.")
+        raise ConfigError(
+            phrase("{source}: permission and permissions should each be an object.", source=source)
+        )
     pasted = dict(pasted)
     rules = {name: _texts(pasted, name, source) for name in _RULE_LISTS}
     for folder in _texts(pasted, "additionalDirectories", source):
@@ -41,5 +44,11 @@ def _texts(block: dict[str, Any], name: str, source: object) -> list[str]:
     """Takes a list out of the block."""
     found = block.pop(name, [])
     if not (isinstance(found, list) and all(isinstance(each, str) for each in found)):
-        raise ConfigError(f"{source}: permissions.{name} should be a list of strings.")
+        raise ConfigError(
+            phrase(
+                "{source}: permissions.{name} should be a list of strings.",
+                source=source,
+                name=name,
+            )
+        )
     return list(found)

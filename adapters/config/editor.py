@@ -14,6 +14,7 @@ from ama.adapters.config.splice import JsonEdit
 from ama.adapters.files import bytes_or_none, file_lock, make_private_folder, write_atomically
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.model import ModelRef
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode, WarmingMode
 
 Plan = Callable[[Mapping[str, Any]], Sequence[JsonEdit]]
@@ -33,7 +34,7 @@ def after_plan(data: bytes | None, plan: Plan, source: object) -> bytes | None:
     result = edited(current, plan(as_written(data, source)), source)
     if result == current:
         return None
-    as_written(result, f"The change to {source} was not saved")
+    as_written(result, phrase("The change to {source} was not saved", source=source))
     return result
 
 

@@ -31,7 +31,7 @@ def _hide_keys(providers: dict[str, Any]) -> None:
 
 
 def effective_settings(layers: Sequence[Layer]) -> dict[str, EffectiveSetting]:
-    defaults = Layer("default", _defaults(CONFIG.shape) | {"providers": {}, "ui": {}})
+    defaults = Layer("default", _defaults(CONFIG.shape) | {"providers": {}})
     values = deepcopy(merged([defaults, *layers]))
     del values["$schema"], values["version"]
     _hide_keys(values["providers"])

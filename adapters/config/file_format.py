@@ -9,6 +9,7 @@ from pydantic_core.core_schema import CoreSchema
 
 from ama.adapters.config import jsonc
 from ama.application.ports.system import Warn
+from ama.domain.phrase import phrase
 
 _NEAR_MISS_SIMILARITY = 0.85
 _MAX_KEYS_SHOWN = 10
@@ -65,7 +66,8 @@ def _is_guard(steps: _Steps) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     hidden = len(names) - _MAX_KEYS_SHOWN
-    return ", ".join(names[:_MAX_KEYS_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+    shown = ", ".join(names[:_MAX_KEYS_SHOWN])
+    return phrase("{names} and {count} more", names=shown, count=hidden) if hidden > 0 else shown
 
 
 class FileFormat:
@@ -89,13 +91,31 @@ class FileFormat:
             for steps, known in _strays(self.shape, value, tuple(at)):
                 path, has_time = jsonc.json_path(steps), meant.cache_info().misses < _MAX_GUESSES
                 if has_time and (spelling := meant(str(steps[-1]), known)):
-                    problems.append(f"{path} is not a known key: write '{spelling}'")
+                    problems.append(
+                        phrase(
+                            "{path} is not a known key: write '{spelling}'",
+                            path=path,
+                            spelling=spelling,
+                        )
+                    )
                 elif _is_guard(steps):
-                    problems.append(f"{path} is not supported: use {listed(known)}, or remove it")
+                    problems.append(
+                        phrase(
+                            "{path} is not supported: use {names}, or remove it",
+                            path=path,
+                            names=listed(known),
+                        )
+                    )
                 else:
                     unknown_keys.append(path)
         if problems:
             raise jsonc.invalid(source, problems)
         if unknown_keys and warn:
-            warn(f"{source}: ignoring unknown keys: {listed(unknown_keys)}.")
+            warn(
+                phrase(
+                    "{source}: ignoring unknown keys: {names}.",
+                    source=source,
+                    names=listed(unknown_keys),
+                )
+            )
         return tidy

@@ -18,6 +18,7 @@ from ama.adapters.files import (
     write_atomically,
 )
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 from ama.domain.value import value
 
@@ -37,8 +38,12 @@ def edited(data: bytes, edits: Sequence[JsonEdit], source: object) -> bytes:
     result = spliced(data.decode(codec), edits).encode(codec)
     if len(result) > MAX_TEXT_BYTES:
         raise ConfigError(
-            f"The change would take {source} over the limit of {MAX_TEXT_BYTES // MB} MB. "
-            "Add less, or remove what you do not use."
+            phrase(
+                "The change would take {source} over the limit of {limit} MB. Add less, or remove "
+                "what you do not use.",
+                source=source,
+                limit=MAX_TEXT_BYTES // MB,
+            )
         )
     return result
 

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails, ValidationError, from_json
 
 from ama.adapters.files import read_user_text
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import joined, phrase, translatable
 from ama.domain.text import well_formed
 
 T = TypeVar("T")
@@ -21,6 +22,50 @@ _MAX_PROBLEMS_SHOWN = 5
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _TRAILING_COMMA = r",(?=\s*+[\]}])"
+
+_SYNTAX_FAULTS = translatable(
+    {
+        "EOF while parsing a list": "the file ends inside an array",
+        "EOF while parsing an object": "the file ends inside an object",
+        "EOF while parsing a string": "the file ends inside a string",
+        "EOF while parsing a value": "the file ends before a value",
+        "expected `:`": "expected a colon",
+        "expected `,` or `]`": "expected a comma or the end of the array",
+        "expected `,` or `}`": "expected a comma or the end of the object",
+        "expected ident": "expected true, false, null or text in double quotes",
+        "expected value": "expected a value",
+        "invalid escape": "a backslash in a string must be doubled",
+        "invalid number": "invalid number",
+        "key must be a string": "a key must be in double quotes",
+        "trailing characters": "there is more text after the end",
+        r"control character (\u0000-\u001F) found while parsing a string": (
+            "a string holds a line break or another control character"
+        ),
+        "recursion limit exceeded": "nesting is over the limit of {limit} levels",
+    }
+)
+"""By the parser's own words."""
+_RULES = translatable(
+    {
+        "missing": "is missing",
+        "extra_forbidden": "is not a known key",
+        "dict_type": "should be an object",
+        "model_type": "should be an object",
+        "list_type": "should be an array",
+        "tuple_type": "should be an array",
+        "int_type": "should be a whole number, with no quotes or decimal point",
+        "float_type": "should be a number, with no quotes",
+        "finite_number": "should be a finite number",
+        "bool_type": "should be true or false",
+        "string_type": "should be a valid string",
+        "string_too_short": "should have at least {min_length} character",
+        "literal_error": "should be {expected}",
+        "greater_than": "should be greater than {gt:.16g}",
+        "greater_than_equal": "should be greater than or equal to {ge:.16g}",
+        "less_than_equal": "should be less than or equal to {le:.16g}",
+    }
+)
+"""By pydantic's type of error. The fields are those of the error's context."""
 
 
 def _blank(pattern: str, text: str) -> str:
@@ -54,12 +99,18 @@ def parse(text: str, source: object) -> Any:
 
 def _syntax_problem(reason: str, text: str, source: object) -> str:
     if not text.strip():
-        return f"{source} is empty. Put JSON in it, or delete it."
+        return phrase("{source} is empty. Put JSON in it, or delete it.", source=source)
     cause, _, place = reason.rpartition(" at ")
-    if cause == "recursion limit exceeded":
-        cause = f"nesting is over the limit of {MAX_NESTING} levels"
-    cause = cause.replace("EOF", "the file ends")
-    return f"{source}, {place}: {cause}. Mend the JSON there."
+    line, _, column = place.removeprefix("line ").partition(" column ")
+    if known := _SYNTAX_FAULTS.get(cause):
+        cause = phrase(known, limit=MAX_NESTING)
+    return phrase(
+        "{source}, line {line} column {column}: {cause}. Mend the JSON there.",
+        source=source,
+        line=line,
+        column=column,
+        cause=cause,
+    )
 
 
 def read(path: Path) -> Any:
@@ -70,36 +121,42 @@ def read(path: Path) -> Any:
         raise FileNotFoundError(error.errno, error.strerror, str(path)) from None
     except OSError as error:
         raise ConfigError(
-            f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
+            phrase(
+                "{path} cannot be read: {reason}. Check the path and its permissions.",
+                path=path,
+                reason=error.strerror,
+            )
         ) from None
 
 
 def json_path(steps: Iterable[str | int]) -> str:
     """Such as `providers.relay.models[0].id`."""
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return path.removeprefix(".").replace(".[key]", " (the name)") or "the top level"
+    path = path.removeprefix(".")
+    if path.endswith(".[key]"):
+        return phrase("{path} (the name)", path=path.removesuffix(".[key]"))
+    return path or phrase("the top level")
 
 
 def invalid(source: object, problems: Sequence[str]) -> ConfigError:
-    shown = "; ".join(problems[:_MAX_PROBLEMS_SHOWN])
-    hidden = len(problems) - _MAX_PROBLEMS_SHOWN
-    return ConfigError(f"{source}: {shown}" + (f"; and {hidden} more." if hidden > 0 else "."))
+    shown = problems[:_MAX_PROBLEMS_SHOWN]
+    if hidden := len(problems) - len(shown):
+        shown = [*shown, phrase("and {count} more", count=hidden)]
+    return ConfigError(phrase("{source}: {problems}.", source=source, problems=joined(shown, "; ")))
 
 
 def describe(problem: ErrorDetails) -> str:
     """The place and the rule, in JSON's words, without the value."""
-    rule = {
-        "missing": "is missing",
-        "extra_forbidden": "is not a known key",
-        "dict_type": "should be an object",
-        "model_type": "should be an object",
-        "list_type": "should be an array",
-        "tuple_type": "should be an array",
-        "int_type": "should be a whole number, with no quotes or decimal point",
-        "float_type": "should be a number, with no quotes",
-        "bool_type": "should be true or false",
-    }.get(problem["type"]) or re.sub(r"^(Input|String|Value error,) ", "", problem["msg"])
-    return f"{json_path(problem['loc'])} {rule}"
+    context = problem.get("ctx", {})
+    if " or " in (expected := context.get("expected", "")):
+        others, _, last = expected.rpartition(" or ")
+        rule = phrase("should be {others} or {last}", others=others, last=last)
+    elif template := _RULES.get(problem["type"]):
+        rule = phrase(template, **context)
+    else:
+        # A rule of ama's own comes back as plain text, which is also its template.
+        rule = phrase(re.sub(r"^(Input|String|Value error,) ", "", problem["msg"]))
+    return joined((json_path(problem["loc"]), rule))
 
 
 def checked(value: Any, validate: Callable[[Any], T], source: object) -> T:

@@ -11,6 +11,7 @@ from ama.adapters.config.schema import CONFIG
 from ama.application.ports.system import Warn
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 _MAX_DIGITS = 16
@@ -65,9 +66,11 @@ def _user_values(path: Path, warn: Warn) -> dict[str, Any]:
 
 def _profile_values(config: str | Mapping[str, Any], warn: Warn) -> dict[str, Any]:
     if not isinstance(config, str):
-        return CONFIG.check(config, "The profile's config", warn)
+        return CONFIG.check(config, phrase("The profile's config"), warn)
     if not Path(config).exists():
-        raise ConfigError(f"The profile's config, {config}, does not exist. Check the path.")
+        raise ConfigError(
+            phrase("The profile's config, {config}, does not exist. Check the path.", config=config)
+        )
     return _user_values(Path(config), warn)
 
 
@@ -113,7 +116,7 @@ def read_layers(
         layers.append(Layer("project", values))
     layers += _environment_layers(environ)
     if overrides:
-        layers.append(Layer("flags", CONFIG.check(overrides, "The options", warn)))
+        layers.append(Layer("flags", CONFIG.check(overrides, phrase("The options"), warn)))
     return layers
 
 

@@ -1,13 +1,17 @@
 """Where ama keeps its files, and creating the config folder."""
 
+import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ama.adapters.files import file_lock, make_private_folder, write_atomically
 from ama.domain.config import Paths
+from ama.domain.phrase import phrase
 
 SCHEMA_FILE = "config.schema.json"
+_UNCHANGED = phrase("already exists, left unchanged")
 MINIMAL_CONFIG = b"""{
   "$schema": "./config.schema.json",
   "version": 1,
@@ -57,11 +61,21 @@ def find_paths(
     )
 
 
-def create_config_folder(paths: Paths) -> dict[Path, str]:
+def _schema_in(translate: Callable[[str], str]) -> bytes:
+    def translated(node: dict[str, Any]) -> dict[str, Any]:
+        text = node.get("description")
+        return node | {"description": translate(phrase(text))} if isinstance(text, str) else node
+
+    shipped = Path(__file__).with_name(SCHEMA_FILE).read_bytes()
+    schema = json.loads(shipped, object_hook=translated)
+    return f"{json.dumps(schema, indent=1, ensure_ascii=False)}\n".encode()
+
+
+def create_config_folder(paths: Paths, translate: Callable[[str], str]) -> dict[Path, str]:
     """Fill in what is missing and renew the schema. Returns what became of each path."""
 
-    def outcome(path: Path, if_there: str = "already exists, left unchanged") -> str:
-        return if_there if path.exists() else "created"
+    def outcome(path: Path, if_there: str = _UNCHANGED) -> str:
+        return if_there if path.exists() else phrase("created")
 
     outcomes = {paths.config_dir: outcome(paths.config_dir)}
     make_private_folder(paths.config_dir)
@@ -70,6 +84,6 @@ def create_config_folder(paths: Paths) -> dict[Path, str]:
         outcomes[paths.config_file] = outcome(paths.config_file)
         if not paths.config_file.exists():
             write_atomically(paths.config_file, MINIMAL_CONFIG)
-    outcomes[paths.schema_file] = outcome(paths.schema_file, "rewritten for this version")
-    write_atomically(paths.schema_file, Path(__file__).with_name(SCHEMA_FILE).read_bytes())
+    outcomes[paths.schema_file] = outcome(paths.schema_file, phrase("rewritten for this version"))
+    write_atomically(paths.schema_file, _schema_in(translate))
     return outcomes

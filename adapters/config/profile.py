@@ -12,6 +12,7 @@ from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.shapes import (
     ANY_OBJECT,
     FLAG,
+    NAME,
     VERSION,
     array,
     either,
@@ -22,10 +23,11 @@ from ama.adapters.config.shapes import (
 from ama.application.ports.system import Warn
 from ama.domain.config import Profile
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.text import camel_case
 
 # A host cannot know the folder that ama will run in.
-_PATH = text_where(os.path.isabs, "should be an absolute path")
+_PATH = text_where(os.path.isabs, phrase("should be an absolute path"))
 
 PROFILE = FileFormat(
     record(
@@ -39,10 +41,11 @@ PROFILE = FileFormat(
         authEnv=key(FLAG, "`false` hides key and base-URL variables from ama.", default=True),
         sessionDir=key(_PATH, "Where sessions are saved."),
         config=key(
-            either(_PATH, ANY_OBJECT, rule="should be an absolute path or an object"),
+            either(_PATH, ANY_OBJECT, rule=phrase("should be an absolute path or an object")),
             "A config layer above the user's, or the path of its file.",
         ),
         trustProject=key(FLAG, "Whether the project's hooks, skills and prompts may load."),
+        language=key(NAME, "The language of ama's own words. It outranks `ui.language`."),
     )
 )
 
@@ -51,7 +54,9 @@ def read_profile(path: Path, warn: Warn) -> Profile:
     try:
         written = PROFILE.check(jsonc.read(path), path, warn)
     except FileNotFoundError:
-        raise ConfigError(f"The profile {path} does not exist. Check --profile.") from None
+        raise ConfigError(
+            phrase("The profile {path} does not exist. Check --profile.", path=path)
+        ) from None
     given = {
         each.name: written.get(camel_case(each.name), each.default) for each in fields(Profile)
     }

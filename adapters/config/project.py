@@ -8,6 +8,7 @@ from ama.adapters.config import jsonc
 from ama.adapters.config.file_format import listed
 from ama.adapters.config.schema import CONFIG
 from ama.application.ports.system import Warn
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionSettings, ToolSettings
 
 _FREE_KEYS = ("$schema", "version", "compaction", "ui")
@@ -46,9 +47,12 @@ def project_values(path: Path, below: Mapping[str, Any], warn: Warn) -> dict[str
                 del values[section][name]
     if ignored:
         warn(
-            f"{path}: ignoring {listed(ignored)}. A project may set only compaction, ui, "
-            "tools.disabled, permission.ask and .deny, codemode.mode to off, a narrower "
-            "tools.preset and a stricter permission.mode. "
-            "Move the rest to your own config (`ama config edit`)."
+            phrase(
+                "{path}: ignoring {names}. A project may set only compaction, ui, tools.disabled, "
+                "permission.ask and .deny, codemode.mode to off, a narrower tools.preset and a "
+                "stricter permission.mode. Move the rest to your own config (`ama config edit`).",
+                path=path,
+                names=listed(ignored),
+            )
         )
     return {name: value for name, value in values.items() if value != {}}

@@ -26,6 +26,7 @@ from ama.adapters.config.shapes import (
 )
 from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.models.model import Api, Compat, Model, PromptCache, ThinkingLevel
+from ama.domain.phrase import phrase
 
 _SWITCHES = {
     "acceptsConsecutiveUserMessages": "When false, user messages in a row are sent as one.",
@@ -73,9 +74,9 @@ _SWITCHES = {
 }
 
 _API = one_of(*get_args(Api))
-_CHANNEL_NAME = text_like(CHANNEL_NAME, "should hold only letters, digits, _ and -")
-_HEADER_NAME = text_like(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+", "should be an HTTP header's name")
-_HEADER_RULE = "should be one line of ASCII text"
+_CHANNEL_NAME = text_like(CHANNEL_NAME, phrase("should hold only letters, digits, _ and -"))
+_HEADER_NAME = text_like(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+", phrase("should be an HTTP header's name"))
+_HEADER_RULE = phrase("should be one line of ASCII text")
 
 _REQUEST_KEYS = {
     "api": key(_API, "The protocol. Inherited if left out; at last, `openai-completions`."),
@@ -102,8 +103,10 @@ _CHANNEL_KEYS = {
                     "Text before the key, with its space.",
                 ),
             ),
-            rule="should be 'authorization-bearer', 'x-api-key', 'x-goog-api-key', "
-            "or an object with a header and an optional prefix",
+            rule=phrase(
+                "should be 'authorization-bearer', 'x-api-key', 'x-goog-api-key', or an object "
+                "with a header and an optional prefix"
+            ),
         ),
         "The header that carries the key, if not the protocol's usual one.",
     ),
@@ -124,7 +127,9 @@ _TIER = record(
 
 _THINKING_VALUE = nullable(
     either(
-        NAME, core.int_schema(strict=True, ge=-1), rule="should be a name, a token budget or null"
+        NAME,
+        core.int_schema(strict=True, ge=-1),
+        rule=phrase("should be a name, a token budget or null"),
     )
 )
 
@@ -175,13 +180,13 @@ _MODEL = record(
     ),
     samplingParams=key(ANY_OBJECT, "Fields added to each request, such as `temperature`."),
     modelsDev=key(
-        either(NAME, one_of(False), rule="should be 'provider/model' or false"),
+        either(NAME, one_of(False), rule=phrase("should be 'provider/model' or false")),
         "The models.dev entry to take facts from, or `false` for none. Else matched by id.",
     ),
 )
 
 PROVIDERS = table(
-    text_like(PROVIDER_ID, "should hold no /, @ or space"),
+    text_like(PROVIDER_ID, phrase("should hold no /, @ or space")),
     record(
         name=key(TEXT, "The name to show."),
         **_CHANNEL_KEYS,

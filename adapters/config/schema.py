@@ -8,7 +8,6 @@ from pydantic_core import core_schema as core
 from ama.adapters.config.file_format import FileFormat
 from ama.adapters.config.provider_schema import PROVIDERS
 from ama.adapters.config.shapes import (
-    ANY_OBJECT,
     BASE_URL,
     COUNT,
     FLAG,
@@ -27,8 +26,10 @@ from ama.adapters.config.shapes import (
 )
 from ama.application.ports.system import Warn
 from ama.domain import settings
+from ama.domain.errors import ConfigError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.permissions.rule import NOT_A_RULE, RULE_SYNTAX
+from ama.domain.phrase import phrase
 
 _DEFAULTS = settings.Settings()
 _RULES = array(text_like(RULE_SYNTAX, NOT_A_RULE))
@@ -55,7 +56,7 @@ _SANDBOX = record_of(
         "network": "Let commands use the network, and reach this machine's servers.",
     },
     # A relative path could lead through a link that came with the project.
-    writable=array(text_like(r"~?/[^\0]*", "should start with / or ~/")),
+    writable=array(text_like(r"~?/[^\0]*", phrase("should start with / or ~/"))),
 )
 
 _COMPACTION = record_of(
@@ -77,7 +78,9 @@ _COMPACTION = record_of(
             "clearAtLeast": "The least gain, in tokens, that is worth a cache miss.",
             "toSaveMoney": "Also clear them when that lowers the bill, not only to make room.",
         },
-        clearAtLeast=either(COUNT, one_of("auto"), rule="should be a token count or 'auto'"),
+        clearAtLeast=either(
+            COUNT, one_of("auto"), rule=phrase("should be a token count or 'auto'")
+        ),
     ),
 )
 
@@ -178,6 +181,33 @@ _IMAGES = record(
     )
 )
 
+_UI = record(
+    language=key(
+        one_of("auto", "zh", "en"),
+        "The language of ama's own words. `auto` follows the system's locale.",
+        default="auto",
+    ),
+    replyLanguage=key(
+        nullable(
+            text_like(r"[^\0-\x1f]{1,60}", phrase("should be one line of up to 60 characters"))
+        ),
+        "The language that the model is asked to answer in, such as `Chinese`.",
+    ),
+)
+
+
+def _usable_ui(written: dict[str, Any], source: object, warn: Warn | None) -> dict[str, Any]:
+    """The keys of `ui` that ama can use. A file may hold anything there, so no fault stops it."""
+    usable: dict[str, Any] = {}
+    ui_format = FileFormat(_UI)
+    for name, setting in written.items():
+        try:
+            usable |= ui_format.check({name: setting}, source, at=("ui",))
+        except ConfigError as error:
+            if warn:
+                warn(error.message)
+    return usable
+
 
 class _ConfigFormat(FileFormat):
     """It also takes the `permissions` block of Claude Code's settings."""
@@ -189,6 +219,8 @@ class _ConfigFormat(FileFormat):
             from ama.adapters.config.claude_permissions import with_pasted_permissions
 
             value = with_pasted_permissions(value, source)
+        if isinstance(value, dict) and isinstance(value.get("ui"), dict):
+            value = value | {"ui": _usable_ui(value["ui"], source, warn)}
         return super().check(value, source, warn, at=at)
 
 
@@ -201,7 +233,9 @@ CONFIG = _ConfigFormat(
             "`provider/model` or `provider/model@channel`. If unset, ama picks one that has a key.",
         ),
         fallbackModel=key(
-            nullable(either(NAME, array(NAME), rule="should be a model or an array of models")),
+            nullable(
+                either(NAME, array(NAME), rule=phrase("should be a model or an array of models"))
+            ),
             "One model or several, tried in order when the chosen one is overloaded or failing.",
         ),
         thinkingLevel=key(
@@ -228,7 +262,7 @@ CONFIG = _ConfigFormat(
             "Whether the terminal rings when ama has a question, or has finished long work.",
             default=_DEFAULTS.bell,
         ),
-        ui=key(ANY_OBJECT, "Accepted and ignored."),
+        ui=key(_UI, "Languages."),
         providers=key(PROVIDERS, "Your own providers, and changes to built-in ones, by id."),
     )
 )

@@ -19,6 +19,7 @@ def settings_from(config: Mapping[str, Any]) -> Settings:
         "hookTimeoutMs": config.get("hooks", {}).get("timeoutMs"),
         "skillDirs": config.get("skills", {}).get("dirs"),
         "resizeImages": resize and resize == "auto",
+        "replyLanguage": config.get("ui", {}).get("replyLanguage"),
     }
     given = {key: value for key, value in {**config, **reshaped}.items() if value is not None}
     settings: Settings = SchemaValidator(SchemaBuilder().build(Settings)).validate_python(given)

@@ -13,6 +13,7 @@ from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema, TypedDictField
 
 from ama.adapters.hints import SchemaBuilder
+from ama.domain.phrase import phrase
 from ama.domain.text import camel_case, is_url
 
 _LARGEST_EXACT_NUMBER = 2**53
@@ -101,7 +102,7 @@ def record_of(cls: Any, descriptions: Mapping[str, str], **shapes: CoreSchema) -
 
 def _base_url(text: str) -> str:
     if not is_url(text):
-        raise ValueError("should be a URL such as https://relay.example/v1")
+        raise ValueError(phrase("should be a URL such as https://relay.example/v1"))
     return text.rstrip("/")
 
 

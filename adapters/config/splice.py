@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from ama.adapters.config import jsonc
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.value import value
 
@@ -89,7 +90,9 @@ class _Document:
     def _absent(self, edit: JsonEdit) -> str:
         if edit.action == "remove":
             return self.text
-        raise ConfigError(f"There is no place for {jsonc.json_path(edit.path)} in the file.")
+        raise ConfigError(
+            phrase("There is no place for {path} in the file.", path=jsonc.json_path(edit.path))
+        )
 
     def _create(self, parent: _Container, edit: JsonEdit, missing: Sequence[Step]) -> str:
         if edit.action == "remove" or any(isinstance(step, int) for step in missing):

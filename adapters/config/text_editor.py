@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ama.domain.errors import AmaError, ConfigError
+from ama.domain.phrase import phrase
 
 
 def _editor_command(environ: Mapping[str, str]) -> list[str] | None:
@@ -15,7 +16,13 @@ def _editor_command(environ: Mapping[str, str]) -> list[str] | None:
         try:
             words = shlex.split(environ.get(variable, ""), posix=os.name != "nt")
         except ValueError as error:
-            raise ConfigError(f"{variable} is not a command: {error}. Mend its quotes.") from None
+            raise ConfigError(
+                phrase(
+                    "{variable} is not a command: {error}. Mend its quotes.",
+                    variable=variable,
+                    error=error,
+                )
+            ) from None
         if words and (program := shutil.which(words[0].strip('"'), path=environ.get("PATH"))):
             return [program, *words[1:]]
     return None
@@ -28,7 +35,12 @@ def open_in_editor(path: Path, environ: Mapping[str, str]) -> bool:
         return False
     if status := subprocess.run([*command, path], env=environ, check=False).returncode:
         raise AmaError(
-            f"{command[0]} ended with status {status}. Check that {path} was saved.",
+            phrase(
+                "{editor} ended with status {status}. Check that {path} was saved.",
+                editor=command[0],
+                status=status,
+                path=path,
+            ),
             code="editor_failed",
         )
     return True

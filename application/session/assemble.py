@@ -148,7 +148,14 @@ class AssembleSession:
         tools.jobs.on_end = lambda job: bus.notify(job_notice(job), "info")
         machine = self.machine if spec.options.reads_project else None
         describe = DescribeSession(
-            self.instruction_files, resources, spec.options, self.cwd, policy, bus.notify, machine
+            self.instruction_files,
+            resources,
+            spec.options,
+            self.cwd,
+            policy,
+            bus.notify,
+            machine,
+            self.settings.reply_language,
         )
         budget = Budget(self.settings.limits)
         mcp = self.mcp_tools(spec.options, tools, lambda: parts)

@@ -80,6 +80,7 @@ class DescribeSession:
     policy: Policy
     notify: Notify
     machine: Machine | None
+    reply_language: str | None
     _has_named_borrowed: bool = False
 
     def __call__(self) -> dict[str, str]:
@@ -98,6 +99,9 @@ class DescribeSession:
             "rules": documents_section("The user's instructions:", named),
             "skills": skills_section(self.resources.skills),
         }
+        if self.reply_language:
+            rule = f'Write your replies in this language: "{self.reply_language}".'
+            sections["rules"] = f"{sections['rules']}\n{rule}".strip()
         if options.reads_project:
             sections["project_context"] = documents_section("The project's instructions:", found)
             system = self.machine.describe() if self.machine else ""

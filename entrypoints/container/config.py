@@ -14,6 +14,7 @@ from ama.adapters.config.settings import settings_from
 from ama.application.ports.config_editor import ConfigEditor
 from ama.application.ports.keys import AuthStore
 from ama.application.ports.system import Warn
+from ama.common.language import translate
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import AmaError
@@ -83,7 +84,7 @@ def _initialize(environ: Mapping[str, str], paths: Paths) -> None:
     # A run needs none of these files, so a read-only home does not stop it.
     with suppress(OSError, AmaError):
         if environ.get("AMA_NO_INIT", "") in ("", "0") and not paths.config_dir.exists():
-            create_config_folder(paths)
+            create_config_folder(paths, translate)
 
 
 class Config(containers.DeclarativeContainer):

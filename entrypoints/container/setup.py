@@ -34,6 +34,7 @@ from ama.application.relays.measure_channel import MeasureChannel
 from ama.application.relays.probe_channels import ProbeChannels, ProbeModel
 from ama.application.relays.remove_provider import RemoveProvider
 from ama.application.relays.survey_models import FetchModels, SurveyModels
+from ama.common.language import translate
 from ama.domain.models.keys import KeyLookup, StoredCredential
 
 
@@ -70,7 +71,7 @@ class Setup(containers.DeclarativeContainer):
 
     loaded_config = Singleton(effective_settings, config.layers)
     # Calling one of these three does the work.
-    create_config_folder = providers.Callable(create_config_folder, config.paths)
+    create_config_folder = providers.Callable(create_config_folder, config.paths, translate)
     open_in_editor = providers.Callable(open_in_editor, environ=shared.environ)
     read_json = providers.Callable(_read_json, config.folder)
 

@@ -23,7 +23,7 @@ def test_comments_and_trailing_commas_are_skipped_except_inside_strings():
 def test_a_syntax_error_gives_file_line_and_cause_but_no_value():
     message = complaint('{\n/* two\nlines */\n"apiKey": "sk-secret" "b": 1}')
     assert message.startswith("f.json, line 4 ")
-    assert "expected `,` or `}`" in message
+    assert "expected a comma or the end of the object" in message
     assert "sk-secret" not in message
 
 

@@ -57,6 +57,8 @@ def test_every_setting_can_be_reached_from_the_file(wire):
             "hooks": {"timeoutMs": 5},
             "skills": {"dirs": ["s"]},
             "images": {"resize": "off"},
+            "bell": False,
+            "ui": {"replyLanguage": "Welsh"},
             **relay(),
         }
     ).config.settings()

@@ -21,8 +21,10 @@ class Phrase(str):
 
 def phrase(template: str, /, **fields: object) -> str:
     """The template, filled in as by `str.format` if there are fields."""
-    made = Phrase(template.format_map(fields) if fields else template)
-    made.template, made.fields = template, fields
+    # An error is kept as its text, which holds no traceback and can always be pickled.
+    kept = {name: str(v) if isinstance(v, Exception) else v for name, v in fields.items()}
+    made = Phrase(template.format_map(kept) if kept else template)
+    made.template, made.fields = template, kept
     return made
 
 
@@ -46,7 +48,7 @@ def in_language(text: str, look_up: Callable[[str], str]) -> str:
     if not isinstance(text, Phrase):
         return text
     fields = {
-        name: in_language(str(field), look_up) if isinstance(field, str | Exception) else field
+        name: in_language(field, look_up) if isinstance(field, str) else field
         for name, field in text.fields.items()
     }
     template = look_up(text.template) if text.template else ""

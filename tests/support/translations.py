@@ -13,6 +13,7 @@ from ama.cli.app import conversation_app, subcommand_app
 from ama.cli.help import parts_with_help
 from ama.cli.table import COMMANDS
 from ama.common.language import LOCALES
+from ama.common.presenter import without_styles
 
 ROOT = Path(__file__).parents[2]
 PO = LOCALES / "zh_CN" / "LC_MESSAGES" / "ama.po"
@@ -52,7 +53,7 @@ def descriptions_in(schema):
 def messages():
     """Each English template, and the first place that has it."""
     found = [
-        (text, path.relative_to(ROOT).as_posix())
+        (without_styles(text), path.relative_to(ROOT).as_posix())
         for layer in ("domain", "application", "adapters", "entrypoints")
         for path in sorted((ROOT / layer).rglob("*.py"))
         for text in marked_in(path)

@@ -7,6 +7,8 @@ from typing import get_args
 import pytest
 
 from ama.adapters.sessions.codec import to_json_line
+from ama.application.events import ContextPressure
+from ama.application.notices import announcement
 from ama.application.session.inbox import Prompt
 from ama.common.presenter import MISS_CAUSES, SENTENCES, WARMING_STOPS, explain_miss, word
 from ama.domain.cache.record import Miss, MissCause
@@ -80,3 +82,11 @@ async def test_events_carry_both_english_and_a_code():
     assert note["message"] == "A listener failed on before_agent_start: RuntimeError('no')"
     assert miss["fix"] == {"code": "set_warming", "fields": {"mode": "auto"}}
     assert miss["advice"] == 'cache.warming "auto" would have kept it.'
+
+
+@pytest.mark.parametrize(
+    ("turns", "end"), [(0, "tokens left."), (1, "about one turn."), (2, "about 2 turns.")]
+)
+def test_the_turns_that_are_left_are_counted_in_good_english(turns, end):
+    _, notice = announcement(ContextPressure(91.0, 90, 9000, turns), cache_notices=True)
+    assert word(notice).endswith(end)

@@ -132,7 +132,9 @@ class Screen:
     def _after_frame(self) -> None:
         cells = self.app.renderer.last_rendered_screen
         window = self.app.layout.current_window
-        self._drawn = (cells, cells.get_cursor_position(window)) if cells else None
+        # A frame that met a resize may be cut instead of wrapped. Better to erase too little.
+        is_steady = self.app.output.get_size().columns == self._drawn_width
+        self._drawn = (cells, cells.get_cursor_position(window)) if cells and is_steady else None
         if self._is_holding:
             self._is_holding = False
             self.app.output.write_raw(_PAINT)

@@ -42,6 +42,7 @@ bench: $(READY)
 
 bench-bill: $(READY)
 	$(BIN)/python -m tests.benchmarks.bill
+	$(BIN)/python -m tests.benchmarks.bill.mcp
 
 bench-own: $(READY)
 	for name in scale metadata sessions relays sandbox sdk terminal; do \

@@ -9,11 +9,10 @@ from functools import cached_property
 from time import monotonic
 from typing import Any, cast
 
-import httpcore
 import httpx
 
+from ama.adapters.wire.connections.direct import DirectConnection
 from ama.adapters.wire.routes import proxy_for
-from ama.adapters.wire.sockets import Connection
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
 from ama.domain.text import shown
@@ -24,8 +23,6 @@ CONNECT_TIMEOUT_S = 15
 STALE_WITHIN_S = 2
 MAX_IDLE_CONNECTIONS = 256
 _TIMEOUTS = {"timeout": {"connect": CONNECT_TIMEOUT_S, "read": None, "write": None, "pool": None}}
-# A caller's own client raises httpx's errors, and ama's connections httpcore's.
-_HTTP_ERRORS = (httpx.HTTPError, httpcore.NetworkError, httpcore.ProtocolError, httpcore.ProxyError)
 
 
 @value
@@ -42,9 +39,9 @@ class Transport:
     def __init__(self, environ: Mapping[str, str], client: Any = None) -> None:
         self._environ = environ
         self._client: httpx.AsyncClient | None = client
-        # httpcore's pool takes quadratic time in its idle connections on every request, so each
-        # connection gets a pool of its own and the idle ones wait here, by origin.
-        self._idle: dict[tuple[str, bytes], list[Connection]] = {}
+        # httpx's pool takes quadratic time in its idle connections on every request, so the
+        # idle ones wait here, by origin.
+        self._idle: dict[tuple[str, bytes], list[httpx.AsyncBaseTransport]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @asynccontextmanager
@@ -62,7 +59,7 @@ class Transport:
                     yield Response(response.status_code, dict(response.headers), cast(Any, chunks))
                 finally:
                     await response.aclose()
-        except (*_HTTP_ERRORS, ssl.SSLError) as error:
+        except (httpx.HTTPError, ssl.SSLError) as error:
             raise _failure(url, error) from None
 
     def check_route(self, url: str) -> None:
@@ -132,15 +129,16 @@ class Transport:
         if (loop := asyncio.get_running_loop()) is not self._loop:
             self._loop, self._idle = loop, {}
 
-    def _connection(self, url: httpx.URL) -> Connection:
+    def _connection(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
         secure = url.scheme == "https"
-        proxy = None
-        if via := proxy_for(
-            url.scheme, url.host, url.port or (443 if secure else 80), self._environ
-        ):
-            proxy = httpx.Proxy(via, ssl_context=self._tls if via.startswith("https") else None)
-        # Plain HTTP never uses the context, so it gets one that loads no certificates.
-        return Connection(self._tls if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy)
+        via = proxy_for(url.scheme, url.host, url.port or (443 if secure else 80), self._environ)
+        tls = self._tls if secure else None
+        if not via:
+            return DirectConnection(tls)
+        from ama.adapters.wire.connections.proxied import ProxiedConnection
+
+        proxy_tls = self._tls if via.startswith("https") else None
+        return ProxiedConnection(tls, httpx.Proxy(via, ssl_context=proxy_tls))
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -170,7 +168,7 @@ def _system_trust() -> ssl.SSLContext:
 
 
 async def _head_of_reply(
-    connection: Connection, request: httpx.Request, *, reused: bool
+    connection: httpx.AsyncBaseTransport, request: httpx.Request, *, reused: bool
 ) -> httpx.Response:
     """A server may close a kept connection just as a request goes out on it: llama.cpp does so
     after each stream. That shows within a round trip. A later fault is left to the caller, since
@@ -178,7 +176,7 @@ async def _head_of_reply(
     sent_at = monotonic()
     try:
         return await connection.handle_async_request(request)
-    except (httpcore.RemoteProtocolError, httpcore.ReadError, httpcore.WriteError):
+    except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
         if not reused or monotonic() - sent_at > STALE_WITHIN_S:
             raise
     return await connection.handle_async_request(request)
@@ -189,7 +187,7 @@ def _as_connect_error() -> Iterator[None]:
     """httpcore lets some faults through as they are, such as a SOCKS proxy's garbled answer."""
     try:
         yield
-    except (CallFailed, *_HTTP_ERRORS):
+    except (CallFailed, httpx.HTTPError):
         raise
     except Exception as error:
         raise httpx.ConnectError(str(error)) from error
@@ -206,12 +204,12 @@ def _failure(url: str, error: Exception) -> CallFailed:
             "Add its authority to the system's store, or name it in SSL_CERT_FILE."
         )
         return CallFailed("network", message, retryable=False)
-    if isinstance(error, httpx.ProxyError | httpcore.ProxyError):
+    if isinstance(error, httpx.ProxyError):
         return CallFailed(
             "network",
             f"The proxy refused to reach {shown(url)}: {reason}. Check HTTPS_PROXY and NO_PROXY.",
         )
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpcore.ConnectError):
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return CallFailed(
             "network",
             f"Cannot connect to {shown(url)}: {reason}. "

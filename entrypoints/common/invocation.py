@@ -31,7 +31,7 @@ class Invocation:
     @asynccontextmanager
     async def container(self) -> AsyncIterator[Container]:
         """On leaving, the host module's handlers finish and the connections close."""
-        load_lean("dependency_injector.containers", "httpx", "httpcore")
+        load_lean("dependency_injector.containers", "httpx")
         container = Container(self.startup)
         container.config.initialize()
         named = container.config.paths().auth_files[0]

@@ -20,8 +20,6 @@ _UNUSED_IMPORTS = {
     ),
     # Without click, httpx skips its own command line, and so rich and pygments.
     "httpx": ("click",),
-    # httpcore imports socksio again when a proxy needs it.
-    "httpcore": ("h2", "socksio", "trio"),
 }
 
 

@@ -1,87 +1,40 @@
-"""An httpx transport of one connection, on asyncio's own sockets.
+"""A TCP or TLS socket on asyncio itself. It raises httpx's errors.
 
-A live model sends one event a packet. httpcore's own backend goes through anyio, which sets up
-a cancel scope and re-registers the socket for every read; that costs more than all of ama's work
+A live model sends one event a packet. httpx's own sockets go through anyio, which sets up a
+cancel scope and re-registers the socket for every read; that costs more than all of ama's work
 on the event.
 """
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, Self, TypeVar
 
-import httpcore
 import httpx
 
 from ama.adapters.clock import time_limit
 
-_KEEP_ALIVE_S = 90
+KEEP_ALIVE_S = 90
 _READ_BYTES = 32 * 1024
 _SLICE_BYTES = 1024 * 1024
 _PAUSE_ABOVE_BYTES = 256 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25
 
-
-class Connection(httpx.AsyncBaseTransport):
-    """As httpx's own transport, which takes no network backend. It raises httpcore's errors."""
-
-    def __init__(self, tls: ssl.SSLContext, proxy: httpx.Proxy | None) -> None:
-        via = None
-        if proxy:
-            via = httpcore.Proxy(_url(proxy.url), proxy.raw_auth, ssl_context=proxy.ssl_context)
-        self._pool = httpcore.AsyncConnectionPool(
-            tls, via, max_connections=1, keepalive_expiry=_KEEP_ALIVE_S, network_backend=_Sockets()
-        )
-
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        reply = await self._pool.handle_async_request(
-            httpcore.Request(
-                request.method,
-                _url(request.url),
-                headers=request.headers.raw,
-                content=request.stream,
-                extensions=request.extensions,
-            )
-        )
-        return httpx.Response(reply.status, headers=reply.headers, stream=_Body(reply))
-
-    async def aclose(self) -> None:
-        await self._pool.aclose()
+S = TypeVar("S", bound="Socket")
 
 
-def _url(url: httpx.URL) -> httpcore.URL:
-    return httpcore.URL(
-        scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
+async def connect(kind: type[S], host: str, port: int, timeout_s: float | None) -> S:
+    connecting = asyncio.get_running_loop().create_connection(
+        kind, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S
     )
+    try:
+        async with time_limit(timeout_s):
+            _, socket = await connecting
+    except OSError as error:
+        raise httpx.ConnectError(str(error) or "timed out") from error
+    return socket
 
 
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, reply: httpcore.Response) -> None:
-        self._reply = reply
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._reply.aiter_stream()
-
-    async def aclose(self) -> None:
-        await self._reply.aclose()
-
-
-class _Sockets(httpcore.AsyncNetworkBackend):
-    async def connect_tcp(
-        self, host: str, port: int, timeout: float | None = None, *args: Any, **options: Any
-    ) -> httpcore.AsyncNetworkStream:
-        connecting = asyncio.get_running_loop().create_connection(
-            _Socket, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER_S
-        )
-        try:
-            async with time_limit(timeout):
-                _, socket = await connecting
-        except OSError as error:
-            raise httpcore.ConnectError(str(error) or "timed out") from error
-        return socket
-
-
-class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
+class Socket(asyncio.BufferedProtocol):
     """Reads and writes have no time limit here: the caller's covers the whole exchange.
     HTTP/1.1 never does both at once, so one waiter serves them."""
 
@@ -127,7 +80,7 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
             self._transport.resume_reading()
             await self._news()
         if self._fault and not self._unread:
-            raise httpcore.ReadError(str(self._fault)) from self._fault
+            raise httpx.ReadError(str(self._fault)) from self._fault
         data = bytes(self._unread[:max_bytes])
         del self._unread[:max_bytes]
         return data
@@ -138,7 +91,7 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
             while self._congested and not self._ended:
                 await self._news()
             if self._ended:
-                raise httpcore.WriteError("the server closed the connection")
+                raise httpx.WriteError("the server closed the connection")
             self._transport.write(buffer[start : start + _SLICE_BYTES])
 
     async def start_tls(
@@ -146,7 +99,7 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
         ssl_context: ssl.SSLContext,
         server_hostname: str | None = None,
         timeout: float | None = None,
-    ) -> httpcore.AsyncNetworkStream:
+    ) -> Self:
         try:
             self._transport = await self._loop.start_tls(
                 self._transport,
@@ -156,16 +109,16 @@ class _Socket(asyncio.BufferedProtocol, httpcore.AsyncNetworkStream):
                 ssl_handshake_timeout=timeout,
             )
         except OSError as error:
-            raise httpcore.ConnectError(str(error)) from error
+            raise httpx.ConnectError(str(error)) from error
         return self
 
     async def aclose(self) -> None:
         self._transport.abort()
 
-    def get_extra_info(self, info: str) -> Any:
-        if info == "is_readable":  # Asked of an idle connection, where it means "spoiled".
-            return self._ended or bool(self._unread)
-        return self._transport.get_extra_info(info)
+    @property
+    def is_readable(self) -> bool:
+        """If so while no request is under way, the socket is spoiled."""
+        return self._ended or bool(self._unread)
 
     def _news(self) -> asyncio.Future[None]:
         self._waiter = self._loop.create_future()

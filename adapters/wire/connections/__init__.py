@@ -1,0 +1,1 @@
+"""Single connections to a server, direct or through a proxy."""

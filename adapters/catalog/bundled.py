@@ -14,6 +14,7 @@ from ama.application.ports.system import Warn
 from ama.domain.models.compat import CompatRule, CompatTable
 from ama.domain.models.facts import ModelFacts
 from ama.domain.models.provider import Provider
+from ama.domain.phrase import phrase
 
 if TYPE_CHECKING:
     from ama.domain.models.matching import MetadataIndex
@@ -152,7 +153,12 @@ class BundledCatalog:
                 return dict(saved)
         except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
-        self._warn(f"{self._refresh_path} is damaged and is ignored. Run `ama models refresh`.")
+        self._warn(
+            phrase(
+                "{path} is damaged and is ignored. Run `ama models refresh`.",
+                path=self._refresh_path,
+            )
+        )
         return {}
 
     def _read(self, name: str) -> Row:

@@ -12,6 +12,7 @@ from ama.adapters.wire.http import Http
 from ama.application.ports.setup import Changes
 from ama.domain.errors import AmaError
 from ama.domain.models.model import LEVELS
+from ama.domain.phrase import phrase
 from ama.domain.text import shown
 
 Vendors = Mapping[str, Mapping[str, Row]]
@@ -33,8 +34,11 @@ class UnusableMetadata(AmaError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(
-            f"{cause} Nothing was changed. Try again later, or point AMA_MODELS_DEV_URL "
-            "at a copy of models.dev's api.json."
+            phrase(
+                "{cause} Nothing was changed. Try again later, or point AMA_MODELS_DEV_URL at a "
+                "copy of models.dev's api.json.",
+                cause=cause,
+            )
         )
 
 
@@ -43,9 +47,9 @@ def trim(body: bytes, vendors: Iterable[str]) -> Vendors:
     try:
         document = json.loads(body)
     except (ValueError, RecursionError):
-        is_page = body.lstrip().startswith(b"<")
-        cause = "an HTML page" if is_page else "not JSON, or was cut off"
-        raise UnusableMetadata(f"The model data is {cause}.") from None
+        if body.lstrip().startswith(b"<"):
+            raise UnusableMetadata(phrase("The model data is an HTML page.")) from None
+        raise UnusableMetadata(phrase("The model data is not JSON, or was cut off.")) from None
     if not isinstance(document, dict):
         document = {}
     trimmed = {
@@ -54,7 +58,7 @@ def trim(body: bytes, vendors: Iterable[str]) -> Vendors:
         if vendor in document and (models := _vendor(document[vendor]))
     }
     if not trimmed:
-        raise UnusableMetadata("The model data has a shape that ama does not know.")
+        raise UnusableMetadata(phrase("The model data has a shape that ama does not know."))
     return trimmed
 
 
@@ -172,7 +176,9 @@ class ModelsDev:
         except AmaError as failure:
             raise UnusableMetadata(failure.message) from None
         if reply.status != 200:
-            raise UnusableMetadata(f"{shown(url)} answered with status {reply.status}.")
+            raise UnusableMetadata(
+                phrase("{url} answered with status {status}.", url=shown(url), status=reply.status)
+            )
         return trim(reply.body, vendors)
 
     def _keep(self, vendors: Vendors, fetched_at_s: float) -> None:

@@ -9,6 +9,7 @@ from ama.domain.errors import ConfigError
 from ama.domain.models.keys import KeySettings, Login, StoredCredential, StoredKey
 from ama.domain.models.model import Api, AuthHeader
 from ama.domain.models.provider import INTL_SUFFIX, LONE_CHANNEL, Channel, Provider
+from ama.domain.phrase import phrase
 from ama.domain.text import host_of, is_url
 
 if TYPE_CHECKING:
@@ -158,7 +159,12 @@ def url_in(environ: Mapping[str, str], variable: str | None) -> str:
     """The address in a variable, or an empty string if it is unset."""
     url = environ.get(variable or "", "").strip()
     if url and not is_url(url):
-        raise ConfigError(f"{variable} is not a URL. Set it to https://host/path, or unset it.")
+        raise ConfigError(
+            phrase(
+                "{variable} is not a URL. Set it to https://host/path, or unset it.",
+                variable=variable,
+            )
+        )
     return url
 
 
@@ -197,8 +203,13 @@ def _named_channels(provider_id: str, builtin: Row, written: Row) -> dict[str | 
         for key in ("api", "baseUrl"):
             if key not in channels[name]:
                 raise ConfigError(
-                    f"providers.{provider_id}.channels.{name}.{key} is missing. "
-                    "A new channel needs both api and baseUrl."
+                    phrase(
+                        "providers.{provider_id}.channels.{name}.{key} is missing. A new channel "
+                        "needs both api and baseUrl.",
+                        provider_id=provider_id,
+                        name=name,
+                        key=key,
+                    )
                 )
     apis = [channel["api"] for channel in channels.values()]
     if channels and not written.get("channels") and written.get("api", apis[0]) not in apis:
@@ -230,8 +241,11 @@ def _default_first(
 def _require_model_urls(provider_id: str, written: Row) -> None:
     if not all("baseUrl" in model for model in written.get("models") or [{}]):
         raise ConfigError(
-            f"providers.{provider_id}.baseUrl is missing. {provider_id} is not a built-in "
-            "provider, so it needs a baseUrl or channels."
+            phrase(
+                "providers.{provider_id}.baseUrl is missing. {provider_id} is not a built-in "
+                "provider, so it needs a baseUrl or channels.",
+                provider_id=provider_id,
+            )
         )
 
 
@@ -248,6 +262,12 @@ def _check_channel_names(provider_id: str, written: Row, known: set[str | None])
     for path, name in uses:
         if name not in names:
             raise ConfigError(
-                f"providers.{provider_id}.{path}: there is no channel '{name}'. "
-                f"Use one of: {', '.join(sorted(names))}."
+                phrase(
+                    "providers.{provider_id}.{path}: there is no channel '{name}'. Use one of: "
+                    "{names}.",
+                    provider_id=provider_id,
+                    path=path,
+                    name=name,
+                    names=", ".join(sorted(names)),
+                )
             )

@@ -9,6 +9,7 @@ from ama.adapters.auth.store import FileAuthStore
 from ama.application.ports.mcp import McpConnection
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import HttpEndpoint, McpServer
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
 
@@ -39,7 +40,11 @@ class SdkClient:
     async def login(self, server: McpServer, show_url: Callable[[str], None]) -> None:
         at = self._expanded(server).transport
         if not isinstance(at, HttpEndpoint):
-            raise UsageError(f"'{server.name}' is a local program. Give it its keys in `env`.")
+            raise UsageError(
+                phrase(
+                    "'{server}' is a local program. Give it its keys in `env`.", server=server.name
+                )
+            )
         await asyncio.to_thread(import_module, "ama.adapters.mcp.http")
         from ama.adapters.mcp.http import HttpTransport
 

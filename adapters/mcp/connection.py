@@ -19,6 +19,7 @@ from ama.adapters.mcp.stdio import StdioTransport
 from ama.application.ports.mcp import LoginNeeded, McpResult, ServerFailed, SessionExpired
 from ama.domain.errors import ToolError
 from ama.domain.mcp.server import McpServer, McpTool
+from ama.domain.phrase import phrase
 from ama.domain.text import map_strings, printable
 from ama.domain.version import VERSION
 
@@ -75,7 +76,7 @@ class SdkConnection:
         return _result(await self._answer(request, self._server.timeout_ms, "timeoutMs"))
 
     async def close(self) -> None:
-        self.failure = self.failure or ServerFailed("It was stopped.")
+        self.failure = self.failure or ServerFailed(phrase("It was stopped."))
         if not self._ready.is_set() and not self._ended.is_set():
             self._holder.cancel()
         self._ended.set()
@@ -89,7 +90,7 @@ class SdkConnection:
                 self.instructions = self._client.instructions or ""
                 self._ready.set()
                 await self._ended.wait()
-                self._fail(ServerFailed("It closed the connection."))
+                self._fail(ServerFailed(phrase("It closed the connection.")))
         except Exception as error:
             self._fail(error)
 
@@ -105,7 +106,9 @@ class SdkConnection:
             if not (cursor := page.next_cursor):
                 break
         if cursor:
-            raise ServerFailed(f"Its list of tools does not end after {_MAX_PAGES} pages.")
+            raise ServerFailed(
+                phrase("Its list of tools does not end after {limit} pages.", limit=_MAX_PAGES)
+            )
         return [tools[name] for name in sorted(tools)]
 
     async def _answer(self, request: Coroutine[Any, Any, T], limit_ms: int, setting: str) -> T:
@@ -117,8 +120,19 @@ class SdkConnection:
             if asking.done():
                 return asking.result()
         except TimeoutError:
-            late = f"It did not answer within {limit_ms / 1000:g} s, so it was disconnected."
-            self._fail(ServerFailed(f"{late} If it needs longer, raise its `{setting}`."))
+            late = phrase(
+                "It did not answer within {seconds:g} s, so it was disconnected.",
+                seconds=limit_ms / 1000,
+            )
+            self._fail(
+                ServerFailed(
+                    phrase(
+                        "{late} If it needs longer, raise its `{setting}`.",
+                        late=late,
+                        setting=setting,
+                    )
+                )
+            )
         except (ConnectionClosedError, SessionNotFoundError) as error:
             self._fail(error.__cause__ or error)
         except MCPError as error:
@@ -132,7 +146,7 @@ class SdkConnection:
         finally:
             asking.cancel()
             await asyncio.gather(asking, return_exceptions=True)
-        raise self.failure or ServerFailed("It was stopped.")
+        raise self.failure or ServerFailed(phrase("It was stopped."))
 
     def _fail(self, error: BaseException) -> None:
         """Keep the first failure: later ones follow from it."""
@@ -142,7 +156,7 @@ class SdkConnection:
             return
         if isinstance(error, AuthorizationRequiredError):
             self.failure = LoginNeeded(
-                f"It needs a login. Run `ama mcp login {self._server.name}`."
+                phrase("It needs a login. Run `ama mcp login {server}`.", server=self._server.name)
             )
         else:
             kind = SessionExpired if isinstance(error, SessionNotFoundError) else ServerFailed

@@ -26,13 +26,14 @@ from ama.adapters.files import bytes_or_none, file_lock, make_private_folder, wr
 from ama.application.ports.system import Warn
 from ama.domain.errors import AmaError, ConfigError, UsageError
 from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer, Origin
+from ama.domain.phrase import phrase
 from ama.domain.text import is_url
 from ama.domain.value import value
 
 _SERVERS = "mcpServers"
 _EMPTY_FILE = b'{\n  "mcpServers": {}\n}\n'
 _OWNER_ONLY = 0o600
-_URL = text_where(lambda url: "${" in url or is_url(url), "should be an http(s) URL")
+_URL = text_where(lambda url: "${" in url or is_url(url), phrase("should be an http(s) URL"))
 
 _SERVER = FileFormat(
     record(
@@ -53,7 +54,7 @@ _SERVER = FileFormat(
         ),
         description=key(TEXT, "Tells the model what the server is for."),
         direct=key(
-            either(FLAG, array(NAME), rule="should be true, false or a list of tool names"),
+            either(FLAG, array(NAME), rule=phrase("should be true, false or a list of tool names")),
             "The tools to declare like built-in ones.",
         ),
         disabled=key(FLAG, "Whether to leave it out."),
@@ -72,11 +73,22 @@ def server_from(
     if row.get("disabled"):
         return None
     if ("command" in row) == ("url" in row):
-        raise ConfigError(f"{source}: give the server '{name}' either a `command` or a `url`.")
+        raise ConfigError(
+            phrase(
+                "{source}: give the server '{name}' either a `command` or a `url`.",
+                source=source,
+                name=name,
+            )
+        )
     if row.get("type") == "sse":
         raise ConfigError(
-            f"{source}: the server '{name}' uses the old SSE transport, which ama does not speak. "
-            'Use its streamable HTTP address, often ending in /mcp, with "type": "http".'
+            phrase(
+                "{source}: the server '{name}' uses the old SSE transport, which ama does not "
+                'speak. Use its streamable HTTP address, often ending in /mcp, with "type": '
+                '"http".',
+                source=source,
+                name=name,
+            )
         )
     direct = row.get("direct") or ()
     return McpServer(
@@ -137,13 +149,13 @@ class JsonMcpFiles:
             if path.is_file():
                 entries = _FILE.check(jsonc.read(path), path)[_SERVERS]
         except (AmaError, OSError) as error:
-            self.warn(f"No MCP server is loaded from this file. {error}")
+            self.warn(phrase("No MCP server is loaded from this file. {error}", error=error))
         for name, entry in entries.items():
             try:
                 if server := server_from(name, entry, origin, path, self.warn):
                     yield server
             except ConfigError as error:
-                self.warn(f"An MCP server is left out. {error.message}")
+                self.warn(phrase("An MCP server is left out. {reason}", reason=error.message))
 
     def _change(self, name: str, entry: Mapping[str, Any] | None, in_project: bool) -> str:
         from ama.adapters.config.json_file import edited, value_of
@@ -151,16 +163,26 @@ class JsonMcpFiles:
 
         path = self.project_file if in_project else self.user_file
         if entry:
-            server_from(name, entry, "user", "The server was not added")
+            server_from(name, entry, "user", phrase("The server was not added"))
         make_private_folder(self.user_file.parent)
         # The user's file holds the lock for both, which leaves no lock file in the project.
         with file_lock(self.user_file):
             data = bytes_or_none(path)
             exists = name in _FILE.check(value_of(data or _EMPTY_FILE, path), path)[_SERVERS]
             if entry and exists:
-                raise UsageError(f"{path} already has a server '{name}'. Remove it first.")
+                raise UsageError(
+                    phrase(
+                        "{path} already has a server '{name}'. Remove it first.",
+                        path=path,
+                        name=name,
+                    )
+                )
             if not entry and not exists:
-                raise UsageError(f"{path} has no server '{name}'. See `ama mcp list`.")
+                raise UsageError(
+                    phrase(
+                        "{path} has no server '{name}'. See `ama mcp list`.", path=path, name=name
+                    )
+                )
             edit = JsonEdit("set" if entry else "remove", (_SERVERS, name), entry)
             mode = _OWNER_ONLY if data is None and not in_project else None
             write_atomically(path, edited(data or _EMPTY_FILE, [edit], path), mode=mode)

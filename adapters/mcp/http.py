@@ -19,6 +19,7 @@ from ama.application.ports.mcp import ServerFailed
 from ama.domain.config import is_header_value
 from ama.domain.errors import ConfigError, UsageError
 from ama.domain.mcp.server import HttpEndpoint
+from ama.domain.phrase import phrase
 from ama.domain.text import is_url, shown
 from ama.domain.units import MB
 
@@ -28,10 +29,16 @@ _CONNECT_TIMEOUT_S = 30
 class HttpTransport:
     def __init__(self, at: HttpEndpoint, environ: Mapping[str, str], store: FileAuthStore) -> None:
         if not is_url(at.url):
-            raise ConfigError(f"{shown(at.url)!r} is no http(s) address. Check its `url`.")
+            raise ConfigError(
+                phrase("{url!r} is no http(s) address. Check its `url`.", url=shown(at.url))
+            )
         for name, text in at.headers.items():
             if not is_header_value(name + text):
-                raise ConfigError(f"The header {name!r} may hold only printable ASCII. Correct it.")
+                raise ConfigError(
+                    phrase(
+                        "The header {name!r} may hold only printable ASCII. Correct it.", name=name
+                    )
+                )
         self._at = at
         self._environ = environ
         self._tokens = _TokenStore(store)
@@ -43,10 +50,14 @@ class HttpTransport:
         if isinstance(error, ServerFailed):
             return error.message
         if self._refusal:
-            cause = f"HTTP status {self._refusal}"
+            cause = phrase("HTTP status {status}", status=self._refusal)
         else:
             cause = str(error).replace(self._at.url, shown(self._at.url)) or type(error).__name__
-        return f"The request to {shown(self._at.url)} failed: {cause}. Check `url` and `headers`."
+        return phrase(
+            "The request to {url} failed: {cause}. Check `url` and `headers`.",
+            url=shown(self._at.url),
+            cause=cause,
+        )
 
     @asynccontextmanager
     async def streams(self, on_end: Callable[[], None]) -> AsyncIterator[Any]:
@@ -62,7 +73,9 @@ class HttpTransport:
 
     async def login(self, show_url: Callable[[str], None]) -> None:
         if self._has_own_key:
-            raise UsageError("This server has an Authorization header. Remove it to sign in.")
+            raise UsageError(
+                phrase("This server has an Authorization header. Remove it to sign in.")
+            )
 
         async def open_url(url: str) -> None:
             show_url(url)
@@ -73,11 +86,17 @@ class HttpTransport:
             await handler(await self._auth(handler), self._tokens.challenge(self._at.url))
         except oauth.PreRegistrationRequiredError as error:
             raise ConfigError(
-                f"{error.issuer} does not register clients by itself. Register ama there, with "
-                "http://localhost:PORT/callback, and set `oauth.clientId` and `oauth.callbackPort`."
+                phrase(
+                    "{issuer} does not register clients by itself. Register ama there, with "
+                    "http://localhost:PORT/callback, and set `oauth.clientId` and "
+                    "`oauth.callbackPort`.",
+                    issuer=error.issuer,
+                )
             ) from error
         except oauth.OAuthError as error:
-            raise ServerFailed(f"The login failed: {error}.", code="login_failed") from error
+            raise ServerFailed(
+                phrase("The login failed: {error}.", error=error), code="login_failed"
+            ) from error
 
     async def _ask_for_login(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
         """A run opens no browser. It notes the scopes that the next login must ask for."""

@@ -19,6 +19,7 @@ from ama.adapters.shell.process import stream
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
 from ama.application.ports.mcp import ServerFailed
 from ama.domain.mcp.server import LocalCommand
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 _ALSO_INHERITED = (
@@ -53,7 +54,7 @@ class StdioTransport:
         """Why the connection ended, with the last words of the server."""
         cause = self._ending or (error.message if isinstance(error, ServerFailed) else str(error))
         log = self._log.decode(errors="replace").strip()
-        return f"{cause} Its log ends:\n{log}" if log else cause
+        return phrase("{cause} Its log ends:\n{log}", cause=cause, log=log) if log else cause
 
     @asynccontextmanager
     async def streams(self, on_end: Callable[[], None]) -> AsyncIterator[Any]:
@@ -88,9 +89,13 @@ class StdioTransport:
                 stdin=self._stdin,
                 stop=stop,
             )
-            self._ending = self._ending or f"It exited with status {ended.code}."
+            self._ending = self._ending or phrase(
+                "It exited with status {status}.", status=ended.code
+            )
         except (OSError, ValueError) as error:
-            self._ending = f"It could not be started: {error}. Check its `command` and `cwd`."
+            self._ending = phrase(
+                "It could not be started: {error}. Check its `command` and `cwd`.", error=error
+            )
         finally:
             self._deliver.close()
             on_end()
@@ -105,7 +110,9 @@ class StdioTransport:
     def _read(self, data: bytes) -> bool:
         self._unanswered_bytes += len(data)
         if self._unanswered_bytes > MAX_PAYLOAD_BYTES:
-            self._ending = f"It wrote over {MAX_PAYLOAD_BYTES // MB} MB without a complete answer."
+            self._ending = phrase(
+                "It wrote over {limit} MB without a complete answer.", limit=MAX_PAYLOAD_BYTES // MB
+            )
             return True
         whole, newline, rest = data.rpartition(b"\n")
         if newline:

@@ -14,6 +14,7 @@ from ama.adapters.hints import SchemaBuilder
 from ama.adapters.sessions.codec import EPOCH, FORMAT_VERSION
 from ama.domain.conversation.entries import Entry, Item, SessionHeader, Unknown
 from ama.domain.conversation.messages import Message, Text
+from ama.domain.phrase import joined, phrase
 from ama.domain.text import map_strings, well_formed
 
 MAX_NESTING = 210
@@ -34,8 +35,8 @@ _NUMBER = core.float_schema(ge=-_MAX_NUMBER, le=_MAX_NUMBER, allow_inf_nan=False
 class Malformed(ValueError):
     """A line or value that does not follow the session format."""
 
-    def __init__(self, problem: str, where: str = "it") -> None:
-        super().__init__(f"{where} {problem}")
+    def __init__(self, problem: str, where: str = "") -> None:
+        super().__init__(joined((where or phrase("it"), problem)))
 
 
 class _StoredBuilder(SchemaBuilder):
@@ -80,7 +81,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
     except ValueError:
         data = _parse_rare_line(line)
     if type(data) is not dict:
-        raise Malformed("is no JSON object")
+        raise Malformed(phrase("is no JSON object"))
     return data
 
 
@@ -89,14 +90,14 @@ def _parse_rare_line(line: bytes) -> Any:
     try:
         data = json.loads(line.decode())
     except (ValueError, RecursionError):
-        raise Malformed("is not JSON") from None
+        raise Malformed(phrase("is not JSON")) from None
     level = [data]
     for _ in range(MAX_NESTING):
         nested = (node for node in level if isinstance(node, (dict, list)))
         level = [x for node in nested for x in (node.values() if type(node) is dict else node)]
         if not level:
             return map_strings(data, well_formed)
-    raise Malformed(f"is nested more than {MAX_NESTING} levels deep")
+    raise Malformed(phrase("is nested more than {limit} levels deep", limit=MAX_NESTING))
 
 
 def from_json_value(kind: type[T], data: Any, where: str = "") -> T:
@@ -106,25 +107,31 @@ def from_json_value(kind: type[T], data: Any, where: str = "") -> T:
     except ValidationError as error:
         first = error.errors()[0]
         path = ".".join(map(str, (where, *first["loc"]))).lstrip(".")
-        raise Malformed(f"is wrong ({first['msg'][:200]})", path or "it") from None
+        raise Malformed(phrase("is wrong ({reason})", reason=first["msg"][:200]), path) from None
     return value
 
 
 def decode_header(data: Mapping[str, Any]) -> SessionHeader:
     if data.get("type") != "session":
-        raise Malformed("is no session header")
+        raise Malformed(phrase("is no session header"))
     if data.get("version") != FORMAT_VERSION:
-        raise Malformed(f"is not {FORMAT_VERSION}, the one that this ama reads", "version")
+        raise Malformed(
+            phrase(
+                "is not {format_version}, the one that this ama reads",
+                format_version=FORMAT_VERSION,
+            ),
+            "version",
+        )
     return from_json_value(SessionHeader, {**data, "timestamp": epoch_ms(data.get("timestamp"))})
 
 
 def decode_entry(data: Mapping[str, Any]) -> Entry:
     for key in ("type", "id"):
         if type(data.get(key)) is not str or not data[key]:
-            raise Malformed("must be a string", key)
+            raise Malformed(phrase("must be a string"), key)
     parent_id = data.get("parentId")
     if parent_id is not None and type(parent_id) is not str:
-        raise Malformed("must be a string or null", "parentId")
+        raise Malformed(phrase("must be a string or null"), "parentId")
     return Entry(data["id"], parent_id, epoch_ms(data.get("timestamp")), _item(data))
 
 
@@ -139,7 +146,7 @@ def epoch_ms(iso_time: Any) -> int:
             return at_ms
     except (TypeError, ValueError):
         pass
-    raise Malformed("must be a time like 2026-10-05T14:07:09.250Z", "timestamp")
+    raise Malformed(phrase("must be a time like 2026-10-05T14:07:09.250Z"), "timestamp")
 
 
 def _item(data: Mapping[str, Any]) -> Item:

@@ -9,6 +9,7 @@ from ama.adapters.sessions.codec import iso_time
 from ama.domain.config import OUTPUTS
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 
 SUFFIX = ".jsonl"
 FILE_NAME = r"\d{4}-\d\d-\d\dT[\d-]+Z_(?P<id>.+)\.jsonl"
@@ -39,8 +40,12 @@ def folder_name(cwd: str) -> str:
 def file_name(header: SessionHeader) -> str:
     if not is_safe_id(header.id):
         raise UsageError(
-            f"{header.id[:MAX_ID_BYTES]!r} cannot be a session id, which names a file. Use up to "
-            f"{MAX_ID_BYTES} letters, digits and '_', with '-' or '.' between them."
+            phrase(
+                "{id!r} cannot be a session id, which names a file. Use up to {limit} letters, "
+                "digits and '_', with '-' or '.' between them.",
+                id=header.id[:MAX_ID_BYTES],
+                limit=MAX_ID_BYTES,
+            )
         )
     return f"{re.sub('[:.]', '-', iso_time(header.timestamp))}_{header.id}{SUFFIX}"
 

@@ -15,6 +15,7 @@ from ama.adapters.sessions.layout import SUFFIX, id_of
 from ama.adapters.sessions.reading import original_lines
 from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
 from ama.domain.errors import AmaError, SessionError
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 
 
@@ -25,8 +26,11 @@ def session_lock(path: str) -> Iterator[None]:
             held.enter_context(file_lock(Path(path), wait_s=0))
         except AmaError:
             raise SessionError(
-                f"Session {id_of(path)} is open in another ama. Close it there, or branch off "
-                f"with --fork {id_of(path)}.",
+                phrase(
+                    "Session {id} is open in another ama. Close it there, or branch off with "
+                    "--fork {id}.",
+                    id=id_of(path),
+                ),
                 code="session_locked",
             ) from None
         try:
@@ -43,8 +47,12 @@ def writing_to(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise SessionError(
-            f"Cannot write {path}: {error.strerror}. What was saved is intact. Free some space, "
-            "or choose another folder with --session-dir, or run with --no-session.",
+            phrase(
+                "Cannot write {path}: {reason}. What was saved is intact. Free some space, or "
+                "choose another folder with --session-dir, or run with --no-session.",
+                path=path,
+                reason=error.strerror,
+            ),
             code="session_write_failed",
         ) from None
 
@@ -112,7 +120,9 @@ class FileSessionLog:
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
-            raise SessionError(f"{self.path} is closed. Open it again.", code="session_closed")
+            raise SessionError(
+                phrase("{path} is closed. Open it again.", path=self.path), code="session_closed"
+            )
 
     def _lines(self) -> Iterator[bytes]:
         # Masked late, since a key may become known after the entry that quotes it was made.

@@ -16,6 +16,7 @@ from ama.domain.conversation.entries import (
     ThinkingLevelChange,
 )
 from ama.domain.errors import SessionError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -65,8 +66,13 @@ def session_lines(path: str) -> Iterator[SessionLines]:
             yield lines
     except Malformed as error:
         raise SessionError(
-            f"{path}, line {lines.number}: {error}. The file is untouched: mend that line, "
-            "or start a new session.",
+            phrase(
+                "{path}, line {line}: {error}. The file is untouched: mend that line, or start a "
+                "new session.",
+                path=path,
+                line=lines.number,
+                error=error,
+            ),
             code="session_corrupt",
         ) from None
     except OSError as error:
@@ -75,7 +81,11 @@ def session_lines(path: str) -> Iterator[SessionLines]:
 
 def unreadable(path: str, error: OSError) -> SessionError:
     return SessionError(
-        f"{path} cannot be read: {error.strerror}. `ama sessions list --all` shows what is saved."
+        phrase(
+            "{path} cannot be read: {reason}. `ama sessions list --all` shows what is saved.",
+            path=path,
+            reason=error.strerror,
+        )
     )
 
 
@@ -103,13 +113,13 @@ def read_session(path: str) -> tuple[StoredSession, int]:
 
 def _next_entry(data: dict[str, Any], earlier: dict[str, Entry]) -> Entry:
     if data.get("type") == "session":
-        raise Malformed("is a second header")
+        raise Malformed(phrase("is a second header"))
     entry = decode_entry(data)
     # Together these two rule out a loop, and a branch that silently lacks its start.
     if entry.id in earlier:
-        raise Malformed("was used by an earlier entry", "id")
+        raise Malformed(phrase("was used by an earlier entry"), "id")
     if entry.parent_id is not None and entry.parent_id not in earlier:
-        raise Malformed("names no earlier entry", "parentId")
+        raise Malformed(phrase("names no earlier entry"), "parentId")
     return entry
 
 

@@ -19,6 +19,7 @@ from ama.application.ports.sessions import SessionLog, StoredSession
 from ama.application.ports.system import Warn
 from ama.domain.conversation.entries import Entry, SessionHeader, pick_session
 from ama.domain.errors import SessionError
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 
@@ -39,7 +40,10 @@ class FileSessionStore:
             if self.find(header.id, header.cwd, exact=True):
                 log.close()
                 raise SessionError(
-                    f"Another ama has just created session {header.id}. Run again to resume it.",
+                    phrase(
+                        "Another ama has just created session {id}. Run again to resume it.",
+                        id=header.id,
+                    ),
                     code="session_locked",
                 )
         return log
@@ -53,7 +57,9 @@ class FileSessionStore:
             log = FileSessionLog(path, session.header, self._secrets)
             log.attach(held)
         if torn_bytes:
-            self._warn(f"The last line of {path} was only half written, and is dropped.")
+            self._warn(
+                phrase("The last line of {path} was only half written, and is dropped.", path=path)
+            )
         return log, session
 
     def read(self, path: str) -> StoredSession:
@@ -72,7 +78,7 @@ class FileSessionStore:
             try:
                 opening = read_opening(path)
             except SessionError as error:
-                self._warn(f"Skipped {error.message}")
+                self._warn(phrase("Skipped {reason}", reason=error.message))
                 continue
             if opening.header.cwd == well_formed(cwd) and not opening.is_subtask:
                 if not is_empty(path):
@@ -125,7 +131,9 @@ class UnsavedSessionStore:
         return UnsavedLog()
 
     def read(self, path: str) -> NoReturn:
-        raise SessionError(f"Sessions are off in this run. Turn them on to open {path}.")
+        raise SessionError(
+            phrase("Sessions are off in this run. Turn them on to open {path}.", path=path)
+        )
 
     open = read
 

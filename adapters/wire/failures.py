@@ -6,6 +6,7 @@ from typing import Any
 
 from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import joined, phrase
 from ama.domain.text import one_line, printable, shown
 from ama.domain.units import duration
 
@@ -29,7 +30,7 @@ class Refusal(CallFailed):
     """The message's first sentence: who answered what, masked."""
 
     def advise(self, next_step: str) -> None:
-        self.message = f"{self.headline} {next_step}"
+        self.message = joined((self.headline, next_step))
 
 
 def classify(
@@ -44,9 +45,13 @@ def classify(
     """The failure that an HTTP error stands for. A 200 means an error inside a reply."""
     if 300 <= status < 400:
         target = quoted(shown(headers.get("location", "another address")), mask)
-        message = f"{mask(shown(url))} redirects to {target}, and a key never follows a redirect."
-        advice = "If you trust that address, put it in `baseUrl`."
-        return CallFailed("bad_request", f"{message} {advice}", status=status)
+        message = phrase(
+            "{url} redirects to {target}, and a key never follows a redirect.",
+            url=mask(shown(url)),
+            target=target,
+        )
+        advice = phrase("If you trust that address, put it in `baseUrl`.")
+        return CallFailed("bad_request", joined((message, advice)), status=status)
     from ama.adapters.wire.corrections import reasons
 
     error = _error_in(body)
@@ -59,18 +64,19 @@ def classify(
     if wait_s is None:
         wait_s = _body_wait_s(error, text, now)
 
-    lead = f"answered {status}" if status >= 400 else "reported an error"
-    sentences = [f"{mask(shown(url))} {lead}: {quoted(_message_in(error), mask).rstrip('.')}."]
+    sentences = [_headline(mask(shown(url)), status, quoted(_message_in(error), mask).rstrip("."))]
     if wait_s is not None and wait_s >= 1:
-        verb = "The quota resets in" if kind == "out_of_credit" else "It asks for a wait of"
-        sentences.append(f"{verb} {duration(wait_s)}.")
+        if kind == "out_of_credit":
+            sentences.append(phrase("The quota resets in {wait}.", wait=duration(wait_s)))
+        else:
+            sentences.append(phrase("It asks for a wait of {wait}.", wait=duration(wait_s)))
     sentences.append(reason.advice or reasons.NEXT_STEP[kind])
     should_retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     if reason.retryable is not None:
         should_retry = reason.retryable
     refusal = Refusal(
         kind,
-        " ".join(sentences),
+        joined(sentences),
         status=meant,
         retry_after_s=wait_s,
         retryable=False if kind in ("out_of_credit", "overflow") else should_retry,
@@ -80,19 +86,29 @@ def classify(
     return refusal
 
 
+def _headline(url: str, status: int, words: str) -> str:
+    if status >= 400:
+        return phrase("{url} answered {status}: {words}.", url=url, status=status, words=words)
+    return phrase("{url} reported an error: {words}.", url=url, words=words)
+
+
 def quoted(text: str, mask: Callable[[str], str]) -> str:
     """A server's words, fit for one line of a message. Masked first, so no cut splits a key."""
     line = printable(one_line(mask(text)[:MAX_JUDGED_CHARS]))
-    return line if len(line) <= MAX_QUOTED_CHARS else line[:MAX_QUOTED_CHARS] + "…"
+    if len(line) > MAX_QUOTED_CHARS:
+        return line[:MAX_QUOTED_CHARS] + "…"
+    return text if line == text else line  # A phrase that needs no change stays translatable.
 
 
 def page_summary(body: bytes) -> str:
     """The text of a body that is not JSON. A web page is reduced to its title."""
     text = body.decode(errors="replace").strip()
     if not text.startswith("<"):
-        return text or "an empty body"
+        return text or phrase("an empty body")
     title = re.search(r"<title[^<>]*>([^<]+)", text[:MAX_JUDGED_CHARS], re.IGNORECASE)
-    return f'a web page titled "{title[1].strip()}"' if title else "a web page"
+    if title:
+        return phrase('a web page titled "{title}"', title=title[1].strip())
+    return phrase("a web page")
 
 
 def _error_in(body: bytes) -> dict[str, Any]:

@@ -86,7 +86,7 @@ class HttpGateway:
                         reader = ReplyReader(decoder, url, headers, self.clock.now, mask)
                         await _pump(chunks, reader, decoder, watchdog)
         except TimeoutError:
-            stalled = CallFailed("network", _stalled(url, watchdog), may_be_billed=True)
+            stalled = CallFailed("network", watchdog.complaint(shown(url)), may_be_billed=True)
             cut = None if decoder.ended else stalled
         except CallFailed as failure:
             if failure.kind != "network" or isinstance(failure, Refusal):
@@ -113,7 +113,3 @@ async def _pump(
                 watchdog.held_at = monotonic()
             if decoder.ended:
                 watchdog.linger()
-
-
-def _stalled(url: str, watchdog: Watchdog) -> str:
-    return f"{shown(url)} {watchdog.complaint()}"

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from ama.adapters.clock import time_limit
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump, load
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.text import shown
 from ama.domain.units import MB
 from ama.domain.value import value
@@ -68,11 +69,18 @@ class Http:
             async with time_limit(timeout_s), opened as response:
                 received = await read_past(response.chunks, max_bytes)
         except TimeoutError:
-            message = f"{shown(url)} did not answer within {timeout_s:g} s. Try again."
+            message = phrase(
+                "{url} did not answer within {timeout_s:g} s. Try again.",
+                url=shown(url),
+                timeout_s=timeout_s,
+            )
             raise CallFailed("network", message) from None
         if len(received) > max_bytes:
-            limit = f"{max_bytes / MB:g} MB"
-            message = f"The reply of {shown(url)} is past the limit of {limit}. Check the address."
+            message = phrase(
+                "The reply of {url} is past the limit of {limit:g} MB. Check the address.",
+                url=shown(url),
+                limit=max_bytes / MB,
+            )
             raise CallFailed("bad_reply", message)
         return HttpReply(response.status, response.headers, received)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump
 from ama.application.ports.system import Clock, Warn, now_ms
+from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.text import shown
 
@@ -71,6 +72,10 @@ class WireLog:
                 file.write(self._secrets.mask(record.decode()).encode() + b"\n")
         except OSError as error:
             self._warn(
-                f"AMA_WIRE_LOG: cannot write {self._path}: {error.strerror}. Logging is off."
+                phrase(
+                    "AMA_WIRE_LOG: cannot write {path}: {reason}. Logging is off.",
+                    path=self._path,
+                    reason=error.strerror,
+                )
             )
             self._path = None

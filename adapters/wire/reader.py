@@ -10,6 +10,7 @@ from ama.adapters.wire.failures import classify, page_summary, quoted
 from ama.adapters.wire.payload import as_object, dump, load
 from ama.adapters.wire.sse import SseReader
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.text import shown
 
 _WRONG_SHAPE = (AttributeError, KeyError, IndexError, TypeError, ValueError, RecursionError)
@@ -26,7 +27,7 @@ class ReplyReader:
     ) -> None:
         self._decoder = decoder
         self._url = mask(shown(url))
-        self._content_type = headers.get("content-type", "no content type")
+        self._content_type = headers.get("content-type", phrase("no content type"))
         self._now = now
         self._mask = mask
         self._sse = SseReader()
@@ -56,7 +57,9 @@ class ReplyReader:
             body = dump({"error": reported.error})
             raise classify(self._url, 200, {}, body, now=self._now(), mask=self._mask) from None
         except _WRONG_SHAPE as error:
-            raise self._unusable(f"it does not follow the protocol ({error})") from error
+            raise self._unusable(
+                phrase("it does not follow the protocol ({error})", error=error)
+            ) from error
         except CallFailed as failure:
             if failure.kind != "bad_reply":
                 raise
@@ -112,22 +115,35 @@ class ReplyReader:
             raise self._no_reply(body) if failure.kind == "server" else failure
 
     def _no_reply(self, body: bytes) -> CallFailed:
-        what = f"{page_summary(body)} ({self._content_type})"
+        what = phrase(
+            "{page} ({content_type})", page=page_summary(body), content_type=self._content_type
+        )
         if not body or (body.lstrip().startswith(b"{") and not _is_json(body)):
-            message = f"{self._url} sent no complete reply: {quoted(what, self._mask)}. Try again."
+            message = phrase(
+                "{url} sent no complete reply: {reason}. Try again.",
+                url=self._url,
+                reason=quoted(what, self._mask),
+            )
             return CallFailed("network", message, may_be_billed=True)
-        advice = "`baseUrl` may be wrong; it often ends in /v1"
-        return CallFailed("bad_reply", f"{advice}. It sent {what}")
+        return CallFailed(
+            "bad_reply",
+            phrase("`baseUrl` may be wrong; it often ends in /v1. It sent {what}", what=what),
+        )
 
     def _early_end(self) -> CallFailed:
-        message = f"The reply of {self._url} ended before it was complete. Try again."
+        message = phrase(
+            "The reply of {url} ended before it was complete. Try again.", url=self._url
+        )
         return CallFailed("network", message, may_be_billed=True)
 
     def _unusable(self, reason: str) -> CallFailed:
         return CallFailed(
             "bad_reply",
-            f"The reply of {self._url} cannot be used: {quoted(reason, self._mask)}. "
-            "AMA_WIRE_LOG=<file> records it.",
+            phrase(
+                "The reply of {url} cannot be used: {reason}. AMA_WIRE_LOG=<file> records it.",
+                url=self._url,
+                reason=quoted(reason, self._mask),
+            ),
         )
 
 

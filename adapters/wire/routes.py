@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.text import is_url
 
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
@@ -65,7 +66,10 @@ def _proxy_url(variable: str, value: str) -> str:
     # The value stays out of the message: it may hold a password.
     raise CallFailed(
         "network",
-        f"{variable} is no proxy address. Write it as http://host:port or socks5://host:port, "
-        "or unset it.",
+        phrase(
+            "{variable} is no proxy address. Write it as http://host:port or socks5://host:port, "
+            "or unset it.",
+            variable=variable,
+        ),
         retryable=False,
     )

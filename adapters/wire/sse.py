@@ -2,6 +2,7 @@
 
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES, dump
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 
 _BOM = b"\xef\xbb\xbf"
 _OTHER_FIELDS = (b":", b"id:", b"retry:")
@@ -96,5 +97,6 @@ class SseReader:
 def _check_size(size_bytes: int) -> None:
     if size_bytes > MAX_PAYLOAD_BYTES:
         raise CallFailed(
-            "bad_reply", f"one event is past the limit of {MAX_PAYLOAD_BYTES >> 20} MB"
+            "bad_reply",
+            phrase("one event is past the limit of {limit} MB", limit=MAX_PAYLOAD_BYTES >> 20),
         )

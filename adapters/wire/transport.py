@@ -15,6 +15,7 @@ from ama.adapters.wire.connections.direct import DirectConnection
 from ama.adapters.wire.routes import proxy_for
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.text import shown
 from ama.domain.value import value
 from ama.domain.version import VERSION
@@ -82,8 +83,11 @@ class Transport:
             if not is_header_value(name + text):
                 raise CallFailed(
                     "bad_request",
-                    f"The header {name!r} holds a line break or a character outside ASCII. "
-                    "Check the key and `headers` for a slip in pasting.",
+                    phrase(
+                        "The header {name!r} holds a line break or a character outside ASCII. "
+                        "Check the key and `headers` for a slip in pasting.",
+                        name=name,
+                    ),
                 )
         build: Any = self._client.build_request if self._client else httpx.Request
         try:
@@ -99,7 +103,9 @@ class Transport:
                 return request
         except (httpx.InvalidURL, ValueError):
             pass
-        raise CallFailed("bad_request", f"{shown(url)!r} is no http(s) address. Check `baseUrl`.")
+        raise CallFailed(
+            "bad_request", phrase("{url!r} is no http(s) address. Check `baseUrl`.", url=shown(url))
+        )
 
     @asynccontextmanager
     async def _sent(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
@@ -153,7 +159,12 @@ def tls_context(environ: Mapping[str, str]) -> ssl.SSLContext:
             try:
                 context.load_verify_locations(**{option: path})
             except OSError as error:
-                message = f"{variable}={path} cannot be loaded: {error}. Correct or unset it."
+                message = phrase(
+                    "{variable}={path} cannot be loaded: {error}. Correct or unset it.",
+                    variable=variable,
+                    path=path,
+                    error=error,
+                )
                 raise CallFailed("network", message, retryable=False) from None
     return context
 
@@ -199,21 +210,33 @@ def _failure(url: str, error: Exception) -> CallFailed:
         cause = deeper
     reason = (str(error) or str(cause) or type(error).__name__).rstrip(".")
     if isinstance(cause, ssl.SSLCertVerificationError):
-        message = (
-            f"The certificate of {shown(url)} is not trusted: {reason}. "
-            "Add its authority to the system's store, or name it in SSL_CERT_FILE."
+        message = phrase(
+            "The certificate of {url} is not trusted: {reason}. Add its authority to the system's "
+            "store, or name it in SSL_CERT_FILE.",
+            url=shown(url),
+            reason=reason,
         )
         return CallFailed("network", message, retryable=False)
     if isinstance(error, httpx.ProxyError):
         return CallFailed(
             "network",
-            f"The proxy refused to reach {shown(url)}: {reason}. Check HTTPS_PROXY and NO_PROXY.",
+            phrase(
+                "The proxy refused to reach {url}: {reason}. Check HTTPS_PROXY and NO_PROXY.",
+                url=shown(url),
+                reason=reason,
+            ),
         )
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return CallFailed(
             "network",
-            f"Cannot connect to {shown(url)}: {reason}. "
-            "Check the address, that the server is running, and any proxy variables.",
+            phrase(
+                "Cannot connect to {url}: {reason}. Check the address, that the server is "
+                "running, and any proxy variables.",
+                url=shown(url),
+                reason=reason,
+            ),
         )
-    message = f"The connection to {shown(url)} broke: {reason}. Try again."
+    message = phrase(
+        "The connection to {url} broke: {reason}. Try again.", url=shown(url), reason=reason
+    )
     return CallFailed("network", message, may_be_billed=True)

@@ -4,6 +4,7 @@ from time import monotonic
 
 from ama.adapters.clock import Alarm
 from ama.adapters.wire.routes import is_local
+from ama.domain.phrase import phrase
 from ama.domain.settings import RequestSettings
 
 LOCAL_PATIENCE = 6
@@ -60,10 +61,16 @@ class Watchdog:
         if self._timer:
             self._timer.cancel()
 
-    def complaint(self) -> str:
+    def complaint(self, url: str) -> str:
         if self.output_at is None:
-            what, key = f"gave no output within {self._first_s:g} s", "firstOutputTimeoutMs"
-        else:
-            gap_s = self._allowed_gap_s(self.output_at)
-            what, key = f"went silent for {gap_s:g} s", "idleTimeoutMs"
-        return f"{what}. Try again, or raise request.{key}."
+            return phrase(
+                "{url} gave no output within {seconds:g} s. "
+                "Try again, or raise request.firstOutputTimeoutMs.",
+                url=url,
+                seconds=self._first_s,
+            )
+        return phrase(
+            "{url} went silent for {seconds:g} s. Try again, or raise request.idleTimeoutMs.",
+            url=url,
+            seconds=self._allowed_gap_s(self.output_at),
+        )

@@ -15,6 +15,7 @@ from ama.domain.models.failure import FailureKind
 from ama.domain.models.model import Model
 from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.models.request import ModelRequest
+from ama.domain.phrase import joined, phrase
 from ama.domain.units import duration
 from ama.domain.value import value
 
@@ -34,35 +35,46 @@ class _Meaning:
 _EXPIRED = _Meaning("_invalid_user", 401, "auth", "auth_expired", SIGN_IN_AGAIN)
 _MEANINGS = (
     _EXPIRED,
-    _Meaning("chatpass_v2_", 403, "auth", "auth_expired", f"The grant is faulty. {SIGN_IN_AGAIN}"),
+    _Meaning(
+        "chatpass_v2_",
+        403,
+        "auth",
+        "auth_expired",
+        phrase("The grant is faulty. {sign_in_again}", sign_in_again=SIGN_IN_AGAIN),
+    ),
     _Meaning(
         "_user_not_eligible",
         403,
         "auth",
         "not_eligible",
-        "This account's plan cannot be used from other apps, and a new login will not change "
-        "that. Use another account or provider.",
+        phrase(
+            "This account's plan cannot be used from other apps, and a new login will not change "
+            "that. Use another account or provider."
+        ),
     ),
     _Meaning(
         "_route_not_supported",
         403,
         "bad_request",
         "bad_request",
-        "A plan does not cover this kind of request. Use another provider.",
+        phrase("A plan does not cover this kind of request. Use another provider."),
     ),
     _Meaning(
         "_unsupported_capability",
         400,
         "bad_request",
         "bad_request",
-        "A plan does not cover that. `ama models discover chatgpt` lists its models.",
+        phrase("A plan does not cover that. `ama models discover chatgpt` lists its models."),
     ),
     _Meaning(
         '^{"message":"a web page',
         403,
         "server",
         "server",
-        "A firewall turned the request away, and the login is fine. Try again, or change networks.",
+        phrase(
+            "A firewall turned the request away, and the login is fine. Try again, or change "
+            "networks."
+        ),
     ),
 )
 
@@ -71,19 +83,19 @@ def reword(refusal: Refusal, request: ModelRequest) -> None:
     """Give the refusal the kind and advice that fit a subscription."""
     if refusal.kind == "out_of_credit":
         wait_s = refusal.retry_after_s
-        resets = f"The quota resets in {duration(wait_s)}. " if wait_s else ""
+        resets = phrase("The quota resets in {wait}.", wait=duration(wait_s)) if wait_s else ""
         refusal.code = "quota_exceeded"
-        refusal.message = f"{refusal.headline} {resets}See {USAGE_PAGE}, or set `fallbackModel`."
+        refusal.advise(
+            joined((resets, phrase("See {url}, or set `fallbackModel`.", url=USAGE_PAGE)))
+        )
     elif meaning := _meaning(refusal):
         refusal.status, refusal.kind, refusal.code = meaning.status, meaning.kind, meaning.code
-        refusal.message = f"{refusal.headline} {meaning.advice}"
+        refusal.advise(meaning.advice)
         refusal.retryable = meaning.kind == "server"
     elif refusal.kind == "auth":
-        refusal.message = f"{refusal.headline} `ama auth status` shows which account is signed in."
+        refusal.advise(phrase("`ama auth status` shows which account is signed in."))
     elif refusal.kind == "bad_request" and request.model.id.lower() in refusal.evidence:
-        refusal.message = (
-            f"{refusal.headline} `ama models discover chatgpt` lists this plan's models."
-        )
+        refusal.advise(phrase("`ama models discover chatgpt` lists this plan's models."))
 
 
 def _meaning(refusal: Refusal) -> _Meaning | None:

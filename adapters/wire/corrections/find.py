@@ -14,6 +14,7 @@ from ama.domain.models.failure import DAY_S, LEVEL, MONTH_S, OMIT, SWITCH, Remed
 from ama.domain.models.model import supported_levels
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase
 
 _OFFICIAL_ANTHROPIC = "api.anthropic.com"
 _UNBOUND = "bound to a different conversation"
@@ -43,13 +44,19 @@ def attach_remedy(refusal: Refusal, request: ModelRequest, sent: Encoded) -> Non
         refusal.remedy = remedy
     elif is_unexplained and _refuses_effort_with_tools(refusal.said, request):
         refusal.advise(
-            "This model takes tools only over Responses: "
-            f"use {model.provider}/{model.id}@responses."
+            phrase(
+                "This model takes tools only over Responses: use {provider}/{model}@responses.",
+                provider=model.provider,
+                model=model.id,
+            )
         )
     elif is_unexplained and "store" in body and _names("store", refusal.said):
         refusal.advise(
-            "ama never drops `store: false` by itself. If this server may keep your "
-            f'conversations, put "supportsStore": false in providers.{model.provider}.compat.'
+            phrase(
+                "ama never drops `store: false` by itself. If this server may keep your "
+                'conversations, put "supportsStore": false in providers.{provider}.compat.',
+                provider=model.provider,
+            )
         )
     elif (is_unexplained and is_overflow_by_size(refusal, request)) or (
         refusal.reason == "too_many_bytes" and not re.search(_IMAGE, sent.body)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ama.adapters.wire.payload import as_amount
 from ama.domain.models.failure import FailureKind
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 OUTPUT_FIELD = r"max.?(completion.?|output.?|new.?)?tokens?(?![a-z])"
@@ -48,14 +49,14 @@ _OTHER_SIZES = (
 )
 
 NEXT_STEP: dict[FailureKind, str] = {
-    "auth": "Check the key and what it may use; `ama auth set` stores another.",
-    "out_of_credit": "Add credit, or use another model.",
-    "rate_limit": "Wait, or use another model.",
-    "overload": "Try again shortly, or use another model.",
-    "server": "The fault is the server's; try again.",
-    "network": "Try again.",
-    "overflow": "The conversation does not fit this model: compact it, or start a new one.",
-    "bad_request": "Check the model's settings; AMA_WIRE_LOG=<file> records the request.",
+    "auth": phrase("Check the key and what it may use; `ama auth set` stores another."),
+    "out_of_credit": phrase("Add credit, or use another model."),
+    "rate_limit": phrase("Wait, or use another model."),
+    "overload": phrase("Try again shortly, or use another model."),
+    "server": phrase("The fault is the server's; try again."),
+    "network": phrase("Try again."),
+    "overflow": phrase("The conversation does not fit this model: compact it, or start a new one."),
+    "bad_request": phrase("Check the model's settings; AMA_WIRE_LOG=<file> records the request."),
 }
 
 
@@ -79,15 +80,17 @@ _REASONS = (
         "too_large_for_rate",
         "rate_limit",
         TOO_LARGE_FOR_RATE,
-        "One request is more than your plan allows in a minute, so waiting cannot help. "
-        "Compact the conversation, or use another model or plan.",
+        phrase(
+            "One request is more than your plan allows in a minute, so waiting cannot help. "
+            "Compact the conversation, or use another model or plan."
+        ),
         retryable=False,
     ),
     Reason(
         "plan_spent",
         "out_of_credit",
         _PLAN_SPENT,
-        "Wait until the quota resets, or use another model.",
+        phrase("Wait until the quota resets, or use another model."),
     ),
     Reason(
         "throttled",
@@ -100,48 +103,57 @@ _REASONS = (
         "bad_sample",
         "server",
         r"tool_use_failed|output_parse_failed|malformed_(response|function_call)",
-        "The model wrote a reply that its server could not read. Try again, or use another model.",
+        phrase(
+            "The model wrote a reply that its server could not read. Try again, or use another "
+            "model."
+        ),
     ),
     Reason(
         "policy",
         "bad_request",
         r"(bio|cyber|content|usage)[_ ](management )?policy|policy_violation|content_filter"
         r'|data_?inspection_?failed|sensitive_words|content exists risk|"code":"?1301\b|敏感',
-        "The vendor's content rules blocked it, so the same request will fail again. "
-        "Go back to before that content, or use another model.",
+        phrase(
+            "The vendor's content rules blocked it, so the same request will fail again. Go back "
+            "to before that content, or use another model."
+        ),
     ),
     Reason(
         "region",
         "auth",
         r"unsupported_country|location is not supported|not available in your (region|country)",
-        "The vendor does not serve the place that the request came from. Use another provider.",
+        phrase(
+            "The vendor does not serve the place that the request came from. Use another provider."
+        ),
     ),
     Reason(
         "account_setting",
         "auth",
         r"must have data retention enabled|must be verified to (use|stream)",
-        "Change that in your account with the vendor, or use another model.",
+        phrase("Change that in your account with the vendor, or use another model."),
     ),
     Reason(
         "no_upstream",
         "overload",
         r"无可用渠道|no available channel",
-        "The relay has no upstream for this model in your key's group. "
-        "Check the model id and the group, or use another model.",
+        phrase(
+            "The relay has no upstream for this model in your key's group. Check the model id and "
+            "the group, or use another model."
+        ),
     ),
     Reason(
         "unknown_model",
         "bad_request",
         r"model_not_found|(unknown|invalid|no such) model|not a valid model|模型不存在"
         r'|model not exist|\bmodels?\W+(\S+ )?(is )?(not found|does not exist)|"model: ',
-        "Check the model id; `ama models discover` lists what a provider serves.",
+        phrase("Check the model id; `ama models discover` lists what a provider serves."),
         statuses=(400, 404, 422, 500),
     ),
     Reason(
         "no_tools",
         "bad_request",
         r"not support tools|support tool use|--enable-auto-tool-choice|requires --jinja",
-        "ama needs tool calls. Switch them on in the server, or use another model.",
+        phrase("ama needs tool calls. Switch them on in the server, or use another model."),
     ),
     Reason(
         "bad_key",
@@ -152,14 +164,17 @@ _REASONS = (
 _BY_STATUS = {
     401: Reason("bad_key", "auth"),
     404: Reason(
-        "not_found", "bad_request", "", "Check the model id and `baseUrl`, which often ends in /v1."
+        "not_found",
+        "bad_request",
+        "",
+        phrase("Check the model id and `baseUrl`, which often ends in /v1."),
     ),
-    405: Reason("bad_url", "bad_request", "", "Check `baseUrl`, which often ends in /v1."),
+    405: Reason("bad_url", "bad_request", "", phrase("Check `baseUrl`, which often ends in /v1.")),
     413: Reason(
         "too_many_bytes",
         "bad_request",
         "",
-        "The request has too many bytes: compact the conversation, or send smaller images.",
+        phrase("The request has too many bytes: compact the conversation, or send smaller images."),
     ),
 }
 

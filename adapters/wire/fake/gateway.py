@@ -19,6 +19,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.errors import ConfigError
 from ama.domain.models.failure import CallFailed, FailureKind
 from ama.domain.models.request import Credential, ModelRequest
+from ama.domain.phrase import phrase
 from ama.domain.usage import Usage
 
 if TYPE_CHECKING:
@@ -83,7 +84,9 @@ class FakeGateway:
         if index < len(responses):
             return responses[index]
         if afterwards == "error":
-            message = f"The fake script has no response left for call {index + 1}. Add one."
+            message = phrase(
+                "The fake script has no response left for call {number}. Add one.", number=index + 1
+            )
             raise CallFailed("bad_request", message)
         return responses[-1] if afterwards == "repeat-last" and responses else None
 
@@ -114,7 +117,11 @@ def record_to(path: Path) -> Recorder:
             with path.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(line, default=dict) + "\n")
         except OSError as error:
-            message = f"AMA_FAKE_RECORD: cannot write {path}: {error.strerror}. Name another file."
+            message = phrase(
+                "AMA_FAKE_RECORD: cannot write {path}: {reason}. Name another file.",
+                path=path,
+                reason=error.strerror,
+            )
             raise ConfigError(message) from None
 
     return record

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from ama.adapters.config import jsonc
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 
 FaultKind = Literal[
     "rate_limit", "overloaded", "server", "auth", "overflow", "network", "custom", "disconnect"
@@ -38,7 +39,7 @@ class Step(_Strict):
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         if [self.text, self.thinking, self.tool_call, self.delay_ms].count(None) != 3:
-            raise ValueError("needs exactly one of text, thinking, toolCall and delayMs")
+            raise ValueError(phrase("needs exactly one of text, thinking, toolCall and delayMs"))
         return self
 
 
@@ -79,5 +80,7 @@ def load_script(path: Path) -> Script:
     try:
         return parse_script(jsonc.read(path), path)
     except FileNotFoundError:
-        message = f"AMA_FAKE_SCRIPT names {path}, which does not exist. Correct or unset it."
+        message = phrase(
+            "AMA_FAKE_SCRIPT names {path}, which does not exist. Correct or unset it.", path=path
+        )
         raise ConfigError(message) from None

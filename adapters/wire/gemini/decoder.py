@@ -6,6 +6,7 @@ from ama.adapters.wire.decoder import Decoder, ErrorInReply
 from ama.adapters.wire.payload import Json, as_text, count_at
 from ama.domain.conversation.messages import StopReason
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.usage import Usage
 
 _REASONS: dict[str, StopReason] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
@@ -21,7 +22,10 @@ class GeminiDecoder(Decoder):
         candidates = payload.get("candidates")
         if not candidates:
             if reason := (payload.get("promptFeedback") or {}).get("blockReason"):
-                raise CallFailed("bad_reply", f"the prompt was blocked with {as_text(reason)}")
+                raise CallFailed(
+                    "bad_reply",
+                    phrase("the prompt was blocked with {reason}", reason=as_text(reason)),
+                )
             return
         candidate = candidates[0]
         if content := candidate.get("content"):

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ama.domain.phrase import joined
+from ama.domain.phrase import joined, phrase
 
 
 class AmaError(Exception):
@@ -41,7 +41,7 @@ class WorkAborted(AmaError):
     code = "aborted"
 
     def __init__(self) -> None:
-        super().__init__("It was aborted.")
+        super().__init__(phrase("It was aborted."))
 
 
 class ConfigError(AmaError):
@@ -81,9 +81,11 @@ def reporting_os_errors() -> Iterator[None]:
     except (OSError, ConfigError, SessionError) as error:
         cause = error if isinstance(error, OSError) else error.__context__
         if isinstance(cause, OSError) and cause.errno in (errno.EMFILE, errno.ENFILE):
-            advice = "Close some files or connections, or raise the limit with `ulimit -n`."
+            advice = phrase("Close some files or connections, or raise the limit with `ulimit -n`.")
         elif cause is error:
-            advice = "Check the path, its permissions and the free disk space."
+            advice = phrase("Check the path, its permissions and the free disk space.")
         else:
             raise
-        raise AmaError(f"{cause}. {advice}", code="io_error") from cause
+        raise AmaError(
+            phrase("{cause}. {advice}", cause=cause, advice=advice), code="io_error"
+        ) from cause

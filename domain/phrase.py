@@ -5,6 +5,7 @@ f-string, leaves only the English: write whole sentences, and pass one phrase as
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -36,6 +37,11 @@ def joined(parts: Iterable[str], separator: str = " ") -> str:
     """`separator.join` that leaves out empty parts, and keeps the others translatable."""
     fields = {f"part{number}": part for number, part in enumerate(parts) if part}
     return phrase(separator.join(f"{{{name}}}" for name in fields), **fields)
+
+
+def either(choices: Iterable[str]) -> str:
+    """One or more choices, with "or" between them."""
+    return reduce(lambda one, other: phrase("{one} or {other}", one=one, other=other), choices)
 
 
 def translatable(table: T) -> T:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from ama.domain.conversation.messages import Content, Message
 from ama.domain.errors import SessionError, UsageError
 from ama.domain.models.model import ThinkingLevel
+from ama.domain.phrase import phrase
 from ama.domain.usage import Usage
 from ama.domain.value import value
 
@@ -163,7 +164,12 @@ def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:
     if len(ids) > 1:
         named = ", ".join(ids[:_MOST_NAMED]) + (", …" if len(ids) > _MOST_NAMED else "")
         raise SessionError(
-            f"{len(ids)} session ids start with '{name}': {named}. Give more of the id.",
+            phrase(
+                "{count} session ids start with '{name}': {named}. Give more of the id.",
+                count=len(ids),
+                name=name,
+                named=named,
+            ),
             code="session_ambiguous",
         )
     return paths_by_id[ids[0]] if ids else None
@@ -182,7 +188,12 @@ class SessionTree:
 
     def get(self, entry_id: str) -> Entry:
         if entry_id not in self.by_id:
-            raise UsageError(f"This session has no entry '{entry_id}'. List its entries first.")
+            raise UsageError(
+                phrase(
+                    "This session has no entry '{entry_id}'. List its entries first.",
+                    entry_id=entry_id,
+                )
+            )
         return self.by_id[entry_id]
 
     def branch(self) -> list[Entry]:

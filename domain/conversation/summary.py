@@ -17,6 +17,7 @@ from ama.domain.conversation.messages import (
 from ama.domain.conversation.progress import calls_in_text
 from ama.domain.conversation.size import clip_to_tokens, text_tokens
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.text import clip_middle
 
 STANDALONE_SYSTEM_PROMPT = "You write hand-over notes on a coding agent's conversation."
@@ -70,10 +71,10 @@ def flaw_in(reply: AssistantMessage, model: Model) -> str | None:
     if size >= summary_tokens(model) // 2:
         return None
     if reply.tool_calls or calls_in_text(text):
-        return "the model called a tool instead of summarizing"
+        return phrase("the model called a tool instead of summarizing")
     if reply.stop_reason != "stop":
-        return f"the summary ended early ({reply.stop_reason})"
-    return None if size >= _LEAST_TOKENS or "\n" in text else "the reply was not a summary"
+        return phrase("the summary ended early ({stop_reason})", stop_reason=reply.stop_reason)
+    return None if size >= _LEAST_TOKENS or "\n" in text else phrase("the reply was not a summary")
 
 
 def excerpt_of(part: Sequence[Visible], max_tokens: int) -> str:

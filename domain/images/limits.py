@@ -10,6 +10,7 @@ from ama.domain.conversation.messages import Image, Message, SystemMessage, Text
 from ama.domain.errors import UsageError
 from ama.domain.images.header import image_header
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 MAX_SIDE_PX = 8000
@@ -52,7 +53,9 @@ def base64_bytes(raw_bytes: int) -> int:
 
 def require_image_input(model: Model) -> None:
     if not model.accepts_images:
-        raise UsageError(f"{model.ref} does not accept images. Switch to a model that does.")
+        raise UsageError(
+            phrase("{model} does not accept images. Switch to a model that does.", model=model.ref)
+        )
 
 
 def over_budget(messages: Sequence[Message], model: Model) -> list[int]:

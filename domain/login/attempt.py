@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginFailed
 from ama.domain.login.flavor import Flavor
+from ama.domain.phrase import phrase
 from ama.domain.text import one_line, printable
 from ama.domain.value import value
 
@@ -106,13 +107,18 @@ class Attempt:
         """The grant in a callback, or LoginFailed. It is ignored unless its state matches."""
         if not self.is_answered_by(callback):
             raise LoginFailed(
-                f"That address belongs to another login: its state differs. {SIGN_IN_AGAIN}",
+                phrase(
+                    "That address belongs to another login: its state differs. {advice}",
+                    advice=SIGN_IN_AGAIN,
+                ),
                 code="login_state_mismatch",
             )
         if error := callback.get("error"):
             raise _refusal(error, callback.get("error_description"))
         if not callback.get("code"):
-            raise LoginFailed(f"The callback address holds no code. {SIGN_IN_AGAIN}")
+            raise LoginFailed(
+                phrase("The callback address holds no code. {advice}", advice=SIGN_IN_AGAIN)
+            )
         return Grant(callback["code"], self.verifier, self.redirect_uri, self._client_id(callback))
 
     def _client_id(self, callback: Callback) -> str:
@@ -120,13 +126,18 @@ class Attempt:
         if self.flavor.registers:
             if not named or named == own:
                 raise LoginFailed(
-                    f"The callback address lacks the client_id issued to ama. {SIGN_IN_AGAIN}"
+                    phrase(
+                        "The callback address lacks the client_id issued to ama. {advice}",
+                        advice=SIGN_IN_AGAIN,
+                    )
                 )
             return named
         if named and named != own:
             raise LoginFailed(
-                "The callback names another client_id than the one that asked. "
-                "To change accounts, run `ama auth login chatgpt --new-account`."
+                phrase(
+                    "The callback names another client_id than the one that asked. To change "
+                    "accounts, run `ama auth login chatgpt --new-account`."
+                )
             )
         return own
 
@@ -140,9 +151,12 @@ def pasted_callback(pasted: str) -> Callback:
     callback = callback_in("".join(printable(pasted).split()).strip(_AROUND_A_PASTE))
     if "state" not in callback or "code_challenge" in callback:
         raise LoginFailed(
-            "That is not the callback address. After signing in, copy the whole address that the "
-            f"browser ends on, which starts with http://{CALLBACK_HOST}, even though the page does "
-            "not load. Run `ama auth login chatgpt --paste` again."
+            phrase(
+                "That is not the callback address. After signing in, copy the whole address that "
+                "the browser ends on, which starts with http://{callback_host}, even though the "
+                "page does not load. Run `ama auth login chatgpt --paste` again.",
+                callback_host=CALLBACK_HOST,
+            )
         )
     return callback
 
@@ -150,12 +164,16 @@ def pasted_callback(pasted: str) -> Callback:
 def _refusal(error: str, description: str | None) -> LoginFailed:
     if error == "access_denied":
         return LoginFailed(
-            "Access was declined, so nothing was stored. To allow it, run "
-            "`ama auth login chatgpt` again.",
+            phrase(
+                "Access was declined, so nothing was stored. To allow it, run `ama auth login "
+                "chatgpt` again."
+            ),
             code="login_declined",
         )
     said = one_line(f"{error}: {description or ''}")[:_MAX_QUOTED_CHARS].rstrip(":.")
-    return LoginFailed(f"The issuer refused the login ({said}). {SIGN_IN_AGAIN}")
+    return LoginFailed(
+        phrase("The issuer refused the login ({said}). {advice}", said=said, advice=SIGN_IN_AGAIN)
+    )
 
 
 def _url_safe(data: bytes) -> str:

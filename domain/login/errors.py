@@ -2,8 +2,11 @@
 
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import joined, phrase
 
-SIGN_IN_AGAIN = "Run `ama auth login chatgpt` again (add --paste where there is no browser)."
+SIGN_IN_AGAIN = phrase(
+    "Run `ama auth login chatgpt` again (add --paste where there is no browser)."
+)
 
 
 class LoginFailed(AmaError):
@@ -16,5 +19,5 @@ class LoginExpired(CallFailed):
     """The issuer has ended the login, so the user has to sign in again."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__("auth", f"{cause} {SIGN_IN_AGAIN}", code="auth_expired")
+        super().__init__("auth", joined((cause, SIGN_IN_AGAIN)), code="auth_expired")
         self.cause = cause

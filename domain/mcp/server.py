@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 Origin = Literal["user", "project", "program"]
@@ -55,8 +56,11 @@ class McpServer:
         # A rule, and a call's `server/tool`, must be able to name it.
         if not re.fullmatch(r"[^/()*?\[\]]{1,64}", self.name) or not self.name.isprintable():
             raise ConfigError(
-                f"{self.name[:80]!r} cannot name an MCP server. Use up to 64 characters, without "
-                "slashes, brackets or wildcards."
+                phrase(
+                    "{name!r} cannot name an MCP server. Use up to 64 characters, without "
+                    "slashes, brackets or wildcards.",
+                    name=self.name[:80],
+                )
             )
 
     def is_direct(self, tool: str) -> bool:

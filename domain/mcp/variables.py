@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ama.domain.errors import ConfigError
 from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+from ama.domain.phrase import phrase
 from ama.domain.secrets import MIN_SECRET_CHARS
 
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
@@ -19,11 +20,16 @@ def expanded(server: McpServer, environ: Mapping[str, str], keys: Collection[str
         name, default = found[1], found[2]
         text = environ.get(name) or default
         if text is None and name not in environ:
-            raise ConfigError(f"The variable {name} is not set. Set it, then start ama again.")
+            raise ConfigError(
+                phrase("The variable {name} is not set. Set it, then start ama again.", name=name)
+            )
         if text and server.origin == "project" and _holds_key(text, keys):
             raise ConfigError(
-                f"{name} holds one of ama's keys, which a project's .mcp.json may not use. "
-                "If you trust the server with it, add the server with `ama mcp add`."
+                phrase(
+                    "{name} holds one of ama's keys, which a project's .mcp.json may not use. If "
+                    "you trust the server with it, add the server with `ama mcp add`.",
+                    name=name,
+                )
             )
         return text or ""
 

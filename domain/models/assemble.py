@@ -17,6 +17,7 @@ from ama.domain.models.facts import (
 )
 from ama.domain.models.model import Api, Compat, Model, ModelRef, PromptCache, Sibling
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.phrase import either, phrase
 from ama.domain.usage import Prices
 from ama.domain.value import value
 
@@ -58,8 +59,12 @@ def assemble_model(
     url = (written.base_url or channel.base_url).rstrip("/")
     if not url:
         raise ModelError(
-            f"{provider.id} has no address. Set {provider.url_variable} to that of your resource, "
-            f"or put it in providers.{provider.id}.baseUrl.",
+            phrase(
+                "{provider} has no address. Set {url_variable} to that of your resource, or put "
+                "it in providers.{provider}.baseUrl.",
+                provider=provider.id,
+                url_variable=provider.url_variable,
+            ),
             code="address_missing",
         )
     # A relay's own models need not speak the dialect of the vendor whose id the relay borrows.
@@ -149,6 +154,12 @@ def _chosen_channel(
             return channel
     refs = (str(ModelRef(provider.id, model_id, each.declared_name)) for each in serving)
     raise ModelError(
-        f"{provider.id}/{model_id} has no channel '{name}'. Use {' or '.join(refs)}.",
+        phrase(
+            "{provider}/{model} has no channel '{name}'. Use {refs}.",
+            provider=provider.id,
+            model=model_id,
+            name=name,
+            refs=either(refs),
+        ),
         code="channel_not_mounted",
     )

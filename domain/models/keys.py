@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from ama.domain.models.provider import Channel, Provider
 from ama.domain.models.request import Credential, KeySource
+from ama.domain.phrase import joined, phrase
 from ama.domain.value import value
 
 if TYPE_CHECKING:
@@ -221,18 +222,28 @@ def _address_is_ambient(provider: Provider, url: str) -> bool:
 def how_to_give_key(provider: Provider, channel: Channel, offers: list[KeyOffer]) -> str:
     """Advice for a user whose channel has no key."""
     if provider.subscription:
-        return f"Run `ama auth login {provider.id}`."
+        return phrase("Run `ama auth login {provider}`.", provider=provider.id)
     variable = next((o.description[1:] for o in offers if o.description.startswith("$")), None)
     if _address_is_ambient(provider, channel.base_url):
-        return (
-            f"Set {variable} or pass --api-key: "
-            f"a stored key is never sent to the address in {provider.url_origin}."
+        return phrase(
+            "Set {variable} or pass --api-key: a stored key is never sent to the address in "
+            "{url_origin}.",
+            variable=variable,
+            url_origin=provider.url_origin,
         )
     shared = any(offer.source == "env" for offer in offers)
     store = f"`ama auth set {provider.id if shared else f'{provider.id}@{channel.name}'}`"
-    advice = f"Set {variable} or run {store}." if variable else f"Run {store}."
+    advice = (
+        phrase("Set {variable} or run {store}.", variable=variable, store=store)
+        if variable
+        else phrase("Run {store}.", store=store)
+    )
     if not provider.builtin and all(offer.source == "env" for offer in offers):
-        advice += f' If it needs none, add "requiresApiKey": false to providers.{provider.id}.'
+        keyless = phrase(
+            'If it needs none, add "requiresApiKey": false to providers.{provider}.',
+            provider=provider.id,
+        )
+        return joined((advice, keyless))
     return advice
 
 

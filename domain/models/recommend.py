@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.units import tokens
 from ama.domain.value import value
 
@@ -26,11 +27,26 @@ def cheapest_suitable(models: Sequence[Model]) -> Choice | None:
         if model.prices and model.prices.base.input > 0 and model.calls_tools
         if (window := model.context_window or 0) >= MIN_WINDOW_TOKENS
     ]
-    wanted = f"tool calling and a window of {tokens(MIN_WINDOW_TOKENS)} or more"
+    window_size = tokens(MIN_WINDOW_TOKENS)
     if suitable:
         price, _, place = min(suitable)
-        return Choice(current[place], f"the lowest input price (${price:g}/M) with {wanted}")
+        return Choice(
+            current[place],
+            phrase(
+                "the lowest input price (${price:g}/M) with tool calling and a window of "
+                "{window_size} or more",
+                price=price,
+                window_size=window_size,
+            ),
+        )
     if not current:
         return None
     first = next((model for model in current if model.calls_tools), current[0])
-    return Choice(first, f"the first listed, as none has a known price, {wanted}")
+    return Choice(
+        first,
+        phrase(
+            "the first listed, as none has a known price, tool calling and a window of "
+            "{window_size} or more",
+            window_size=window_size,
+        ),
+    )

@@ -6,13 +6,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.tool_spellings import tools_in_rule
 from ama.domain.value import value
 
 RULE_SYNTAX = r"([\w*?.:-]+)(?:\((?!\s*\)$)([^\0]+)\))?"
-NOT_A_RULE = (
-    "is not a permission rule. Write tool or tool(pattern), "
-    "such as bash(git status*) or write(docs/**)"
+NOT_A_RULE = phrase(
+    "is not a permission rule. Write tool or tool(pattern), such as bash(git status*) or "
+    "write(docs/**)"
 )
 _TOOLS_WITH_PATTERNS = ("read", "write", "edit", "bash", "grep", "glob", "ls", "mcp")
 _NEAR_MISS_SIMILARITY = 0.8
@@ -59,7 +60,7 @@ class Rule:
 def parse_rule(text: str) -> Rule:
     found = re.fullmatch(RULE_SYNTAX, text.strip())
     if not found:
-        raise ConfigError(f"{text!r} {NOT_A_RULE}.")
+        raise ConfigError(phrase("{text!r} {problem}.", text=text, problem=NOT_A_RULE))
     if found[1].startswith("mcp__") and not found[2]:  # Claude Code's `mcp__server__tool`
         return Rule(found[0], ("mcp",), found[1].removeprefix("mcp__").replace("__", "/", 1))
     return Rule(found[0], tools_in_rule(found[1]), found[2])
@@ -72,14 +73,22 @@ def require_effective(text: str, tools: Collection[str]) -> None:
     """
     rule = parse_rule(text)
     if rule.pattern and re.match(r"[^(]*\)[\s,|]+[\w*]+\(", rule.pattern):
-        raise ConfigError(f"{text!r} holds several rules. Give each one separately.")
+        raise ConfigError(
+            phrase("{text!r} holds several rules. Give each one separately.", text=text)
+        )
     if rule.pattern and not rule.names(*_TOOLS_WITH_PATTERNS):
         raise ConfigError(
-            f"{text!r} would never match: only {', '.join(_TOOLS_WITH_PATTERNS)} take a pattern. "
-            "Name one of those, or leave the pattern out."
+            phrase(
+                "{text!r} would never match: only {choices} take a pattern. Name one of those, or "
+                "leave the pattern out.",
+                text=text,
+                choices=", ".join(_TOOLS_WITH_PATTERNS),
+            )
         )
     if not rule.pattern and not rule.names(*tools):
         from difflib import get_close_matches
 
         for meant in get_close_matches(rule.tools[0], tools, 1, _NEAR_MISS_SIMILARITY):
-            raise ConfigError(f"{text!r} names no tool. Write '{meant}'.")
+            raise ConfigError(
+                phrase("{text!r} names no tool. Write '{meant}'.", text=text, meant=meant)
+            )

@@ -12,6 +12,7 @@ from ama.domain.permissions.policy import Policy
 from ama.domain.permissions.rule import parse_rule
 from ama.domain.permissions.script import Segment
 from ama.domain.permissions.wrappers import SHELLS, unfold
+from ama.domain.phrase import phrase
 
 ALL_EDITS = ("edit(./**)", "write(./**)")
 
@@ -62,8 +63,11 @@ def require_narrow(text: str) -> None:
         raise UsageError(error.message) from None
     if rule.names("bash") and rule.has_wildcard and _is_open_ended(rule.pattern or "*"):
         raise UsageError(
-            f"{text} would let any code run. Name the program and its script or module, "
-            "as in bash(python -m pytest *)."
+            phrase(
+                "{text} would let any code run. Name the program and its script or module, as in "
+                "bash(python -m pytest *).",
+                text=text,
+            )
         )
 
 

@@ -13,6 +13,7 @@ from ama.domain.conversation.messages import (
     ToolSpec,
 )
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.relays.probing import CacheTrial, prefix_tokens, worst_usage
 from ama.domain.usage import Usage
 from ama.domain.value import value
@@ -103,27 +104,32 @@ def result_of(call: ToolCall) -> ToolResultMessage:
 
 
 def judge_check(reply: AssistantMessage) -> Item:
-    return Item("pass") if reply.text.strip() else Item("fail", "the reply has no text")
+    return Item("pass") if reply.text.strip() else Item("fail", phrase("the reply has no text"))
 
 
 def judge_tools(replies: Sequence[AssistantMessage]) -> Item:
     if not replies[0].tool_calls:
-        return Item("fail", "no tool was called")
+        return Item("fail", phrase("no tool was called"))
     if PASSPHRASE not in replies[-1].text.lower():
-        return Item("fail", "the answer lacks the passphrase")
+        return Item("fail", phrase("the answer lacks the passphrase"))
     return Item("pass")
 
 
 def judge_thinking(model: Model, replies: Sequence[AssistantMessage]) -> Item:
     blocks = [block for reply in replies for block in reply.content if isinstance(block, Thinking)]
     if not blocks:
-        why = "" if model.reasoning else " (`reasoning` is off for this model)"
-        return Item("warn", f"no thinking blocks{why}")
+        is_off = phrase("no thinking blocks (`reasoning` is off for this model)")
+        return Item("warn", phrase("no thinking blocks") if model.reasoning else is_off)
     unsigned = sum(not block.thinking_signature for block in blocks)
     if unsigned and model.api == "anthropic-messages":
-        return Item("warn", f"{unsigned}/{len(blocks)} thinking blocks unsigned")
+        return Item(
+            "warn",
+            phrase(
+                "{unsigned}/{count} thinking blocks unsigned", unsigned=unsigned, count=len(blocks)
+            ),
+        )
     if not replies[0].tool_calls:
-        return Item("warn", "no tool was called, so no thinking was sent back")
+        return Item("warn", phrase("no tool was called, so no thinking was sent back"))
     return Item("pass")
 
 
@@ -135,11 +141,11 @@ def judge_cache(trial: CacheTrial) -> Item:
 def judge_ids(model: Model, replies: Sequence[AssistantMessage]) -> Item:
     ids = [call.id for reply in replies for call in reply.tool_calls]
     if not ids:
-        return Item("skipped", "no tool was called")
+        return Item("skipped", phrase("no tool was called"))
     # ama renames a call whose id is missing or repeated in its reply. Only Gemini may give none.
     renamed = model.api != "google-generative-ai" and any(i.startswith(OWN_ID_PREFIX) for i in ids)
     if renamed or len(set(ids)) < len(ids):
-        return Item("fail", "call ids are repeated or missing")
+        return Item("fail", phrase("call ids are repeated or missing"))
     return Item("pass")
 
 

@@ -10,6 +10,7 @@ from ama.domain.config import CHANNEL_NAME
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.phrase import phrase
 from ama.domain.text import is_url
 
 _ENDPOINT = r"/((chat/)?completions|responses|messages|models(/[^/]+:\w+Content)?)$"
@@ -29,13 +30,17 @@ def base_url_of(pasted: str) -> str:
     # No message repeats the address before this check: it may hold a key.
     if re.search(r"[?#]|^[^/]*(//)?[^/]*@", text):
         raise UsageError(
-            "The address holds a user, a password or a query. Give it without them, as in "
-            "https://relay.example/v1; the key comes from stdin or --key-env."
+            phrase(
+                "The address holds a user, a password or a query. Give it without them, as in "
+                "https://relay.example/v1; the key comes from stdin or --key-env."
+            )
         )
     if not is_url(text):
         guess = f"https://{text}" if "://" not in text and "." in text else ""
         example = guess if is_url(guess) else "https://relay.example/v1"
-        raise UsageError(f"The address is no http(s) URL. Write it as {example}")
+        raise UsageError(
+            phrase("The address is no http(s) URL. Write it as {example}", example=example)
+        )
     url = urlsplit(text)
     return f"{url.scheme}://{url.netloc}{re.sub(_ENDPOINT, '', url.path.rstrip('/'))}"
 
@@ -57,7 +62,13 @@ def api_named(text: str) -> Api:
     for api, short in SHORT_NAMES.items():
         if text in (api, short):
             return api
-    raise UsageError(f"'{text}' is no protocol. Use one of: {', '.join(SHORT_NAMES)}.")
+    raise UsageError(
+        phrase(
+            "'{text}' is no protocol. Use one of: {choices}.",
+            text=text,
+            choices=", ".join(SHORT_NAMES),
+        )
+    )
 
 
 def parse_channels(texts: Sequence[str]) -> list[Channel]:
@@ -66,11 +77,13 @@ def parse_channels(texts: Sequence[str]) -> list[Channel]:
         parts = re.fullmatch(f"({CHANNEL_NAME})=([\\w-]+)@(.+)", text.strip())
         if not parts:
             raise UsageError(
-                "Write a channel as NAME=API@URL, such as "
-                "chat=openai-completions@https://relay.example/v1."
+                phrase(
+                    "Write a channel as NAME=API@URL, such as "
+                    "chat=openai-completions@https://relay.example/v1."
+                )
             )
         if parts[1] in channels:
-            raise UsageError(f"Two channels are named '{parts[1]}'. Rename one.")
+            raise UsageError(phrase("Two channels are named '{name}'. Rename one.", name=parts[1]))
         channels[parts[1]] = Channel(parts[1], api_named(parts[2]), base_url_of(parts[3]))
     return list(channels.values())
 
@@ -109,8 +122,11 @@ def reachable_channels(provider: Provider) -> list[Channel]:
     channels = [channel for channel in channels_of(provider) if channel.api in SHORT_NAMES]
     if not channels:
         raise UsageError(
-            f"{provider.id} has no server of its own to ask. "
-            f"`ama models list {provider.id}` shows its models."
+            phrase(
+                "{provider} has no server of its own to ask. `ama models list {provider}` shows "
+                "its models.",
+                provider=provider.id,
+            )
         )
     if provider.default_channel.declared:
         return channels
@@ -146,8 +162,11 @@ def beside(existing: Sequence[Channel], wanted: Sequence[Channel], *, named: boo
             fitted.append(channel)
         elif named:
             raise UsageError(
-                f"The channel '{channel.name}' exists with another protocol or address. "
-                "Choose another name, or change it with `ama config edit`."
+                phrase(
+                    "The channel '{channel}' exists with another protocol or address. Choose "
+                    "another name, or change it with `ama config edit`.",
+                    channel=channel.name,
+                )
             )
         else:
             names = (f"{channel.name}-{number}" for number in count(2))
@@ -160,7 +179,13 @@ def by_preference(channels: Sequence[Channel], prefer: Sequence[str]) -> list[Ch
     known = {*SHORT_NAMES.values(), *(channel.name for channel in channels)}
     if unknown := [name for name in prefer if name not in known]:
         choices = ", ".join(channel.name for channel in channels)
-        raise UsageError(f"--prefer: there is no channel '{unknown[0]}'. Choose from {choices}.")
+        raise UsageError(
+            phrase(
+                "--prefer: there is no channel '{name}'. Choose from {choices}.",
+                name=unknown[0],
+                choices=choices,
+            )
+        )
 
     def rank(channel: Channel) -> int:
         names = (channel.name, SHORT_NAMES.get(channel.api))

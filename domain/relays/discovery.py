@@ -14,6 +14,7 @@ from ama.domain.models.facts import (
 from ama.domain.models.matching import Match
 from ama.domain.models.model import Api, Model
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.phrase import phrase
 from ama.domain.relays.probing import Probe, Verdict
 from ama.domain.value import value
 
@@ -206,5 +207,8 @@ class ProviderPatch:
 
 
 def changed_meanwhile(provider_id: str) -> AmaError:
-    message = f"{provider_id} was changed while this command ran. Nothing was saved; run it again."
+    message = phrase(
+        "{provider} was changed while this command ran. Nothing was saved; run it again.",
+        provider=provider_id,
+    )
     return AmaError(message, code="conflict")

@@ -11,6 +11,7 @@ from ama.domain.errors import UsageError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, nearest_level
 from ama.domain.models.request import ModelRequest
+from ama.domain.phrase import phrase
 from ama.domain.usage import Usage, cost_of
 from ama.domain.value import value
 
@@ -99,7 +100,9 @@ def within_cap(tries: Sequence[Sequence[Model]], limits: ProbeLimits) -> Estimat
         kept += channels
         models += 1
     if tries and not models:
-        raise UsageError(f"One model takes {len(tries[0])} requests. Raise --max-requests.")
+        raise UsageError(
+            phrase("One model takes {count} requests. Raise --max-requests.", count=len(tries[0]))
+        )
     seconds = math.ceil(len(kept) / limits.concurrency) * USUAL_ANSWER_S
     usd = price_of((model, MINIMAL_USAGE) for model in kept)
     return Estimate(models, len(kept), seconds, usd, len(tries) - models)

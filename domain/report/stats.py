@@ -8,6 +8,7 @@ from typing import Literal
 
 from ama.domain.cache.record import MissCause
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.report.bill import BilledRequest, Loss, SessionBill, Spend
 from ama.domain.report.replay import Replay, WhatIf, what_if
 from ama.domain.report.savings import Savings
@@ -131,5 +132,8 @@ def parse_since(text: str, now_ms: int, zone: tzinfo | None = None) -> int:
         return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000)
     except (ValueError, OverflowError, OSError):
         raise UsageError(
-            f"--since {text!r} is no date or age. Write it like 2026-10-01, 12h, 7d or 4w."
+            phrase(
+                "--since {text!r} is no date or age. Write it like 2026-10-01, 12h, 7d or 4w.",
+                text=text,
+            )
         ) from None

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
 from ama.domain.conversation.draft import storable
+from ama.domain.phrase import joined, phrase
 from ama.domain.tool_spellings import as_claude_call
 from ama.domain.value import value
 
@@ -159,11 +160,13 @@ def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
 def _answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
     complaint = ended.stderr.strip()
     if ended.code == _BLOCKING_EXIT:
-        return HookAnswer("deny", complaint or f"The hook `{hook.command}` blocked it.")
+        return HookAnswer(
+            "deny", complaint or phrase("The hook `{command}` blocked it.", command=hook.command)
+        )
     if ended.code is None:
-        cause = f"it did not finish within {hook.timeout_ms} ms"
+        cause = phrase("it did not finish within {timeout_ms} ms", timeout_ms=hook.timeout_ms)
     elif ended.code:
-        cause = f"it exited with {ended.code}" + (f": {complaint[-500:]}" if complaint else "")
+        cause = joined((phrase("it exited with {code}", code=ended.code), complaint[-500:]), ": ")
     else:
         try:
             return _read_reply(hook, ended.stdout.strip())
@@ -175,7 +178,13 @@ def _answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
 
 
 def _failure(hook: Hook, cause: str) -> str:
-    return f"The {hook.event} hook `{hook.command}` of {hook.source} failed: {cause}"
+    return phrase(
+        "The {event} hook `{command}` of {source} failed: {cause}",
+        event=hook.event,
+        command=hook.command,
+        source=hook.source,
+        cause=cause,
+    )
 
 
 def _read_reply(hook: Hook, output: str) -> HookAnswer:
@@ -183,7 +192,7 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
     event = hook.event
     if not output.startswith("{"):
         if event != "SessionStart" and re.search(_MISPLACED_DECISION, output):
-            raise ValueError("a decision must be a JSON object, with no other output")
+            raise ValueError(phrase("a decision must be a JSON object, with no other output"))
         return HookAnswer(additional_context=output if event in _TAKES_PLAIN_CONTEXT else None)
     said = _fields(output)
     notices = [said["systemMessage"]] if "systemMessage" in said else []
@@ -193,7 +202,7 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
     if said.get("continue") is False and event not in _CAN_BLOCK:
         unused.append("continue")
     if unused:
-        cause = f"ama cannot use `{'`, `'.join(unused)}` in its reply"
+        cause = phrase("ama cannot use `{unused}` in its reply", unused="`, `".join(unused))
         if event in GUARDS:
             raise ValueError(cause)
         notices.append(_failure(hook, cause))
@@ -201,7 +210,7 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
     given = [said[name] for name in ("decision", "permissionDecision") if name in said]
     choices = [word for word in _DECISIONS if word != "ask" or event == "PreToolUse"]
     if not set(choices).issuperset(given):
-        raise ValueError(f"its decision is none of {', '.join(choices)}")
+        raise ValueError(phrase("its decision is none of {choices}", choices=", ".join(choices)))
     decisions = [_DECISIONS[word] for word in given]
     if ends_run := said.get("continue") is False:
         decisions.append("deny")
@@ -222,10 +231,10 @@ def _fields(output: str) -> dict[str, Any]:
     try:
         outer = storable(json.loads(output))
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"its output is not JSON ({error})") from None
+        raise ValueError(phrase("its output is not JSON ({error})", error=error)) from None
     inner = outer.pop("hookSpecificOutput", None) or {}
     if not isinstance(inner, dict):
-        raise ValueError("its `hookSpecificOutput` has the wrong type")
+        raise ValueError(phrase("its `hookSpecificOutput` has the wrong type"))
     if isinstance(verdict := inner.get("decision"), dict):  # The reply to a PermissionRequest.
         behavior, message = verdict.pop("behavior", ""), verdict.pop("message", None)
         goes_on = not verdict.pop("interrupt", False)
@@ -233,7 +242,7 @@ def _fields(output: str) -> dict[str, Any]:
     said = {name: each for name, each in (*inner.items(), *outer.items()) if each is not None}
     for name, (kind, _) in _REPLY_FIELDS.items():
         if not isinstance(said.get(name), kind | None):
-            raise ValueError(f"its `{name}` has the wrong type")
+            raise ValueError(phrase("its `{name}` has the wrong type", name=name))
     return said
 
 

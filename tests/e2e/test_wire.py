@@ -395,6 +395,41 @@ async def test_only_a_kept_connection_that_closes_on_a_request_gets_it_again(wir
     assert len(connections) == 2
 
 
+async def test_requests_share_a_connection_and_pass_over_interim_replies(wire):
+    connections = []
+
+    async def answer_twice(head, reader, writer):
+        connections.append(head)
+        body = TEXT + END
+        reply = b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
+        writer.write(b"HTTP/1.1 103 Early Hints\r\n\r\n" + reply)
+        await reader.readuntil(b'"Hi"}]}')
+        writer.write(reply)
+        await reader.read()
+
+    async with serving(answer_twice) as url:
+        replies = [await wire.ask(a_request(a_model(CHAT, url))) for _ in range(2)]
+        await wire.wiring.shared.http().aclose()
+    assert ([reply.text for reply in replies], len(connections)) == (["Hi", "Hi"], 1)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"SSH-2.0-OpenSSH\r\n\r\n",
+        b"HTTP/1.1 101 Switching Protocols\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\ncontent-le",
+        b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nff\r\ndata:",
+    ],
+)
+async def test_a_reply_that_is_not_whole_http_is_a_network_failure(wire, sent):
+    async def answer(head, reader, writer):
+        writer.write(sent)
+
+    async with serving(answer) as url:
+        assert (await wire.ask(a_request(a_model(CHAT, url)))).kind == "network"
+
+
 async def test_the_wire_log_holds_the_exchange_but_no_secret(wire, relay, tmp_path):
     wire.environ["AMA_WIRE_LOG"] = "wire.log"
     echo = f"data: {json.dumps({'error': 'bad key ' + KEY})}\n\n".encode()

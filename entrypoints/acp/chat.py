@@ -46,7 +46,8 @@ class Chat:
         self._cache_notices = cache_notices
         # The protocol wants ids that are unique in a session, and a model's may repeat.
         self._new_ids = (f"call-{number}" for number in count(1))
-        self._running: dict[str, str] = {}
+        self._running: dict[tuple[str, str], str] = {}
+        """The editor's id for each call, by the model's id and the tool's name."""
         self._joins_text = True
         self._is_in_paragraph = False
 
@@ -65,14 +66,14 @@ class Chat:
                 self._joins_text = reply.has_continuous_text
                 self._end_paragraph()
             case events.ToolExecutionStart(call_id, name, arguments):
-                self._running[call_id] = self._start_call(name, arguments)
-            case events.ToolExecutionUpdate(call_id, _, partial) if call_id in self._running:
-                shown: content.CallContent = [content.verbatim(partial)]
-                self.send(
-                    schema.ToolCallProgress(tool_call_id=self._running[call_id], content=shown)
-                )
-            case events.ToolExecutionEnd(call_id, _, output) if call_id in self._running:
-                self.send(content.call_end(self._running.pop(call_id), output, self._cwd))
+                self._running[call_id, name] = self._start_call(name, arguments)
+            case events.ToolExecutionUpdate(call_id, name, partial):
+                if shown_id := self._running.get((call_id, name)):
+                    shown: content.CallContent = [content.verbatim(partial)]
+                    self.send(schema.ToolCallProgress(tool_call_id=shown_id, content=shown))
+            case events.ToolExecutionEnd(call_id, name, output):
+                if shown_id := self._running.pop((call_id, name), None):
+                    self.send(content.call_end(shown_id, output, self._cwd))
             case events.Notification(code="run_failed"):
                 pass  # It is the prompt's error.
             case _ if news := announcement(event, cache_notices=self._cache_notices):
@@ -108,8 +109,9 @@ class Chat:
             for decision, (kind, label) in _CHOICES.items()
             if rules or kind != "allow_always"
         ]
-        # The calls of a sub-task are shown only when they need an answer.
-        running = None if request.context.task else self._running.get(request.context.tool_call_id)
+        # A sub-task's call, or one file of a patch, is shown only when it needs an answer.
+        key = (request.context.tool_call_id, request.tool_name)
+        running = None if request.context.task else self._running.get(key)
         call_id = running or self._start_call(request.tool_name, request.input)
         call = content.call_start(call_id, request.tool_name, request.input, self._cwd)
         call.content = content.to_approve(request, self._cwd)

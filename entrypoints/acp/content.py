@@ -67,13 +67,17 @@ def call_start(
 
 def call_end(call_id: str, output: ToolOutput, cwd: str) -> schema.ToolCallProgress:
     shown: CallContent = []
-    for change in file_changes(output.details):
+    changes = file_changes(output.details)
+    places = [schema.ToolCallLocation(path=change["path"]) for change in changes]
+    for change in changes:
         shown += _diffs(change.get("diff", "").split("\n"), cwd)
     images = (part for part in output.content if isinstance(part, Image))
     shown.append(verbatim(text_of(output.content)))
     shown += (schema.ContentToolCallContent(content=block(image)) for image in images)
     status: schema.ToolCallStatus = "failed" if output.is_error else "completed"
-    return schema.ToolCallProgress(tool_call_id=call_id, status=status, content=shown)
+    return schema.ToolCallProgress(
+        tool_call_id=call_id, status=status, content=shown, locations=places or None
+    )
 
 
 def to_approve(request: PermissionRequest, cwd: str) -> CallContent:
@@ -128,7 +132,8 @@ def _hunk_sides(lines: Iterator[str], old_count: int, new_count: int) -> tuple[s
 
 
 def _absolute(path: str, cwd: str) -> str:
-    return os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+    expanded = os.path.expanduser(path) if path.startswith("~/") else path
+    return os.path.normpath(os.path.join(cwd, expanded))
 
 
 def _spelled_out(line: str) -> str:

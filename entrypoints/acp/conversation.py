@@ -42,6 +42,8 @@ class Opened:
     config_dir: Path
     models: Sequence[Model]
     shows_cache_notices: bool
+    warnings: Sequence[str]
+    """What came up while it was opened, such as that the project is not trusted."""
 
 
 class Conversation:
@@ -53,6 +55,7 @@ class Conversation:
         self.cwd = opened.runtime.cwd
         self.services = self._opened = opened
         self.printer = self.ui = self._chat = chat
+        self._warnings = list(opened.warnings)
         self._turns: set[asyncio.Task[schema.StopReason]] = set()
 
     async def begin(self) -> None:
@@ -69,7 +72,9 @@ class Conversation:
         return options.config_options(self.session, self._opened.models)
 
     def introduce(self) -> dict[str, Any]:
-        """Send the commands and figures. Returns the fields that a response to an opening has."""
+        """Send the warnings, commands and figures. Returns the fields of the response."""
+        while self._warnings:
+            self._chat.notice(self._warnings.pop(0))
         self._show_commands()
         self._show_usage()
         return {"modes": options.modes(self.session), "config_options": self.config_options()}
@@ -179,7 +184,7 @@ async def _help(app: Conversation, _: str) -> None:
 
 
 async def _shell(app: Conversation, typed: str) -> None:
-    command = typed.removeprefix("--private ")
+    command = typed.removeprefix("--private")
     await app.session.run_shell(command.strip(), tell_model=command == typed)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, cast
@@ -21,6 +22,9 @@ from ama.common.signals import run_until_signal
 from ama.container import Container
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import McpServer
+
+_opening_warnings: ContextVar[list[str]] = ContextVar("opening_warnings")
+"""Those of the conversation that the current task is opening."""
 
 
 def run_acp(invocation: Invocation) -> int:
@@ -43,6 +47,13 @@ def run_acp(invocation: Invocation) -> int:
 async def serve(
     invocation: Invocation, lines: AsyncIterator[Line], output: BinaryIO, editor_gone: asyncio.Event
 ) -> int:
+    log = invocation.startup.warn
+
+    def warn(message: str) -> None:
+        log(message)
+        _opening_warnings.get([]).append(message)
+
+    invocation = replace(invocation, startup=replace(invocation.startup, warn=warn))
     async with AsyncExitStack() as cleanup:
         container = await cleanup.enter_async_context(invocation.container())
         writer = JsonLines(container.agent.encode_line(), editor_gone.set, output)
@@ -79,6 +90,7 @@ async def _open(
 ) -> Opened:
     """Each conversation reads the config and the keys anew, so a set-up needs no restart."""
     container, extensions = root.for_folder(cwd), Extensions()
+    _opening_warnings.set(warnings := list[str]())
     options = replace(
         invocation.options, mcp_servers=servers, extensions=extensions, saves_at_once=True
     )
@@ -93,6 +105,7 @@ async def _open(
             config_dir=container.config.paths().config_dir,
             models=[listed.model for listed in container.models.list_models()()],
             shows_cache_notices=container.config.settings().cache.miss_notices,
+            warnings=warnings,
             cleanup=cleanup.pop_all(),
         )
 

@@ -1,5 +1,6 @@
 """JSON-RPC on the standard streams: the SDK's transport, and ama's errors in its codes."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -29,6 +30,7 @@ class Wire:
         self._write = write
         self._mask = mask
         self._held: dict[str, list[object]] = {}
+        self._owed: dict[object, asyncio.Event] = {}
 
     async def serve(self, route: MethodHandler) -> None:
         """Answer requests until the input ends."""
@@ -72,6 +74,8 @@ class Wire:
 
     async def send(self, message: dict[str, Any]) -> None:
         self._write(message)
+        if "method" not in message and message["id"] in self._owed:
+            self._owed.pop(message["id"]).set()
         for update in self._held.pop((message.get("result") or {}).get("sessionId", ""), ()):
             self._write(update)
 
@@ -82,9 +86,15 @@ class Wire:
             except UsageError as error:
                 self._refuse(_NOT_JSON, error.message)
                 continue
-            if _is_message(message):
-                return dict(message)
-            self._refuse(_NOT_A_REQUEST, "The line is no JSON-RPC message. Send one object a line.")
+            if not _is_message(message):
+                self._refuse(_NOT_A_REQUEST, "That is no JSON-RPC message. Send one object a line.")
+                continue
+            if "id" in message and message.get("method") not in (None, "session/prompt"):
+                self._owed[message["id"]] = asyncio.Event()
+            return dict(message)
+        # The end of the input stops the prompts, but piped requests still get their answers.
+        for answered in list(self._owed.values()):
+            await answered.wait()
         return None
 
     async def close(self) -> None:
@@ -103,7 +113,9 @@ class Wire:
 def _is_message(message: object) -> bool:
     if not isinstance(message, dict) or type(message.get("id")) not in (int, str, type(None)):
         return False
-    is_response = "method" not in message and ("result" in message or "error" in message)
+    is_response = (
+        "method" not in message and "id" in message and ("result" in message or "error" in message)
+    )
     if is_response:
         return isinstance(message.get("error", {}), dict)
     return isinstance(message.get("method"), str)

@@ -189,7 +189,9 @@ async def test_sessions_are_listed_loaded_and_resumed_by_another_process(ama, re
         await editor.start("session/load", sessionId=unused)
         await editor.start("session/resume", sessionId=used)
         assert editor.said() == ""
-        await editor.call("session/close")
+        await editor.start("session/fork")
+        assert editor.session_id != used
+        await editor.call("session/close", sessionId=used)
         await editor.start("session/load", sessionId=used)
         assert "result" in editor.messages[-1]
         kinds = ("user_message_chunk", "agent_thought_chunk", "agent_message_chunk")
@@ -213,8 +215,39 @@ async def test_each_conversation_has_its_own_folder_mode_and_servers(editor, rel
     await editor.prompt("go")
     assert (other / "made.txt").exists()
     assert relay.requests[-1].tool_results[-1].text.isdigit()
+    await editor.prompt("/mcp")
+    assert "mine  ready" in editor.said()
     await editor.prompt("hi", sessionId=first)
     assert "mine" not in last_sent(relay)
+
+
+async def test_a_patch_shows_a_diff_and_a_location_for_each_file(editor, relay, ama):
+    (old := ama.cwd / "a.txt").write_text("a\n")
+    files = "*** Update File: a.txt\n@@\n-a\n+A\n*** Add File: n.txt\n+n\n"
+    patch = f"*** Begin Patch\n{files}*** End Patch"
+    relay.script(Reply(calls=[Call("apply_patch", {"input": patch})]), Reply("Done."))
+    editor.answers = ["Yes", "Yes"]
+    await editor.prompt("go")
+    changes = [(str(old), "a\n", "A\n"), (str(ama.cwd / "n.txt"), None, "n\n")]
+    end = editor.updates("tool_call_update")[-1]
+    asked = [each["toolCall"] for each in questions(editor)]
+    assert [diff for call in asked for diff in diffs(call)] == diffs(end) == changes
+    assert end["toolCallId"] not in [call["toolCallId"] for call in asked]
+    assert end["locations"] == [{"path": path} for path, _, _ in changes]
+
+
+async def test_the_chat_says_why_a_projects_prompts_are_missing(editor, ama):
+    (prompts := ama.cwd / ".ama" / "prompts").mkdir(parents=True)
+    (prompts / "greet.md").write_text("Greet.")
+    await editor.start()
+    assert "are not loaded" in editor.said()
+
+
+async def test_a_request_that_ends_the_input_is_answered(ama):
+    async with Editor.open(ama) as editor:
+        hello = asyncio.create_task(editor.call("initialize", protocolVersion=1))
+        await asyncio.sleep(0)
+    assert hello.result()["agentCapabilities"]["loadSession"]
 
 
 async def test_a_costly_miss_is_shown(editor, relay):

@@ -18,7 +18,8 @@ from tests.support.relay import Reply
 
 @cache
 def published_validator(name):
-    return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": published_schema()["$defs"]})
+    definitions = published_schema(stable=name != "ForkSessionResponse")["$defs"]
+    return Draft202012Validator({"$ref": f"#/$defs/{name}", "$defs": definitions})
 
 
 @pytest.fixture(autouse=True)

@@ -21,6 +21,6 @@ def acpx_command() -> list[Path]:
     return [from_conda("node", NODE) / "node", _modules() / ".bin" / "acpx"]
 
 
-def published_schema() -> dict:
-    path = _modules() / "@agentclientprotocol" / "sdk" / "schema" / "v1" / "schema.json"
-    return json.loads(path.read_text())
+def published_schema(*, stable: bool) -> dict:
+    folder = _modules() / "@agentclientprotocol" / "sdk" / "schema" / "v1"
+    return json.loads((folder / ("schema.json" if stable else "schema.unstable.json")).read_text())

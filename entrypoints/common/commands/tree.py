@@ -7,6 +7,7 @@ from ama.application.session.state import History
 from ama.common.commands.app import App, Option, Question
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
+from ama.domain.conversation.summary import without_added_blocks
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
@@ -67,7 +68,7 @@ def _label(item: Item) -> str | None:
         case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
             return f"  ama: {brief(item.text)}"
         case BranchSummary() | Compaction():
-            return f"summary: {brief(item.summary)}"
+            return f"summary: {brief(without_added_blocks(item.summary))}"
     return None
 
 

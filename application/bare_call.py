@@ -19,6 +19,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest, PayloadEditor
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 from ama.domain.settings import ServiceTier, Settings
 from ama.domain.value import value
 
@@ -90,7 +91,7 @@ class BareCall:
             words = last.content if isinstance(last, UserMessage) else ()
             messages.append(UserMessage(words + images))
         if not (history := repair(messages, model)):
-            raise UsageError("The prompt is empty. Give some text, or a list of messages.")
+            raise UsageError(phrase("The prompt is empty. Give some text, or a list of messages."))
         wants_flex = (asked.service_tier or self.settings.request.service_tier) == "flex"
         if wants_flex and not model.compat.supports_flex_tier:
             self.notify(Notice("flex_not_offered", {"model": str(model.ref)}))

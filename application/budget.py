@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from ama.application.events import LimitReached
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.settings import Limits
 from ama.domain.units import dollars
 
@@ -36,16 +37,21 @@ class Budget:
     def require_meterable(self, model: Model) -> None:
         if not self.can_meter(model):
             raise UsageError(
-                f"{model.ref} has no prices, so a cost limit cannot hold. "
-                "Run `ama models refresh` if it is new, give it a `cost` in config.json, "
-                "or drop the limit.",
+                phrase(
+                    "{model} has no prices, so a cost limit cannot hold. Run `ama models refresh` "
+                    "if it is new, give it a `cost` in config.json, or drop the limit.",
+                    model=model.ref,
+                ),
                 code="model_unpriced",
             )
 
     def require_money_left(self) -> None:
         if (limit := self.reached()) and limit.kind == "cost":
             raise CostLimitReached(
-                f"The cost limit of {dollars(limit.limit)} is reached. Raise it to go on."
+                phrase(
+                    "The cost limit of {limit} is reached. Raise it to go on.",
+                    limit=dollars(limit.limit),
+                )
             )
 
     @asynccontextmanager

@@ -13,6 +13,7 @@ from ama.application.session.options import Extensions, WarmingDecider
 from ama.domain.errors import UsageError
 from ama.domain.models.request import PayloadEditor
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 HOST_API = 1
@@ -56,7 +57,12 @@ def tool(
 def tool(function: Any = None, **options: Any) -> Any:
     """Rename a tool, describe it, or have it ask first. A plain function needs no decorator."""
     if function is not None and not callable(function):
-        raise UsageError(f"ama.tool takes a function. To rename one, write name={function!r:.80}.")
+        raise UsageError(
+            phrase(
+                "ama.tool takes a function. To rename one, write name={given:.80}.",
+                given=repr(function),
+            )
+        )
     return partial(MarkedTool, **options) if function is None else MarkedTool(function, **options)
 
 
@@ -67,21 +73,31 @@ def as_tools(functions: Iterable[Callable[..., Any]], make_tool: MakeTool) -> di
         marked = function if isinstance(function, MarkedTool) else MarkedTool(function)
         made = make_tool(marked.function, marked.name, marked.description, marked.needs_approval)
         if tools.setdefault(name := made.spec.name, made) is not made:
-            raise UsageError(f"Two tools are named '{name}'. Use ama.tool(function, name=...).")
+            raise UsageError(
+                phrase("Two tools are named '{name}'. Use ama.tool(function, name=...).", name=name)
+            )
     return tools
 
 
 def _require_function(given: object, method: str) -> None:
     if not callable(given):
         raise UsageError(
-            f"{method} takes a function, not {given!r:.80}. Pass it without calling it."
+            phrase(
+                "{method} takes a function, not {given:.80}. Pass it without calling it.",
+                method=method,
+                given=repr(given),
+            )
         )
 
 
 def require_plain_function(given: object, method: str) -> None:
     _require_function(given, method)
     if inspect.iscoroutinefunction(given):
-        raise UsageError(f"{method} cannot await its function. Write `def`, not `async def`.")
+        raise UsageError(
+            phrase(
+                "{method} cannot await its function. Write `def`, not `async def`.", method=method
+            )
+        )
 
 
 @value
@@ -129,7 +145,13 @@ class Host:
         known = [name for kind in get_args(Event) for name in _type_names(kind)]
         if event_type not in (EVERY_EVENT, *known):
             choices = get_close_matches(str(event_type), known) or (EVERY_EVENT, *known)
-            raise UsageError(f"There is no event {event_type!r}. Use {', '.join(choices)}.")
+            raise UsageError(
+                phrase(
+                    "There is no event {event_type!r}. Use {choices}.",
+                    event_type=event_type,
+                    choices=", ".join(choices),
+                )
+            )
         _require_function(handler, "on")
         if not self._handlers:
             self._extensions.listeners.append(self._dispatch)

@@ -9,26 +9,33 @@ from ama.application.ports.keys import AuthStore
 from ama.domain.config import CHANNEL_NAME, PROVIDER_ID, is_header_value
 from ama.domain.errors import ModelError, UsageError
 from ama.domain.models.keys import Login, StoredCredential, StoredKey
+from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK
 from ama.domain.value import value
 
 
 def check_entry_name(name: str) -> None:
     if not (name.isprintable() and re.fullmatch(f"{PROVIDER_ID}(@{CHANNEL_NAME})?", name)):
-        raise UsageError("Name a provider or provider@channel, such as openai or zhipu@coding.")
+        raise UsageError(
+            phrase("Name a provider or provider@channel, such as openai or zhipu@coding.")
+        )
 
 
 def usable_key(typed: str) -> str:
     """The key, or `!command`, less the whitespace around it."""
     key = typed.strip()
     if not key.removeprefix("!"):
-        raise UsageError("The key is empty. Type it at the prompt, or pipe it in.")
+        raise UsageError(phrase("The key is empty. Type it at the prompt, or pipe it in."))
     if MASK in key:
-        raise UsageError(f"{MASK} stands in for a hidden key. Give the key itself.")
+        raise UsageError(
+            phrase("{mask} stands in for a hidden key. Give the key itself.", mask=MASK)
+        )
     if not key.startswith("!") and (" " in key or not is_header_value(key)):
         raise UsageError(
-            "The key holds a space, a line break or a character outside ASCII. "
-            "Copy it again, with nothing around it."
+            phrase(
+                "The key holds a space, a line break or a character outside ASCII. Copy it again, "
+                "with nothing around it."
+            )
         )
     return key
 
@@ -45,7 +52,9 @@ class StoreKey:
         async with self.store.locked():
             entry = self.store.entries().get(name) or StoredKey(key)
             if isinstance(entry, Login):
-                raise UsageError(f"{name} holds a login. Run `ama auth logout {name}` first.")
+                raise UsageError(
+                    phrase("{name} holds a login. Run `ama auth logout {name}` first.", name=name)
+                )
             self.store.save({name: replace(entry, key=key)})
 
 
@@ -94,8 +103,12 @@ class RemoveKey:
         entry = self.store.entries().get(name)
         if entry is None:
             raise ModelError(
-                f"No key is stored for {name}. `ama auth list` shows those that are.",
+                phrase(
+                    "No key is stored for {name}. `ama auth list` shows those that are.", name=name
+                ),
                 code="key_missing",
             )
         if isinstance(entry, Login):
-            raise UsageError(f"{name} holds a login. End it with `ama auth logout {name}`.")
+            raise UsageError(
+                phrase("{name} holds a login. End it with `ama auth logout {name}`.", name=name)
+            )

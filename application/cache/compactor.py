@@ -36,6 +36,7 @@ from ama.domain.conversation.summary import (
 )
 from ama.domain.errors import AmaError
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase
 from ama.domain.settings import CompactionSettings
 from ama.domain.usage import Usage
 
@@ -117,7 +118,7 @@ class Compactor:
         """Replace the older messages with a summary. If it raises AmaError, nothing changed."""
         cut = find_cut(self.transcript.context, self._room, self.settings)
         if cut is None:
-            raise AmaError("There is nothing to compact yet.", code="nothing_to_compact")
+            raise AmaError(phrase("There is nothing to compact yet."), code="nothing_to_compact")
         result = await self._compact(cut, trigger, focus)
         self._failures = 0
         return result
@@ -192,7 +193,7 @@ class Compactor:
     ) -> CompactionResult:
         before = await self.hooks("PreCompact", {"trigger": trigger, "customInstructions": focus})
         if before.decision == "deny":
-            raise AmaError(before.reason or "A hook stopped it.", code="blocked_by_hook")
+            raise AmaError(before.reason or phrase("A hook stopped it."), code="blocked_by_hook")
         focus = "\n".join(filter(None, (focus, before.additional_context)))
         older = self.transcript.context.visible[:cut]
         self.cache.prefix_changed()

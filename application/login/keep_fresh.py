@@ -16,6 +16,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import Login
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential
+from ama.domain.phrase import phrase
 from ama.domain.text import host_of
 from ama.domain.value import value
 
@@ -71,7 +72,9 @@ class KeepLoginFresh:
                     return login
                 return await _despite_cancel(self._refresh(store, login))
         except OSError as error:
-            message = f"The login cannot be saved: {error}. Check permissions and disk space."
+            message = phrase(
+                "The login cannot be saved: {error}. Check permissions and disk space.", error=error
+            )
             raise CallFailed("auth", message, code="io_error") from error
         except AmaError as error:
             if error.code == "file_locked":
@@ -98,11 +101,11 @@ class KeepLoginFresh:
 
     def _usable(self, login: Login | None) -> Login:
         if login is None:
-            message = "You are not signed in to ChatGPT. Run `ama auth login chatgpt`."
+            message = phrase("You are not signed in to ChatGPT. Run `ama auth login chatgpt`.")
             raise ModelError(message, code="key_missing")
         if login.needs_login:
             raise LoginExpired(
-                self._causes.get(login.refresh_token, "The ChatGPT login has expired.")
+                self._causes.get(login.refresh_token, phrase("The ChatGPT login has expired."))
             )
         return login
 
@@ -139,16 +142,28 @@ class PresentLogin:
         flavor = self.flavors[login.flavor]
         if model.channel in self.flavors and model.channel != flavor.name:
             raise ModelError(
-                f"You are signed in with {flavor.name}, which cannot use {model.ref}. Use "
-                f"{model.provider}/{model.id}@{flavor.name}, or run "
-                f"`ama auth login chatgpt --flavor {model.channel}`.",
+                phrase(
+                    "You are signed in with {flavor}, which cannot use {model}. Use "
+                    "{provider}/{model_id}@{flavor}, or run `ama auth login chatgpt --flavor "
+                    "{channel}`.",
+                    flavor=flavor.name,
+                    model=model.ref,
+                    provider=model.provider,
+                    model_id=model.id,
+                    channel=model.channel,
+                ),
                 code="chatgpt_flavor_mismatch",
             )
         if not same_origin(model.base_url, flavor.backend_url):
             raise ModelError(
-                f"A ChatGPT token goes only to {host_of(flavor.backend_url)}, and the "
-                f"config sends {model.ref} elsewhere. Remove that baseUrl from "
-                f"providers.{model.provider}; give a relay a provider of its own.",
+                phrase(
+                    "A ChatGPT token goes only to {host}, and the config sends {model} "
+                    "elsewhere. Remove that baseUrl from providers.{provider}; give a relay a "
+                    "provider of its own.",
+                    host=host_of(flavor.backend_url),
+                    model=model.ref,
+                    provider=model.provider,
+                ),
                 code="chatgpt_host_refused",
             )
         return login.credential(flavor)

@@ -14,6 +14,7 @@ from ama.domain.login.flavor import PROVIDER, Flavor, Flavors
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import Login
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
 
@@ -69,7 +70,12 @@ class SignIn:
 
     async def by_device(self, flavor: Flavor, show: Callable[[DeviceCode], None]) -> Login:
         if not flavor.has_device_code:
-            raise UsageError(f"{flavor.name} has no device code. Use --paste, or --flavor codex.")
+            raise UsageError(
+                phrase(
+                    "{flavor} has no device code. Use --paste, or --flavor codex.",
+                    flavor=flavor.name,
+                )
+            )
         device = await self.issuer.device_code(flavor)
         show(device)
         deadline = self.clock.now() + WAIT_S
@@ -107,14 +113,22 @@ class SignIn:
 
     async def _check(self, flavor: Flavor, tokens: IssuedTokens, nonce: str) -> None:
         if not (tokens.access_token and tokens.refresh_token and tokens.id_token):
-            raise LoginFailed(f"The issuer's answer lacks one of the three tokens. {SIGN_IN_AGAIN}")
+            raise LoginFailed(
+                phrase(
+                    "The issuer's answer lacks one of the three tokens. {advice}",
+                    advice=SIGN_IN_AGAIN,
+                )
+            )
         if flavor.verifies_id_token:
             await self.issuer.verify(flavor, tokens.id_token, nonce)
         if flavor.required_scope and flavor.required_scope not in (tokens.scope or "").split():
             raise LoginFailed(
-                f"The login lacks the scope {flavor.required_scope}, so ama could not use your "
-                "plan. Run `ama auth login chatgpt` again and allow that; if it is not offered, "
-                "the account's plan does not include it.",
+                phrase(
+                    "The login lacks the scope {required_scope}, so ama could not use your plan. "
+                    "Run `ama auth login chatgpt` again and allow that; if it is not offered, the "
+                    "account's plan does not include it.",
+                    required_scope=flavor.required_scope,
+                ),
                 code="login_scope_missing",
             )
 
@@ -124,7 +138,11 @@ class SignIn:
 
 
 def _too_late() -> LoginFailed:
-    message = f"The login was not finished within {WAIT_S // 60} minutes. {SIGN_IN_AGAIN}"
+    message = phrase(
+        "The login was not finished within {minutes} minutes. {advice}",
+        minutes=WAIT_S // 60,
+        advice=SIGN_IN_AGAIN,
+    )
     return LoginFailed(message, code="login_timeout")
 
 

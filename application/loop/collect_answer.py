@@ -12,6 +12,7 @@ from ama.domain.conversation.draft import parse_arguments
 from ama.domain.conversation.messages import AssistantMessage, Text, ToolSpec, UserMessage
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Access, Action
+from ama.domain.phrase import phrase
 
 ANSWER_TOOL = "final_answer"
 _DESCRIPTION = "Deliver your final answer. Always finish by calling this, never with plain text."
@@ -26,7 +27,9 @@ class CollectAnswer:
     def __init__(self, kind: AnswerType, run: RunPrompt, retries: int) -> None:
         self.spec = ToolSpec(ANSWER_TOOL, _DESCRIPTION, kind.schema)
         self.value: Any = None
-        self.problem: str | None = f"{ANSWER_TOOL} was never called with a JSON object."
+        self.problem: str | None = phrase(
+            "{answer_tool} was never called with a JSON object.", answer_tool=ANSWER_TOOL
+        )
         """Why there is no value; None once there is one."""
         self._kind = kind
         self._run = run
@@ -41,7 +44,7 @@ class CollectAnswer:
 
     def watch(self, event: Event) -> None:
         if type(event) is MessageEnd and isinstance(event.message, UserMessage):
-            self.problem = self.problem or "The last message was not answered."
+            self.problem = self.problem or phrase("The last message was not answered.")
         elif type(event) is TurnEnd and self.problem and not event.message.failed:
             self._after_miss(event.message)
         elif event.type == "agent_before_settle" or (type(event) is TurnEnd and not self.problem):

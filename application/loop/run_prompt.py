@@ -33,6 +33,7 @@ from ama.domain.conversation.size import text_tokens
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase, translatable
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 from ama.domain.units import tokens
@@ -46,20 +47,23 @@ _STALL_NOTES: dict[Stall, str] = {
     "empty": "Your last reply was empty. Go on with the task, or say what you did.",
     "call_as_text": "Your tool call came as plain text, so it did not run. Make a real tool call.",
 }
-_STALL_CAUSES: dict[Stall, tuple[str, str]] = {
-    "empty": ("The model's reply was empty", "Prompt again, or choose another model."),
-    "call_as_text": (
-        "The model wrote a tool call as text",
-        "Switch on the server's tool-call parser, or choose another model.",
-    ),
-}
+_STALLED: dict[Stall, str] = translatable(
+    {
+        "empty": "The model's reply was empty, {count} times in a row. Prompt again, or choose "
+        "another model.",
+        "call_as_text": "The model wrote a tool call as text, {count} times in a row. Switch on "
+        "the server's tool-call parser, or choose another model.",
+    }
+)
 _REPEAT_NOTE = (
     f"You have made the same call {REPEATS_TO_WARN} times with the same result. "
     "Try something else, or say what is in your way."
 )
 _UNFINISHED = {
-    "length": "The reply hit its token limit. Ask the model to go on, or raise its maxTokens.",
-    "refusal": "The model refused, or a content filter stopped it. Reword the prompt.",
+    "length": phrase(
+        "The reply hit its token limit. Ask the model to go on, or raise its maxTokens."
+    ),
+    "refusal": phrase("The model refused, or a content filter stopped it. Reword the prompt."),
 }
 
 
@@ -176,8 +180,11 @@ class RunPrompt:
                 pauses += 1
                 if pauses >= _MAX_PAUSES_IN_A_ROW:
                     raise AmaError(
-                        f"The server paused the model's reply {pauses} times in a row. "
-                        "Prompt again to go on, or choose another model.",
+                        phrase(
+                            "The server paused the model's reply {pauses} times in a row. Prompt "
+                            "again to go on, or choose another model.",
+                            pauses=pauses,
+                        ),
                         code="reply_paused",
                     )
             elif result.error:
@@ -199,11 +206,8 @@ class RunPrompt:
         return LimitReached("repeats", count, REPEATS_TO_STOP) if count >= REPEATS_TO_STOP else None
 
     def _ask_again(self, stall: Stall, in_a_row: int) -> None:
-        cause, next_step = _STALL_CAUSES[stall]
         if in_a_row >= _MAX_STALLS_IN_A_ROW:
-            raise AmaError(
-                f"{cause}, {in_a_row} times in a row. {next_step}", code=f"reply_{stall}"
-            )
+            raise AmaError(phrase(_STALLED[stall], count=in_a_row), code=f"reply_{stall}")
         self.bus.notify(Notice("reply_empty") if stall == "empty" else Notice("reply_call_as_text"))
         self.transcript.tell_model("ama.reminder", _STALL_NOTES[stall])
 
@@ -252,14 +256,21 @@ class RunPrompt:
         text = self.secrets.mask(well_formed(self.hooks.resources.expand(prompt.text)))
         answer = await self.hooks("UserPromptSubmit", {"prompt": text})
         if answer.decision == "deny":
-            raise AmaError(answer.reason or "A hook refused the prompt.", code="blocked_by_hook")
+            raise AmaError(
+                answer.reason or phrase("A hook refused the prompt."), code="blocked_by_hook"
+            )
         text, model = answer.updated_prompt or text, self.choice.model
         if model.context_window and (size := text_tokens(text)) > model.context_window:
             raise CallFailed(
                 "overflow",
-                f"The prompt has about {tokens(size)} tokens, and {model.ref} takes "
-                f"{tokens(model.context_window)}. Put the text in a file for the model to read "
-                "in parts, or choose a model with a larger window.",
+                phrase(
+                    "The prompt has about {size} tokens, and {model} takes {context_window}. Put "
+                    "the text in a file for the model to read in parts, or choose a model with a "
+                    "larger window.",
+                    size=tokens(size),
+                    model=model.ref,
+                    context_window=tokens(model.context_window),
+                ),
             )
         return _Accepted(prompt, text, answer.additional_context)
 
@@ -285,6 +296,10 @@ class RunPrompt:
 def _result_of(reply: AssistantMessage) -> RunResult:
     problem = _UNFINISHED.get(reply.stop_reason)
     if problem and reply.error_message:
-        problem = f"{problem} The vendor's reason: {reply.error_message}"
+        problem = phrase(
+            "{problem} The vendor's reason: {error_message}",
+            problem=problem,
+            error_message=reply.error_message,
+        )
     error = AmaError(problem, code=f"reply_{reply.stop_reason}") if problem else None
     return RunResult(reply.stop_reason, reply.text, error)

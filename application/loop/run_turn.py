@@ -18,6 +18,7 @@ from ama.domain.errors import AmaError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.request import usual_output_limit
+from ama.domain.phrase import joined, phrase
 from ama.domain.settings import RetrySettings
 
 _MAX_SHRINKS = 12
@@ -98,12 +99,15 @@ class RunTurn:
         if self.transcript.tree.leaf_id != before_shrinking:
             self.transcript.move_to(before_shrinking)
         advice = (
-            "Compacting cannot help here, so the history stays: the instructions and the latest "
-            "prompt leave no room. Shorten the prompt or AGENTS.md, or choose a larger model."
+            phrase(
+                "Compacting cannot help here, so the history stays: the instructions and the "
+                "latest prompt leave no room. Shorten the prompt or AGENTS.md, or choose a larger "
+                "model."
+            )
             if self.compactor.enabled
-            else "Automatic compaction is off."
+            else phrase("Automatic compaction is off.")
         )
-        message = f"{overflow.message} {advice}"
+        message = joined((overflow.message, advice))
         return CallFailed("overflow", message, code=overflow.code, status=overflow.status)
 
     def _watch(self) -> TurnWatcher:

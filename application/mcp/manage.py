@@ -9,6 +9,7 @@ from ama.application.ports.mcp import McpClient, McpFiles
 from ama.domain.errors import ConfigError, UsageError
 from ama.domain.mcp.server import McpServer, McpServerState
 from ama.domain.notice import Notify
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.value import value
 
@@ -26,7 +27,9 @@ class ManageServers:
     async def login(self, name: str, notify: Notify) -> McpServerState:
         server = self._named(name)
         if server is None:
-            raise UsageError(f"There is no MCP server '{name}'. See `ama mcp list`.")
+            raise UsageError(
+                phrase("There is no MCP server '{name}'. See `ama mcp list`.", name=name)
+            )
         await ServerLink(server, self.client, self.secrets).login(notify)
         return await self._tried(server)
 

@@ -13,6 +13,7 @@ from ama.domain.errors import ToolError, UsageError
 from ama.domain.mcp.server import McpServer, McpServerState, McpTool
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import one_line, printable
 from ama.domain.value import value
@@ -75,7 +76,13 @@ class McpTools:
 
     async def restart(self, name: str, *, login: bool) -> McpServerState:
         if name not in self.links:
-            raise UsageError(f"There is no MCP server '{name}'. Use {', '.join(self.links)}.")
+            raise UsageError(
+                phrase(
+                    "There is no MCP server '{name}'. Use {choices}.",
+                    name=name,
+                    choices=", ".join(self.links),
+                )
+            )
         if login:
             await self.links[name].login(lambda notice: self.session().bus.notify(notice, "info"))
         return await self.links[name].restart()

@@ -8,6 +8,7 @@ from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential, ModelRequest
+from ama.domain.phrase import joined, phrase
 
 
 class AdvisingGateway:
@@ -21,7 +22,7 @@ class AdvisingGateway:
             await self._gateway.send(request, credential, reply)
         except CallFailed as failure:
             if advice := self._advice(request.model, failure):
-                failure.message = f"{failure.message} {advice}"
+                failure.message = joined((failure.message, advice))
                 failure.args = (failure.message,)
             raise
 
@@ -40,8 +41,11 @@ class AdvisingGateway:
         other = provider.other_region(channel) if channel and provider.is_vendor else None
         if other is None:
             return ""
-        return (
-            f"A key works in one region only. If yours is for {other.shown_url}, use "
-            f"{replace(model.ref, channel=other.name)}, or set "
-            f'providers.{provider.id}.defaultChannel to "{other.name}".'
+        return phrase(
+            "A key works in one region only. If yours is for {url}, use {model}, or set "
+            'providers.{provider}.defaultChannel to "{other}".',
+            url=other.shown_url,
+            model=replace(model.ref, channel=other.name),
+            provider=provider.id,
+            other=other.name,
         )

@@ -7,6 +7,7 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 
@@ -22,7 +23,7 @@ class ChooseDefaultModel:
 
     async def __call__(self) -> Choice:
         if self.configured:
-            return Choice(self.resolve_model(self.configured), "defaultModel in the config")
+            return Choice(self.resolve_model(self.configured), phrase("defaultModel in the config"))
         providers = self.registry.visible_providers()
         faults = []
         for provider in providers:
@@ -49,14 +50,21 @@ class ChooseDefaultModel:
         models = filter(None, (self._usable(provider, model_id) for model_id in ids))
         if provider.builtin:
             best = next((model for model in models if model.status != "deprecated"), None)
-            choice = Choice(best, "its first model") if best else None
+            choice = Choice(best, phrase("its first model")) if best else None
         else:
             choice = cheapest_suitable(list(models))
         if choice is None:
             return None
         key = self.keys.source(provider, choice.model.channel)
-        why = f"has a key ({key.description})" if key.present else "answers without a key"
-        return Choice(choice.model, f"{provider.id} {why}, and this is {choice.reason}")
+        why = phrase(
+            "{provider} has a key ({key}), and this is {reason}"
+            if key.present
+            else "{provider} answers without a key, and this is {reason}",
+            provider=provider.id,
+            key=key.description,
+            reason=choice.reason,
+        )
+        return Choice(choice.model, why)
 
     def _usable(self, provider: Provider, model_id: str) -> Model | None:
         """The model on its first channel that has a key."""
@@ -71,17 +79,23 @@ class ChooseDefaultModel:
 def _no_model(providers: list[Provider], keyed: list[str]) -> ModelError:
     if keyed:
         return ModelError(
-            f"{keyed[0]} has a key but lists no current model. Name one with "
-            f"`--model {keyed[0]}/MODEL`, or run `ama models discover {keyed[0]} --write`.",
+            phrase(
+                "{provider} has a key but lists no current model. Name one with `--model "
+                "{provider}/MODEL`, or run `ama models discover {provider} --write`.",
+                provider=keyed[0],
+            ),
             code="no_model",
         )
     variables = [p.key_variables[0] for p in providers if p.requires_key and p.key_variables]
     return ModelError(
-        "No provider has a key, and no local server answers. Do one of these:\n"
-        f"  set one of {', '.join(variables)}\n"
-        "  ama auth set PROVIDER                   store a vendor's key\n"
-        "  ama providers add NAME --base-url URL   connect a relay\n"
-        "  ama auth login chatgpt                  use a ChatGPT plan\n"
-        "  start Ollama or LM Studio",
+        phrase(
+            "No provider has a key, and no local server answers. Do one of these:\n"
+            "  set one of {variables}\n"
+            "  ama auth set PROVIDER                   store a vendor's key\n"
+            "  ama providers add NAME --base-url URL   connect a relay\n"
+            "  ama auth login chatgpt                  use a ChatGPT plan\n"
+            "  start Ollama or LM Studio",
+            variables=", ".join(variables),
+        ),
         code="no_model",
     )

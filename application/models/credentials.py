@@ -12,6 +12,7 @@ from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.keys import KeyLookup, KeyOffer, how_to_give_key
 from ama.domain.models.model import Model
 from ama.domain.models.request import Credential
+from ama.domain.phrase import joined, phrase
 from ama.domain.secrets import Secrets
 
 
@@ -67,18 +68,18 @@ class FindKey:
         channel = provider.channel(model.channel)
         offers = self._read_keys().offers(provider, channel, model.base_url)
         given = KeyOffer("cli", "--api-key", self._given.get(provider.id, "").strip())
-        failures = ""
+        failures = []
         for offer in (given, *offers):
             key = await self._output(provider.id, offer) if offer.command else offer.secret
             if isinstance(key, AmaError):
-                failures += f"{key.message} "
+                failures.append(key.message)
             elif key:
                 self._secrets.add(key)
                 _check_fits_a_header(key, provider.id, offer)
                 return Credential(key, offer.source, is_bearer=offer.is_bearer)
         if not provider.requires_key:
             return Credential()
-        raise _missing(model, failures + how_to_give_key(provider, channel, offers))
+        raise _missing(model, joined((*failures, how_to_give_key(provider, channel, offers))))
 
     async def _output(self, provider_id: str, offer: KeyOffer) -> str | AmaError:
         """What a key command prints. A failure is not kept: the user may unlock their vault."""
@@ -88,18 +89,25 @@ class FindKey:
                 self._outputs[job] = (await self._run(offer.command, offer.environ)).strip()
             except AmaError as failure:
                 return failure
-        return self._outputs[job] or AmaError("The key command printed nothing.")
+        return self._outputs[job] or AmaError(phrase("The key command printed nothing."))
 
 
 def _missing(model: Model, advice: str) -> ModelError:
-    return ModelError(f"There is no key for {model.ref}. {advice}", code="key_missing")
+    return ModelError(
+        phrase("There is no key for {model}. {advice}", model=model.ref, advice=advice),
+        code="key_missing",
+    )
 
 
 def _check_fits_a_header(key: str, provider_id: str, offer: KeyOffer) -> None:
     if not is_header_value(key):
         raise ModelError(
-            f"The key for {provider_id} ({offer.description}) holds a line break or a character "
-            "outside ASCII, so it cannot be sent. Copy it again, with nothing around it.",
+            phrase(
+                "The key for {provider} ({description}) holds a line break or a character outside "
+                "ASCII, so it cannot be sent. Copy it again, with nothing around it.",
+                provider=provider_id,
+                description=offer.description,
+            ),
             code="key_invalid",
         )
 

@@ -18,6 +18,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
 from ama.domain.notice import Notice, Wording
+from ama.domain.phrase import joined, phrase
 from ama.domain.settings import Settings
 from ama.domain.value import value
 
@@ -48,39 +49,41 @@ class DiagnoseSetup:
     async def __call__(self) -> list[Finding]:
         # Both files are read even if the first is broken, so that one run shows every fault.
         if faults := [
-            *_faults("Config", self.load_settings, "`ama config edit` opens the config."),
             *_faults(
-                "Keys", self.load_keys, "Mend the file, or move it away and run `ama auth set`."
+                phrase("Config"), self.load_settings, phrase("`ama config edit` opens the config.")
+            ),
+            *_faults(
+                phrase("Keys"),
+                self.load_keys,
+                phrase("Mend the file, or move it away and run `ama auth set`."),
             ),
         ]:
             return faults
         path, files = self.config_file(), self.resource_files()
-        state = (
-            "" if self.exists(path) else " does not exist; `ama init` creates it, if you want one"
-        )
+        absent = phrase("{path} does not exist; `ama init` creates it, if you want one", path=path)
         findings = [
-            Finding("ok", "Config", f"{path}{state}"),
-            *_faults("Hooks", lambda: files.hooks(trusted=False)),
-            *_faults("Skills", lambda: files.skills(trusted=False)),
+            Finding("ok", phrase("Config"), str(path) if self.exists(path) else absent),
+            *_faults(phrase("Hooks"), lambda: files.hooks(trusted=False)),
+            *_faults(phrase("Skills"), lambda: files.skills(trusted=False)),
             self._sandbox_finding(),
         ]
         try:
             return findings + await self.diagnose()()
         except AmaError as error:
-            return [*findings, Finding("error", "Config", error.message)]
+            return [*findings, Finding("error", phrase("Config"), error.message)]
 
     def _sandbox_finding(self) -> Finding:
         with closing(self.sandbox()) as sandbox:
             fault = sandbox.fault()
         notice = Notice("auto_unavailable", {"reason": fault}) if fault else Notice("sandbox_ready")
-        return Finding("warning" if fault else "ok", "Sandbox", self.word(notice))
+        return Finding("warning" if fault else "ok", phrase("Sandbox"), self.word(notice))
 
 
 def _faults(topic: str, load: Callable[[], object], advice: str = "") -> list[Finding]:
     try:
         load()
     except (AmaError, OSError) as error:
-        return [Finding("error", topic, f"{error} {advice}".rstrip())]
+        return [Finding("error", topic, joined((str(error), advice)))]
     return []
 
 
@@ -101,92 +104,134 @@ class Diagnose:
         try:
             choice = await self.choose_default_model()
         except AmaError as error:
-            findings.append(Finding("error", "Model", error.message))
+            findings.append(Finding("error", phrase("Model"), error.message))
         else:
-            findings.append(Finding("ok", "Model", f"{choice.model.ref}: {choice.reason}"))
+            findings.append(
+                Finding("ok", phrase("Model"), joined((str(choice.model.ref), choice.reason), ": "))
+            )
             findings += self._default_model(choice.model)
         for reference in self.settings.fallback_models:
             try:
-                findings += self._missing_key(self.resolve_model(reference), "Fallback")
+                findings += self._missing_key(self.resolve_model(reference), phrase("Fallback"))
             except AmaError as error:
-                findings.append(Finding("error", "Fallback", error.message))
+                findings.append(Finding("error", phrase("Fallback"), error.message))
         if days := self.price_age.stale_days():
-            message = f"They are {days} days old. Run `ama models refresh`."
-            findings.append(Finding("warning", "Prices", message))
-        findings += [Finding("ok", "Learnt", line) for line in self.describe_corrections()]
+            message = phrase("They are {days} days old. Run `ama models refresh`.", days=days)
+            findings.append(Finding("warning", phrase("Prices"), message))
+        findings += [Finding("ok", phrase("Learnt"), line) for line in self.describe_corrections()]
         return findings
 
     def _provider(self, listed: ListedProvider) -> Iterator[Finding]:
         provider, keys = listed.provider, listed.keys
         channel = next((name for name in keys if keys[name].present), provider.default_channel.name)
-        origin = "" if provider.url_origin == "built-in" else f" (from {provider.url_origin})"
-        where = f"{provider.channels[channel].shown_url}{origin}"
+        where = provider.channels[channel].shown_url
+        if provider.url_origin != "built-in":
+            where = phrase("{url} (from {origin})", url=where, origin=provider.url_origin)
         if keys[channel].present or not provider.requires_key:
-            yield Finding("ok", provider.id, f"{where}, key: {keys[channel].description}")
+            yield Finding(
+                "ok",
+                provider.id,
+                phrase(
+                    "{where}, key: {description}",
+                    where=where,
+                    description=keys[channel].description,
+                ),
+            )
         else:
             advice = self._key_advice(provider, channel)
-            yield Finding("warning", provider.id, f"{where} has no key. {advice}")
+            yield Finding(
+                "warning",
+                provider.id,
+                phrase("{where} has no key. {advice}", where=where, advice=advice),
+            )
         for source in {key.description for key in keys.values() if not is_header_value(key.secret)}:
-            message = f"The key ({source}) holds a line break or a character outside ASCII."
-            advice = f"Copy it again, or run `ama auth set {provider.id}`."
-            yield Finding("error", provider.id, f"{message} {advice}")
+            message = phrase(
+                "The key ({source}) holds a line break or a character outside ASCII.", source=source
+            )
+            advice = phrase(
+                "Copy it again, or run `ama auth set {provider}`.", provider=provider.id
+            )
+            yield Finding("error", provider.id, joined((message, advice)))
         yield from self._unused_settings(provider)
 
     def _unused_settings(self, provider: Provider) -> Iterator[Finding]:
-        registry, edit = self.resolve_model.registry, "Run `ama config edit`."
+        registry, edit = self.resolve_model.registry, phrase("Run `ama config edit`.")
         if provider.has_unused_url:
-            message = f"baseUrl has no effect beside channels, which have their own. {edit}"
-            yield Finding("warning", provider.id, message)
+            message = phrase("baseUrl has no effect beside channels, which have their own.")
+            yield Finding("warning", provider.id, joined((message, edit)))
         for model_id in provider.overrides:
             if not registry.accepts(provider, model_id):
-                message = f"modelOverrides names '{model_id}', which is not one of its models."
-                yield Finding("warning", provider.id, f"{message} {edit}")
+                message = phrase(
+                    "modelOverrides names '{model}', which is not one of its models.",
+                    model=model_id,
+                )
+                yield Finding("warning", provider.id, joined((message, edit)))
         for model_id, facts in {**provider.models, **provider.overrides}.items():
             if (pointer := facts.models_dev) and not registry.match(model_id, pointer):
-                message = f"modelsDev of {model_id} is '{pointer}', which ama has no data for."
-                yield Finding("warning", provider.id, f"{message} {edit}")
+                message = phrase(
+                    "modelsDev of {model} is '{pointer}', which ama has no data for.",
+                    model=model_id,
+                    pointer=pointer,
+                )
+                yield Finding("warning", provider.id, joined((message, edit)))
 
     def _default_model(self, model: Model) -> Iterator[Finding]:
-        yield from self._missing_key(model, "Model")
+        yield from self._missing_key(model, phrase("Model"))
         try:
             if model.api != "fake":
                 self.check_route(model.base_url)
         except AmaError as error:
-            yield Finding("error", "Network", error.message)
+            yield Finding("error", phrase("Network"), error.message)
         provider = self.resolve_model.provider(model.provider)
-        write = f"in providers.{provider.id}.modelOverrides (`ama config edit`)."
+        place = f"providers.{provider.id}.modelOverrides (`ama config edit`)"
         overrides = provider.overrides.get(model.id, NO_FACTS)
         matched = model.id in provider.models and model.origins["context_window"] == "models.dev"
         match = self.resolve_model.registry.match(model.id) if matched else None
         doubts = {
-            f"Entries on models.dev disagree about its limits. Set modelsDev {write}": (
+            phrase(
+                "Entries on models.dev disagree about its limits. Set modelsDev in {place}.",
+                place=place,
+            ): (
                 match is not None
                 and match.disputed
                 and overrides.over(provider.models[model.id]).models_dev is None
             ),
-            "It is deprecated. Pick another from `ama models list`.": model.status == "deprecated",
-            "It cannot call tools. Pick another from `ama models list`.": not model.calls_tools,
-            f"Its window is unknown, so it is not compacted early. Set contextWindow {write}": (
-                model.context_window is None and not model.compat.supports_ollama_api
-            ),
-            "It is newer than ama's data, so costs show as $?. Run `ama models refresh`.": (
+            phrase("It is deprecated. Pick another from `ama models list`."): model.status
+            == "deprecated",
+            phrase(
+                "It cannot call tools. Pick another from `ama models list`."
+            ): not model.calls_tools,
+            phrase(
+                "Its window is unknown, so it is not compacted early. Set contextWindow in "
+                "{place}.",
+                place=place,
+            ): (model.context_window is None and not model.compat.supports_ollama_api),
+            phrase("It is newer than ama's data, so costs show as $?. Run `ama models refresh`."): (
                 model.has_only_sibling_data
             ),
-            f"Its price is unknown, so costs show as $?. Set cost {write}": (
+            phrase(
+                "Its price is unknown, so costs show as $?. Set cost in {place}.", place=place
+            ): (
                 not (model.prices or model.sibling or model.subscription) and provider.requires_key
             ),
-            "It comes from the vendor's catalog, and the relay may lack it. Set defaultModel.": (
-                provider.relay and provider.requires_key and not self.settings.default_model
-            ),
+            phrase(
+                "It comes from the vendor's catalog, and the relay may lack it. Set defaultModel."
+            ): (provider.relay and provider.requires_key and not self.settings.default_model),
         }
-        yield from (Finding("warning", "Model", doubt) for doubt, holds in doubts.items() if holds)
+        yield from (
+            Finding("warning", phrase("Model"), doubt) for doubt, holds in doubts.items() if holds
+        )
 
     def _missing_key(self, model: Model, topic: str) -> Iterator[Finding]:
         provider = self.resolve_model.provider(model.provider)
         key = self.resolve_model.keys.source(provider, model.channel)
         if provider.requires_key and not key.present:
             advice = self._key_advice(provider, model.channel)
-            yield Finding("error", topic, f"There is no key for {model.ref}. {advice}")
+            yield Finding(
+                "error",
+                topic,
+                phrase("There is no key for {model}. {advice}", model=model.ref, advice=advice),
+            )
 
     def _key_advice(self, provider: Provider, channel_name: str | None) -> str:
         channel = provider.channel(channel_name)

@@ -6,6 +6,7 @@ from ama.application.ports.models import Catalog
 from ama.application.ports.setup import Changes, MetadataSource
 from ama.application.ports.system import Clock
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 FRESH_DAYS = 30
@@ -45,6 +46,10 @@ class RefreshMetadata:
         own = self.catalog.builtin(name).vendors if name in self.catalog.builtin_ids() else ()
         if not own and name not in covered:
             raise UsageError(
-                f"ama keeps no models.dev data for '{name}'. Use one of: {', '.join(covered)}."
+                phrase(
+                    "ama keeps no models.dev data for '{name}'. Use one of: {covered}.",
+                    name=name,
+                    covered=", ".join(covered),
+                )
             )
         return own or [name]

@@ -7,6 +7,7 @@ from ama.domain.errors import ModelError
 from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.provider import Provider
+from ama.domain.phrase import either, joined, phrase
 
 MAX_REFERENCE_CHARS = 500
 
@@ -24,8 +25,11 @@ class ResolveModel:
         text = reference.strip()
         if not text or len(text) > MAX_REFERENCE_CHARS or not text.isprintable():
             raise ModelError(
-                f"A model is named as provider/model, in one line of up to {MAX_REFERENCE_CHARS} "
-                "characters. `ama models list` shows the choices."
+                phrase(
+                    "A model is named as provider/model, in one line of up to {limit} characters. "
+                    "`ama models list` shows the choices.",
+                    limit=MAX_REFERENCE_CHARS,
+                )
             )
         prefix, slash, rest = text.partition("/")
         if slash and prefix in self.registry.provider_ids:
@@ -39,8 +43,13 @@ class ResolveModel:
         if provider_id not in self.registry.provider_ids:
             known = [provider.id for provider in self.registry.visible_providers()]
             raise ModelError(
-                f"There is no provider '{provider_id}'. {_did_you_mean(provider_id, known)}"
-                "`ama providers add` connects a new one.",
+                joined(
+                    (
+                        phrase("There is no provider '{provider}'.", provider=provider_id),
+                        _did_you_mean(provider_id, known),
+                        phrase("`ama providers add` connects a new one."),
+                    )
+                ),
                 code="provider_not_found",
             )
         return self.registry.provider(provider_id)
@@ -50,7 +59,7 @@ class ResolveModel:
         provider = self.registry.provider(model.provider)
         others = [ref for ref in self._references([provider]) if ref != f"{provider.id}/{model.id}"]
         siblings = [f"{provider.id}/{model.sibling.id}"] if model.sibling else []
-        return _did_you_mean(model.id, others, siblings).strip()
+        return _did_you_mean(model.id, others, siblings)
 
     def _model(self, provider: Provider, model_id: str, channel: str | None) -> Model:
         if model_id and self.registry.accepts(provider, model_id):
@@ -66,11 +75,14 @@ class ResolveModel:
         refresh = (
             "ama models refresh" if provider.vendors else f"ama providers refresh {provider.id}"
         )
-        raise ModelError(
-            f"{provider.id} has no model '{model_id}'. {_did_you_mean(model_id, own, served)}"
-            f"`ama models list {provider.id}` shows its models. If this one is new, "
-            f"run `{refresh}`, or add it under providers.{provider.id}.models."
+        missing = phrase("{provider} has no model '{model}'.", provider=provider.id, model=model_id)
+        advice = phrase(
+            "`ama models list {provider}` shows its models. If this one is new, run "
+            "`{refresh}`, or add it under providers.{provider}.models.",
+            provider=provider.id,
+            refresh=refresh,
         )
+        raise ModelError(joined((missing, _did_you_mean(model_id, own, served), advice)))
 
     def _only_provider_of(self, text: str) -> Provider:
         registry = self.registry
@@ -81,19 +93,29 @@ class ResolveModel:
         if not serving:
             prefix, slash, _ = text.partition("/")
             hint = _did_you_mean(text, self._references(everyone))
-            subject = f"provider '{prefix}' and no model" if slash else "model"
-            raise ModelError(
-                f"There is no {subject} '{text}'. {hint}`ama models list --all` shows the choices, "
-                "and `ama models refresh` fetches the newest."
+            missing = phrase(
+                "There is no provider '{provider}' and no model '{text}'."
+                if slash
+                else "There is no model '{text}'.",
+                provider=prefix,
+                text=text,
             )
+            advice = phrase(
+                "`ama models list --all` shows the choices, and `ama models refresh` fetches "
+                "the newest."
+            )
+            raise ModelError(joined((missing, hint, advice)))
         if len(serving) > 1:
             serving = [p for p in serving if self.keys.has_key(p)] or serving
             listing = [p for p in serving if _split_channel(p, text)[0] in registry.listed_ids(p)]
             serving = listing or serving
         if len(serving) > 1:
-            choices = " or ".join(f"{provider.id}/{text}" for provider in serving)
+            choices = either(f"{provider.id}/{text}" for provider in serving)
             raise ModelError(
-                f"Several providers serve '{text}'. Use {choices}.", code="model_ambiguous"
+                phrase(
+                    "Several providers serve '{text}'. Use {choices}.", text=text, choices=choices
+                ),
+                code="model_ambiguous",
             )
         return serving[0]
 
@@ -117,4 +139,4 @@ def _did_you_mean(wanted: str, names: Iterable[str], sure: Iterable[str] = ()) -
         by_spelling.setdefault(name.partition("/")[2].lower(), name)
     close = get_close_matches(wanted.lower(), by_spelling, n=6, cutoff=0.5)
     nearest = list(dict.fromkeys([*list(sure)[:2], *(by_spelling[name] for name in close)]))[:3]
-    return f"Did you mean {' or '.join(nearest)}? " if nearest else ""
+    return phrase("Did you mean {names}?", names=either(nearest)) if nearest else ""

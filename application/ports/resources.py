@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from ama.application.events import Decision, PermissionRequest
 from ama.domain.conversation.instructions import Document
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import Hook, HookExit
 from ama.domain.resources.prompts import Skill, Template
 from ama.domain.value import value
@@ -78,11 +79,11 @@ class Approval:
         from ama.domain.permissions.wider_rules import require_narrow
 
         if isinstance(self.rules, str):
-            raise UsageError("rules is a list of rules. Put this one in a list.")
+            raise UsageError(phrase("rules is a list of rules. Put this one in a list."))
         if self.rules and self.decision not in ("allow_session", "allow_always"):
-            raise UsageError("rules goes with allow_session or allow_always. Leave it out.")
+            raise UsageError(phrase("rules goes with allow_session or allow_always. Leave it out."))
         if self.instead and self.decision != "deny":
-            raise UsageError("instead goes with deny. Leave it out.")
+            raise UsageError(phrase("instead goes with deny. Leave it out."))
         for rule in self.rules:
             require_narrow(rule)
 

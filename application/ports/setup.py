@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
 from ama.domain.models.request import Credential
+from ama.domain.phrase import phrase
 from ama.domain.relays.discovery import ProbeReport, ServedModel
 from ama.domain.relays.probing import Estimate
 from ama.domain.value import value
@@ -32,7 +33,12 @@ class Changes:
         ]
 
     def totals(self) -> str:
-        return f"{len(self.added)} added, {len(self.removed)} removed, {len(self.changed)} changed"
+        return phrase(
+            "{added} added, {removed} removed, {changed} changed",
+            added=len(self.added),
+            removed=len(self.removed),
+            changed=len(self.changed),
+        )
 
 
 class MetadataSource(Protocol):

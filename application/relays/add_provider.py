@@ -15,6 +15,7 @@ from ama.domain.models.failure import CallFailed
 from ama.domain.models.keys import KeyLookup, StoredCredential, StoredKey
 from ama.domain.models.provider import Channel, Provider
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import joined, phrase
 from ama.domain.relays.channels import (
     RELAY_APIS,
     SHORT_NAMES,
@@ -92,12 +93,17 @@ class PlaceKey:
         if re.fullmatch(r"[A-Za-z_]\w*", name) and self.environ.get(name, "").strip():
             return f"${name}"
         # What looks like no variable's name may be the key itself.
-        which = name if re.fullmatch(r"[A-Z][A-Z0-9_]*", name) else "That variable"
-        raise ModelError(
-            f"{which} is not set. --key-env takes the name of an exported variable that "
-            "holds the key, with no $ before it.",
-            code="key_missing",
+        is_a_name = re.fullmatch(r"[A-Z][A-Z0-9_]*", name)
+        unset = (
+            phrase("{name} is not set.", name=name)
+            if is_a_name
+            else phrase("That variable is not set.")
         )
+        advice = phrase(
+            "--key-env takes the name of an exported variable that holds the key, with no $ "
+            "before it."
+        )
+        raise ModelError(joined((unset, advice)), code="key_missing")
 
 
 SurveyWith = Callable[[Registry, Mapping[str, StoredKey]], SurveyModels]
@@ -172,16 +178,22 @@ class AddProvider:
         plain = provider_id.isprintable() and len(provider_id) <= MAX_ID_CHARS
         if not (plain and re.fullmatch(PROVIDER_ID, provider_id)):
             raise UsageError(
-                f"A provider's name has up to {MAX_ID_CHARS} characters and no /, @ or space. "
-                "Write, for example: ama providers add packy --base-url URL"
+                phrase(
+                    "A provider's name has up to {limit} characters and no /, @ or space. Write, "
+                    "for example: ama providers add packy --base-url URL",
+                    limit=MAX_ID_CHARS,
+                )
             )
         if provider_id not in self.registry.provider_ids:
             return None
         provider = self.registry.provider(provider_id)
         if provider.builtin:
             raise UsageError(
-                f"{provider_id} is built in. Give this server another name, such as "
-                f"my-{provider_id}, or store the vendor's key with `ama auth set {provider_id}`."
+                phrase(
+                    "{provider} is built in. Give this server another name, such as "
+                    "my-{provider}, or store the vendor's key with `ama auth set {provider}`.",
+                    provider=provider_id,
+                )
             )
         return provider
 
@@ -192,10 +204,12 @@ def _guesses(server: Server, existing: Sequence[Channel]) -> list[list[Channel]]
     if server.channels:
         named = [each for each in parse_channels(server.channels) if only in (None, each.api)]
         if not named:
-            raise UsageError(f"No --channel speaks {only}. Leave out --api.")
+            raise UsageError(phrase("No --channel speaks {only}. Leave out --api.", only=only))
         return readings_of(named, existing)
     if server.base_url is None:
-        raise UsageError("Give the server's address with --base-url, or name each --channel.")
+        raise UsageError(
+            phrase("Give the server's address with --base-url, or name each --channel.")
+        )
     apis = (only,) if only else RELAY_APIS
     urls = spellings_of(base_url_of(server.base_url), apis[0])
     return [derived_channels(url, apis) for url in urls]
@@ -206,6 +220,8 @@ def _most_telling(failures: Sequence[CallFailed], *, keyless: bool) -> CallFaile
     by_api = (each for each in reversed(failures) if each.kind not in ("bad_request", "bad_reply"))
     failure = next(by_api, failures[0])
     if keyless and failure.kind == "auth":
-        message = "The server wants a key, and none was given. Pipe it in, or use --key-env."
+        message = phrase(
+            "The server wants a key, and none was given. Pipe it in, or use --key-env."
+        )
         return CallFailed("auth", message, status=failure.status)
     return failure

@@ -12,6 +12,7 @@ from ama.domain.errors import AmaError, UsageError
 from ama.domain.models.keys import StoredKey
 from ama.domain.models.provider import Channel, Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
+from ama.domain.phrase import phrase
 from ama.domain.relays.channels import by_preference, protocols_of, reachable_channels
 from ama.domain.relays.discovery import (
     ProbeReport,
@@ -137,19 +138,22 @@ def _default_model(report: ProbeReport, user: RelayDialogue) -> Choice | None:
 
 def _check_usable(report: ProbeReport, *, has_models: bool) -> None:
     if report.stopped_by and report.nothing_answered:
-        message = f"Probing stopped before any model answered. {report.stopped_by}"
-        raise AmaError(f"{message} Nothing was saved.", code="probe_stopped")
+        message = phrase(
+            "Probing stopped before any model answered. {stopped_by} Nothing was saved.",
+            stopped_by=report.stopped_by,
+        )
+        raise AmaError(message, code="probe_stopped")
     if has_models:
         return
     if not report.findings:
-        advice = "The server lists no model. Check that one is loaded, or open to this key."
+        advice = phrase("The server lists no model. Check that one is loaded, or open to this key.")
     elif report.with_status("failed"):
-        advice = "No model answered; the reasons are above."
+        advice = phrase("No model answered; the reasons are above.")
     elif report.with_status("no tools"):
-        advice = "No model can call tools; --include-no-tools adds them all the same."
+        advice = phrase("No model can call tools; --include-no-tools adds them all the same.")
     else:
-        advice = "No model is served on these channels; try without --api and --channel."
-    raise AmaError(f"{advice} Nothing was saved.", code="no_models")
+        advice = phrase("No model is served on these channels; try without --api and --channel.")
+    raise AmaError(phrase("{advice} Nothing was saved.", advice=advice), code="no_models")
 
 
 @value
@@ -166,8 +170,11 @@ class RefreshProvider:
         provider = self.resolve_model.provider(provider_id)
         if provider.builtin:
             raise UsageError(
-                f"{provider_id} is built in. `ama models discover {provider_id} --write` "
-                "adds the models that ama does not know yet."
+                phrase(
+                    "{provider} is built in. `ama models discover {provider} --write` adds the "
+                    "models that ama does not know yet.",
+                    provider=provider_id,
+                )
             )
         channels = reachable_channels(provider)
         scope = options.scope(provider, channels, ())

@@ -12,6 +12,7 @@ from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest
+from ama.domain.phrase import phrase
 from ama.domain.relays import channel_checks as checks
 from ama.domain.relays.channel_checks import Item, Measurement
 from ama.domain.relays.probing import minimal_request
@@ -116,6 +117,8 @@ class _Run(CallWatcher):
 
     def _count_request(self) -> None:
         if self.requests >= checks.MAX_REQUESTS:
-            spent = f"Resending refused requests used up all {checks.MAX_REQUESTS}."
+            spent = phrase(
+                "Resending refused requests used up all {limit}.", limit=checks.MAX_REQUESTS
+            )
             raise CallFailed("bad_request", spent)
         self.requests += 1

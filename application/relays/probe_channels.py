@@ -12,6 +12,7 @@ from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
+from ama.domain.phrase import phrase
 from ama.domain.relays.probing import (
     GRACE_S,
     RATE_LIMIT_WAIT_S,
@@ -58,8 +59,11 @@ class ProbeModel:
         try:
             await self._wait(timeout_s, call, seen.started)
             if not (call.done() or seen.started.done()):
-                advice = "A longer --probe-timeout may help."
-                raise CallFailed("network", f"No answer within {timeout_s:g} s. {advice}")
+                message = phrase(
+                    "No answer within {timeout_s:g} s. A longer --probe-timeout may help.",
+                    timeout_s=timeout_s,
+                )
+                raise CallFailed("network", message)
             await self._wait(GRACE_S, call, seen.content)
             if call.done() and not seen.content.done():
                 call.result()

@@ -5,6 +5,7 @@ from ama.application.ports.keys import AuthStore
 from ama.application.ports.models import Catalog
 from ama.domain.errors import ModelError
 from ama.domain.models.keys import StoredKey
+from ama.domain.phrase import joined, phrase
 from ama.domain.value import value
 
 
@@ -45,10 +46,13 @@ class RemoveProvider:
         # A login has to be revoked, not just forgotten.
         keys = [name for name, entry in own.items() if isinstance(entry, StoredKey)]
         if not (written or keys):
-            advice = f"`ama auth logout {provider_id}` ends its login." if own else ""
-            raise ModelError(
-                f"{provider_id} is not in your config and has no stored key. "
-                + (advice or "`ama providers list` shows what is set up."),
-                code="provider_not_found",
+            missing = phrase(
+                "{provider} is not in your config and has no stored key.", provider=provider_id
             )
+            advice = (
+                phrase("`ama auth logout {provider}` ends its login.", provider=provider_id)
+                if own
+                else phrase("`ama providers list` shows what is set up.")
+            )
+            raise ModelError(joined((missing, advice)), code="provider_not_found")
         return written, keys

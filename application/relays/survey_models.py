@@ -12,6 +12,7 @@ from ama.domain.models.facts import NO_FACTS, ModelFacts
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Channel, Provider
+from ama.domain.phrase import phrase
 from ama.domain.relays.channels import listing_channel
 from ama.domain.relays.discovery import (
     Listing,
@@ -168,9 +169,19 @@ def _chosen(
     scope: ProbeScope, limits: ProbeLimits, listing: Listing, findings: dict[str, ModelResult]
 ) -> list[ServedModel]:
     if missing := [model_id for model_id in limits.only if model_id not in findings]:
-        raise UsageError(f"--probe-models: the server does not list '{missing[0]}'. Check its id.")
+        raise UsageError(
+            phrase(
+                "--probe-models: the server does not list '{model}'. Check its id.",
+                model=missing[0],
+            )
+        )
     if toolless := [each for each in limits.only if findings[each].status == "no tools"]:
-        raise UsageError(f"--probe-models: {toolless[0]} calls no tools. Add --include-no-tools.")
+        raise UsageError(
+            phrase(
+                "--probe-models: {model} calls no tools. Add --include-no-tools.",
+                model=toolless[0],
+            )
+        )
     offers = {offer.id: offer for offer in listing.offers if worth_trying(offer, scope.channels)}
     if limits.only:
         return [offers[model_id] for model_id in dict.fromkeys(limits.only) if model_id in offers]

@@ -17,6 +17,7 @@ from ama.domain.conversation.entries import (
 from ama.domain.errors import ModelError, SessionError
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 
 _MAX_ANCESTORS = 8
 
@@ -54,7 +55,7 @@ class OpenSession:
     async def latest(self, options: SessionOptions) -> Session:
         if path := self.saved.latest(self.assemble.cwd):
             return await self.resume(path, options)
-        raise SessionError("This folder has no saved session. Leave out -c to start one.")
+        raise SessionError(phrase("This folder has no saved session. Leave out -c to start one."))
 
     async def named(self, session_id: str, options: SessionOptions) -> Session:
         """The session with this id, which is created if need be."""
@@ -132,7 +133,10 @@ class OpenSession:
         except ModelError as error:
             # A key that happens to be in the environment is no reason to send a history there.
             if self.assemble.settings.default_model is None:
-                message = f"The session's model is gone: {error.message} Name another with --model."
+                message = phrase(
+                    "The session's model is gone: {error} Name another with --model.",
+                    error=error.message,
+                )
                 raise ModelError(message, code=error.code) from None
             model = await self._default(options)
             self.notify(Notice("model_gone", {"model": str(model.ref), "error": error.message}))
@@ -161,4 +165,6 @@ class OpenSession:
     def _path_of(self, name: str) -> str:
         if path := self.saved.find(name, self.assemble.cwd):
             return path
-        raise SessionError(f"There is no session '{name}'. See `ama sessions list --all`.")
+        raise SessionError(
+            phrase("There is no session '{name}'. See `ama sessions list --all`.", name=name)
+        )

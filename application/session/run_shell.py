@@ -12,6 +12,7 @@ from ama.application.tools.toolbox import Toolbox
 from ama.domain.conversation.messages import Text, text_of
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import clip_middle, well_formed
 from ama.domain.value import value
@@ -41,7 +42,7 @@ class RunShell:
 
     async def __call__(self, command: str, model: Model, *, tell_model: bool) -> ShellResult:
         if not command.strip():
-            raise UsageError("The command is empty. Give one, such as git status.")
+            raise UsageError(phrase("The command is empty. Give one, such as git status."))
         self.is_running_privately = not tell_model
         try:
             output = await self._run(command, model, SHARED_SHELL if tell_model else PRIVATE_SHELL)

@@ -41,6 +41,7 @@ from ama.domain.models.model import (
     nearest_level,
     thinking_control,
 )
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode, WarmingMode
 
 if TYPE_CHECKING:
@@ -165,7 +166,10 @@ class Session:
         parts.permissions.check_sandbox()
         answer = await parts.hooks("SessionStart", {"source": parts.start_reason})
         if answer.decision == "deny":
-            raise HostError(f"A SessionStart hook stopped ama: {answer.reason}", code="hook_failed")
+            raise HostError(
+                phrase("A SessionStart hook stopped ama: {reason}", reason=answer.reason),
+                code="hook_failed",
+            )
         parts.run_prompt.start_context = answer.additional_context
         await parts.choice.ask_server(load=False)
 
@@ -278,7 +282,7 @@ class Session:
     async def restart_mcp_server(self, name: str, *, login: bool = False) -> "McpServerState":
         """Connect afresh; with `login`, after signing in through the browser."""
         if not (mcp := self._parts.mcp):
-            raise UsageError("No MCP server is configured. Add one with `ama mcp add`.")
+            raise UsageError(phrase("No MCP server is configured. Add one with `ama mcp add`."))
         return await self._run_exclusive(lambda: mcp.restart(name, login=login))
 
     def proposed_plan(self) -> str | None:
@@ -289,9 +293,13 @@ class Session:
         """Leave plan mode for this one. Returns the prompt that starts the work."""
         self.require_idle()
         if self.proposed_plan() is None:
-            raise UsageError("There is no plan. Send a prompt in plan mode first.", code="no_plan")
+            raise UsageError(
+                phrase("There is no plan. Send a prompt in plan mode first."), code="no_plan"
+            )
         if mode == "plan":
-            raise UsageError("A plan cannot be carried out in plan mode. Choose another mode.")
+            raise UsageError(
+                phrase("A plan cannot be carried out in plan mode. Choose another mode.")
+            )
         self.set_permission_mode(mode)
         return PLAN_APPROVED
 
@@ -384,30 +392,35 @@ class Session:
     def _check(self, prompt: Prompt) -> None:
         self.require_model()
         if not prompt.text.strip() and not prompt.images:
-            raise UsageError("The prompt is empty. Say what you want done.")
+            raise UsageError(phrase("The prompt is empty. Say what you want done."))
         if prompt.images and not self.model.accepts_images:
             raise UsageError(
-                f"{self.model.ref} takes no images. Choose a model that does, or set its "
-                '`input` to ["text", "image"] in config.json.',
+                phrase(
+                    "{model} takes no images. Choose a model that does, or set its `input` to "
+                    '["text", "image"] in config.json.',
+                    model=self.model.ref,
+                ),
                 code="images_unsupported",
             )
 
     def require_model(self) -> None:
         if self.model is NO_MODEL:
             raise ModelError(
-                "No model is chosen, as no provider had a key at the start. Store one with "
-                "`ama auth set PROVIDER` or `ama auth login chatgpt`, then set the model.",
+                phrase(
+                    "No model is chosen, as no provider had a key at the start. Store one with "
+                    "`ama auth set PROVIDER` or `ama auth login chatgpt`, then set the model."
+                ),
                 code="no_model",
             )
 
     def _require_open(self) -> None:
         if self._closed:
-            raise UsageError("This session is closed. Open another.", code="session_closed")
+            raise UsageError(phrase("This session is closed. Open another."), code="session_closed")
 
     def require_idle(self) -> None:
         self._require_open()
         if self.is_busy:
-            raise Busy("The agent is working. Wait for it, or interrupt it first.")
+            raise Busy(phrase("The agent is working. Wait for it, or interrupt it first."))
 
     def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
         async def run() -> RunResult:

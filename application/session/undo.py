@@ -12,6 +12,7 @@ from ama.domain.conversation.entries import Custom, Entry
 from ama.domain.conversation.messages import ToolResultMessage, UserMessage, file_changes, text_of
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import UsageError
+from ama.domain.phrase import joined, phrase
 from ama.domain.value import value
 
 SCRIPT_CHANGES = "ama.script_changes"
@@ -72,12 +73,12 @@ class UndoTurn:
         plan = self.plan()
         if confirm != plan.id and (confirm or plan.needs_confirmation):
             cause = (
-                "Things have changed since" if confirm else "Only part of the turn can be undone"
+                phrase("Things have changed since, so nothing was undone.")
+                if confirm
+                else phrase("Only part of the turn can be undone, so nothing was undone.")
             )
-            raise UsageError(
-                f"{cause}, so nothing was undone. Get the plan of the undo, and confirm its id.",
-                code="undo_unconfirmed",
-            )
+            advice = phrase("Get the plan of the undo, and confirm its id.")
+            raise UsageError(joined((cause, advice)), code="undo_unconfirmed")
         _, turn = self._last_turn()
         copies_folder = self.files.undo(_file_changes(turn), plan.files)
         await self.branches.move(turn[0].parent_id)
@@ -89,7 +90,7 @@ class UndoTurn:
             item = branch[position].item
             if isinstance(item, UserMessage) and item.origin != "steer":
                 return text_of(item.content), branch[position:]
-        raise UsageError("There is no turn to undo.", code="nothing_to_undo")
+        raise UsageError(phrase("There is no turn to undo."), code="nothing_to_undo")
 
 
 def session_diff(entries: Sequence[Entry], toolbox: Toolbox, files: BuiltinTools) -> SessionDiff:

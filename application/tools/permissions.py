@@ -21,6 +21,7 @@ from ama.domain.errors import ToolError
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.permissions.policy import Policy
+from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import HookAnswer
 from ama.domain.settings import PermissionMode
 
@@ -109,7 +110,9 @@ class Permissions:
             # The cause tells of the file, so the model gets it unasked only if it may read that.
             if self.judge(Action("read", "read", planned.action.path)).decision == "allow":
                 raise
-            return Preview("text", (f"This will fail: {error.message}",), "warn")
+            return Preview(
+                "text", (phrase("This will fail: {error}", error=error.message),), "warn"
+            )
 
     async def _ask(
         self,

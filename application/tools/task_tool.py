@@ -26,6 +26,7 @@ from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
+from ama.domain.phrase import phrase
 from ama.domain.tool_arguments import parse_arguments, schema_of
 from ama.domain.value import value
 
@@ -87,7 +88,10 @@ class TaskTool:
 
         if model is None or self._is_chosen(model):
             return PlannedCall(Action("task", "read"), run)
-        risk = f"The sub-task would send your files to {model.ref}, which you have not chosen."
+        risk = phrase(
+            "The sub-task would send your files to {model}, which you have not chosen.",
+            model=model.ref,
+        )
         action = Action("task", "read", must_ask=Verdict("ask", "unchosen_model", str(model.ref)))
         return PlannedCall(action, run, lambda: Preview("text", (risk, prompt), "warn"))
 

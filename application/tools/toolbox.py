@@ -10,6 +10,7 @@ from ama.application.ports.tools import Tool, ToolSource
 from ama.application.session.options import SessionOptions
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ConfigError, ToolError, UsageError
+from ama.domain.phrase import joined, phrase
 from ama.domain.settings import ToolSettings
 
 _PATCH = "apply_patch"
@@ -61,7 +62,9 @@ class Toolbox:
         self._require_known((name.lstrip("+-") for name in settings.default), "tools.default")
         wanted = _configured(settings, host) if options.tools is None else set(options.tools)
         if _PATCH in (options.tools or ()) and not {"edit", "write"} <= wanted:
-            raise UsageError(f"{_PATCH} needs the tools edit and write. Add them.")
+            raise UsageError(
+                phrase("{patch} needs the tools edit and write. Add them.", patch=_PATCH)
+            )
         has_mcp = mcp and "mcp" in wanted - {*self._disabled, *options.exclude_tools}
         # A list of tools is complete, except that the SDK lists `mcp` for its own servers.
         is_implied = has_mcp and (options.tools is None or options.mcp_servers)
@@ -70,7 +73,9 @@ class Toolbox:
         if "codemode" in wanted and (scripts := codemode()):
             self._own["codemode"] = scripts
         elif "codemode" in (options.tools or ()) or (always_codemode and wanted & {"codemode"}):
-            raise UsageError("codemode is off in the config, or pydantic-monty is not installed.")
+            raise UsageError(
+                phrase("codemode is off in the config, or pydantic-monty is not installed.")
+            )
         # Kept as what is off, so that a tool which a host adds later is on.
         self.switched_off = (set(self.known) - wanted) | set(options.exclude_tools)
 
@@ -111,8 +116,16 @@ class Toolbox:
         for name in names:
             if name not in known and name not in _NOT_IN_EVERY_SESSION:
                 choices = get_close_matches(name.lower(), known, n=1) or known
-                problem = f"There is no tool '{name}'. Use {', '.join(choices)}."
-                raise ConfigError(f"{setting}: {problem}") if setting else UsageError(problem)
+                problem = phrase(
+                    "There is no tool '{name}'. Use {choices}.",
+                    name=name,
+                    choices=", ".join(choices),
+                )
+                raise (
+                    ConfigError(joined((setting, problem), ": "))
+                    if setting
+                    else UsageError(problem)
+                )
 
 
 def _configured(settings: ToolSettings, host: ToolSource) -> set[str]:

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import json
+import os
 
 import pytest
 from PIL import Image
@@ -214,11 +215,14 @@ async def test_each_conversation_has_its_own_folder_mode_and_servers(editor, rel
     relay.script(Reply(calls=[WRITE, Call("mcp", {"call": "mine/pid"})]), Reply("Done."))
     await editor.prompt("go")
     assert (other / "made.txt").exists()
-    assert relay.requests[-1].tool_results[-1].text.isdigit()
+    server_pid = int(relay.requests[-1].tool_results[-1].text)
     await editor.prompt("/mcp")
     assert "mine  ready" in editor.said()
     await editor.prompt("hi", sessionId=first)
     assert "mine" not in last_sent(relay)
+    await editor.call("session/close")
+    with pytest.raises(ProcessLookupError):
+        os.kill(server_pid, 0)
 
 
 async def test_a_patch_shows_a_diff_and_a_location_for_each_file(editor, relay, ama):
@@ -248,6 +252,22 @@ async def test_a_request_that_ends_the_input_is_answered(ama):
         hello = asyncio.create_task(editor.call("initialize", protocolVersion=1))
         await asyncio.sleep(0)
     assert hello.result()["agentCapabilities"]["loadSession"]
+
+
+async def test_a_commands_question_and_a_sub_tasks_call_are_asked_in_the_editor(editor, relay, ama):
+    task = Call("task", {"description": "Make it", "prompt": "Make a file."})
+    relay.script(Reply(calls=[task]), Reply(calls=[WRITE]), Reply("Made."), Reply("Done."))
+    editor.answers = ["Yes", "plan"]
+    await editor.prompt("go")
+    assert (ama.cwd / "made.txt").exists()
+    assert "The sub-task" in str(questions(editor)[0]["toolCall"]["content"])
+
+    await editor.prompt("/permission")
+    assert editor.updates("current_mode_update")[-1]["currentModeId"] == "plan"
+    statuses = {
+        each["toolCallId"]: each.get("status") for each in editor.updates("tool_call_update")
+    }
+    assert list(statuses.values()) == ["completed"] * 3
 
 
 async def test_a_costly_miss_is_shown(editor, relay):

@@ -37,9 +37,14 @@ class LocalInstructionFiles:
         return self._read_standing(may_send).documents
 
     def subfolder_documents(self, paths: Sequence[str], may_send: MaySend) -> Sequence[Document]:
-        inside = (Path(os.path.realpath(self.cwd / path)) for path in paths)
         top = Path(os.path.realpath(self.cwd))
-        folders = {each for path in inside for each in (path, *path.parents) if top in each.parents}
+        folders: set[Path] = set()
+        for path in paths:
+            real = Path(os.path.realpath(self.cwd / path))
+            while real != top and real.is_relative_to(top):
+                if os.path.isdir(real):
+                    folders.add(real)
+                real = real.parent
         with_files = sorted(each for each in folders if any(map(os.path.lexists, self._in(each))))
         if not with_files:
             return []

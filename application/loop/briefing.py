@@ -3,7 +3,6 @@
 The model hears of it in notes that are appended to the history, so the cached prefix holds.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ama.application.loop.guidance import Guidance
@@ -11,9 +10,9 @@ from ama.application.ports.system import Machine
 from ama.application.ports.tools import Jobs, JobState
 from ama.application.session.transcript import Transcript
 from ama.application.tools.permissions import Permissions
-from ama.domain.conversation.context import Visible
+from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import CustomMessage
-from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
+from ama.domain.conversation.messages import AssistantMessage, text_of
 from ama.domain.text import one_line
 
 PLAN_APPROVED = "The plan is approved. Carry it out."
@@ -63,15 +62,14 @@ class Briefing:
         mode = self.permissions.policy.mode
         meaning = f" ({_MODES[mode]})" if mode in _MODES else ""
         note = f"<context>Date: {self.machine.today()}. Mode: {mode}{meaning}.</context>"
-        newest_first = reversed(self.transcript.context.visible)
-        told = next((s.message for s in newest_first if _note_type(s) == _SITUATION), None)
-        if not isinstance(told, UserMessage) or text_of(told.content) != note:
+        told = _latest_note(self.transcript.context, _SITUATION)
+        if told is None or text_of(told.content) != note:
             self.transcript.tell_model(_SITUATION, note)
 
     def _tell_of_plan_mode(self) -> None:
         is_planning = self.permissions.policy.mode == "plan"
         # Read from the context, as an undo, a summary or a resume can change what the model knows.
-        was_told = _knows_of_plan_mode(self.transcript.context.visible)
+        was_told = _knows_of_plan_mode(self.transcript.context)
         if is_planning and not was_told:
             note = _READ_ONLY if self.is_subtask else f"{_READ_ONLY} {_END_WITH_PLAN}"
             self.transcript.tell_model(_PLAN_ON, note)
@@ -80,24 +78,24 @@ class Briefing:
 
     def plan(self) -> str | None:
         """The reply that ended the latest run, if that was in plan mode and the mode still is."""
-        visible = self.transcript.context.visible
-        if self.permissions.policy.mode != "plan" or not _knows_of_plan_mode(visible):
+        context = self.transcript.context
+        if self.permissions.policy.mode != "plan" or not _knows_of_plan_mode(context):
             return None
-        said = (seen.message for seen in reversed(visible) if not _note_type(seen))
+        newest_first = reversed(context.visible)
+        said = (s.message for s in newest_first if not isinstance(s.entry.item, CustomMessage))
         match next(said, None):
             case AssistantMessage(stop_reason="stop") as reply if not reply.tool_calls:
                 return reply.text.strip() or None
         return None
 
 
-def _note_type(seen: Visible) -> str | None:
-    item = seen.entry.item
-    return item.custom_type if isinstance(item, CustomMessage) else None
+def _latest_note(context: Context, *types: str) -> CustomMessage | None:
+    return next((note for note in reversed(context.notes) if note.custom_type in types), None)
 
 
-def _knows_of_plan_mode(visible: Sequence[Visible]) -> bool:
-    notes = (kind for kind in map(_note_type, reversed(visible)) if kind in (_PLAN_ON, _PLAN_OFF))
-    return next(notes, None) == _PLAN_ON
+def _knows_of_plan_mode(context: Context) -> bool:
+    told = _latest_note(context, _PLAN_ON, _PLAN_OFF)
+    return told is not None and told.custom_type == _PLAN_ON
 
 
 def _ending(job: JobState) -> str:

@@ -54,9 +54,8 @@ def room_for_results(context: Context, model: Model, settings: CompactionSetting
     room = room_tokens(model, settings)
     if room is None:
         return None
-    instructions = sum(s.tokens for s in context.visible if isinstance(s.message, SystemMessage))
     # In a full window they get half of what a summary will leave free.
-    after_summary = (room - instructions - summary_tokens(model)) // 2
+    after_summary = (room - context.instruction_tokens - summary_tokens(model)) // 2
     undercount = min(max(1, context.tokens / max(1, context.estimated_tokens)), _MOST_UNDERCOUNT)
     return int(max(room - context.tokens, after_summary) / undercount)
 

@@ -50,7 +50,10 @@ class Context:
     def __init__(self, branch: Sequence[Entry] = ()) -> None:
         self.instructions = Instructions()
         self.visible: list[Visible] = []
+        self.notes: list[CustomMessage] = []
+        """The visible entries that ama itself wrote for the model."""
         self.estimated_tokens = 0
+        self.instruction_tokens = 0
         self.has_images = False
         self.rewritten = False
         """Whether it was edited since the last reply, so that a cold cache is expected."""
@@ -87,10 +90,13 @@ class Context:
             tokens = tokens if message is entry.item else message_tokens(message)
         self.visible.append(Visible(entry, message, tokens, whole_tokens))
         self.estimated_tokens += tokens
+        if isinstance(entry.item, CustomMessage):
+            self.notes.append(entry.item)
         if self.pruned:
             self.pruned.add(entry, tokens)
         if isinstance(message, SystemMessage):
             self.instructions.apply(message)
+            self.instruction_tokens += tokens
         elif isinstance(message, AssistantMessage) and message.usage.prompt_tokens:
             self._correction = message.usage.total_tokens - self.estimated_tokens
             self.rewritten = False

@@ -1,10 +1,12 @@
 """Loading libraries without the integrations that ama does not use.
 
 Each imports other packages just because they are installed, which can double the time that ama
-takes to start. Only the `ama` command does this: the SDK leaves its caller's imports alone.
+takes to start. The SDK does this only for httpx, which loses nothing but its own command line:
+its caller may be using dependency-injector's integrations.
 """
 
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -24,13 +26,14 @@ _UNUSED_IMPORTS = {
 
 
 class _Hide:
-    """An import finder for which these packages are not installed."""
+    """An import finder for which these packages are not installed, in this thread only."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
+        self._thread = threading.get_ident()
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name in self._names:
+        if name in self._names and threading.get_ident() == self._thread:
             raise ModuleNotFoundError(name, name=name)
 
 

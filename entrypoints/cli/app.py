@@ -2,7 +2,7 @@
 
 import os
 from importlib import import_module
-from itertools import takewhile, zip_longest
+from itertools import takewhile
 from types import MethodType
 from typing import Any
 
@@ -13,7 +13,8 @@ from ama.cli.table import COMMANDS, SUMMARIES
 from ama.common import exit_codes
 from ama.common.language import choose_language, current_language, tr, use_language
 from ama.container.language import language_settings
-from ama.domain.errors import AmaError, reporting_os_errors
+from ama.domain.errors import AmaError, UsageError, reporting_os_errors
+from ama.domain.phrase import phrase
 
 COMPLETE_VARIABLE = "_AMA_COMPLETE"
 
@@ -73,20 +74,23 @@ def _route(args: list[str]) -> tuple[typer.Typer, list[str]]:
 
 
 def _choose_language(args: list[str]) -> list[str]:
-    """Returns the arguments without a `--lang` that stands before a subcommand."""
-    flag, profile = (_option(args, name) for name in ("--lang", "--profile"))
+    """Returns the arguments without `--lang`, which may stand before or after a subcommand."""
+    (flag, rest), (profile, _) = _take_option(args, "--lang"), _take_option(args, "--profile")
     use_language(choose_language(os.environ, flag, language_settings(os.environ, profile)))
-    if flag in ("en", "zh") and args[0].startswith("--lang"):
-        return args[1 if "=" in args[0] else 2 :]
-    return args
+    if flag not in (None, "en", "zh"):
+        raise UsageError(phrase("--lang takes en or zh."))
+    return rest
 
 
-def _option(args: list[str], name: str) -> str | None:
-    options = list(takewhile(lambda arg: arg != "--", args))
-    for arg, following in zip_longest(options, options[1:]):
-        if arg == name or arg.startswith(f"{name}="):
-            return arg.partition("=")[2] or following
-    return None
+def _take_option(args: list[str], name: str) -> tuple[str | None, list[str]]:
+    """The option's value, and the other arguments."""
+    for position, arg in enumerate(takewhile(lambda arg: arg != "--", args)):
+        before, after = args[:position], args[position + 1 :]
+        if arg == name:
+            return next(iter(after), ""), before + after[1:]
+        if arg.startswith(f"{name}="):
+            return arg.partition("=")[2], before + after
+    return None, args
 
 
 def run(args: list[str]) -> int:
@@ -96,9 +100,11 @@ def run(args: list[str]) -> int:
             app, args = _route(_choose_language(args))
             command = typer.main.get_command(app)
             if current_language().language != "en":
-                from ama.cli.help import translate_help
+                from ama.cli.help import run_translated
 
-                translate_help(command)
+                return run_translated(
+                    command, args, prog_name="ama", complete_var=COMPLETE_VARIABLE
+                )
             command(args, prog_name="ama", complete_var=COMPLETE_VARIABLE)
     except AmaError as error:
         note(str(error))

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ama.cli.options import complete_model
 from ama.cli.table import refuse_mistyped_command
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.version import VERSION
 
 if TYPE_CHECKING:
@@ -72,15 +73,15 @@ def converse(
     if prompt and not (print_ or continue_ or resume):
         refuse_mistyped_command(prompt)
     if (provider or api_key) and not model:
-        raise UsageError("--provider and --api-key need --model. Name the model too.")
+        raise UsageError(phrase("--provider and --api-key need --model. Name the model too."))
     if sum(map(bool, (continue_, resume, session_id, fork))) > 1:
-        raise UsageError("Give only one of -c, -r, --session-id and --fork.")
+        raise UsageError(phrase("Give only one of -c, -r, --session-id and --fork."))
     if print_ and mode:
-        raise UsageError("Give either -p or --mode.")
+        raise UsageError(phrase("Give either -p or --mode."))
     if output_format != "text" and not print_:
-        raise UsageError("--output-format needs -p.")
+        raise UsageError(phrase("--output-format needs -p."))
     if (max_turns is not None and max_turns < 1) or (max_cost is not None and not max_cost > 0):
-        raise UsageError("--max-turns and --max-cost must be above 0.")
+        raise UsageError(phrase("--max-turns and --max-cost must be above 0."))
 
     from ama.application.session.options import SessionOptions
     from ama.cli.output import warn

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import typer
 
 from ama.cli.output import note, say
+from ama.common.language import tr
 from ama.domain.errors import AmaError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 
@@ -34,8 +36,8 @@ class SetupCommands:
 
     @_attempt()
     def add_relay(self) -> None:
-        url = typer.prompt("The relay's base URL")
-        _connect(typer.prompt("A short name for it", default="relay"), url, offer_probe=True)
+        url = typer.prompt(tr("The relay's base URL"))
+        _connect(typer.prompt(tr("A short name for it"), default="relay"), url, offer_probe=True)
 
     @_attempt()
     def log_in(self) -> None:
@@ -45,8 +47,8 @@ class SetupCommands:
 
     @_attempt()
     def add_local_server(self) -> None:
-        say("To use Ollama or LM Studio, start it with a model and press Enter.")
-        if url := typer.prompt("Or another server's base URL", default="", show_default=False):
+        say(phrase("To use Ollama or LM Studio, start it with a model and press Enter."))
+        if url := typer.prompt(tr("Or another server's base URL"), default="", show_default=False):
             _connect("local", url, offer_probe=False)
 
 

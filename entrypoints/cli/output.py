@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ama.common.language import translate
+from ama.common.language import tr, translate
 from ama.domain.phrase import phrase
 from ama.domain.text import one_line, printable
 
@@ -54,17 +54,21 @@ def say_json(value: object) -> None:
     print(json.dumps(value, indent=2), flush=True)
 
 
+def yes_no(holds: object) -> str:
+    return phrase("yes") if holds else phrase("no")
+
+
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, one line a row, so that `grep` and `less -S` work on them."""
+    """Aligned columns, one line a row, so that `grep` and `less -S` work on them.
+
+    The headings are templates, marked with `translatable`.
+    """
     from rich.cells import cell_len
 
-    cells = ((translate(str(cell)) for cell in row) for row in (headings, *rows))
+    from ama.common.columns import ljust
+
+    cells = ((translate(str(cell)) for cell in row) for row in (map(tr, headings), *rows))
     lines = [[one_line(printable(cell)) for cell in row] for row in cells]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    heading, *body = (
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-        ).rstrip()
-        for line in lines
-    )
+    heading, *body = ("  ".join(map(ljust, line, widths)).rstrip() for line in lines)
     print(f"\x1b[1m{heading}\x1b[0m" if sys.stdout.isatty() else heading, *body, sep="\n")

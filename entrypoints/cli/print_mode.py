@@ -20,12 +20,13 @@ from ama.common.presenter import word
 from ama.common.signals import run_until_signal
 from ama.common.verdicts import denial_line
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 
 
 def run_print(invocation: Invocation, output_format: str, *, read_stdin: bool) -> int:
     text = "\n\n".join(filter(None, (invocation.prompt, piped_text() if read_stdin else "")))
     if not text.strip() and not invocation.image_paths:
-        raise UsageError('-p needs a prompt: ama -p "what to do", or pipe one in.')
+        raise UsageError(phrase('-p needs a prompt: ama -p "what to do", or pipe one in.'))
     return run_until_signal(_run(invocation, text, output_format))
 
 

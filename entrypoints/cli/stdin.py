@@ -7,8 +7,19 @@ import threading
 import typer
 
 from ama.cli.output import note
+from ama.common.language import tr, translate, yes_or_no
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.phrase import phrase
 from ama.domain.units import MB
+
+
+def ask(question: str) -> bool:
+    """Ask until the answer is a yes or a no. Enter alone says no."""
+    while True:
+        typed = typer.prompt(f"{translate(question)} [y/N]", "n", show_default=False, err=True)
+        if (answer := yes_or_no(typed)) is not None:
+            return answer
+        note(phrase("Type y or n."))
 
 
 def confirm(question: str, *, yes: bool) -> None:
@@ -16,9 +27,13 @@ def confirm(question: str, *, yes: bool) -> None:
     if yes:
         return
     if not sys.stdin.isatty():
-        raise UsageError(f"There is no terminal to ask '{question}' Add --yes to go on.")
-    if not typer.confirm(question, default=False, err=True):
-        raise AmaError("Nothing was done.", code="declined")
+        raise UsageError(
+            phrase(
+                "There is no terminal to ask '{question}' Add --yes to go on.", question=question
+            )
+        )
+    if not ask(question):
+        raise AmaError(phrase("Nothing was done."), code="declined")
 
 
 _MAX_KEY_BYTES = 64 * 1024
@@ -30,14 +45,16 @@ def read_key(name: str) -> str:
         import getpass
 
         try:
-            return getpass.getpass(f"API key for {name} (hidden): ")
+            return getpass.getpass(tr("API key for {name} (hidden): ", name=name))
         except EOFError:
             return ""
-    import json
-
     data = sys.stdin.buffer.read(_MAX_KEY_BYTES + 1)
     if len(data) > _MAX_KEY_BYTES:
-        raise UsageError(f"A key is at most {_MAX_KEY_BYTES // 1024} KB. Pipe in the key alone.")
+        raise UsageError(
+            phrase(
+                "A key is at most {size} KB. Pipe in the key alone.", size=_MAX_KEY_BYTES // 1024
+            )
+        )
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -49,7 +66,7 @@ def piped_text() -> str:
     """All of stdin, unless it is a terminal."""
     if sys.stdin is None or sys.stdin.isatty():
         return ""
-    waiting = "Waiting for piped input to end. Pass --no-stdin to go without it."
+    waiting = phrase("Waiting for piped input to end. Pass --no-stdin to go without it.")
     notice = threading.Timer(_NOTICE_AFTER_S, note, [waiting])
     notice.start()
     try:
@@ -57,5 +74,7 @@ def piped_text() -> str:
     finally:
         notice.cancel()
     if len(data) > _MAX_BYTES:
-        raise UsageError("The piped input is over 32 MB. Save it and name the file in the prompt.")
+        raise UsageError(
+            phrase("The piped input is over 32 MB. Save it and name the file in the prompt.")
+        )
     return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").rstrip()

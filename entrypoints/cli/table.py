@@ -4,20 +4,23 @@ from collections.abc import Iterable, Sequence
 from itertools import permutations
 
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase, translatable
 
-SUMMARIES = {
-    "init": "Create the config folder.",
-    "doctor": "Check the set-up and say how to mend it.",
-    "auth": "Store keys, or sign in with ChatGPT.",
-    "providers": "Connect and manage relays.",
-    "models": "List, check and probe models.",
-    "mcp": "Add, check and remove MCP servers.",
-    "config": "Show or edit the configuration.",
-    "sessions": "List, show and prune saved sessions.",
-    "stats": "Show where the money went.",
-    "completion": "Print or install shell completion.",
-    "rpc-schema": "Print the RPC protocol's JSON Schema.",
-}
+SUMMARIES = translatable(
+    {
+        "init": "Create the config folder.",
+        "doctor": "Check the set-up and say how to mend it.",
+        "auth": "Store keys, or sign in with ChatGPT.",
+        "providers": "Connect and manage relays.",
+        "models": "List, check and probe models.",
+        "mcp": "Add, check and remove MCP servers.",
+        "config": "Show or edit the configuration.",
+        "sessions": "List, show and prune saved sessions.",
+        "stats": "Show where the money went.",
+        "completion": "Print or install shell completion.",
+        "rpc-schema": "Print the RPC protocol's JSON Schema.",
+    }
+)
 
 COMMANDS: dict[tuple[str, ...], str] = {
     ("init",): "config:init",
@@ -62,7 +65,11 @@ _MAX_WORDS = 4
 def refuse_mistyped_command(words: Sequence[str]) -> None:
     """Raise UsageError for a prompt that nearly names a command, before it costs money."""
     if 0 < len(words) <= _MAX_WORDS and (meant := _meant_command([w.lower() for w in words])):
-        raise UsageError(f"Did you mean `ama {meant}`? To send these words as a prompt, add -p.")
+        raise UsageError(
+            phrase(
+                "Did you mean `ama {meant}`? To send these words as a prompt, add -p.", meant=meant
+            )
+        )
 
 
 def _meant_command(words: Sequence[str]) -> str | None:

@@ -11,6 +11,8 @@ from ama.domain.value import value
 Language = Literal["en", "zh"]
 LOCALES = Path(__file__).parent / "locales"
 _LOCALE_VARIABLES = ("LC_ALL", "LC_MESSAGES", "LANG")
+_YES = ("y", "yes", "是", "是的", "好", "好的", "可以", "确认", "同意")
+_NO = ("n", "no", "否", "不", "不是", "不要", "取消", "拒绝")
 
 
 @value
@@ -56,6 +58,12 @@ def translate(text: str, language: Language | None = None) -> str:
 def tr(template: str, /, **fields: object) -> str:
     """A phrase, translated at once: for text that a face goes on to style, pad or join."""
     return translate(phrase(template, **fields))
+
+
+def yes_or_no(typed: str) -> bool | None:
+    """What an answer in either language says, or None if it says neither."""
+    answer = typed.strip().lower()
+    return True if answer in _YES else False if answer in _NO else None
 
 
 def _language_of(name: object) -> Language | None:

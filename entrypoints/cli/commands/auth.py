@@ -7,6 +7,7 @@ from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import say, say_json, say_table, warn
 from ama.cli.startup import open_container
 from ama.domain.errors import ConfigError, UsageError
+from ama.domain.phrase import joined, phrase, translatable
 
 if TYPE_CHECKING:
     from ama.application.keys import KeySummary
@@ -20,7 +21,13 @@ def _warn_if_unknown(name: str, profile: str | None) -> None:
     with suppress(ConfigError):
         known = open_container(profile=profile, warn=lambda _: None).models.registry().provider_ids
         if (provider := name.partition("@")[0]) not in known:
-            warn(f"There is no provider '{provider}' yet. Known ones: {', '.join(known)}.")
+            warn(
+                phrase(
+                    "There is no provider '{provider}' yet. Known ones: {known}.",
+                    provider=provider,
+                    known=", ".join(known),
+                )
+            )
 
 
 def set_key(
@@ -36,17 +43,25 @@ def set_key(
     from ama.cli.stdin import read_key
 
     if stray:  # the parser's own complaint would repeat the key
-        raise UsageError("Leave the key off the command line. Type it at the prompt or pipe it in.")
+        raise UsageError(
+            phrase("Leave the key off the command line. Type it at the prompt or pipe it in.")
+        )
     check_entry_name(name)
     container = open_container(profile=profile, auth_file=auth_file)
     asyncio.run(container.setup.store_key()(name, read_key(name)))
-    say(f"Stored the key for {name} in {container.config.paths().auth_files[0]}.")
+    say(
+        phrase(
+            "Stored the key for {name} in {file}.",
+            name=name,
+            file=container.config.paths().auth_files[0],
+        )
+    )
     _warn_if_unknown(name, profile)
 
 
 def _summary(key: "KeySummary") -> str:
-    parts = (key.kind, key.flavor, key.plan, "needs login" if key.needs_login else None)
-    return " · ".join(str(part) for part in parts if part)
+    parts = (key.kind, key.flavor, key.plan, phrase("needs login") if key.needs_login else None)
+    return joined((str(part) for part in parts if part), " · ")
 
 
 def list_keys(
@@ -74,9 +89,12 @@ def list_keys(
             ]
         )
     elif rows:
-        say_table(("PROVIDER", "KIND", "FILE"), ((k.name, _summary(k), file) for k, file in rows))
+        say_table(
+            translatable(("PROVIDER", "KIND", "FILE")),
+            ((k.name, _summary(k), file) for k, file in rows),
+        )
     else:
-        say("No keys are stored. Store one with `ama auth set PROVIDER`.")
+        say(phrase("No keys are stored. Store one with `ama auth set PROVIDER`."))
 
 
 def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = None) -> None:
@@ -85,4 +103,10 @@ def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = No
 
     container = open_container(profile=profile, auth_file=auth_file)
     asyncio.run(container.setup.remove_key()(name))
-    say(f"Removed the key for {name} from {container.config.paths().auth_files[0]}.")
+    say(
+        phrase(
+            "Removed the key for {name} from {file}.",
+            name=name,
+            file=container.config.paths().auth_files[0],
+        )
+    )

@@ -7,15 +7,16 @@ from typing import Annotated
 import typer
 
 from ama.cli.options import AsJson, ProfileFile
-from ama.cli.output import note, say, say_json, say_table
+from ama.cli.output import note, say, say_json, say_table, yes_no
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import ModelError
+from ama.domain.phrase import joined, phrase, translatable
 
-_NEXT_STEPS = """
-Next:
-  ama auth set PROVIDER                store a vendor's key
-  ama providers add ID --base-url URL  connect a relay
-  ama doctor                           check the set-up"""
+_NEXT_STEPS = phrase(
+    "\nNext:\n  ama auth set PROVIDER                store a vendor's key\n  ama "
+    "providers add ID --base-url URL  connect a relay\n  ama "
+    "doctor                           check the set-up"
+)
 
 
 def init(
@@ -26,7 +27,7 @@ def init(
     """Create the config folder, a minimal config.json, and its schema for editors."""
 
     for file, outcome in open_container().setup.create_config_folder().items():
-        say(f"{file}: {outcome}")
+        say(joined((str(file), outcome), ": "))
     say(_NEXT_STEPS)
 
 
@@ -53,8 +54,8 @@ def path(
     if as_json:
         say_json({name: {"path": place, "exists": exists} for name, place, exists in found})
     else:
-        rows = ((name, "yes" if exists else "no", place) for name, place, exists in found)
-        say_table(("WHAT", "EXISTS", "PATH"), rows)
+        rows = ((name, yes_no(exists), place) for name, place, exists in found)
+        say_table(translatable(("WHAT", "EXISTS", "PATH")), rows)
 
 
 def edit() -> None:
@@ -67,7 +68,9 @@ def edit() -> None:
     if container.setup.open_in_editor(file):
         container.config.settings()
     else:
-        note("Neither VISUAL nor EDITOR names an installed editor. Open this file yourself:")
+        note(
+            phrase("Neither VISUAL nor EDITOR names an installed editor. Open this file yourself:")
+        )
         say(str(file))
 
 
@@ -113,10 +116,14 @@ def show(
         for setting in settings.values()
         for path, (value, source) in setting.leaves.items()
     )
-    say_table(("SETTING", "VALUE", "FROM"), rows)
+    say_table(translatable(("SETTING", "VALUE", "FROM")), rows)
     if providers:
-        say("\nProviders")
+        say(phrase("\nProviders"))
         say_providers(providers)
-    say(f"\nModel: {model.ref}: {reason}" if model else f"\nModel: none. {reason}")
+    say(
+        phrase("\nModel: {model}: {reason}", model=model.ref, reason=reason)
+        if model
+        else phrase("\nModel: none. {reason}", reason=reason)
+    )
     if model:
         say_origins(model)

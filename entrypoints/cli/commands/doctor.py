@@ -1,14 +1,20 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.cells import cell_len
 
 from ama.cli.options import AsJson, ProfileFile
 from ama.cli.output import say, say_json
 from ama.cli.startup import open_container, run_online
 from ama.common import exit_codes
+from ama.common.columns import ljust
+from ama.common.language import current_language, tr, translate
+from ama.domain.phrase import phrase, translatable
 
 if TYPE_CHECKING:
     from ama.application.models.diagnose import Finding
+
+_LEVELS = translatable({"ok": "ok", "warning": "warning", "error": "error"})
 
 
 def doctor(
@@ -26,12 +32,21 @@ def doctor(
     if as_json:
         say_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]})
     else:
-        width = max(len(finding.topic) for finding in findings)
-        for finding in findings:
-            lead = f"{finding.level:<7}  {finding.topic:<{width}}  "
-            say(lead + finding.message.replace("\n", "\n" + " " * len(lead)))
+        _show(findings)
     if not healthy:
         raise typer.Exit(exit_codes.FAILED)
+
+
+def _show(findings: list["Finding"]) -> None:
+    rows = [(each.level, translate(each.topic), translate(each.message)) for each in findings]
+    # The language is no finding, because the JSON must not change with it.
+    choice = current_language()
+    language = tr("{language} (from {source})", language=choice.language, source=choice.source)
+    rows.append(("ok", tr("Language"), language))
+    width = max(cell_len(topic) for _, topic, _ in rows)
+    for level, topic, message in rows:
+        lead = f"{ljust(tr(_LEVELS[level]), 7)}  {ljust(topic, width)}  "
+        say(lead + message.replace("\n", "\n" + " " * cell_len(lead)))
 
 
 def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
@@ -51,8 +66,11 @@ def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
         loaded, unread = container.agent.take_inventory()(container.agent.resources())
     except (AmaError, OSError) as error:
         if not any(str(error) in finding.message for finding in findings):
-            findings.append(Finding("error", "Files", str(error)))
+            findings.append(Finding("error", phrase("Files"), str(error)))
     else:
-        findings += (Finding("ok", "Loaded", word(notice)) for notice in loaded)
+        findings += (Finding("ok", phrase("Loaded"), word(notice)) for notice in loaded)
         warnings += map(word, unread)
-    return [*findings, *(Finding("warning", "Files", each) for each in dict.fromkeys(warnings))]
+    return [
+        *findings,
+        *(Finding("warning", phrase("Files"), each) for each in dict.fromkeys(warnings)),
+    ]

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from ama.cli.output import say, say_json
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 
 Shell = Literal["bash", "zsh", "fish", "powershell"]
 
@@ -26,22 +27,27 @@ def completion(
 
     name = shell or PurePath(StartupOptions().environ.get("SHELL", "")).stem
     if name not in get_args(Shell):
-        raise UsageError(f"Name your shell: ama completion {'|'.join(get_args(Shell))}.")
+        raise UsageError(
+            phrase("Name your shell: ama completion {shells}.", shells="|".join(get_args(Shell)))
+        )
     names = {"prog_name": "ama", "complete_var": COMPLETE_VARIABLE, "shell": name}
     if not install:
         say(typer_completion.get_completion_script(**names))  # type: ignore[attr-defined]
     elif name == "powershell":
         # typer's installer would also lift the user's execution policy.
-        raise UsageError("Install it with: ama completion powershell >> $PROFILE")
+        raise UsageError(phrase("Install it with: ama completion powershell >> $PROFILE"))
     else:
         try:
             _, path = typer_completion.install(**names)  # type: ignore[attr-defined]
         except UnicodeDecodeError:
             raise UsageError(
-                f"~/.{name}rc is in another encoding, so it was left alone. "
-                f'Add this line to it: eval "$(ama completion {name})"'
+                phrase(
+                    "~/.{name}rc is in another encoding, so it was left alone. Add this line to "
+                    'it: eval "$(ama completion {name})"',
+                    name=name,
+                )
             ) from None
-        say(f"Installed in {path}. It works from the next shell on.")
+        say(phrase("Installed in {path}. It works from the next shell on.", path=path))
 
 
 def rpc_schema() -> None:

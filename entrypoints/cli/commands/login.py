@@ -7,6 +7,7 @@ from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import note, say, say_json
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 
 if TYPE_CHECKING:
     from ama.domain.login.attempt import DeviceCode
@@ -22,12 +23,22 @@ def _read_paste() -> str:
 
     line = sys.stdin.buffer.readline(_MAX_PASTE_BYTES + 1)
     if len(line) > _MAX_PASTE_BYTES:
-        raise UsageError(f"An address is at most {_MAX_PASTE_BYTES // 1024} KB. Paste it alone.")
+        raise UsageError(
+            phrase(
+                "An address is at most {size} KB. Paste it alone.", size=_MAX_PASTE_BYTES // 1024
+            )
+        )
     return line.decode(json.detect_encoding(line), "replace")
 
 
 def _show_device_code(device: "DeviceCode") -> None:
-    note(f"Open {device.page_url} on any device, and enter this code:\n\n  {device.user_code}\n")
+    note(
+        phrase(
+            "Open {url} on any device, and enter this code:\n\n  {code}\n",
+            url=device.page_url,
+            code=device.user_code,
+        )
+    )
 
 
 def login(
@@ -53,11 +64,13 @@ def login(
 
     if profile is not None:
         raise UsageError(
-            "With a profile, ama starts no login. Run `ama auth login chatgpt --paste` in a "
-            "terminal; add --auth-file if the profile names one."
+            phrase(
+                "With a profile, ama starts no login. Run `ama auth login chatgpt --paste` in "
+                "a terminal; add --auth-file if the profile names one."
+            )
         )
     if paste and device:
-        raise UsageError("Choose one of --paste and --device.")
+        raise UsageError(phrase("Choose one of --paste and --device."))
     container = open_container(auth_file=auth_file)
     sign_in = container.login.sign_in()
     way = sign_in.flavor(
@@ -65,11 +78,15 @@ def login(
     )
     if caution := sign_in.caution(way):
         note(caution)
-        confirm("Sign in this way?", yes=yes)
+        confirm(phrase("Sign in this way?"), yes=yes)
 
     def open_page(url: str) -> None:
         note(
-            f"Sign in at this address. Without a browser here, start over with --paste.\n\n{url}\n"
+            phrase(
+                "Sign in at this address. Without a browser here, start over with --paste."
+                "\n\n{url}\n",
+                url=url,
+            )
         )
         container.login.browser()(url)
 
@@ -77,8 +94,8 @@ def login(
         work = sign_in.by_device(way, _show_device_code)
     elif paste:
         attempt = sign_in.start_paste(way)
-        note(f"Sign in at this address, in any browser:\n\n{attempt.url}\n")
-        note("It ends on a page that does not load. Paste that page's whole address here:")
+        note(phrase("Sign in at this address, in any browser:\n\n{url}\n", url=attempt.url))
+        note(phrase("It ends on a page that does not load. Paste that page's whole address here:"))
         work = sign_in.finish_paste(attempt, _read_paste())
     else:
         work = sign_in.in_browser(way, open_page)
@@ -113,4 +130,8 @@ def logout(
     """Revoke the ChatGPT login and delete it."""
     container = open_container(profile=profile, auth_file=auth_file)
     had_login = run_online(container, container.login.sign_out()())
-    say(f"Signed out of {provider}." if had_login else f"You were not signed in to {provider}.")
+    say(
+        phrase("Signed out of {provider}.", provider=provider)
+        if had_login
+        else phrase("You were not signed in to {provider}.", provider=provider)
+    )

@@ -7,6 +7,7 @@ from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.phrase import phrase, translatable
 
 if TYPE_CHECKING:
     from ama.domain.mcp.server import McpServerState
@@ -42,15 +43,15 @@ def add(
     transport: HttpEndpoint | LocalCommand
     if "://" in target[0]:
         if env or target[1:]:
-            raise UsageError("A URL takes no arguments and no --env. Use --header.")
+            raise UsageError(phrase("A URL takes no arguments and no --env. Use --header."))
         transport = HttpEndpoint(target[0], _pairs(header, ":", "--header"))
     elif header:
-        raise UsageError("A command takes no --header. Use --env.")
+        raise UsageError(phrase("A command takes no --header. Use --env."))
     else:
         transport = LocalCommand(target[0], tuple(target[1:]), _pairs(env, "=", "--env"))
     server = McpServer(name, transport, description=description, direct=("*",) if direct else ())
     path = open_container().agent.mcp().files.add(server, to_project=project)
-    say(f"Added {name} to {path}. Check it with `ama mcp list`.")
+    say(phrase("Added {name} to {path}. Check it with `ama mcp list`.", name=name, path=path))
 
 
 def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
@@ -62,14 +63,14 @@ def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
     elif states:
         _show(states)
     else:
-        say("No MCP server is configured. Add one with `ama mcp add NAME -- COMMAND`.")
+        say(phrase("No MCP server is configured. Add one with `ama mcp add NAME -- COMMAND`."))
 
 
 def remove(name: Name, project: InProject = False) -> None:
     """Remove a server and its login."""
     container = open_container()
     removing = container.agent.mcp().manage().remove(name, from_project=project)
-    say(f"Removed {name} from {run_online(container, removing)}.")
+    say(phrase("Removed {name} from {path}.", name=name, path=run_online(container, removing)))
 
 
 def login(name: Name, trust: Trust = False) -> None:
@@ -80,14 +81,20 @@ def login(name: Name, trust: Trust = False) -> None:
     manage = container.agent.mcp().manage()
     state = run_online(container, manage.login(name, lambda notice: note(word(notice))))
     if state.status != "ready":
-        raise AmaError(f"The login is stored, but {name} failed. {state.last_error}")
-    say(f"Signed in to {name}.")
+        raise AmaError(
+            phrase(
+                "The login is stored, but {name} failed. {error}", name=name, error=state.last_error
+            )
+        )
+    say(phrase("Signed in to {name}.", name=name))
 
 
 def _pairs(given: list[str] | None, separator: str, flag: str) -> dict[str, str]:
     parts = [each.partition(separator) for each in given or ()]
     if not all(name.strip() and found for name, found, _ in parts):
-        raise UsageError(f"Write {flag} NAME{separator}VALUE.")
+        raise UsageError(
+            phrase("Write {flag} NAME{separator}VALUE.", flag=flag, separator=separator)
+        )
     return {name.strip(): text.strip() for name, _, text in parts}
 
 
@@ -95,4 +102,4 @@ def _show(states: Sequence["McpServerState"]) -> None:
     from ama.common.mcp import status_text
 
     rows = ((each.name, each.origin, status_text(each), each.last_error or "") for each in states)
-    say_table(("NAME", "FROM", "STATE", "LAST ERROR"), rows)
+    say_table(translatable(("NAME", "FROM", "STATE", "LAST ERROR")), rows)

@@ -8,6 +8,7 @@ from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes
 from ama.cli.output import note, say, say_json
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError
+from ama.domain.phrase import joined, phrase, plural
 from ama.domain.relays.probing import ProbeLimits
 
 
@@ -29,11 +30,18 @@ def list_models(
     elif listing:
         say_models(listing)
     elif provider:
-        note(f"{provider} lists no models. `ama models discover {provider}` asks its server.")
+        note(
+            phrase(
+                "{provider} lists no models. `ama models discover {provider}` asks its server.",
+                provider=provider,
+            )
+        )
     else:
         note(
-            "No provider with a model list has a key. Run `ama auth set PROVIDER` or "
-            "`ama providers add`; `ama models list --all` shows every model."
+            phrase(
+                "No provider with a model list has a key. Run `ama auth set PROVIDER` or `ama "
+                "providers add`; `ama models list --all` shows every model."
+            )
         )
 
 
@@ -52,8 +60,11 @@ def refresh(
     if as_json:
         say_json(asdict(changes))
         return
-    kept = " Removed models that ship with ama stay known." if changes.removed else ""
-    say("\n".join([*changes.lines(), f"Refreshed: {changes.totals()}.{kept}"]))
+    for line in changes.lines():
+        say(line)
+    totals = phrase("Refreshed: {totals}.", totals=changes.totals())
+    kept = phrase("Removed models that ship with ama stay known.") if changes.removed else ""
+    say(joined((totals, kept)))
 
 
 _USUAL = ProbeLimits()
@@ -77,7 +88,6 @@ def discover(
     from ama.cli.relay_dialogue import ConsoleDialogue
     from ama.cli.views.survey import finding_json
     from ama.domain.relays.channels import SHORT_NAMES
-    from ama.domain.units import counted
 
     limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
     container, user = open_container(), ConsoleDialogue(yes, tables=not as_json)
@@ -87,11 +97,16 @@ def discover(
     if as_json:
         say_json([finding_json(finding) for finding in report.findings])
     if report.nothing_answered:
-        raise AmaError("No model answered; the reasons are above.", code="no_models")
-    new = counted(len(patch.models), "new model")
+        raise AmaError(phrase("No model answered; the reasons are above."), code="no_models")
+    new = plural("{count:,} new model", "{count:,} new models", len(patch.models))
     if not report.findings:
-        note(f"{provider} lists no model. Check that one is loaded, or open to this key.")
+        note(
+            phrase(
+                "{provider} lists no model. Check that one is loaded, or open to this key.",
+                provider=provider,
+            )
+        )
     elif write:
-        note(f"Added {new} to {container.config.paths().config_file}.")
+        note(phrase("Added {new} to {file}.", new=new, file=container.config.paths().config_file))
     elif patch.models:
-        note(f"--write adds {new} to config.json.")
+        note(phrase("--write adds {new} to config.json.", new=new))

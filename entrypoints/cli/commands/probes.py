@@ -7,6 +7,7 @@ from ama.cli.output import note, say, say_json
 from ama.cli.startup import open_container, run_online
 from ama.cli.stdin import confirm
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.phrase import phrase
 from ama.domain.units import dollars
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 USUAL_PREFIX_TOKENS = 2048
 MAX_TTL_S = 7 * 86_400
-_BILLED = "Send these billed requests?"
+_BILLED = phrase("Send these billed requests?")
 
 Reference = Annotated[
     str,
@@ -42,8 +43,16 @@ def check(reference: Reference, as_json: AsJson = False) -> None:
         say_json({"model": str(model.ref), "api": model.api, "ms": round(seconds * 1000), **said})
         return
     say(
-        f"ok: {model.ref} answered over {model.api} in {seconds:.2f} s "
-        f"({usage.prompt_tokens} tokens in, {usage.output} out, {dollars(usd_of(usage))})."
+        phrase(
+            "ok: {model} answered over {api} in {seconds:.2f} s ({input} tokens in, "
+            "{output} out, {cost}).",
+            model=model.ref,
+            api=model.api,
+            seconds=seconds,
+            input=usage.prompt_tokens,
+            output=usage.output,
+            cost=dollars(usd_of(usage)),
+        )
     )
 
 
@@ -71,12 +80,23 @@ def cache_probe(
     from ama.domain.relays.probing import prefix_tokens, price_of, worst_usage
 
     if ttl is not None and not (write and 0 < ttl <= MAX_TTL_S):
-        raise UsageError(f"--ttl goes with --write, and is in seconds: above 0, up to {MAX_TTL_S}.")
+        raise UsageError(
+            phrase(
+                "--ttl goes with --write, and is in seconds: above 0, up to {most}.", most=MAX_TTL_S
+            )
+        )
     container = open_container()
     model = container.models.resolve_model()(reference)
     size = prefix_tokens(model, tokens)
     usd = price_of((model, usage) for usage in worst_usage(size))
-    note(f"Estimate: 2 requests of about {size} tokens to {model.ref}, {dollars(usd)}.")
+    note(
+        phrase(
+            "Estimate: 2 requests of about {size} tokens to {model}, {cost}.",
+            size=size,
+            model=model.ref,
+            cost=dollars(usd),
+        )
+    )
     confirm(_BILLED, yes=yes)
     trial = run_online(container, container.setup.probe_cache()(model, size, gap_ms / 1000))
     if as_json:
@@ -111,8 +131,10 @@ def channel_probe(
     container, names = open_container(), comma_separated(references)
     if bool(names) == (render is not None):
         raise UsageError(
-            "Name the models to measure, as in packy/glm-5@chat,packy/glm-5@messages, "
-            "or give only --render FILE to show saved results."
+            phrase(
+                "Name the models to measure, as in packy/glm-5@chat,packy/glm-5@messages, or "
+                "give only --render FILE to show saved results."
+            )
         )
     if render is None:
         measurements = _measure(container, names, gap_ms / 1000, yes=yes)
@@ -123,8 +145,13 @@ def channel_probe(
     else:
         say_gate(measurements, markdown=render is not None)
     if render is None and not recommended(measurements):
-        advice = "See the reasons above; `ama auth set PROVIDER` stores a missing key."
-        raise AmaError(f"No channel answered, so none is recommended. {advice}", code="no_channel")
+        raise AmaError(
+            phrase(
+                "No channel answered, so none is recommended. See the reasons above; `ama auth "
+                "set PROVIDER` stores a missing key."
+            ),
+            code="no_channel",
+        )
 
 
 def _measure(
@@ -143,13 +170,19 @@ def _measure(
         # One at a time: channels of one model may share a cache and a rate limit.
         results = []
         for model in models:
-            note(f"Measuring {model.ref}")
+            note(phrase("Measuring {model}", model=model.ref))
             results.append(await measure(model, gap_s))
         return results
 
     if keyed := run_online(container, with_a_key()):
         usd = price_of((model, usage) for model in keyed for usage in likely_usage(model))
-        note(f"Estimate: up to {len(keyed) * MAX_REQUESTS} requests, about {dollars(usd)}.")
+        note(
+            phrase(
+                "Estimate: up to {count} requests, about {cost}.",
+                count=len(keyed) * MAX_REQUESTS,
+                cost=dollars(usd),
+            )
+        )
         confirm(_BILLED, yes=yes)
     return run_online(container, measure_each())
 
@@ -161,6 +194,6 @@ def _note_saved(model: "Model", facts: "ModelFacts") -> None:
     if facts.prompt_cache:
         settings.append(f"promptCache.short = {facts.prompt_cache['short']}")
     if not settings:
-        note("The result is not clear, so nothing was saved.")
+        note(phrase("The result is not clear, so nothing was saved."))
         return
-    note(f"Saved for {model.ref}: {', '.join(settings)}.")
+    note(phrase("Saved for {model}: {settings}.", model=model.ref, settings=", ".join(settings)))

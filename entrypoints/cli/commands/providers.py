@@ -5,6 +5,7 @@ import typer
 from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.startup import open_container, run_online
+from ama.domain.phrase import phrase, translatable
 from ama.domain.relays.probing import ProbeLimits
 
 if TYPE_CHECKING:
@@ -108,9 +109,11 @@ def list_providers(as_json: AsJson = False) -> None:
             for each in listing
             for c in each["channels"]
         )
-        say_table(("PROVIDER", "MODELS", "CHANNEL", "PROTOCOL", "ADDRESS", "KEY"), rows)
+        say_table(
+            translatable(("PROVIDER", "MODELS", "CHANNEL", "PROTOCOL", "ADDRESS", "KEY")), rows
+        )
     else:
-        note("No provider is set up. Run `ama auth set PROVIDER` or `ama providers add`.")
+        note(phrase("No provider is set up. Run `ama auth set PROVIDER` or `ama providers add`."))
 
 
 def channels(provider_id: ProviderId, as_json: AsJson = False) -> None:
@@ -124,7 +127,7 @@ def channels(provider_id: ProviderId, as_json: AsJson = False) -> None:
         say_json(listing)
     else:
         rows = (list(each.values()) for each in listing)
-        say_table(("CHANNEL", "PROTOCOL", "ADDRESS", "KEY", "MODELS"), rows)
+        say_table(translatable(("CHANNEL", "PROTOCOL", "ADDRESS", "KEY", "MODELS")), rows)
 
 
 def remove(provider_id: ProviderId) -> None:
@@ -135,24 +138,35 @@ def remove(provider_id: ProviderId) -> None:
     removal = asyncio.run(container.setup.remove_provider()(provider_id))
     if removal.from_config:
         config_file = container.config.paths().config_file
-        say(f"Removed {provider_id}. The previous config is {config_file}.bak.")
+        say(
+            phrase(
+                "Removed {provider}. The previous config is {file}.bak.",
+                provider=provider_id,
+                file=config_file,
+            )
+        )
     if removal.keys:
-        say(f"Removed the stored key of {', '.join(removal.keys)}.")
+        say(phrase("Removed the stored key of {names}.", names=", ".join(removal.keys)))
     if removal.default_model:
-        say(f"Unset defaultModel, which was {removal.default_model}.")
+        say(phrase("Unset defaultModel, which was {model}.", model=removal.default_model))
 
 
 def _say_result(provider_id: str, result: "ProviderUpdate", config_file: "Path") -> None:
     if result.unlisted:
-        say(f"No longer listed by the server, and kept: {', '.join(result.unlisted)}")
+        say(
+            phrase(
+                "No longer listed by the server, and kept: {models}",
+                models=", ".join(result.unlisted),
+            )
+        )
     if result.saved is None:
-        say(f"{provider_id} has nothing new. Nothing was changed.")
+        say(phrase("{provider} has nothing new. Nothing was changed.", provider=provider_id))
         return
-    say(f"Saved {provider_id} in {config_file}.")
+    say(phrase("Saved {provider} in {file}.", provider=provider_id, file=config_file))
     if result.saved.key:
-        say("Its key is in auth.json.")
+        say(phrase("Its key is in auth.json."))
     elif result.saved.keyless:
-        say(f"It has no key; `ama auth set {provider_id}` stores one.")
+        say(phrase("It has no key; `ama auth set {provider}` stores one.", provider=provider_id))
 
 
 def _add_options(

@@ -10,6 +10,7 @@ from ama.cli.output import note, say, say_json, warn
 from ama.cli.startup import open_container
 from ama.domain.errors import SessionError
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase, plural
 
 SessionDir = Annotated[
     str | None, typer.Option("--session-dir", metavar="DIR", help="Where sessions are saved.")
@@ -34,7 +35,11 @@ def list_sessions(
         width = shutil.get_terminal_size((120, 24)).columns
         say("\n".join(session_lines(sessions, width, folders=everywhere)))
     else:
-        note("No session is saved" + ("." if everywhere else " for this folder. Try --all."))
+        note(
+            phrase("No session is saved.")
+            if everywhere
+            else phrase("No session is saved for this folder. Try --all.")
+        )
 
 
 def show(
@@ -59,9 +64,16 @@ def show(
     container = open_container(session_dir=session_dir)
     store, cwd = container.reports.session_store(), container.startup.cwd
     path = store.latest(cwd) if session is None else store.find(session, cwd)
+    if path is None and session is None:
+        raise SessionError(
+            phrase("There is no session for this folder. Try `ama sessions list --all`.")
+        )
     if path is None:
-        which = "for this folder" if session is None else f"'{session}'"
-        raise SessionError(f"There is no session {which}. Try `ama sessions list --all`.")
+        raise SessionError(
+            phrase(
+                "There is no session '{session}'. Try `ama sessions list --all`.", session=session
+            )
+        )
     if cache and as_json:
         say_json(container.reports.to_json_value()(container.reports.report_cache()(path)))
     elif cache:
@@ -83,7 +95,6 @@ def prune(
 ) -> None:
     """Move every folder's old sessions to the trash, and empty what has lain there for a week."""
     from ama.application.reports.sessions import GRACE_DAYS
-    from ama.domain.units import counted
 
     container = open_container(session_dir=session_dir)
     pruned = container.reports.prune_sessions()(older_than)
@@ -92,15 +103,38 @@ def prune(
         return
     if pruned.trashed:
         trash = container.config.paths().sessions_dir / ".trash"
-        say(f"Moved {counted(len(pruned.trashed), 'session')} to {trash} for {GRACE_DAYS} days.")
+        say(
+            phrase(
+                "Moved {sessions} to {trash} for {days} days.",
+                sessions=_sessions(len(pruned.trashed)),
+                trash=trash,
+                days=GRACE_DAYS,
+            )
+        )
     elif not pruned.in_use:
-        say(f"No session has gone unused for {counted(older_than, 'day')}.")
+        say(
+            plural(
+                "No session has gone unused for {count:,} day.",
+                "No session has gone unused for {count:,} days.",
+                older_than,
+            )
+        )
     for path in pruned.in_use:
-        say(f"Kept {path}, which is in use.")
+        say(phrase("Kept {path}, which is in use.", path=path))
     if pruned.purged:
-        say(f"Deleted {counted(pruned.purged, 'session')} from the trash.")
+        say(phrase("Deleted {sessions} from the trash.", sessions=_sessions(pruned.purged)))
     if pruned.purged_images:
-        say(f"Deleted {counted(pruned.purged_images, 'pasted image')}.")
+        say(
+            plural(
+                "Deleted {count:,} pasted image.",
+                "Deleted {count:,} pasted images.",
+                pruned.purged_images,
+            )
+        )
+
+
+def _sessions(count: int) -> str:
+    return plural("{count:,} session", "{count:,} sessions", count)
 
 
 def stats(
@@ -118,7 +152,7 @@ def stats(
     container = open_container(session_dir=session_dir)
     result = container.reports.report_spend()(by, since)
     for reason in result.skipped:
-        warn(f"Skipped {reason}")
+        warn(phrase("Skipped {reason}", reason=reason))
     if days := container.setup.price_age().stale_days():
         container.shared.notify()(Notice("old_prices", {"days": days}))
     if as_json:
@@ -126,4 +160,8 @@ def stats(
     elif result.total.requests:
         say("\n".join(stats_lines(result)))
     else:
-        say("No request is on record" + (" for that time." if since else " yet."))
+        say(
+            phrase("No request is on record for that time.")
+            if since
+            else phrase("No request is on record yet.")
+        )

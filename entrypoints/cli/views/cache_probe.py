@@ -3,6 +3,7 @@
 from typing import Any
 
 from ama.cli.output import say, say_table
+from ama.domain.phrase import phrase, translatable
 from ama.domain.relays.probing import CacheTrial
 from ama.domain.units import dollars
 from ama.domain.usage import Usage
@@ -56,10 +57,18 @@ def say_trial(trial: CacheTrial) -> None:
         (number, usage.input, usage.cache_read, usage.cache_write, dollars(usd_of(usage)))
         for number, usage in enumerate((trial.first, trial.second), start=1)
     )
-    say_table(("REQUEST", "INPUT", "CACHE READ", "CACHE WRITE", "COST"), rows)
-    say(f"Usage fields read: {', '.join(_USAGE_FIELDS.get(trial.model.api, ['none']))}")
+    say_table(translatable(("REQUEST", "INPUT", "CACHE READ", "CACHE WRITE", "COST")), rows)
+    fields = ", ".join(_USAGE_FIELDS.get(trial.model.api, ())) or phrase("none")
+    say(phrase("Usage fields read: {fields}", fields=fields))
     read, prefix = trial.second.cache_read, trial.second.prompt_tokens
-    say(f"{trial.verdict}: the second request read {read} of {prefix} tokens from the cache.")
+    say(
+        phrase(
+            "{verdict}: the second request read {read} of {prefix} tokens from the cache.",
+            verdict=trial.verdict,
+            read=read,
+            prefix=prefix,
+        )
+    )
     for line in _advice(trial):
         say(line)
 
@@ -67,13 +76,19 @@ def say_trial(trial: CacheTrial) -> None:
 def _advice(trial: CacheTrial) -> list[str]:
     if trial.verdict == "inconclusive":
         return [
-            "The cache may work in large blocks or expire early. "
-            "Try a larger --tokens or another --gap-ms."
+            phrase(
+                "The cache may work in large blocks or expire early. Try a larger --tokens or "
+                "another --gap-ms."
+            )
         ]
     if trial.verdict == "reported":
         unknown_ttl = trial.model.prompt_cache.short is None
-        warming = "Warming needs promptCache.short, the lifetime: --write --ttl SECONDS sets it."
+        warming = phrase(
+            "Warming needs promptCache.short, the lifetime: --write --ttl SECONDS sets it."
+        )
         return [warming] if unknown_ttl else []
-    late = "The cache fields are there but stay 0. Writes may land late: try --gap-ms 8000 first."
-    silent = 'Set compat.cacheReporting to "silent" (--write does), so that no 0% is shown.'
+    late = phrase(
+        "The cache fields are there but stay 0. Writes may land late: try --gap-ms 8000 first."
+    )
+    silent = phrase('Set compat.cacheReporting to "silent" (--write does), so that no 0% is shown.')
     return [late, silent] if trial.may_write_late else [silent]

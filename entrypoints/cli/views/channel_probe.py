@@ -7,10 +7,25 @@ from typing import Any
 
 from ama.cli.output import say, say_table
 from ama.domain.errors import UsageError
+from ama.domain.phrase import joined, phrase, translatable
 from ama.domain.relays.channel_checks import ITEMS, Item, Measurement, recommended
 
 _SIGNS = {"pass": "✓", "warn": "⚠", "fail": "✗", "skipped": "-"}
-_HEADINGS = ("Model", "Protocol", "Host", *map(str.capitalize, ITEMS), "Requests", "Verdict")
+_HEADINGS = translatable(
+    (
+        "MODEL",
+        "PROTOCOL",
+        "HOST",
+        "CHECK",
+        "TOOLS",
+        "THINKING",
+        "CACHE",
+        "IDS",
+        "REQUESTS",
+        "VERDICT",
+    )
+)
+_VERDICTS = translatable({"pass": "pass", "fail": "fail", "no key": "no key"})
 _MAX_CELL_CHARS = 32
 
 
@@ -26,18 +41,21 @@ def measurements_in(saved: Any, source: str) -> list[Measurement]:
         return TypeAdapter(list[Measurement]).validate_python(saved["results"])
     except (ValueError, KeyError, TypeError):
         raise UsageError(
-            f"{source} holds no measurements. "
-            "Save some with `ama models channel-probe MODEL --json > FILE`."
+            phrase(
+                "{source} holds no measurements. Save some with `ama models channel-probe "
+                "MODEL --json > FILE`.",
+                source=source,
+            )
         ) from None
 
 
 def say_gate(measurements: Sequence[Measurement], *, markdown: bool = False) -> None:
     rows = [_row(each) for each in measurements]
     if markdown:
-        for row in (_HEADINGS, ["---"] * len(_HEADINGS), *rows):
+        for row in (map(str.capitalize, _HEADINGS), ["---"] * len(_HEADINGS), *rows):
             say(f"| {' | '.join(map(_as_markdown, row))} |")
     else:
-        say_table([heading.upper() for heading in _HEADINGS], rows)
+        say_table(_HEADINGS, rows)
     say()
     for line in _remarks(measurements):
         say(f"- {_as_markdown(line)}" if markdown else line)
@@ -45,25 +63,34 @@ def say_gate(measurements: Sequence[Measurement], *, markdown: bool = False) -> 
 
 def _remarks(measurements: Sequence[Measurement]) -> list[str]:
     lines = [
-        f"{each.ref}, {name}: {item.detail}"
+        joined((f"{each.ref}, {name}", item.detail), ": ")
         for each in measurements
         for name, item in each.items.items()
         if len(item.detail) > _MAX_CELL_CHARS
     ]
     for best in recommended(measurements):
-        lacking = f"the best measured; it falls short on {', '.join(best.shortfalls)}"
-        lines.append(f"Recommended: {best.ref} ({lacking if best.shortfalls else 'it passes'}).")
+        if lacks := ", ".join(best.shortfalls):
+            lines.append(
+                phrase(
+                    "Recommended: {model} (the best measured; it falls short on {lacks}).",
+                    model=best.ref,
+                    lacks=lacks,
+                )
+            )
+        else:
+            lines.append(phrase("Recommended: {model} (it passes).", model=best.ref))
     return lines
 
 
 def _row(each: Measurement) -> list[str]:
     cells = (_cell(each.items.get(name, Item("skipped"))) for name in ITEMS)
-    return [each.ref, each.api, each.host, *cells, str(each.requests), each.verdict]
+    verdict = phrase(_VERDICTS[each.verdict])
+    return [each.ref, each.api, each.host, *cells, str(each.requests), verdict]
 
 
 def _cell(item: Item) -> str:
     detail = item.detail if len(item.detail) <= _MAX_CELL_CHARS else ""
-    return f"{_SIGNS[item.mark]} {detail}".rstrip()
+    return joined((_SIGNS[item.mark], detail))
 
 
 def _as_markdown(text: str) -> str:

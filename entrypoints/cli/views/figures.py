@@ -1,10 +1,12 @@
 """Bars, table cells and sums of money, as the reports draw them."""
 
-import textwrap
 from datetime import datetime
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
+from ama.common.columns import ljust, wrap
+from ama.common.language import tr, translate
+from ama.domain.phrase import plural
 from ama.domain.report.bill import Loss, Spend
 from ama.domain.text import one_line, printable
 from ama.domain.units import dollars
@@ -28,9 +30,16 @@ def cell(text: str, width: int, *, keep_end: bool = False) -> str:
 
 
 def wrapped(text: str, lead: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text), WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead)
-    )
+    """The text in lines that fit the report: the first after `lead`, the others under it."""
+    indent = cell_len(lead)
+    width = WIDTH - indent
+    paragraph = wrap(printable(translate(text)), width)
+    lines = (part for line in paragraph for part in chop_cells(line, width))
+    return [ljust("" if number else lead, indent) + line for number, line in enumerate(lines)]
+
+
+def request_count(count: int) -> str:
+    return plural("{count:,} request", "{count:,} requests", count)
 
 
 def local_time(epoch_ms: int) -> str:
@@ -39,7 +48,7 @@ def local_time(epoch_ms: int) -> str:
 
 def spent(spend: Spend) -> str:
     if spend.requests and spend.subscription_requests == spend.requests:
-        return "plan"
+        return tr("plan")
     return _partly_known(spend.priced_usd, spend.unpriced_requests, spend.estimated_requests)
 
 

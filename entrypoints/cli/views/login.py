@@ -1,6 +1,8 @@
 """A login and its quota, for people and for programs."""
 
 from ama.application.login.describe_login import LoginStatus
+from ama.common.columns import ljust
+from ama.common.language import tr
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.keys import Login
 from ama.domain.models.quota import Quota, QuotaWindow
@@ -8,26 +10,31 @@ from ama.domain.units import duration, seconds_until
 
 
 def welcome(login: Login, model_id: str) -> str:
-    who = f" as {login.masked_email}" if login.masked_email else ""
     kind = ", ".join(filter(None, (login.flavor, login.plan_type)))
-    return (
-        f"Signed in to ChatGPT{who} ({kind}).\n"
-        f"  Start with:         ama --model chatgpt/{model_id}\n"
-        "  The plan's models:  ama models discover chatgpt"
-    )
+    if login.masked_email:
+        greeting = tr(
+            "Signed in to ChatGPT as {email} ({kind}).", email=login.masked_email, kind=kind
+        )
+    else:
+        greeting = tr("Signed in to ChatGPT ({kind}).", kind=kind)
+    steps = {
+        tr("Start with:"): f"ama --model chatgpt/{model_id}",
+        tr("The plan's models:"): "ama models discover chatgpt",
+    }
+    return "\n".join([greeting, *(f"  {ljust(label, 20)}{step}" for label, step in steps.items())])
 
 
 def status_text(status: LoginStatus | None, now: float) -> str:
     if status is None:
-        return "You are not signed in to ChatGPT. Run `ama auth login chatgpt`."
+        return tr("You are not signed in to ChatGPT. Run `ama auth login chatgpt`.")
     rows = [
-        ("Flavor", status.flavor),
-        ("Plan", status.plan_type or "?"),
-        ("Account", status.masked_email or "?"),
-        ("Token", _lifetime(status, now)),
-        *(("Quota", _window_text(window, now)) for window in _windows(status.quota).values()),
+        (tr("Flavor"), status.flavor),
+        (tr("Plan"), status.plan_type or "?"),
+        (tr("Account"), status.masked_email or "?"),
+        (tr("Token"), _lifetime(status, now)),
+        *((tr("Quota"), _window_text(window, now)) for window in _windows(status.quota).values()),
     ]
-    return "\n".join(f"{label:<9}{value}" for label, value in rows)
+    return "\n".join(ljust(label, 9) + value for label, value in rows)
 
 
 def status_json(status: LoginStatus | None) -> dict[str, object]:
@@ -54,9 +61,13 @@ def status_json(status: LoginStatus | None) -> dict[str, object]:
 
 def _lifetime(status: LoginStatus, now: float) -> str:
     if status.needs_login:
-        return f"refused by the issuer. {SIGN_IN_AGAIN}"
+        return tr("refused by the issuer. {advice}", advice=SIGN_IN_AGAIN)
     left_s = seconds_until(status.expires_at, now)
-    return f"valid for {duration(left_s)}" if left_s > 0 else "expired; the next request renews it"
+    return (
+        tr("valid for {time}", time=duration(left_s))
+        if left_s > 0
+        else tr("expired; the next request renews it")
+    )
 
 
 def _windows(quota: Quota | None) -> dict[str, QuotaWindow]:
@@ -65,9 +76,13 @@ def _windows(quota: Quota | None) -> dict[str, QuotaWindow]:
 
 
 def _window_text(window: QuotaWindow, now: float) -> str:
-    text = f"{window.used_percent:g}% used"
+    text = tr("{percent:g}% used", percent=window.used_percent)
     if window.window_minutes:
-        text += f" of the {duration(window.window_minutes * 60)} window"
+        length = duration(window.window_minutes * 60)
+        text = tr(
+            "{percent:g}% used of the {length} window", percent=window.used_percent, length=length
+        )
     if window.resets_at:
-        text += f", resets in {duration(seconds_until(window.resets_at, now))}"
+        left = duration(seconds_until(window.resets_at, now))
+        text = tr("{used}, resets in {time}", used=text, time=left)
     return text

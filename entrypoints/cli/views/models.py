@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ama.cli.output import note, say_table
+from ama.cli.output import note, say_table, yes_no
+from ama.common.language import tr, translate
 from ama.domain.models.model import Model, supported_levels
+from ama.domain.phrase import phrase, translatable
 from ama.domain.text import camel_case
 from ama.domain.units import tokens
 from ama.domain.usage import Rates
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from ama.application.models.listing import ListedModel, ListedProvider
 
 _MARKS = {"config": "*", "catalog": "^", "default": "~", "models.dev": ""}
-_LEGEND = "Values are from models.dev, or: * your config, ^ ama's catalog, ~ the default."
+_LEGEND = phrase("Values are from models.dev, or: * your config, ^ ama's catalog, ~ the default.")
 
 
 def _origins(model: Model) -> dict[str, str]:
@@ -61,7 +63,7 @@ def model_json(model: Model) -> dict[str, Any]:
 
 def price_text(model: Model) -> str:
     if model.prices is None:
-        return "plan" if model.subscription else "$?"
+        return phrase("plan") if model.subscription else "$?"
     return f"${model.prices.base.input:.4g}/{model.prices.base.output:.4g}"
 
 
@@ -69,27 +71,29 @@ def _facts(model: Model) -> dict[str, str]:
     return {
         "contextWindow": tokens(model.context_window),
         "maxTokens": tokens(model.max_tokens),
-        "input": "yes" if model.accepts_images else "no",
-        "reasoning": "yes" if model.reasoning else "no",
+        "input": yes_no(model.accepts_images),
+        "reasoning": yes_no(model.reasoning),
         "cost": price_text(model),
     }
 
 
-_FACT_HEADINGS = ("CONTEXT", "OUTPUT", "IMAGES", "THINKS", "$/M IN/OUT")
+_HEADINGS = translatable(
+    ("MODEL", "CHANNEL", "CONTEXT", "OUTPUT", "IMAGES", "THINKS", "$/M IN/OUT", "KEY", "")
+)
 
 
 def say_models(listing: Iterable["ListedModel"]) -> None:
     def row(listed: "ListedModel") -> list[str]:
         model, origins = listed.model, _origins(listed.model)
         marked = (
-            text if "?" in text else text + _MARKS[origins[field]]
+            text if "?" in text else translate(text) + _MARKS[origins[field]]
             for field, text in _facts(model).items()
         )
-        notes = filter(None, [model.status, None if model.calls_tools else "no tools"])
+        notes = filter(None, [model.status, None if model.calls_tools else tr("no tools")])
         name = f"{model.provider}/{model.id}"
         return [name, model.channel or "-", *marked, listed.key.description, ", ".join(notes)]
 
-    say_table(("MODEL", "CHANNEL", *_FACT_HEADINGS, "KEY", ""), map(row, listing))
+    say_table(_HEADINGS, map(row, listing))
     note(_LEGEND)
 
 
@@ -97,7 +101,7 @@ def say_origins(model: Model) -> None:
     facts = _facts(model) | {"input": "text, image" if model.accepts_images else "text"}
     origins = _origins(model)
     rows = ((field, text, origins[field]) for field, text in facts.items())
-    say_table(("FIELD", "VALUE", "FROM"), rows)
+    say_table(translatable(("FIELD", "VALUE", "FROM")), rows)
 
 
 def provider_json(listed: "ListedProvider") -> dict[str, Any]:
@@ -126,4 +130,4 @@ def say_providers(listing: Iterable["ListedProvider"]) -> None:
         for each in map(provider_json, listing)
         for c in each["channels"]
     )
-    say_table(("PROVIDER", "CHANNEL", "PROTOCOL", "ADDRESS", "FROM", "KEY"), rows)
+    say_table(translatable(("PROVIDER", "CHANNEL", "PROTOCOL", "ADDRESS", "FROM", "KEY")), rows)

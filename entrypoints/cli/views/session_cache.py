@@ -4,31 +4,42 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ama.application.reports.spending import CacheReport
-from ama.cli.views.figures import WIDTH, local_time, spent, wrapped
+from ama.cli.views.figures import WIDTH, local_time, request_count, spent, wrapped
 from ama.cli.views.stats import fact_lines, verdict_lines
+from ama.common.columns import ljust, rjust
+from ama.common.language import tr
 from ama.common.presenter import explain_miss
+from ama.domain.phrase import phrase, translatable
 from ama.domain.report.bill import REPLY, WARMING, BilledRequest, Spend
-from ama.domain.units import counted, duration, tokens
+from ama.domain.units import duration, tokens
 from ama.domain.usage import Usage
 
 _INKS = "░▓█"
+_HEADINGS = translatable(
+    ("#", "gap", "░ read  ▓ written  █ full price", "read", "written", "full", "cost")
+)
 _BAR = 33
 _NOTE = " " * 14
 
 
 def cache_lines(report: CacheReport) -> Iterator[str]:
     header, requests, stats = report.header, report.requests, report.stats
-    yield from wrapped(f"Session {header.id} · {local_time(header.timestamp)}")
+    yield from wrapped(tr("Session {id} · {time}", id=header.id, time=local_time(header.timestamp)))
     if not requests:
-        yield "It has sent no request."
+        yield tr("It has sent no request.")
         return
     yield from wrapped(requests[0].model)
     yield ""
-    yield _row("#", "gap", "░ read  ▓ written  █ full price", "read", "written", "full", "cost")
+    yield _row(*map(tr, _HEADINGS))
     yield "─" * WIDTH
     yield from _requests(requests)
     for subtask in report.subtasks:
-        yield _row("", "", f"↳ a sub-task: {counted(len(subtask), 'request')}", *_figures(subtask))
+        yield _row(
+            "",
+            "",
+            tr("↳ a sub-task: {requests}", requests=request_count(len(subtask))),
+            *_figures(subtask),
+        )
     yield "─" * WIDTH
     total = stats.total
     counts = map(_count, (total.cache_read, total.cache_write, total.input))
@@ -37,7 +48,7 @@ def cache_lines(report: CacheReport) -> Iterator[str]:
     if stats.what_if:
         yield from verdict_lines(stats.what_if)
     for reason in stats.skipped:
-        yield from wrapped(f"A sub-task is left out: {reason}")
+        yield from wrapped(phrase("A sub-task is left out: {reason}", reason=reason))
 
 
 def _requests(requests: Sequence[BilledRequest]) -> Iterator[str]:
@@ -60,24 +71,28 @@ def _requests(requests: Sequence[BilledRequest]) -> Iterator[str]:
 
 
 def _warmings(run: list[BilledRequest]) -> str:
-    return _row("", "", f"↻ kept warm by {counted(len(run), 'request')}", *_figures(run))
+    return _row(
+        "", "", tr("↻ kept warm by {requests}", requests=request_count(len(run))), *_figures(run)
+    )
 
 
 def _note(request: BilledRequest, before: BilledRequest | None) -> str | None:
     record = request.cache
     if request.kind != REPLY:
-        return f"A {request.kind} request."
+        return tr("A {kind} request.", kind=request.kind)
     if request.usage.estimated and not (record and record.miss):
-        return "Estimated, because the server did not report all of it."
+        return tr("Estimated, because the server did not report all of it.")
     if record is None:
         return None
     if record.miss:
-        return f"Miss: {explain_miss(record.miss)}"
+        return tr("Miss: {cause}", cause=explain_miss(record.miss))
     if record.state == "silent" and not (
         before and before.cache and before.cache.state == "silent"
     ):
-        return "This endpoint does not report its cache, so misses cannot be seen."
-    return "A new start, no miss: the context was rewritten." if record.reset and before else None
+        return tr("This endpoint does not report its cache, so misses cannot be seen.")
+    return (
+        tr("A new start, no miss: the context was rewritten.") if record.reset and before else None
+    )
 
 
 def _stacked_bar(usage: Usage, largest: int) -> str:
@@ -102,6 +117,5 @@ def _count(count: int) -> str:
 
 
 def _row(number: str, gap: str, drawn: str, *figures: str) -> str:
-    read, written, full, cost = figures
-    start = f"{number:>4}{gap:>8}  {drawn:<{_BAR}}"
-    return f"{start}{read:>7}{written:>9}{full:>7}{cost:>10}".rstrip()
+    start = f"{number:>4}{rjust(gap, 8)}  {ljust(drawn, _BAR)}"
+    return (start + "".join(map(rjust, figures, (7, 9, 7, 10)))).rstrip()

@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from ama.application.ports.session_archive import SessionSummary
 from ama.application.ports.sessions import StoredSession
 from ama.cli.views.figures import cell, local_time
+from ama.common.language import tr
 
 _SHORT_ID = 8
 _FOLDER = 24
@@ -24,15 +25,15 @@ def session_lines(
     id_width = max(2, *map(cell_len, ids))
 
     def row(session_id: str, used: str, folder: str, topic: str) -> str:
-        start = f"{cell(session_id, id_width)}  {used:<16}  "
+        start = f"{cell(session_id, id_width)}  {cell(used, 16)}  "
         start += f"{cell(folder, _FOLDER, keep_end=True)}  " if folders else ""
         return (start + cell(topic, max(_LEAST_TOPIC, width - cell_len(start)))).rstrip()
 
-    yield row("ID", "LAST USED", "FOLDER", "NAME OR FIRST PROMPT")
+    yield row("ID", tr("LAST USED"), tr("FOLDER"), tr("NAME OR FIRST PROMPT"))
     for session_id, session in zip(ids, sessions, strict=True):
         topic = session.name or session.first_prompt
         if session.is_subtask:
-            topic = f"(sub-task) {topic}"
+            topic = tr("(sub-task) {topic}", topic=topic)
         yield row(session_id, local_time(session.modified_at), session.cwd, topic)
 
 

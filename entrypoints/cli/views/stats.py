@@ -2,24 +2,30 @@
 
 from collections.abc import Iterator
 
-from ama.cli.views.figures import bar, cell, lost, spent, wrapped
+from ama.cli.views.figures import bar, cell, lost, request_count, spent, wrapped
+from ama.common.columns import ljust, rjust
+from ama.common.language import tr
+from ama.domain.phrase import plural, translatable
 from ama.domain.report.replay import WhatIf
 from ama.domain.report.stats import Stats
-from ama.domain.units import counted, dollars, percent, tokens
+from ama.domain.units import dollars, percent, tokens
 
-_CAUSES = {
-    "idle": "expired in a gap",
-    "prefix_changed": "prefix changed",
-    "model_changed": "model changed",
-    "subtask": "dropped in a sub-task",
-    "evicted": "dropped by the server",
-}
+_CAUSES = translatable(
+    {
+        "idle": "expired in a gap",
+        "prefix_changed": "prefix changed",
+        "model_changed": "model changed",
+        "subtask": "dropped in a sub-task",
+        "evicted": "dropped by the server",
+    }
+)
+_GROUPINGS = translatable({"day": "By day", "model": "By model", "project": "By project"})
 _NAME = 26
 _BAR = 18
 
 
 def stats_lines(stats: Stats) -> Iterator[str]:
-    yield from _fact("Sessions", f"{stats.sessions:,}")
+    yield from _fact(tr("Sessions"), f"{stats.sessions:,}")
     yield from fact_lines(stats)
     yield from _groups(stats)
     if stats.lost:
@@ -33,91 +39,116 @@ def stats_lines(stats: Stats) -> Iterator[str]:
 def fact_lines(stats: Stats) -> Iterator[str]:
     total, warming = stats.total, stats.warming
     if paid := total.requests - total.subscription_requests:
-        parts = [f"{spent(total)} on {counted(paid, 'request')}"]
+        parts = [tr("{cost} on {requests}", cost=spent(total), requests=request_count(paid))]
         if total.unpriced_requests:
-            parts.append(f"{total.unpriced_requests:,} with no price")
+            parts.append(tr("{count:,} with no price", count=total.unpriced_requests))
         if total.estimated_requests:
-            parts.append(f"{total.estimated_requests:,} estimated")
-        yield from _fact("Spent", ", ".join(parts))
+            parts.append(tr("{count:,} estimated", count=total.estimated_requests))
+        yield from _fact(tr("Spent"), ", ".join(parts))
     if total.subscription_requests:
-        requests = counted(total.subscription_requests, "request")
+        requests = request_count(total.subscription_requests)
         used = tokens(total.subscription_tokens)
-        yield from _fact("Plan", f"{requests} and {used} tokens on a subscription")
+        yield from _fact(
+            tr("Plan"),
+            tr("{requests} and {used} tokens on a subscription", requests=requests, used=used),
+        )
     if total.hit_rate is None:
-        yield from _fact("Hit rate", "— (the cache was not reported)")
+        yield from _fact(tr("Hit rate"), tr("— (the cache was not reported)"))
         return
-    read = f"{tokens(total.cache_read)} read of {tokens(total.prompt_tokens)} prompt tokens"
-    yield from _fact("Hit rate", f"{percent(total.hit_rate)}: {read}")
-    misses = counted(sum(loss.misses for loss in stats.lost.values()), "miss", "misses")
+    hits = tr(
+        "{rate}: {read} read of {total} prompt tokens",
+        rate=percent(total.hit_rate),
+        read=tokens(total.cache_read),
+        total=tokens(total.prompt_tokens),
+    )
+    yield from _fact(tr("Hit rate"), hits)
+    misses = sum(loss.misses for loss in stats.lost.values())
     missed = tokens(sum(loss.missed_tokens for loss in stats.lost.values()))
-    loss = f"{lost(*stats.lost.values())} to {misses} ({missed} tokens)"
-    yield from _fact("Lost", loss if stats.lost else "nothing: no misses")
-    warmings = f"{counted(warming.requests, 'request')} for {spent(warming)}"
-    yield from _saving("Warming", stats.saved.warming_usd, warmings)
-    yield from _saving("Retention", stats.saved.retention_usd, "its dearer writes")
-    yield from _saving("Pruning", stats.saved.pruning_usd, "its rewrites and what was read back")
+    loss = plural(
+        "{cost} to {count:,} miss ({tokens} tokens)",
+        "{cost} to {count:,} misses ({tokens} tokens)",
+        misses,
+        cost=lost(*stats.lost.values()),
+        tokens=missed,
+    )
+    yield from _fact(tr("Lost"), loss if stats.lost else tr("nothing: no misses"))
+    warmings = tr(
+        "{requests} for {cost}", requests=request_count(warming.requests), cost=spent(warming)
+    )
+    yield from _saving(tr("Warming"), stats.saved.warming_usd, warmings)
+    yield from _saving(tr("Retention"), stats.saved.retention_usd, tr("its dearer writes"))
+    yield from _saving(
+        tr("Pruning"), stats.saved.pruning_usd, tr("its rewrites and what was read back")
+    )
 
 
 def _saving(measure: str, net_usd: float | None, costs: str) -> list[str]:
     if net_usd is None:
         return []
+    amount = dollars(abs(net_usd))
     if net_usd < 0:
-        return _fact(measure, f"cost {dollars(-net_usd)} more than it saved, counting {costs}")
-    return _fact(measure, f"saved {dollars(net_usd)}, counting {costs}")
+        net = tr("cost {amount} more than it saved, counting {costs}", amount=amount, costs=costs)
+    else:
+        net = tr("saved {amount}, counting {costs}", amount=amount, costs=costs)
+    return _fact(measure, net)
 
 
 def verdict_lines(what_if: WhatIf) -> Iterator[str]:
     best = what_if.cheapest
     if best.current:
-        yield from _fact("Settings", "yours are the cheapest for these requests")
+        yield from _fact(tr("Settings"), tr("yours are the cheapest for these requests"))
         return
     current = next(outcome for outcome in what_if.outcomes if outcome.current)
     saving = dollars(current.prompt_usd - best.prompt_usd)
-    yield from _fact("Settings", f"this line in config.json would cost {saving} less than yours:")
+    yield from _fact(
+        tr("Settings"),
+        tr("this line in config.json would cost {saving} less than yours:", saving=saving),
+    )
     yield from _fact("", best.config)
 
 
 def _fact(label: str, text: str) -> list[str]:
-    return wrapped(text, label.ljust(10))
+    return wrapped(text, ljust(label, 10))
 
 
 def _row(name: str, drawn: str, money: str, *figures: str) -> str:
-    rest = "".join(f" {figure:>7}" for figure in figures)
-    return f"{name:<{_NAME}} {drawn:<{_BAR}}{money:>11}{rest}".rstrip()
+    rest = "".join(f" {rjust(figure, 7)}" for figure in figures)
+    return f"{cell(name, _NAME, keep_end=True)} {drawn:<{_BAR}}{rjust(money, 11)}{rest}".rstrip()
 
 
 def _groups(stats: Stats) -> Iterator[str]:
     yield ""
-    yield _row(f"By {stats.by}", "", "spent", "calls", "prompt", "hits")
+    yield _row(tr(_GROUPINGS[stats.by]), "", tr("spent"), tr("calls"), tr("prompt"), tr("hits"))
     dearest = max((spend.priced_usd for spend in stats.groups.values()), default=0.0)
     for name, spend in stats.groups.items():
         used = tokens(spend.prompt_tokens)
         drawn = bar(spend.priced_usd, dearest, _BAR)
         figures = (spent(spend), f"{spend.requests:,}", used, percent(spend.hit_rate))
-        # Already as wide as it shows, which `str.ljust` cannot judge for wide characters.
-        yield cell(name, _NAME, keep_end=True) + _row("", drawn, *figures)[_NAME:]
+        yield _row(name, drawn, *figures)
 
 
 def _losses(stats: Stats) -> Iterator[str]:
     yield ""
-    yield _row("Misses by cause", "", "lost", "misses", "tokens")
+    yield _row(tr("Misses by cause"), "", tr("lost"), tr("misses"), tr("tokens"))
     dearest = max(loss.priced_usd for loss in stats.lost.values())
     for cause, loss in stats.lost.items():
         drawn = bar(loss.priced_usd, dearest, _BAR)
         yield _row(
-            _CAUSES[cause], drawn, lost(loss), f"{loss.misses:,}", tokens(loss.missed_tokens)
+            tr(_CAUSES[cause]), drawn, lost(loss), f"{loss.misses:,}", tokens(loss.missed_tokens)
         )
 
 
 def _what_if(what_if: WhatIf) -> Iterator[str]:
     yield ""
-    yield f"Prompts and warming of {counted(what_if.requests, 'request')}, replayed"
-    yield _row("retention  warming", "", "cost")
+    yield tr(
+        "Prompts and warming of {requests}, replayed", requests=request_count(what_if.requests)
+    )
+    yield _row(tr("retention  warming"), "", tr("cost"))
     dearest = max(what_if.billed_usd, *(outcome.prompt_usd for outcome in what_if.outcomes))
-    yield _row("as billed", bar(what_if.billed_usd, dearest, _BAR), dollars(what_if.billed_usd))
+    yield _row(tr("as billed"), bar(what_if.billed_usd, dearest, _BAR), dollars(what_if.billed_usd))
     for outcome in what_if.outcomes:
         name = f"{outcome.retention or 'auto':<11}{outcome.warming}"
-        applies = {"yours": outcome.current, "cheapest": outcome is what_if.cheapest}
+        applies = {tr("yours"): outcome.current, tr("cheapest"): outcome is what_if.cheapest}
         marks = [mark for mark in applies if applies[mark]]
         row = _row(name, bar(outcome.prompt_usd, dearest, _BAR), dollars(outcome.prompt_usd))
         yield f"{row}  ← {', '.join(marks)}" if marks else row

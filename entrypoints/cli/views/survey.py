@@ -2,20 +2,42 @@
 
 import shutil
 import sys
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
-from ama.cli.output import note, say, say_table
+from ama.cli.output import note, say, say_table, yes_no
 from ama.cli.views.models import model_json, price_text
+from ama.common.columns import wrap
+from ama.common.language import tr, translate
+from ama.domain.phrase import joined, phrase, plural, translatable
 from ama.domain.relays.discovery import ModelResult, ProbeReport
-from ama.domain.units import counted, tokens
+from ama.domain.units import tokens
 
-_HEADINGS = (
-    *("MODEL", "CHANNELS", "CONTEXT", "OUTPUT", "IMAGES", "THINKS", "TOOLS", "$/M IN/OUT"),
-    *("MATCH", "STATUS"),
+_HEADINGS = translatable(
+    (
+        "MODEL",
+        "CHANNELS",
+        "CONTEXT",
+        "OUTPUT",
+        "IMAGES",
+        "THINKS",
+        "TOOLS",
+        "$/M IN/OUT",
+        "MATCH",
+        "STATUS",
+    )
+)
+_STATUSES = translatable(
+    {
+        "passed": "passed",
+        "failed": "failed",
+        "not probed": "not probed",
+        "known": "known",
+        "no tools": "no tools",
+        "no channel": "no channel",
+    }
 )
 _LEAST_NEEDED = ("MATCH", "OUTPUT", "TOOLS", "IMAGES", "THINKS", "CONTEXT", "$/M IN/OUT")
 _SHOWN_IDS = 3
@@ -26,7 +48,7 @@ def wrapped(text: str) -> str:
     if not sys.stdout.isatty():
         return text
     width = shutil.get_terminal_size().columns
-    return textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(wrap(translate(text), width))
 
 
 def say_survey(report: ProbeReport, *, all_reasons: bool = True) -> None:
@@ -37,32 +59,58 @@ def say_survey(report: ProbeReport, *, all_reasons: bool = True) -> None:
     for finding in report.findings:
         for channel, probe in finding.probes.items():
             if probe.reason and (all_reasons or finding.status != "passed"):
-                say(wrapped(f"{finding.model.id}@{channel} {probe.verdict}: {probe.reason}"))
+                outcome = f"{finding.model.id}@{channel} {tr(_STATUSES[probe.verdict])}"
+                say(wrapped(joined((outcome, probe.reason), ": ")))
     if any(each.model.origins.get("prices") == "models.dev" for each in report.findings):
-        note("Matched prices are the vendor's, from models.dev. A relay may charge others.")
+        note(phrase("Matched prices are the vendor's, from models.dev. A relay may charge others."))
     note_remarks(report)
 
 
 def note_remarks(report: ProbeReport) -> None:
     listing = report.listing
     if listing.repeats:
-        note(f"Ignored {counted(listing.repeats, 'repeated id')}.")
+        note(
+            plural(
+                "Ignored {count:,} repeated id.", "Ignored {count:,} repeated ids.", listing.repeats
+            )
+        )
     if listing.unusable:
         shown = ", ".join(f"{model_id[:40]!a}" for model_id in listing.unusable[:_SHOWN_IDS])
-        _warn(f"Left out {counted(len(listing.unusable), 'id')} that nobody could type: {shown}")
+        _warn(
+            plural(
+                "Left out {count:,} id that nobody could type: {ids}",
+                "Left out {count:,} ids that nobody could type: {ids}",
+                len(listing.unusable),
+                ids=shown,
+            )
+        )
     if disputed := [
         each.model.id for each in report.findings if each.match and each.match.disputed
     ]:
         _warn(
-            f"models.dev gives differing limits for {counted(len(disputed), 'model')} "
-            f"({', '.join(disputed[:_SHOWN_IDS])}). The majority counts; `modelsDev` picks another."
+            plural(
+                "models.dev gives differing limits for {count:,} model ({ids}). "
+                "The majority counts; `modelsDev` picks another.",
+                "models.dev gives differing limits for {count:,} models ({ids}). "
+                "The majority counts; `modelsDev` picks another.",
+                len(disputed),
+                ids=", ".join(disputed[:_SHOWN_IDS]),
+            )
         )
     if report.probing_s is not None:
         verdicts = [probe.verdict for each in report.findings for probe in each.probes.values()]
-        totals = (f"{verdicts.count(each)} {each}" for each in ("passed", "failed", "not probed"))
-        note(f"Probing took {report.probing_s:.1f} s: {', '.join(totals)}.")
+        note(
+            phrase(
+                "Probing took {seconds:.1f} s: "
+                "{passed} passed, {failed} failed, {rest} not probed.",
+                seconds=report.probing_s,
+                passed=verdicts.count("passed"),
+                failed=verdicts.count("failed"),
+                rest=verdicts.count("not probed"),
+            )
+        )
     if report.stopped_by:
-        _warn(f"Probing stopped early. {report.stopped_by}")
+        _warn(phrase("Probing stopped early. {reason}", reason=report.stopped_by))
 
 
 def finding_json(finding: ModelResult) -> dict[str, Any]:
@@ -81,7 +129,7 @@ def finding_json(finding: ModelResult) -> dict[str, Any]:
 
 
 def _warn(text: str) -> None:
-    note(wrapped(f"warning: {text}"))
+    note(wrapped(phrase("warning: {text}", text=text)))
 
 
 def _table(findings: Sequence[ModelResult]) -> list[tuple[str, ...]]:
@@ -92,7 +140,8 @@ def _table(findings: Sequence[ModelResult]) -> list[tuple[str, ...]]:
         return {column[0]: column for column in zip(_HEADINGS, *rows, strict=True)}
 
     def fits(columns: dict[str, tuple[str, ...]]) -> bool:
-        width = sum(max(map(cell_len, column)) + 2 for column in columns.values()) - 2
+        shown = ((tr(heading), *map(translate, cells)) for heading, *cells in columns.values())
+        width = sum(max(map(cell_len, column)) + 2 for column in shown) - 2
         return not sys.stdout.isatty() or width <= shutil.get_terminal_size().columns
 
     columns = columns_of(brief=False)
@@ -114,7 +163,7 @@ def _row(finding: ModelResult, *, brief: bool) -> list[str]:
         f"{names[0]} +{len(names) - 1}" if brief and len(names) > 1 else ",".join(names) or "-",
         tokens(model.context_window),
         tokens(model.max_tokens),
-        *(("yes" if able else "no") if described else "?" for able in abilities),
+        *(yes_no(able) if described else "?" for able in abilities),
         price_text(model),
         _match_text(finding),
         _status_text(finding),
@@ -123,14 +172,15 @@ def _row(finding: ModelResult, *, brief: bool) -> list[str]:
 
 def _match_text(finding: ModelResult) -> str:
     if finding.described_by_server:
-        return "server"
+        return phrase("server")
     if finding.match is None:
-        return "unmatched"
-    return finding.match.method + (", normalized" if finding.match.normalized else "")
+        return phrase("unmatched")
+    method = finding.match.method
+    return phrase("{method}, normalized", method=method) if finding.match.normalized else method
 
 
 def _status_text(finding: ModelResult) -> str:
     verdicts = {probe.verdict for probe in finding.probes.values()} - {"not probed"}
     if finding.status != "known" or not verdicts:
-        return finding.status
-    return "known, passed" if "passed" in verdicts else "known, failed"
+        return phrase(_STATUSES[finding.status])
+    return phrase("known, passed") if "passed" in verdicts else phrase("known, failed")

@@ -96,6 +96,7 @@ def _file_type(given: Any) -> _Arguments:
     return {"glob": f"*.{{{endings}}}" if "," in endings else f"*.{endings}"}
 
 
+_STOPS_JOB = ("killshell", "killbash")
 _FILE = {"filepath": "path", "absolutepath": "path"}
 _FOLDER = {"dirpath": "path", "filepath": "path"}
 
@@ -120,13 +121,13 @@ TOOLS: Mapping[str, _Spellings] = {
     "bash": _Spellings(
         (
             *("shell", "shellcommand", "localshell", "execcommand", "runshellcommand"),
-            *("writestdin", "bashoutput"),
+            *("writestdin", "bashoutput", *_STOPS_JOB),
         ),
         {
             **dict.fromkeys(("command", "cmd"), _command),
             **dict.fromkeys(("workdir", "workingdirectory", "directory", "dirpath"), "cwd"),
             **dict.fromkeys(("runinbackground", "isbackground"), "background"),
-            **dict.fromkeys(("sessionid", "bashid"), "job"),
+            **dict.fromkeys(("sessionid", "bashid", "shellid"), "job"),
             **dict.fromkeys(
                 ("dangerouslydisablesandbox", "withescalatedpermissions"), "outsideSandbox"
             ),
@@ -157,7 +158,9 @@ TOOLS: Mapping[str, _Spellings] = {
             "casesensitive": _choice({True: {}, False: {"ignoreCase": True}}),
             "fixedstrings": "literal",
             "namesonly": "filesOnly",
-            "outputmode": _choice({"content": {}, "files_with_matches": {"filesOnly": True}}),
+            "outputmode": _choice(
+                {"content": {}, "files_with_matches": {"filesOnly": True}, "count": {"count": True}}
+            ),
             "n": _already(True),
             "offset": _already(0),
             **dict.fromkeys(("multiline", "noignore", "o"), _already(False)),
@@ -204,7 +207,12 @@ def respelled(call: ToolCall, tools: Iterable[ToolSpec]) -> ToolCall:
     spec = specs.get(name) or ToolSpec(name, "", {})
     if name == "bash" and "apply_patch" in names and (patch := _patch_in(call.arguments, spec)):
         return replace(call, name="apply_patch", arguments={"input": patch})
-    return replace(call, name=name, arguments=own_arguments(call.arguments, spec))
+    if name not in names and "bash" in names and (listing := _as_listing(call)):
+        return replace(call, name="bash", arguments=listing)
+    arguments = own_arguments(call.arguments, spec)
+    if name == "bash" and any(word in _plain(call.name) for word in _STOPS_JOB):
+        arguments = {**arguments, "stop": True}
+    return replace(call, name=name, arguments=arguments)
 
 
 def tool_meant(name: str, tools: Iterable[str]) -> str | None:
@@ -272,6 +280,14 @@ def _with_edit_list(arguments: dict[str, Any], spec: ToolSpec) -> _Arguments:
         items = [{n: v for n, v in each.items() if n != "replaceAll"} for each in items]
         arguments |= {"replaceAll": True} if wishes[0] else {}
     return arguments | {"edits": items}
+
+
+def _as_listing(call: ToolCall) -> _Arguments | None:
+    """The command that does the work of `ls`, which is off by default."""
+    arguments = own_arguments(call.arguments, ToolSpec("ls", "", {}))
+    if not tool_meant(call.name, ["ls"]) or arguments.keys() - {"path"}:
+        return None
+    return {"command": "ls -Ap", "cwd": arguments.get("path", ".")}
 
 
 def _patch_in(given: _Arguments, bash: ToolSpec) -> str | None:

@@ -3,13 +3,14 @@
 import os
 import re
 
+import yaml
+
 from ama.domain.phrase import phrase
 from ama.domain.resources.prompts import Skill, Template
 from ama.domain.text import one_line, well_formed
 
 _FRONT_MATTER = r"(?ms)\s*---[ \t]*\n(.*?)^---[ \t]*$"
 _ENTRY = r"(?m)^(name|description|disable-model-invocation)[ \t]*:(.*(?:\n[ \t].*|\n(?=\n))*)"
-_PLAIN_LINE = r"[ \t]*\w[^#\n]*\n*"
 _MAX_DESCRIPTION_CHARS = 1536
 
 
@@ -25,10 +26,6 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
 
 def _yaml_text(raw: str) -> str:
     """The text that a YAML value stands for. People also write `a: b` or `[a] b` unquoted."""
-    if re.fullmatch(_PLAIN_LINE, raw):  # It stands for itself, which saves importing PyYAML.
-        return raw
-    import yaml
-
     # These loaders build only text, lists and mappings, so `name: no` stays text. The one in C
     # is ten times as fast, but deep nesting would overflow its stack.
     is_fast = yaml.__with_libyaml__ and len(raw) <= _MAX_DESCRIPTION_CHARS

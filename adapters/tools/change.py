@@ -12,12 +12,12 @@ from ama.adapters.tools.replace import replace
 from ama.adapters.tools.specs import Edit, Write
 from ama.adapters.tools.text_file import (
     BOM,
-    LINE_CUT,
     encoding_of,
     has_undecoded,
     lossless_errors,
     newline_of,
     open_regular,
+    refuse_copied_marks,
     with_notes,
 )
 from ama.adapters.tools.workspace import Workspace, refuse_mask
@@ -74,14 +74,12 @@ def whole_text(content: str, path: str, workspace: Workspace) -> Rewrite:
             return content, ""
         workspace.require_seen(path)
         if path in workspace.out_of_view:
-            raise ToolError(f"Your read of {name} was pruned. Read it again, or use edit.")
+            raise ToolError(f"{name} has left your context. Read it from its start, or use edit.")
         if has_undecoded(old):
             raise ToolError(
                 f"{name} is not UTF-8, so writing it whole would lose characters. "
                 "Use edit for its ASCII text, or bash with the file's own encoding."
             )
-        if LINE_CUT in content and LINE_CUT not in old:
-            raise ToolError("The content holds a line that read had cut short. Use edit.")
         if newline_of(old) == "\r\n":
             return content.replace("\r\n", "\n").replace("\n", "\r\n"), ""
         return content, ""
@@ -194,6 +192,7 @@ def rewritten(path: str, rewrite: Rewrite, workspace: Workspace) -> Change:
         raise ToolError(f"{path} is not valid {encoding}. Use bash to change it.") from error
     bom, old = (BOM, old[1:]) if old.startswith(BOM) else ("", old)
     new, note = rewrite(None if before is None else old)
+    refuse_copied_marks(old, new)
     after = (bom + new.removeprefix(bom)).encode(encoding, lossless_errors(encoding))
     if before not in (None, after) and not os.access(path, os.W_OK):
         raise ToolError(f"{workspace.shown(path)} is read-only.")

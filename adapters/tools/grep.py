@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -31,8 +32,8 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
         arguments.pattern,
         arguments.literal,
         arguments.ignore_case,
-        0 if arguments.files_only else arguments.context,
-        arguments.files_only,
+        0 if arguments.files_only or arguments.count else arguments.context,
+        arguments.files_only and not arguments.count,
     )
 
     async def run(context: ToolContext) -> ToolOutput:
@@ -82,7 +83,9 @@ class _Hits:
     """The matching lines that may be shown, up to the limit and the room for a result."""
 
     def __init__(self, arguments: Grep, shows: Callable[[str], bool], workspace: Workspace) -> None:
-        self._files_only = arguments.files_only
+        self._files_only = arguments.files_only or arguments.count
+        self._shows_counts = arguments.count
+        self._counts = Counter[str]()
         self._shows = shows
         self._workspace = workspace
         self._matches_left = arguments.limit or DEFAULT_LIMIT
@@ -96,6 +99,9 @@ class _Hits:
             return False
         name, number, mark = self._workspace.shown(path), int(parts[2]), parts[3].decode()
         line = name = well_formed(name)
+        self._counts[name] += 1
+        if self._files_only and self._counts[name] > 1:
+            return False
         if not self._files_only:
             text = record[parts.end() :].decode(errors="replace").removesuffix("\r")
             text = clip_line(text, MAX_LINE_CHARS, self._workspace.secrets)
@@ -108,4 +114,7 @@ class _Hits:
         return self.is_full
 
     def lines(self) -> list[str]:
-        return [line for _, _, line in sorted(self._found)]
+        found = sorted(self._found)
+        if self._shows_counts:
+            return [f"{name}:{self._counts[name]}" for name, _, _ in found]
+        return [line for _, _, line in found]

@@ -56,7 +56,8 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             else:
                 output = _whole(text, path, status.st_size)
         workspace.note_seen(path, status)
-        workspace.out_of_view.discard(path)
+        if arguments.offset <= 1:
+            workspace.out_of_view.discard(path)
         return output
 
     async def run(context: ToolContext) -> ToolOutput:

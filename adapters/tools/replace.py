@@ -8,6 +8,7 @@ from functools import cache, partial
 from itertools import accumulate, chain, islice
 
 from ama.adapters.tools.text_file import has_undecoded, newline_of
+from ama.domain.conversation.reads import line_number
 from ama.domain.errors import ToolError
 from ama.domain.patch import Hunk
 from ama.domain.value import value
@@ -113,7 +114,7 @@ def replace(text: str, edits: Sequence[tuple[str, str]], *, everywhere: bool) ->
             if spans := list(islice(found, most + 1)):
                 break
         else:
-            raise ToolError(f"{label} is not in the file. Read it again and copy the text exactly.")
+            raise ToolError(f"{label} is not in the file. {_advice(old.splitlines())}.")
         if len(spans) > most:
             advice = "Use bash" if everywhere else "Quote more around it, or set replaceAll"
             times = f"{most} times" if everywhere else "once"
@@ -172,7 +173,7 @@ def _place(
                 )
             if found:
                 return found[0], fold
-    raise ToolError(f"These lines are not in {name}. Read it again:\n{_quoted(hunk)}")
+    raise ToolError(f"These lines are not in {name}. {_advice(hunk.old)}:\n{_quoted(hunk)}")
 
 
 def _anchor_line(anchors: Sequence[str], lines: Sequence[str], done: int) -> int | None:
@@ -185,6 +186,12 @@ def _anchor_line(anchors: Sequence[str], lines: Sequence[str], done: int) -> int
         if (at := next(chain(whole, partly), None)) is None:
             break
     return at
+
+
+def _advice(missing: Sequence[str]) -> str:
+    if any(map(line_number, missing)):
+        return "Leave out the number and tab that read puts before some lines"
+    return "Read it again and copy the text exactly"
 
 
 def _quoted(hunk: Hunk) -> str:

@@ -71,6 +71,7 @@ class Grep:
     files_only: bool = False
     context: int = 0
     limit: int = 0
+    count: bool = field(default=False, metadata=_HIDDEN)
 
 
 @value

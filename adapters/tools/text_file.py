@@ -9,11 +9,18 @@ from typing import BinaryIO
 
 from ama.application.ports.tools import ToolOutput
 from ama.domain.conversation.messages import Content, Text
+from ama.domain.conversation.reads import NUMBERED_EVERY, line_number
 from ama.domain.errors import ToolError
 from ama.domain.secrets import Secrets
 
 BOM = "\ufeff"
 HEAD_BYTES = 8192
+_LINE_CUT = "… [line cut]"
+_LEFT_OUT = (
+    r"(?m)^\[(?:Lines \d+-\d+ are the same as .*|The (?:\d+ )?lines? above occurs? \d+ times .*"
+    rf"|.*More follows: use offset=\d+\.)](?=\r?$)|{re.escape(_LINE_CUT)}"
+)
+"""The notes that stand for text which a result does not show."""
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -51,13 +58,34 @@ def newline_of(text: str) -> str:
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
-LINE_CUT = "… [line cut]"
-
-
 def clip_line(line: str, max_chars: int, secrets: Secrets) -> str:
     """Masks first, so that the cut leaves no half of a secret."""
     masked = secrets.mask(line)
-    return masked if len(masked) <= max_chars else masked[:max_chars] + LINE_CUT
+    return masked if len(masked) <= max_chars else masked[:max_chars] + _LINE_CUT
+
+
+def refuse_copied_marks(old: str, new: str) -> None:
+    """A model that copies from a result can take ama's notes and line numbers along."""
+    if notes := set(re.findall(_LEFT_OUT, new)) - set(re.findall(_LEFT_OUT, old)):
+        raise ToolError(
+            f"{min(notes)!r} stands for text that a result left out, and writing it would lose "
+            "that text. Use edit on the text around it."
+        )
+    if line := _copied_with_number(*(re.split(r"\r?\n", text) for text in (old, new))):
+        raise ToolError(f"{line[:80]!r} starts with a line number from read. Leave those out.")
+
+
+def _copied_with_number(old: list[str], new: list[str]) -> str | None:
+    """A new line that looks as `read` shows it. In a table, the lines around it have ids too."""
+    known = set(old)
+    labels = {number: line for line in new if "\t" in line and (number := line_number(line))}
+    for number, line in labels.items():
+        is_old_line = old[number - 1 : number] == [line.partition("\t")[2]]
+        is_in_place = number % NUMBERED_EVERY == 0 and new[number - 1 : number] == [line]
+        is_alone = number - 1 not in labels and number + 1 not in labels
+        if (is_old_line or is_in_place) and is_alone and line not in known:
+            return line
+    return None
 
 
 def take(lines: Iterable[str], limit: int, max_chars: int) -> tuple[list[str], bool]:

@@ -143,7 +143,7 @@ class Workspace:
     sandbox: LazySandbox
     jobs: JobTable = field(default_factory=JobTable)
     out_of_view: set[str] = field(init=False, default_factory=set)
-    """Files whose reads have been pruned. They can still be edited, but not written whole."""
+    """Files whose text has left the context. They can be edited, but not written whole."""
     _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -19,6 +19,7 @@ from ama.domain.conversation.clipping import plan_clipping
 from ama.domain.conversation.compaction import (
     CROWDED,
     Trigger,
+    files_out_of_view,
     find_cut,
     history_tokens,
     is_worth_summarizing,
@@ -147,10 +148,14 @@ class Compactor:
     def _prune(self, edits: list[ContextEdit]) -> bool:
         if edits:
             before = self.transcript.context.tokens
+            self._forget_reads({edit.target_id for edit in edits})
             self.transcript.append_all(edits)
             after = self.transcript.context.tokens
             self.bus.notify(Notice("pruned", {"before": before, "after": after}), "info")
         return bool(edits)
+
+    def _forget_reads(self, entry_ids: set[str]) -> None:
+        self.files.forget_reads(files_out_of_view(self.transcript.context, entry_ids))
 
     async def _try_summary(self, trigger: Trigger) -> bool:
         context = self.transcript.context
@@ -207,5 +212,6 @@ class Compactor:
         files = files_touched(visible[:cut])
         summary = with_file_lists(text, files, state=state)
         first_kept = visible[cut].entry.id if cut < len(visible) else ""
+        self._forget_reads({seen.entry.id for seen in visible[:cut]})
         self.transcript.append(Compaction(summary, first_kept, size, usage, files))
         return CompactionResult(summary, first_kept, size, self.transcript.context.tokens, usage)

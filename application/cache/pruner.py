@@ -11,7 +11,7 @@ from ama.domain.conversation.compaction import CROWDED
 from ama.domain.conversation.entries import ContextEdit, EditReason
 from ama.domain.conversation.messages import text_of
 from ama.domain.conversation.pruned import COPY_SUFFIX
-from ama.domain.conversation.pruning import Output, Outputs, files_out_of_view
+from ama.domain.conversation.pruning import Output, Outputs
 from ama.domain.models.model import Model
 from ama.domain.settings import CompactionSettings
 
@@ -66,7 +66,7 @@ class Pruner:
 
     def _edits(self, for_room: Sequence[Output], for_cost: Sequence[Output]) -> list[ContextEdit]:
         needed = {output.entry_id for output in for_room}
-        edits, gone = [], []
+        edits = []
         for output in (*for_room, *(each for each in for_cost if each.entry_id not in needed)):
             reason: EditReason = "prune" if output.entry_id in needed else "cost"
             text = text_of(output.result.content)
@@ -74,7 +74,4 @@ class Pruner:
             if copy is None and reason == "cost":  # No saving is worth losing the text.
                 break
             edits.append(ContextEdit(output.entry_id, output.note(copy), reason))
-            gone.append(output)
-        if gone:
-            self.files.forget_reads(files_out_of_view(self.transcript.context, gone))
         return edits

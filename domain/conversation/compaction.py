@@ -1,6 +1,6 @@
 """When a conversation must shrink, and which part of it gives way."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from ama.domain.conversation.context import Context, Visible
@@ -12,6 +12,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
+from ama.domain.conversation.reads import path_of
 from ama.domain.conversation.size import text_tokens
 from ama.domain.conversation.summary import summary_tokens
 from ama.domain.models.model import Model
@@ -106,3 +107,18 @@ def unanswered_prompt_at(context: Context) -> int:
         if isinstance(item, AssistantMessage) and not item.failed:
             break
     return len(context.visible)
+
+
+def files_out_of_view(context: Context, going: Collection[str]) -> set[str]:
+    """The files whose text goes with these entries, unless a later one shows it from its start."""
+    lost = set()
+    for seen in context.visible:
+        result = seen.message
+        if not isinstance(result, ToolResultMessage) or result.tool_name not in ("read", "write"):
+            continue
+        if path := path_of(result):
+            if seen.entry.id in going:
+                lost.add(path)
+            elif result.details.get("offset", 1) == 1:
+                lost.discard(path)
+    return lost

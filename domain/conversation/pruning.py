@@ -10,6 +10,7 @@ from ama.domain.conversation.compaction import CROWDED
 from ama.domain.conversation.context import Context, Visible
 from ama.domain.conversation.messages import AssistantMessage, Image, ToolCall, ToolResultMessage
 from ama.domain.conversation.pruned import RECENT_STEPS
+from ama.domain.conversation.reads import path_of
 from ama.domain.resources.prompts import Skill
 from ama.domain.settings import CompactionSettings
 
@@ -116,7 +117,7 @@ class Outputs:
         gain = sum(output.gain_tokens for output in outputs)
         if not self._shortened:
             return gain
-        paths = {_path_of(output.result) for output in outputs}
+        paths = {path_of(output.result) for output in outputs}
         going = {output.number for output in outputs}
         regrown = (more for n, path, more in self._shortened if path in paths and n not in going)
         return gain - sum(regrown)
@@ -158,7 +159,7 @@ class Outputs:
         call, number = self._calls.get(result.tool_call_id), len(self._steps)
         tokens = seen.whole_tokens
         if tokens > seen.tokens:
-            self._shortened.append((number, _path_of(result), tokens - seen.tokens))
+            self._shortened.append((number, path_of(result), tokens - seen.tokens))
         if _is_note(result):
             if not self._prunable:
                 self._settled_tokens = self._tokens
@@ -169,22 +170,9 @@ class Outputs:
         self._totals.append(tokens + (self._totals[-1] if self._totals else 0))
 
     def _is_spared(self, call: ToolCall, result: ToolResultMessage) -> bool:
-        source = f"{call.arguments.get('path')} {call.arguments.get('command')} {_path_of(result)}"
+        source = f"{call.arguments.get('path')} {call.arguments.get('command')} {path_of(result)}"
         is_instruction = any(place in source for place in self._instructions)
         return is_instruction or call.name in self._settings.prune_exclude
-
-
-def files_out_of_view(context: Context, pruned: Sequence[Output]) -> set[str]:
-    """The files that these results showed, unless the model has read or written them since."""
-    going, lost = {output.entry_id for output in pruned}, set()
-    for seen in context.visible:
-        result = seen.message
-        if isinstance(result, ToolResultMessage) and (path := _path_of(result)):
-            if seen.entry.id in going and result.tool_name == "read":
-                lost.add(path)
-            elif result.tool_name in ("read", "write") and not _is_note(result):
-                lost.discard(path)
-    return lost
 
 
 def _places_of(skill: Skill) -> list[str]:
@@ -193,11 +181,6 @@ def _places_of(skill: Skill) -> list[str]:
     if name != "SKILL.md":
         return [skill.location]
     return [each + os.sep for each in (folder, skill.folder) if each]
-
-
-def _path_of(result: ToolResultMessage) -> str | None:
-    path = result.details.get("path") if isinstance(result.details, dict) else None
-    return path if isinstance(path, str) else None
 
 
 def _is_note(result: ToolResultMessage) -> bool:

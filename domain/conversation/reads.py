@@ -36,6 +36,12 @@ def line_number(line: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def path_of(result: ToolResultMessage) -> str | None:
+    """The file that a result read or changed."""
+    path = result.details.get("path") if isinstance(result.details, dict) else None
+    return path if isinstance(path, str) else None
+
+
 class RepeatedReads:
     """Follows the reads in a context, oldest first, and shortens those that repeat others."""
 

@@ -40,6 +40,8 @@ def checked(name, arguments):
             "bash",
             {"command": "x", "background": True},
         ),
+        ("functions.KillShell", {"shell_id": "1"}, "bash", {"job": "1", "stop": True}),
+        ("Grep", {"pattern": "x", "output_mode": "count"}, "grep", {"pattern": "x", "count": True}),
         ("BashOutput", {"bash_id": "1"}, "bash", {"job": "1"}),
         (
             "Grep",
@@ -113,7 +115,7 @@ def test_a_timeout_in_either_unit_and_of_any_size_is_taken(given, ms):
 @pytest.mark.parametrize(
     ("name", "arguments", "named"),
     [
-        ("Grep", {"pattern": "x", "output_mode": "count"}, "output_mode"),
+        ("Grep", {"pattern": "x", "output_mode": "tree"}, "output_mode"),
         ("Grep", {"pattern": "x", "type": "py", "glob": "a*"}, "type"),
         ("exec_command", {"cmd": "x", "tty": True}, "tty"),
         ("bash", {"cmd": "rm a", "command": "ls"}, "cmd"),

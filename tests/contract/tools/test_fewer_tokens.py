@@ -13,6 +13,7 @@ from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import Compaction, ContextEdit, Entry
 from ama.domain.conversation.messages import Text, ToolResultMessage, UserMessage, text_of
 from ama.domain.conversation.reads import numbered
+from ama.domain.errors import ToolError
 from ama.domain.text import clip_middle
 from tests.support.bench import Bench
 
@@ -169,3 +170,39 @@ def test_output_that_only_starts_with_a_number_is_not_taken_for_a_page():
 )  # fmt: skip
 def test_repeated_lines_of_output_are_counted(text, folded):
     assert fold_repeats(text) == folded
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (WHOLE_TEXT, "line number"),
+        (WHOLE_TEXT.replace("value", "worth"), "line number"),
+        (shown(WHOLE, read_of([*LINES, "more"]))[1], "left out"),
+        (fold_repeats("retry\n" * 50), "left out"),
+        ("a\n[More follows: use offset=2.]\n", "left out"),
+        ("a… [line cut]\n", "left out"),
+    ],
+    ids=["numbers", "numbers on changed lines", "same lines", "repeats", "next page", "cut line"],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+async def test_what_a_result_adds_is_never_written_to_a_file(bench, content, cause, newline):
+    file = bench.put("a", newline.join(LINES))
+    await bench.call("read", path="a")
+    with pytest.raises(ToolError, match=cause):
+        await bench.call("write", path="a", content=content)
+    assert file.read_bytes().decode() == newline.join(LINES)
+
+
+async def test_an_edit_that_holds_a_line_number_is_told_so(bench):
+    bench.put("a", "\n".join(LINES))
+    for old, new in ((f"10\t{LINES[9]}", "x"), (LINES[9], f"x\n10\t{LINES[9]}")):
+        with pytest.raises(ToolError, match="number"):
+            await bench.call("edit", path="a", edits=[{"oldText": old, "newText": new}])
+
+
+async def test_a_table_may_be_given_ids(bench):
+    file = bench.put("a", "\n".join(LINES))
+    await bench.call("read", path="a")
+    table = "\n".join(f"{n}\t{line}" for n, line in enumerate(LINES, 1))
+    await bench.call("write", path="a", content=table)
+    assert file.read_text() == table

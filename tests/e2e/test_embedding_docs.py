@@ -1,4 +1,4 @@
-"""The examples of docs/sdk.md and docs/rpc.md run, print what they say, and pass mypy."""
+"""The examples of docs/sdk.md and docs/reference/rpc.md run, print what they say, and pass mypy."""
 
 import json
 import os
@@ -17,7 +17,10 @@ from ama.sdk.options import CallOptions, RunOptions
 from tests.support.rpc import validator
 
 ROOT = Path(__file__).parents[2]
-PAGES = {name: (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("sdk", "rpc")}
+PAGES = {
+    name: (ROOT / "docs" / f"{path}.md").read_text("utf-8")
+    for name, path in (("sdk", "sdk"), ("rpc", "reference/rpc"))
+}
 EXAMPLES = {
     f"{name}_{number}": found
     for name, page in PAGES.items()

@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the commands themselves."""
+"""Writes docs/reference/commands.md from the commands themselves."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ from typer.main import get_command
 from ama.cli.app import conversation_app, subcommand_app
 from ama.cli.table import COMMANDS
 
-PAGE = Path(__file__).parents[2] / "docs/commands.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 OPENING = """# Commands
 
 Generated from the code; `--help` on any command prints the same. Exit codes are in
-[Running the agent](running.md).
+[Running the agent](../running.md).
 """
 
 

@@ -1,4 +1,4 @@
-"""Regenerates config.schema.json and the key tables of docs/configuration.md."""
+"""Regenerates config.schema.json and the key tables of docs/reference/configuration.md."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ama.adapters.config.json_schema import config_json_schema, write_config_json_schema
 from ama.adapters.config.profile import PROFILE
 
-PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
 MARKER = "<!-- Generated from here on: python -m tests.support.config_reference -->\n"
 
 

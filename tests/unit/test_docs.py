@@ -6,7 +6,7 @@ import pytest
 from tests.support import command_reference
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted((*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")))
+PAGES = sorted((*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")))
 
 
 def anchors(page):
@@ -27,4 +27,6 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    assert [
+        page for page in ROOT.glob("docs/**/*.md") if str(page.relative_to(ROOT)) not in readme
+    ] == []

@@ -287,7 +287,7 @@ def _as_listing(call: ToolCall) -> _Arguments | None:
     arguments = own_arguments(call.arguments, ToolSpec("ls", "", {}))
     if not tool_meant(call.name, ["ls"]) or arguments.keys() - {"path"}:
         return None
-    return {"command": "ls -Ap", "cwd": arguments.get("path", ".")}
+    return {"command": "ls -AF", "cwd": arguments.get("path", ".")}
 
 
 def _patch_in(given: _Arguments, bash: ToolSpec) -> str | None:

@@ -135,8 +135,6 @@ class AssembleSession:
             self.resource_files if spec.options.reads_project else None, self.is_trusted
         )
         policy = replace(self.policy, mode=spec.options.starting_mode(self.policy.mode))
-        readable = (*policy.paths.readable, *(skill.folder for skill in resources.skills))
-        policy = replace(policy, paths=replace(policy.paths, readable=readable))
         hooks = Hooks(resources, self.run_hook, policy, session_id, self.clock, self.secrets, bus)
         tools = self.builtin_tools(session_id=session_id, is_saved=spec.options.save)
         permissions = Permissions(

@@ -307,6 +307,7 @@ class Session:
         """Read hooks, skills and prompt templates again. If that fails, the old ones stay."""
         self.require_idle()
         self._parts.hooks.resources.reload()
+        self._parts.permissions.open_skill_folders()
 
     def rename(self, name: str) -> None:
         self._parts.transcript.append(SessionInfo(name or None))

@@ -55,10 +55,18 @@ class Permissions:
         self._hooks = hooks
         self._asking = asyncio.Lock()
         self.request_numbers: Iterator[int] = count(1)
+        self._always_readable = policy.paths.readable
+        self.open_skill_folders()
 
     @property
     def is_asking(self) -> bool:
         return self._asking.locked()
+
+    def open_skill_folders(self) -> None:
+        """Let the files of the skills that are loaded now be read without asking."""
+        folders = (skill.folder for skill in self._hooks.resources.skills)
+        paths = replace(self.policy.paths, readable=(*self._always_readable, *folders))
+        self.policy = replace(self.policy, paths=paths)
 
     def set_mode(self, mode: PermissionMode) -> None:
         self.policy = replace(self.policy, mode=mode)

@@ -115,7 +115,8 @@ class Policy:
         in_git = ".git" in globs.names(os.path.relpath(target, os.path.dirname(path)))
         # A bare `read` rule takes a tool away; it says nothing of any file.
         by_path = replace(self, deny=tuple(r for r in self.deny if parse_rule(r).pattern))
-        return not (in_git or secret_marker(target) or by_path._refusal(action))
+        asks = any(parse_rule(r).pattern and self.matches(r, action) for r in self.ask)
+        return not (in_git or asks or secret_marker(target) or by_path._refusal(action))
 
     def _fits_path(self, rule: Rule, path: str | None) -> bool:
         return path is not None and any(

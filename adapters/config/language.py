@@ -9,14 +9,18 @@ from ama.domain.config import Paths
 from ama.domain.errors import AmaError
 
 
-def configured_languages(paths: Paths, profile: Path | None) -> Iterator[tuple[str, object]]:
+def configured_languages(
+    paths: Paths, profile: Path | None, given: object = None
+) -> Iterator[tuple[str, object]]:
     """Each setting with its source, the strongest first."""
     host = _read(profile, holding="")
     if isinstance(host, dict):
         yield "the profile's language", host.get("language")
     layer = host.get("config") if isinstance(host, dict) else None
     layer = _read(Path(layer)) if isinstance(layer, str) else layer
-    for config in (_read(paths.project_config_file), layer, _read(paths.config_file)):
+    project = _read(paths.project_config_file) if given is None else None
+    user = _read(paths.config_file) if given is None else given
+    for config in (project, layer, user):
         match config:
             case {"ui": {"language": language}}:
                 yield "ui.language", language

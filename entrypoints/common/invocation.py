@@ -10,6 +10,7 @@ from ama.common.libraries import load_lean
 from ama.container import Container
 from ama.container.startup import StartupOptions
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ class Invocation:
         named = container.config.paths().auth_files[0]
         if self.startup.auth_file and not named.exists():
             self.startup.warn(
-                f"{named} does not exist, so your usual keys apply. Check --auth-file."
+                phrase(
+                    "{named} does not exist, so your usual keys apply. Check --auth-file.",
+                    named=named,
+                )
             )
         async with aclosing(container.shared.http()):
             try:
@@ -50,7 +54,9 @@ class Invocation:
         from ama.application.runtime import Runtime
 
         if self.pick:
-            raise UsageError("-r needs a session id here. See `ama sessions list`, or use -c.")
+            raise UsageError(
+                phrase("-r needs a session id here. See `ama sessions list`, or use -c.")
+            )
         options, agent = await self._full_options(container), container.agent
         return await Runtime.open(agent.open_session(), agent.load_images(), options, self.target)
 

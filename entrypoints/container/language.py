@@ -8,6 +8,8 @@ from ama.adapters.config.paths import find_paths
 
 
 def language_settings(
-    environ: Mapping[str, str], profile: str | None
+    environ: Mapping[str, str], profile: str | None, cwd: str = ".", config: object = None
 ) -> Iterator[tuple[str, object]]:
-    return configured_languages(find_paths(environ, "."), Path(profile) if profile else None)
+    """`config` stands in for the user's and the project's files, as in the SDK."""
+    profile_file = Path(cwd, profile) if profile else None
+    return configured_languages(find_paths(environ, cwd), profile_file, config)

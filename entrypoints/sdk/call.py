@@ -7,14 +7,15 @@ from ama.domain.conversation.messages import AssistantMessage, Message, Text, Us
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.request import PayloadEditor
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
 from ama.sdk.options import CallOptions, Conversation, check, check_options
 from ama.sdk.results import CutOff, Reply
 
 _CUT_OFF = {
-    "length": "The reply hit its token limit. Raise max_tokens, or ask for less.",
-    "refusal": "The model or a content filter refused. Reword the prompt.",
+    "length": phrase("The reply hit its token limit. Raise max_tokens, or ask for less."),
+    "refusal": phrase("The model or a content filter refused. Reword the prompt."),
 }
 
 
@@ -70,7 +71,10 @@ def _split(prompt: Conversation, model: Model) -> tuple[list[str], list[Message]
                 messages.append(said)
             case _:
                 raise UsageError(
-                    f"{said!r:.80} is no message. Give a reply's `message`, or a dict with a "
-                    "`role` (system, user or assistant) and text as its `content`."
+                    phrase(
+                        "{said:.80} is no message. Give a reply's `message`, or a dict with a "
+                        "`role` (system, user or assistant) and text as its `content`.",
+                        said=repr(said),
+                    )
                 )
     return system, messages

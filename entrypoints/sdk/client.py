@@ -5,8 +5,8 @@ import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, get_args, overload
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args, overload
 
 from ama.application.bare_call import Emit
 from ama.application.events import Decision, PermissionRequest
@@ -14,7 +14,9 @@ from ama.application.host import Host, as_tools
 from ama.application.ports.resources import Approval, Approver
 from ama.application.runtime import Runtime
 from ama.application.session.options import Extensions, SessionOptions, SessionTarget
+from ama.common.language import Language, choose_language, translate
 from ama.container import Container
+from ama.container.language import language_settings
 from ama.container.startup import StartupOptions
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.errors import reporting_os_errors
@@ -48,7 +50,8 @@ class Client(Host):
     It writes nothing and prints nothing unless asked.
 
     `config` stands in for config.json, and `env` for the process's environment. `http_client` is
-    used as it is and left open. Tools and handlers added to the client serve later sessions.
+    used as it is and left open. `language` is that of warnings and of `translate`. Tools and
+    handlers added to the client serve later sessions.
     """
 
     def __init__(
@@ -60,9 +63,17 @@ class Client(Host):
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
         on_warning: Callable[[str], None] = StartupOptions.warn,
+        language: Language | Literal["auto"] | None = None,
     ) -> None:
-        check_given(http_client=http_client, profile=profile, cwd=cwd, on_warning=on_warning)
-        startup = StartupOptions(warn=on_warning, config=config)
+        check_given(
+            http_client=http_client,
+            profile=profile,
+            cwd=cwd,
+            on_warning=on_warning,
+            language=language,
+        )
+        self._asked_language = language
+        startup = StartupOptions(warn=lambda text: on_warning(self.translate(text)), config=config)
         startup = replace(
             startup,
             profile=os.fspath(profile) if profile else None,
@@ -89,6 +100,16 @@ class Client(Host):
             await self._extensions.finish()
         finally:
             await self._container.shared.http().aclose()
+
+    def translate(self, message: str | BaseException) -> str:
+        """One of ama's errors or messages, in the client's language. Other text stays as it is."""
+        return translate(str(message), self._language)
+
+    @cached_property
+    def _language(self) -> Language:
+        startup = self._container.startup
+        settings = language_settings(startup.environ, startup.profile, startup.cwd, startup.config)
+        return choose_language(startup.environ, self._asked_language, settings).language
 
     async def complete(self, prompt: Conversation, **options: Unpack[CallOptions]) -> Reply:
         """One call to a model, with no agent around it."""

@@ -7,9 +7,11 @@ from typing import Any, Literal, TypedDict, cast, get_args
 
 from ama.application.events import Decision, PermissionRequest
 from ama.application.ports.resources import Approval
+from ama.common.language import Language
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode, ServiceTier, WarmingMode
 from ama.domain.value import value
 
@@ -76,11 +78,16 @@ def _kind(wanted: str, kinds: Any) -> _Rule:
 
 
 def _one_of(choices: Any) -> _Rule:
-    return _Rule(f"one of {', '.join(get_args(choices))}", get_args(choices).__contains__)
+    return _Rule(
+        phrase("one of {choices}", choices=", ".join(get_args(choices))),
+        get_args(choices).__contains__,
+    )
 
 
 def _whole(least: int) -> _Rule:
-    return _Rule(f"a whole number from {least}", lambda n: type(n) is int and n >= least)
+    return _Rule(
+        phrase("a whole number from {least}", least=least), lambda n: type(n) is int and n >= least
+    )
 
 
 def _is_list(value: object, kinds: Any) -> bool:
@@ -88,39 +95,49 @@ def _is_list(value: object, kinds: Any) -> bool:
     return is_collection and all(isinstance(each, kinds) for each in cast(Collection[Any], value))
 
 
-_TEXT, _FLAG = _kind("text", str), _kind("True or False", bool)
+_TEXT, _FLAG = _kind(phrase("text"), str), _kind(phrase("True or False"), bool)
 _RULES = {
     **dict.fromkeys(
         ("prompt", "system", "cache_key", "focus", "entry_id", "command", "name", "confirm"), _TEXT
     ),
     **dict.fromkeys(("coding_agent", "save", "summarize", "tell_model"), _FLAG),
     **dict.fromkeys(("max_turns", "max_tokens"), _whole(1)),
-    **dict.fromkeys(("approve", "on_warning"), _kind("a function", Callable)),
-    **dict.fromkeys(("resume", "profile"), _kind("text or a path", str | PathLike)),
-    "model": _kind("text, such as 'provider/model'", str),
+    **dict.fromkeys(("approve", "on_warning"), _kind(phrase("a function"), Callable)),
+    **dict.fromkeys(("resume", "profile"), _kind(phrase("text or a path"), str | PathLike)),
+    "model": _kind(phrase("text, such as 'provider/model'"), str),
+    "language": _one_of(Literal["auto", Language]),
     "thinking": _one_of(ThinkingLevel),
     "service_tier": _one_of(ServiceTier),
     "permission_mode": _one_of(PermissionMode),
     "warming": _one_of(WarmingMode),
     "output_retries": _whole(0),
-    "max_cost": _Rule("dollars above 0", lambda n: isinstance(n, int | float) and n > 0),
-    "messages": _Rule("text, or a list of messages", lambda m: _is_list(m, object)),
-    "images": _Rule("a list of paths or bytes", lambda v: _is_list(v, str | PathLike | bytes)),
+    "max_cost": _Rule(phrase("dollars above 0"), lambda n: isinstance(n, int | float) and n > 0),
+    "messages": _Rule(phrase("text, or a list of messages"), lambda m: _is_list(m, object)),
+    "images": _Rule(
+        phrase("a list of paths or bytes"), lambda v: _is_list(v, str | PathLike | bytes)
+    ),
     "tools": _Rule(
-        "a list of functions (ama's own tools go in builtin_tools)", lambda v: _is_list(v, Callable)
+        phrase("a list of functions (ama's own tools go in builtin_tools)"),
+        lambda v: _is_list(v, Callable),
     ),
     "builtin_tools": _Rule(
-        "True, or a list of names", lambda v: isinstance(v, bool) or _is_list(v, str)
+        phrase("True, or a list of names"), lambda v: isinstance(v, bool) or _is_list(v, str)
     ),
-    "mcp_servers": _kind("a mapping from names to settings", Mapping),
-    "cwd": _Rule("a folder that exists", lambda v: isinstance(v, str | PathLike) and isdir(v)),
-    "http_client": _Rule("an httpx.AsyncClient", lambda client: hasattr(client, "aclose")),
+    "mcp_servers": _kind(phrase("a mapping from names to settings"), Mapping),
+    "cwd": _Rule(
+        phrase("a folder that exists"), lambda v: isinstance(v, str | PathLike) and isdir(v)
+    ),
+    "http_client": _Rule(phrase("an httpx.AsyncClient"), lambda client: hasattr(client, "aclose")),
 }
 _ELSEWHERE = {
-    **dict.fromkeys(("output_type", "images"), "Give it to run(), or to a session's prompt()."),
-    **dict.fromkeys(("cwd", "env", "profile", "http_client"), "Give it to ama.Client()."),
-    **dict.fromkeys(("temperature", "top_p"), "Put it in the model's samplingParams."),
-    **dict.fromkeys(("api_key", "base_url"), "Put apiKey and baseUrl in the config's providers."),
+    **dict.fromkeys(
+        ("output_type", "images"), phrase("Give it to run(), or to a session's prompt().")
+    ),
+    **dict.fromkeys(("cwd", "env", "profile", "http_client"), phrase("Give it to ama.Client().")),
+    **dict.fromkeys(("temperature", "top_p"), phrase("Put it in the model's samplingParams.")),
+    **dict.fromkeys(
+        ("api_key", "base_url"), phrase("Put apiKey and baseUrl in the config's providers.")
+    ),
 }
 
 
@@ -128,7 +145,14 @@ def check(**values: object) -> None:
     """Check arguments by name, so that a wrong type is reported here and not inside a run."""
     for name, given in values.items():
         if not (rule := _RULES[name]).holds(given):
-            raise UsageError(f"{name} takes {rule.wanted}, not {given!r:.80}.")
+            raise UsageError(
+                phrase(
+                    "{name} takes {wanted}, not {given:.80}.",
+                    name=name,
+                    wanted=rule.wanted,
+                    given=repr(given),
+                )
+            )
 
 
 def check_given(**values: object) -> None:
@@ -139,6 +163,10 @@ def check_given(**values: object) -> None:
 def check_options(options: Mapping[str, Any], kind: type) -> None:
     """Refuse unknown options, such as a misspelled budget, and check the others."""
     for name in options.keys() - kind.__annotations__.keys():
-        advice = _ELSEWHERE.get(name, f"Use {', '.join(kind.__annotations__)}.")
-        raise UsageError(f"There is no option '{name}' here. {advice}")
+        advice = _ELSEWHERE.get(
+            name, phrase("Use {choices}.", choices=", ".join(kind.__annotations__))
+        )
+        raise UsageError(
+            phrase("There is no option '{name}' here. {advice}", name=name, advice=advice)
+        )
     check_given(**options)

@@ -33,6 +33,7 @@ from ama.domain.value import value
 from ama.sdk.options import Path, Picture, check, check_given
 from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
 from ama.sdk.stream import Stream
+from ama.domain.phrase import phrase
 
 T = TypeVar("T")
 
@@ -323,24 +324,35 @@ def _finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | 
             raise ran.error
     if (limit := ran.limit) and limit.kind == "repeats":
         raise BudgetExceeded(
-            f"The model made the same call {limit.value:g} times with the same result. "
-            "Prompt again, and tell it how to go on.",
+            phrase(
+                "The model made the same call {count:g} times with the same result. Prompt again, "
+                "and tell it how to go on.",
+                count=limit.value,
+            ),
             result,
         )
     if limit:
         raise BudgetExceeded(
-            f"The run stopped at max_{limit.kind}={limit.limit:g}, having reached "
-            f"{limit.value:g}. Raise the limit to go further.",
+            phrase(
+                "The run stopped at max_{kind}={limit:g}, having reached {reached:g}. Raise the "
+                "limit to go further.",
+                kind=limit.kind,
+                limit=limit.limit,
+                reached=limit.value,
+            ),
             result,
         )
     if ran.error:
         raise CutOff(ran.error.message, result, code=ran.error.code)
     if ran.stop_reason == "aborted" or result is None:
-        raise Aborted("The run was aborted. Prompt again to go on.", result)
+        raise Aborted(phrase("The run was aborted. Prompt again to go on."), result)
     if answer and answer.problem:
         raise InvalidOutput(
-            f"The model gave no valid output. {answer.problem} "
-            "Raise output_retries, simplify the type, or try another model.",
+            phrase(
+                "The model gave no valid output. {problem} Raise output_retries, simplify the "
+                "type, or try another model.",
+                problem=answer.problem,
+            ),
             result,
         )
     return result

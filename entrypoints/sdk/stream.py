@@ -6,6 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from ama.application.events import MessageUpdate
 from ama.domain.conversation.stream import Delta
+from ama.domain.phrase import phrase
 from ama.sdk.results import Aborted
 
 E = TypeVar("E")
@@ -54,7 +55,7 @@ class Stream(Generic[E, R]):
         finally:
             await self.aclose()
         if task.cancelled():
-            raise Aborted("The stream was left before its end. Read all of it first.", None)
+            raise Aborted(phrase("The stream was left before its end. Read all of it first."), None)
         return task.result()
 
     async def aclose(self) -> None:

@@ -33,7 +33,8 @@ def value(cls: type[T]) -> type[T]:
 
 def _initializer(cls: Any) -> Callable[..., None]:
     declared = fields(cls)
-    names = dict.fromkeys(each.name for each in declared).keys()
+    order = [each.name for each in declared]
+    names = frozenset(order)
     defaults = {f.name: f.default for f in declared if f.default is not MISSING}
     factories = [(f.name, f.default_factory) for f in declared if f.default_factory is not MISSING]
     check = getattr(cls, "__post_init__", None)
@@ -41,12 +42,14 @@ def _initializer(cls: Any) -> Callable[..., None]:
     def initialize(self: object, /, *args: object, **named: object) -> None:
         state = self.__dict__
         state.update(defaults)
-        state.update(zip(names, args, strict=False), **named)
+        if args:
+            state.update(zip(order, args, strict=False))
+        state.update(named)
         for name, make in factories:
             if name not in state:
                 state[name] = make()
-        if len(args) > len(names) or state.keys() != names:
-            raise TypeError(f"{cls.__name__} takes these fields: {', '.join(names)}")
+        if len(args) > len(names) or len(state) != len(names) or not names.issuperset(named):
+            raise TypeError(f"{cls.__name__} takes these fields: {', '.join(order)}")
         if check:
             check(self)
 

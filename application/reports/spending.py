@@ -1,9 +1,10 @@
 """What saved sessions cost: one in detail, or all together."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from functools import partial
 
 from ama.application.ports.session_archive import SessionArchive
 from ama.application.ports.system import Clock, now_ms
@@ -12,6 +13,7 @@ from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill, Spend
 from ama.domain.report.stats import Grouping, Stats, StatsBuilder, parse_since
+from ama.domain.report.totals import SessionTotals
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
 
@@ -89,24 +91,47 @@ class ReportSpend:
     clock: Clock
     zone: tzinfo | None = None
     """Where a day begins; None is the system's zone."""
+    map_all: Callable[..., Iterable[SessionTotals | None]] = map
+    """Works as `map` does, perhaps on several cores."""
 
     def __call__(self, by: Grouping = "day", since: str | None = None) -> Stats:
         since_ms = 0 if since is None else parse_since(since, now_ms(self.clock), self.zone)
         stats = StatsBuilder(self.settings, by, since_ms, self.zone)
-        skipped = []
-        self.kept.load()
+        paths, skipped = [], []
         for path in reversed(self.archive.paths()):
             try:
                 if self.archive.modified_at(path) >= since_ms:
-                    self._add(path, stats)
+                    paths.append(path)
+            except SessionError as error:
+                skipped.append(error.message)
+        for path, totals in self._totals_of_each(paths).items():
+            try:
+                if totals and stats.can_reuse(totals):
+                    stats.add_totals(totals)
+                else:
+                    self.kept.put(path, stats.add(self.archive.bill(path)))
             except SessionError as error:
                 skipped.append(error.message)
         self.kept.save()
         return stats.result(skipped)
 
-    def _add(self, path: str, stats: StatsBuilder) -> None:
-        totals = self.kept.get(path)
-        if totals and stats.can_reuse(totals):
-            stats.add_totals(totals)
-        else:
-            self.kept.put(path, stats.add(self.archive.bill(path)))
+    def _totals_of_each(self, paths: Sequence[str]) -> dict[str, SessionTotals | None]:
+        """Those that were kept, or else those of the whole session. None if it is damaged."""
+        self.kept.load()
+        found = {path: self.kept.get(path) for path in paths}
+        missing = [path for path, totals in found.items() if totals is None]
+        read = partial(_whole_totals, self.archive, self.settings, self.zone)
+        for path, totals in zip(missing, self.map_all(read, missing), strict=True):
+            if totals:
+                found[path] = totals
+                self.kept.put(path, totals)
+        return found
+
+
+def _whole_totals(
+    archive: SessionArchive, settings: CacheSettings, zone: tzinfo | None, path: str
+) -> SessionTotals | None:
+    with suppress(SessionError):
+        bill = archive.bill(path)
+        return StatsBuilder(settings, zone=zone).add(bill)
+    return None

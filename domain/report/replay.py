@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from ama.domain.cache.record import Retention
-from ama.domain.cache.warming import calls_for_long_retention
+from ama.domain.cache.warming import Crossing, calls_for_long_retention
 from ama.domain.report.steps import ReplayStep
 from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.value import value
@@ -72,6 +72,8 @@ class _Stretch:
     step: ReplayStep
     short_usd: float = 0.0
     long_usd: float = 0.0
+    crossings: dict[tuple[WarmingMode, bool], Crossing] = field(default_factory=dict)
+    """By mode and long retention, as several settings cross the gap alike."""
 
 
 @value
@@ -137,7 +139,9 @@ def _play(setting: Setting, stretches: list[_Stretch], min_savings_usd: float) -
     for stretch in stretches:
         gap, cost = stretch.step.gap, stretch.step.live
         if gap:
-            crossing = gap.cross(setting.warming, min_savings_usd, long=long)
+            if not (crossing := stretch.crossings.get((setting.warming, long))):
+                crossing = gap.cross(setting.warming, min_savings_usd, long=long)
+                stretch.crossings[setting.warming, long] = crossing
             usd += crossing.warming_usd
             if not crossing.is_live:
                 cost = stretch.step.lapsed

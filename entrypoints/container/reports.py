@@ -4,6 +4,7 @@ from typing import Any
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
+from ama.adapters.processes import map_in_processes
 from ama.adapters.sessions.archive import FileSessionArchive
 from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
@@ -37,7 +38,9 @@ class Reports(containers.DeclarativeContainer):
     list_sessions = Factory(ListSessions, archive, shared.notify)
     sum_sessions = Factory(SumSessions, archive)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)
-    report_spend = Factory(ReportSpend, archive, totals, _cache_settings, shared.clock)
+    report_spend = Factory(
+        ReportSpend, archive, totals, _cache_settings, shared.clock, map_all=map_in_processes
+    )
     report_cache = Factory(ReportCache, archive, _cache_settings)
     to_json_value = Object(to_json_value)
     json_schemas = Factory(_json_schemas)

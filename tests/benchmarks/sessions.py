@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ama.adapters.sessions import layout
@@ -55,9 +56,10 @@ def write_sessions(root, numbers, entries):
     return path
 
 
-def measure(label, ama, argv):
+def measure(label, ama, argv, before=lambda: None):
     runs = []
     for _ in range(3):
+        before()
         started = time.perf_counter()
         child = subprocess.Popen(argv, cwd=ama.cwd, env=ama.env, stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(child.pid, 0)
@@ -83,7 +85,9 @@ def main():
         ama = Ama(Path(scratch))
         root = ama.data_dir / "sessions"
         size_mb = write_sessions(root, range(1000), 200).stat().st_size / 1e3
-        measure(f"stats, 1,000 x 200 entries, {size_mb:.0f} MB", ama, ama.argv("stats"))
+        forget = partial((ama.data_dir / "stats-cache.jsonl").unlink, missing_ok=True)
+        measure(f"stats, 1,000 x 200 entries, {size_mb:.0f} MB", ama, ama.argv("stats"), forget)
+        measure("the same, run again", ama, ama.argv("stats"))
         write_sessions(root, range(1000, 2000), 200)
         measure("sessions list, 2,000 x 200 entries", ama, ama.argv("sessions", "list", "--all"))
         large = write_large_session(Path(scratch))

@@ -1,0 +1,23 @@
+"""`ama stats` over enough sessions to be spread over the cores, and run again."""
+
+import json
+
+from ama.adapters.processes import LEAST_ITEMS_PER_PROCESS
+from tests.benchmarks.sessions import write_sessions
+
+
+def test_a_second_run_gives_the_same_figures_and_a_third_sees_what_changed(ama):
+    count = 2 * LEAST_ITEMS_PER_PROCESS
+    last = write_sessions(ama.data_dir / "sessions", range(count), entries=4)
+
+    def stats():
+        return json.loads(ama("stats", "--json").stdout)
+
+    first = stats()
+    assert (first["sessions"], first["total"]["requests"]) == (count, 2 * count)
+    assert stats() == first
+
+    with last.open("a") as file:
+        file.write("damage\n")
+    third = stats()
+    assert (third["sessions"], len(third["skipped"])) == (count - 1, 1)

@@ -70,6 +70,7 @@ class _Stretch:
     """A step and those that follow it without a gap, whose cost depends only on retention."""
 
     step: ReplayStep
+    wrote_long: bool
     short_usd: float = 0.0
     long_usd: float = 0.0
     crossings: dict[tuple[WarmingMode, bool], Crossing] = field(default_factory=dict)
@@ -95,8 +96,8 @@ def replay(steps: Iterable[ReplayStep], settings: CacheSettings, *, is_subtask: 
         requests += none_usd > 0
         billed_usd += step.billed_usd
         uncached_usd += none_usd
-        if step.gap or not stretches:
-            stretches.append(_Stretch(step))
+        if step.gap or not stretches or (_wrote_long(step) and not stretches[-1].wrote_long):
+            stretches.append(_Stretch(step, _wrote_long(step)))
             gap_offers_long = step.gap and step.gap.record.long_ttl_s
             long_is_offered |= bool(gap_offers_long) or long_usd != short_usd
         else:
@@ -105,9 +106,7 @@ def replay(steps: Iterable[ReplayStep], settings: CacheSettings, *, is_subtask: 
     may_warm = settings.warm_subagents or not is_subtask
     played = SETTINGS if may_warm else [replace(each, warming="off") for each in SETTINGS]
     setting_usd = [
-        uncached_usd
-        if setting.retention == "none"
-        else _play(setting, stretches, settings.min_savings_usd)
+        uncached_usd if setting.retention == "none" else _play(setting, stretches, settings)
         for setting in played
     ]
     return Replay(requests, billed_usd, setting_usd, long_is_offered)
@@ -134,17 +133,23 @@ def what_if(replays: Sequence[Replay], settings: CacheSettings) -> WhatIf | None
     return WhatIf(requests, sum(each.billed_usd for each in replays), outcomes, cheapest)
 
 
-def _play(setting: Setting, stretches: list[_Stretch], min_savings_usd: float) -> float:
+def _wrote_long(step: ReplayStep) -> bool:
+    return step.record is not None and step.record.retention == "long"
+
+
+def _play(setting: Setting, stretches: list[_Stretch], settings: CacheSettings) -> float:
     usd, long, adapts = 0.0, setting.retention == "long", setting.retention is None
     for stretch in stretches:
         gap, cost = stretch.step.gap, stretch.step.live
         if gap:
             if not (crossing := stretch.crossings.get((setting.warming, long))):
-                crossing = gap.cross(setting.warming, min_savings_usd, long=long)
+                crossing = gap.cross(setting.warming, settings.min_savings_usd, long=long)
                 stretch.crossings[setting.warming, long] = crossing
             usd += crossing.warming_usd
             if not crossing.is_live:
                 cost = stretch.step.lapsed
                 long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
+        # `auto` also goes by earlier sessions, and only its own choice shows what they taught it.
+        long = long or (adapts and settings.retention == "auto" and stretch.wrote_long)
         usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
     return usd

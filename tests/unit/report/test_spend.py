@@ -149,6 +149,15 @@ def test_auto_warms_a_pause_up_to_half_a_miss_then_turns_to_long_retention():
     assert stats(day).what_if.cheapest.config == '"cache": {"retention": "long", "warming": "off"}'
 
 
+def test_auto_is_not_charged_for_a_miss_that_earlier_sessions_taught_it_to_avoid():
+    day = bill(
+        sent(write=SIZE, retention="long"),
+        sent(2400, read=SIZE, retention="long", after_pause=True),
+    )
+    assert replayed(day)[None, "streaming"] == pytest.approx(WRITE_LONG + READ)
+    assert replayed(day, retention="long")[None, "streaming"] == pytest.approx(WRITE + WRITE_LONG)
+
+
 def test_no_change_is_advised_where_it_gains_nothing():
     assert stats(bill(START, sent(9, read=SIZE)), warming="idle").what_if.cheapest.current
 

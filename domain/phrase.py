@@ -9,6 +9,7 @@ from functools import reduce
 from typing import TypeVar
 
 T = TypeVar("T")
+_FULL_WIDTH_STOPS = ("\N{IDEOGRAPHIC FULL STOP}", "\N{FULLWIDTH QUESTION MARK}")
 
 
 class Phrase(str):
@@ -58,4 +59,8 @@ def in_language(text: str, look_up: Callable[[str], str]) -> str:
         for name, field in text.fields.items()
     }
     template = look_up(text.template) if text.template else ""
+    for name, field in fields.items():
+        # A full-width stop brings its own space.
+        if isinstance(field, str) and field.endswith(_FULL_WIDTH_STOPS):
+            template = template.replace(f"{{{name}}} ", f"{{{name}}}")
     return template.format_map(fields) if fields else template

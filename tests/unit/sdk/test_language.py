@@ -5,7 +5,7 @@ import pytest
 
 import ama
 from ama.domain.errors import UsageError
-from ama.domain.phrase import phrase
+from ama.domain.phrase import joined, phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.testing import FakeClient
 
@@ -71,3 +71,8 @@ def test_masking_keeps_a_translation_but_leaves_no_field_that_holds_a_secret():
     assert chinese(clean.message) == "HOME 未设置。"
     assert chinese(leaky.message) == f"{MASK} is not set."
     assert KEY.encode() not in pickle.dumps(leaky)
+
+
+def test_chinese_sentences_are_joined_without_a_space_and_quoted_text_keeps_its_own():
+    unset = phrase("{name} is not set.", name="甲。 乙")
+    assert chinese(joined((unset, phrase(NO_PROMPT)))) == f"甲。 乙 未设置。{NO_PROMPT_ZH}"

@@ -1,6 +1,7 @@
 """Padding and wrapping by display width, in which a Chinese character takes two columns."""
 
 import re
+from itertools import pairwise
 
 from rich.cells import cell_len
 
@@ -8,7 +9,9 @@ _CHINESE = "\u3400-\u9fff"
 _OPENING = "（“"
 _CLOSING = "，。、；：！？）”"
 # What no line break may split: a word or one Chinese character, with its punctuation.
-_UNBROKEN = re.compile(rf"\s*[{_OPENING}]*(?:[^\s{_CHINESE}{_OPENING}{_CLOSING}]+|\S)[{_CLOSING}]*")
+_UNBROKEN = re.compile(
+    rf"\s*([{_OPENING}]*(?:[^\s{_CHINESE}{_OPENING}{_CLOSING}]+|\S)[{_CLOSING}]*)"
+)
 
 
 def ljust(text: str, width: int) -> str:
@@ -19,14 +22,23 @@ def rjust(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 
 
-def wrap(text: str, width: int) -> list[str]:
-    """One paragraph as lines. A word that is wider than `width` stays whole."""
-    lines: list[str] = []
-    for piece in _UNBROKEN.findall(re.sub(r"\s", " ", text)):
-        if not lines:
-            lines.append(piece)
-        elif cell_len(lines[-1] + piece) <= width:
-            lines[-1] += piece
+def has_chinese(text: str) -> bool:
+    return bool(re.search(f"[{_CHINESE}]", text))
+
+
+def line_breaks(text: str, width: int) -> list[int]:
+    """Where the further lines of a paragraph start. A word wider than `width` stays whole."""
+    breaks, used = [], 0
+    for piece in _UNBROKEN.finditer(text.rstrip()):
+        if used and used + cell_len(piece[0]) > width:
+            breaks.append(piece.start(1))
+            used = cell_len(piece[1])
         else:
-            lines.append(piece.lstrip())
-    return lines
+            used += cell_len(piece[0])
+    return breaks
+
+
+def wrap(text: str, width: int) -> list[str]:
+    text = re.sub(r"\s", " ", text).rstrip()
+    edges = [0, *line_breaks(text, width), len(text)] if text else []
+    return [text[start:end].rstrip() for start, end in pairwise(edges)]

@@ -17,6 +17,7 @@ from ama.common.commands.app import ask_about_plan
 from ama.domain.errors import AmaError, UsageError
 from ama.domain.globs import with_home
 from ama.domain.images.mentions import image_mentions
+from ama.domain.phrase import joined, phrase
 from ama.domain.settings import PermissionMode
 from ama.terminal.keys import Keymap
 from ama.terminal.questions import offer_auto_warming
@@ -35,7 +36,7 @@ _LONG_WORK_S = 10
 
 class Interrupted(AmaError):
     def __init__(self) -> None:
-        super().__init__("Interrupted.", code="aborted")
+        super().__init__(phrase("Interrupted."), code="aborted")
 
 
 class TerminalApp:
@@ -92,8 +93,8 @@ class TerminalApp:
         try:
             images = await self.runtime.load_images(paths)
         except UsageError as error:
-            way_out = " To send only the name, start with a space." if named else ""
-            raise UsageError(error.message + way_out) from error
+            way_out = phrase("To send only the name, start with a space.") if named else ""
+            raise UsageError(joined((error.message, way_out))) from error
         prompts_before = self.session.stats().user_messages
         if run := self.session.send(Prompt(text, images), queue):
             self.renderer.begin()
@@ -195,10 +196,10 @@ class TerminalApp:
         state = self.session.state()
         if previous_id:
             announcements = {
-                "resume": f"Resumed {state.name or event.session_id}.",
-                "fork": f"This is a copy. /resume {previous_id[:8]} leads back.",
+                "resume": phrase("Resumed {name}.", name=state.name or event.session_id),
+                "fork": phrase("This is a copy. /resume {id} leads back.", id=previous_id[:8]),
             }
-            self.printer.notice(announcements.get(event.reason, "This is a new session."))
+            self.printer.notice(announcements.get(event.reason, phrase("This is a new session.")))
         if self.ui.is_attended and previous_id != event.session_id:
             self.scrollback.replay(state.history.branch())
 
@@ -210,7 +211,7 @@ class TerminalApp:
                 self.scrollback.end_text()
                 self.exit_code = exit_codes.of_run(result) or self.exit_code
                 if result.stop_reason == "aborted":
-                    self.printer.notice("Interrupted.")
+                    self.printer.notice(phrase("Interrupted."))
                 else:
                     self._alert_if_long(began_at)
                 self.edit_queue()

@@ -6,10 +6,12 @@ from typing import Literal
 
 from ama.application.events import PermissionRequest
 from ama.application.ports.resources import Approval
+from ama.common.language import tr
 from ama.common.verdicts import why
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Preview
 from ama.domain.permissions.wider_rules import ALL_EDITS, require_narrow
+from ama.domain.phrase import phrase
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, exact, safe
 from ama.terminal.view.tools import preview_rows
@@ -26,7 +28,8 @@ async def approve(printer: Printer, request: PermissionRequest) -> Approval | No
     uninvited = True
     while True:
         choices = _choices(request, rules)
-        shown = ["", *printer.wrapped(exact(f"Rule: {', '.join(rules)}", "dim"), "  ")]
+        rule = exact(tr("Rule: {rules}", rules=", ".join(rules)), "dim")
+        shown = ["", *printer.wrapped(rule, "  ")]
         default = list(choices).index("deny") if request.reason == "dangerous" else 0
         rows = [*body, *shown] if rules else body
         question = Question(title, list(choices.values()), rows, default, uninvited=uninvited)
@@ -45,7 +48,7 @@ async def approve(printer: Printer, request: PermissionRequest) -> Approval | No
             case "edit":
                 rules = await _edited(printer, rules) or rules
             case "instead":
-                if said := await _typed(printer, "What should ama do instead?", "", body):
+                if said := await _typed(printer, phrase("What should ama do instead?"), "", body):
                     return Approval("deny", instead=said)
 
 
@@ -65,7 +68,7 @@ def _title(request: PermissionRequest) -> str:
     # The diff names the file that would change; the arguments may name a link, or anything.
     preview = request.preview
     subject = preview.lines[0].removeprefix("--- ") if preview and preview.kind == "diff" else ""
-    return exact(f"Allow {request.tool_name} {subject}".strip() + "?").plain
+    return exact(tr("Allow {call}?", call=f"{request.tool_name} {subject}".strip())).plain
 
 
 def _body(printer: Printer, request: PermissionRequest) -> list[str]:
@@ -79,7 +82,8 @@ def _body(printer: Printer, request: PermissionRequest) -> list[str]:
         # A warning, such as that it will fail, is no view of what a yes would let through.
         body = preview_rows(printer, as_given) + body
     if task := request.context.task:
-        body += printer.wrapped(exact(f'The sub-task "{task}" asks for this.', "dim"), "  ")
+        asker = tr('The sub-task "{task}" asks for this.', task=task)
+        body += printer.wrapped(exact(asker, "dim"), "  ")
     is_usual = request.verdict.cause in ("writes", "executes")
     style = "red" if is_dangerous else "dim" if is_usual else "yellow"
     body += printer.wrapped(safe(why(request.verdict), style), "  ")
@@ -89,20 +93,22 @@ def _body(printer: Printer, request: PermissionRequest) -> list[str]:
 
 
 def _choices(request: PermissionRequest, rules: tuple[str, ...]) -> dict[_Choice, Option]:
-    choices: dict[_Choice, Option] = {"allow": Option("Yes", key="y")}
+    choices: dict[_Choice, Option] = {"allow": Option(phrase("Yes"), key="y")}
     if rules:
-        choices["allow_session"] = Option("Yes, with the rule for this session")
-        choices["allow_always"] = Option("Yes, with the rule always in this project")
-    choices["deny"] = Option("No", key="n")
-    choices["instead"] = Option("No, do this instead…")
+        choices["allow_session"] = Option(phrase("Yes, with the rule for this session"))
+        choices["allow_always"] = Option(phrase("Yes, with the rule always in this project"))
+    choices["deny"] = Option(phrase("No"), key="n")
+    choices["instead"] = Option(phrase("No, do this instead…"))
     # The choices that come and go are last, so that the number for no never becomes a yes.
     if rules and request.wider_rules == ALL_EDITS:
-        choices["all_edits"] = Option("Yes, and all edits in this folder for this session")
+        choices["all_edits"] = Option(phrase("Yes, and all edits in this folder for this session"))
     if rules and all(map(str.isprintable, rules)):
-        choices["edit"] = Option("Edit the rule…")
+        choices["edit"] = Option(phrase("Edit the rule…"))
     if rules and _has_two_rules(request):
         is_exact = rules == request.rules
-        choices["switch"] = Option("Widen the rule" if is_exact else "Narrow the rule to this call")
+        choices["switch"] = Option(
+            phrase("Widen the rule") if is_exact else phrase("Narrow the rule to this call")
+        )
     return choices
 
 
@@ -110,8 +116,10 @@ async def _edited(printer: Printer, rules: Sequence[str]) -> tuple[str, ...]:
     """Each rule as the user rewrote it; none if they gave up."""
     edited: list[str] = []
     for rule in rules:
-        text, note = rule, safe("* stands for any text.", "dim")
-        while text := await _typed(printer, "Edit the rule", text, printer.wrapped(note, "  ")):
+        text, note = rule, safe(phrase("* stands for any text."), "dim")
+        while text := await _typed(
+            printer, phrase("Edit the rule"), text, printer.wrapped(note, "  ")
+        ):
             try:
                 require_narrow(text)
                 break

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from ama.common.commands.table import split_command
 from ama.domain.errors import AmaError, Busy
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode
 from ama.terminal.app import TerminalApp
 from ama.terminal.commands.table import command_named
@@ -102,7 +103,9 @@ class Dispatcher:
         session, is_private = self._app.session, text.startswith("!!")
         command = text.removeprefix("!!" if is_private else "!").strip()
         session.require_idle()
-        await self._app.wait_for("Running", session.run_shell(command, tell_model=not is_private))
+        await self._app.wait_for(
+            phrase("Running"), session.run_shell(command, tell_model=not is_private)
+        )
 
     def _remember(self, typed: Typed) -> None:
         if self._keeps_history and not typed.by_shortcut:

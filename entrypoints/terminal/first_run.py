@@ -1,14 +1,17 @@
 """The first run: with no model yet, the user chooses one of four ways to get one."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
 from ama.application.tools.auto_mode_offer import AutoModeOffer
+from ama.common.language import translate
 from ama.common.presenter import word
 from ama.domain.models.provider import Provider
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase
 from ama.terminal.questions import confirm
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, safe
@@ -29,11 +32,13 @@ class SetupSteps(Protocol):
     def add_local_server(self) -> None: ...
 
 
+_LEAD_IN = r"(?<=[.。])[^.。]*[:：]$"
+"""A last sentence that introduces a list."""
 _WAYS = (
-    Option("An API key", "Anthropic, OpenAI, DeepSeek and more"),
-    Option("A relay", "any compatible endpoint, by its URL"),
-    Option("A ChatGPT plan", "sign in with your browser"),
-    Option("A local server", "Ollama, LM Studio, llama.cpp, vLLM"),
+    Option(phrase("An API key"), phrase("Anthropic, OpenAI, DeepSeek and more")),
+    Option(phrase("A relay"), phrase("any compatible endpoint, by its URL")),
+    Option(phrase("A ChatGPT plan"), phrase("sign in with your browser")),
+    Option(phrase("A local server"), phrase("Ollama, LM Studio, llama.cpp, vLLM")),
 )
 
 
@@ -42,9 +47,9 @@ async def choose_step(
 ) -> SetupStep | None:
     """None if the user would rather leave."""
     # The lines after the first list the same ways as commands.
-    summary = problem.partition("\n")[0].removesuffix(" Do one of these:")
+    summary = re.sub(_LEAD_IN, "", translate(problem).partition("\n")[0])
     body = printer.wrapped(safe(summary, "dim"), "  ")
-    question = Question("How do you want to reach a model?", _WAYS, body, uninvited=True)
+    question = Question(phrase("How do you want to reach a model?"), _WAYS, body, uninvited=True)
     while answer := await printer.ui.choose(question):
         question = replace(question, uninvited=False)
         ready = (None, steps.add_relay, steps.log_in, steps.add_local_server)[answer.position]
@@ -59,13 +64,16 @@ async def offer_auto_mode(printer: Printer, offer: AutoModeOffer) -> None:
     if fault := offer.sandbox_fault():
         printer.notice(word(Notice("auto_not_offered", {"reason": fault})))
         return
-    about = (
-        "In the auto mode, ama edits the working folder and runs commands in a sandbox, which has "
-        "no network and hides your keys. Otherwise it asks before each change."
+    about = phrase(
+        "In the auto mode, ama edits the working folder and runs commands in a "
+        "sandbox, which has no network and hides your keys. Otherwise it asks before "
+        "each change."
     )
-    if await confirm(printer, "Let ama work without asking?", about, "Yes", "No"):
+    if await confirm(printer, phrase("Let ama work without asking?"), about):
         offer.accept()
-        printer.notice('Saved "auto" as permission.mode. /permission changes it until you leave.')
+        printer.notice(
+            phrase('Saved "auto" as permission.mode. /permission changes it until you leave.')
+        )
 
 
 async def _key_step(
@@ -73,7 +81,7 @@ async def _key_step(
 ) -> SetupStep | None:
     vendors = [p for p in known if p.requires_key and not p.subscription]
     options = [Option(p.id, ", ".join(p.key_variables)) for p in vendors]
-    answer = await printer.ui.choose(Question("Whose key?", options, searchable=True))
+    answer = await printer.ui.choose(Question(phrase("Whose key?"), options, searchable=True))
     if answer is None:
         return None
     return partial(steps.add_key, vendors[answer.position].id)

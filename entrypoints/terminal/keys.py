@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 
@@ -14,22 +15,24 @@ class KeyAction:
 
 
 ACTIONS = {
-    "tui.input.submit": KeyAction(("enter",), "Send; during a run, steer it"),
-    "app.message.followUp": KeyAction(("alt+enter",), "Send once the run is done"),
-    "tui.input.newLine": KeyAction(("ctrl+j",), "New line; so is \\ before Enter"),
-    "app.interrupt": KeyAction(("escape",), "Interrupt"),
-    "app.message.dequeue": KeyAction(("alt+up",), "Edit the queued messages"),
-    "app.tools.background": KeyAction(("ctrl+b",), "Move the running command to the background"),
-    "app.tools.expand": KeyAction(("ctrl+o",), "Expand or shorten tool output"),
-    "app.thinking.toggle": KeyAction(("ctrl+t",), "Hide or show thinking"),
-    "app.permission.cycle": KeyAction(("shift+tab",), "Next permission mode"),
-    "app.model.select": KeyAction(("ctrl+l",), "Pick a model"),
-    "app.paste.image": KeyAction(("ctrl+v",), "Attach the clipboard's image"),
-    "app.history.search": KeyAction(("ctrl+r",), "Search what you have typed"),
-    "app.editor.external": KeyAction(("ctrl+g",), "Write in $VISUAL or $EDITOR"),
-    "app.clear": KeyAction(("ctrl+c",), "Clear the input, interrupt, or twice to leave"),
-    "app.exit": KeyAction(("ctrl+d",), "Leave, if the input is empty"),
-    "app.suspend": KeyAction(("ctrl+z",), "Suspend to the shell"),
+    "tui.input.submit": KeyAction(("enter",), phrase("Send; during a run, steer it")),
+    "app.message.followUp": KeyAction(("alt+enter",), phrase("Send once the run is done")),
+    "tui.input.newLine": KeyAction(("ctrl+j",), phrase("New line; so is \\ before Enter")),
+    "app.interrupt": KeyAction(("escape",), phrase("Interrupt")),
+    "app.message.dequeue": KeyAction(("alt+up",), phrase("Edit the queued messages")),
+    "app.tools.background": KeyAction(
+        ("ctrl+b",), phrase("Move the running command to the background")
+    ),
+    "app.tools.expand": KeyAction(("ctrl+o",), phrase("Expand or shorten tool output")),
+    "app.thinking.toggle": KeyAction(("ctrl+t",), phrase("Hide or show thinking")),
+    "app.permission.cycle": KeyAction(("shift+tab",), phrase("Next permission mode")),
+    "app.model.select": KeyAction(("ctrl+l",), phrase("Pick a model")),
+    "app.paste.image": KeyAction(("ctrl+v",), phrase("Attach the clipboard's image")),
+    "app.history.search": KeyAction(("ctrl+r",), phrase("Search what you have typed")),
+    "app.editor.external": KeyAction(("ctrl+g",), phrase("Write in $VISUAL or $EDITOR")),
+    "app.clear": KeyAction(("ctrl+c",), phrase("Clear the input, interrupt, or twice to leave")),
+    "app.exit": KeyAction(("ctrl+d",), phrase("Leave, if the input is empty")),
+    "app.suspend": KeyAction(("ctrl+z",), phrase("Suspend to the shell")),
 }
 
 _KEY = (
@@ -50,7 +53,7 @@ class Keymap:
             for name, action in ACTIONS.items()
         }
         if not self.keys["tui.input.submit"]:
-            raise _invalid("no key is left for tui.input.submit. Give it one")
+            raise _invalid(phrase("no key is left for tui.input.submit. Give it one"))
 
     def hint(self, action: str, does: str) -> str:
         """Such as `esc interrupts`; empty if the action has no key."""
@@ -60,14 +63,26 @@ class Keymap:
 
 def _checked(action: str, keys: Sequence[str]) -> tuple[str, ...]:
     if action not in ACTIONS:
-        raise _invalid(f"there is no action '{action}'. Use one of {', '.join(ACTIONS)}")
+        raise _invalid(
+            phrase(
+                "there is no action '{action}'. Use one of {actions}",
+                action=action,
+                actions=", ".join(ACTIONS),
+            )
+        )
     spelled = tuple(re.sub(r"\besc$", "escape", key.lower()) for key in keys)
     for key in spelled:
         if not re.fullmatch(_KEY, key):
-            examples = "ctrl+o, alt+enter, shift+tab, f2 or escape"
-            raise _invalid(f"'{key}' in {action} is not a key to bind. Write one like {examples}")
+            raise _invalid(
+                phrase(
+                    "'{key}' in {action} is not a key to bind. Write one like ctrl+o, alt+enter, "
+                    "shift+tab, f2 or escape",
+                    key=key,
+                    action=action,
+                )
+            )
     return spelled
 
 
 def _invalid(problem: str) -> ConfigError:
-    return ConfigError(f"keybindings.json: {problem}.")
+    return ConfigError(phrase("keybindings.json: {problem}.", problem=problem))

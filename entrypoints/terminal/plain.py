@@ -12,13 +12,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from types import FrameType
 
+from ama.common.language import tr, yes_or_no
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.text import printable
 from ama.terminal.keys import Keymap
-from ama.terminal.ui import QUIET_S, Answer, Controls, Question, Typed, matching
+from ama.terminal.ui import QUIET_S, Answer, Controls, Question, Typed, matching, translated
 
 MAX_LINE_MB = 32
 _MAX_LISTED = 30
+_KEYS: dict[bool | None, str] = {True: "y", False: "n"}
 
 
 class _Lines:
@@ -34,7 +37,9 @@ class _Lines:
     async def next(self) -> str | None:
         line = self._unclaimed.popleft() if self._unclaimed else await self._await_line()
         if len(line) > MAX_LINE_MB * 2**20:
-            raise UsageError(f"A line is over the limit of {MAX_LINE_MB} MB. Send less.")
+            raise UsageError(
+                phrase("A line is over the limit of {size} MB. Send less.", size=MAX_LINE_MB)
+            )
         return line.decode("utf-8-sig", "replace").rstrip("\r\n") if line else None
 
     async def _await_line(self) -> bytes:
@@ -131,6 +136,7 @@ class PlainUI:
         return None if line is None else Typed(line)
 
     async def choose(self, question: Question) -> Answer | None:
+        question = translated(question)
         async with self._asking:
             self.show(["", question.title, *question.body])
             if question.text is not None:
@@ -142,7 +148,8 @@ class PlainUI:
             keys = {option.key: at for at, option in enumerate(question.options) if option.key}
             while reply := await self._reply(question):
                 numbers = {str(number): at for number, at in enumerate(shown, 1)}
-                if (position := (numbers | keys).get(reply.lower())) is not None:
+                key = _KEYS.get(yes_or_no(reply), reply.lower())
+                if (position := (numbers | keys).get(key)) is not None:
                     return Answer(position)
                 if question.searchable:
                     shown = matching(question.options, reply)
@@ -151,13 +158,13 @@ class PlainUI:
 
     def offer(self, text: str) -> None:
         if self.is_attended:
-            self.show([f"Yours to send: {text.strip()}"])
+            self.show([tr("Yours to send: {text}", text=text.strip())])
 
     async def _text(self, current: str) -> Answer | None:
         if not self.is_attended:
             return None
-        self.show([f"Now: {current}"] if current else [])
-        self._prompt("Your text (empty cancels): ")
+        self.show([tr("Now: {current}", current=current)] if current else [])
+        self._prompt(tr("Your text (empty cancels): "))
         line = await self._line()
         return Answer(0, text=line) if line else None
 
@@ -165,18 +172,22 @@ class PlainUI:
         options = (question.options[position] for position in shown[:_MAX_LISTED])
         rows = [f"{n:>3}. {o.label}  {o.detail}".rstrip() for n, o in enumerate(options, 1)]
         if len(shown) > _MAX_LISTED:
-            rows.append(f"     and {len(shown) - _MAX_LISTED} more")
-        self.show(rows or ["Nothing matches."])
+            rows.append("     " + tr("and {count} more", count=len(shown) - _MAX_LISTED))
+        self.show(rows or [tr("Nothing matches.")])
 
     async def _reply(self, question: Question) -> str:
         asked_at = time.monotonic()
         while True:
-            search = " or words to search" if question.searchable else ""
-            self._prompt(f"Number{search} (empty cancels): ")
+            if question.searchable:
+                self._prompt(tr("Number or words to search (empty cancels): "))
+            else:
+                self._prompt(tr("Number (empty cancels): "))
             line = await self._line()
             if line is None or not question.uninvited or time.monotonic() - asked_at >= QUIET_S:
                 return (line or "").strip()
-            self.show([f"That was typed before the question, so it is no answer: {line}"])
+            self.show(
+                [tr("That was typed before the question, so it is no answer: {line}", line=line)]
+            )
 
     async def _line(self) -> str | None:
         line = await self._lines.next()

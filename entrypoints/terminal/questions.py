@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ama.application.cache.auto_warming_offer import AutoWarmingOffer
+from ama.domain.phrase import phrase
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, safe
 
@@ -10,35 +11,43 @@ if TYPE_CHECKING:
     from ama.application.session.resources import ProjectTrust
 
 
-async def confirm(printer: Printer, title: str, about: str, yes: str, no: str) -> bool | None:
+async def confirm(printer: Printer, title: str, about: str, yes: str = "") -> bool | None:
     """None if it is dismissed. Enter alone says no."""
-    options = (Option(yes, key="y"), Option(no, key="n"))
+    options = (Option(yes or phrase("Yes"), key="y"), Option(phrase("No"), key="n"))
     body = printer.wrapped(safe(about), "  ")
     answer = await printer.ui.choose(Question(title, options, body, default=1, uninvited=True))
     return None if answer is None else answer.position == 0
 
 
 async def ask_trust(printer: Printer, trust: "ProjectTrust") -> None:
-    about = (
-        f"{trust.cwd} has hooks, skills or prompts of its own, in .ama/, .agents/ or .claude/. "
-        "Hooks run commands as you, without asking. The answer is saved in trust.json."
+    about = phrase(
+        "{cwd} has hooks, skills or prompts of its own, in .ama/, .agents/ or "
+        ".claude/. Hooks run commands as you, without asking. The answer is saved in "
+        "trust.json.",
+        cwd=trust.cwd,
     )
     if trust.has_mcp_file():
-        about = (
-            f"{trust.cwd} names MCP servers in .mcp.json. They run as you, as do any hooks in "
-            ".ama/, which load with the project's skills and prompts. "
-            "The answer is saved in trust.json."
+        about = phrase(
+            "{cwd} names MCP servers in .mcp.json. They run as you, as do any hooks in "
+            ".ama/, which load with the project's skills and prompts. The answer is saved "
+            "in trust.json.",
+            cwd=trust.cwd,
         )
-    trusted = await confirm(printer, "Trust this project?", about, "Yes, load them", "No")
+    trusted = await confirm(printer, phrase("Trust this project?"), about, phrase("Yes, load them"))
     if trusted is not None:
         trust.answer(trusted)
 
 
 async def offer_auto_warming(printer: Printer, offer: AutoWarmingOffer) -> None:
-    about = (
-        "The cache expired while you were away. ama can keep it alive through a pause of up to "
-        "30 minutes. That spends money in your absence: at most half of what a miss would cost."
+    about = phrase(
+        "The cache expired while you were away. ama can keep it alive through a pause "
+        "of up to 30 minutes. That spends money in your absence: at most half of what "
+        "a miss would cost."
     )
-    agreed = await confirm(printer, "Keep the cache warm through pauses?", about, "Yes", "No")
+    agreed = await confirm(printer, phrase("Keep the cache warm through pauses?"), about)
     mode = offer.answer(agreed=bool(agreed))
-    printer.notice(f'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.')
+    printer.notice(
+        phrase(
+            'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.', mode=mode
+        )
+    )

@@ -13,6 +13,7 @@ from ama.application.session.options import Extensions, SessionTarget
 from ama.application.tools.auto_mode_offer import AutoModeOffer
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
+from ama.common.language import tr, translate
 from ama.common.presenter import word
 from ama.container import Container
 from ama.domain.errors import ModelError
@@ -101,7 +102,7 @@ class TerminalStartup:
 
     def _list_files(self, notices: list[Notice], cwd: str, home: str) -> None:
         for notice in notices:
-            text = word(notice).replace(f"{cwd}/", "").replace(f"{home}/", "~/")
+            text = translate(word(notice)).replace(f"{cwd}/", "").replace(f"{home}/", "~/")
             self._printer.show(self._printer.wrapped(safe(text, "dim")))
 
     def _say_how_to_resume(self) -> None:
@@ -112,7 +113,7 @@ class TerminalStartup:
         for flag, value in (("--session-dir", startup.session_dir), ("--profile", startup.profile)):
             words += (flag, value) if value else ()
         printer.block(
-            [printer.row(Text.assemble(("Resume with: ", "dim"), safe(shlex.join(words))))]
+            [printer.row(Text.assemble((tr("Resume with: "), "dim"), safe(shlex.join(words))))]
         )
 
     def _warn(self, message: str) -> None:

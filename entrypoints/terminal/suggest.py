@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from ama.common.commands.table import own_commands
+from ama.common.language import translate
 from ama.terminal.app import TerminalApp
 from ama.terminal.commands.table import COMMANDS
 from ama.terminal.ui import Suggestion
@@ -36,7 +37,7 @@ class Suggester:
 
     async def __call__(self, typed: str) -> Sequence[Suggestion]:
         if re.fullmatch(r"/[\w:-]*", typed):
-            known = [Suggestion(name, command.summary) for name, command in COMMANDS.items()]
+            known = [Suggestion(name, translate(each.summary)) for name, each in COMMANDS.items()]
             known += (Suggestion(name, about) for name, about in own_commands(self._app.session))
             found = [each for each in known if typed[1:] in each.text]
             return sorted(found, key=lambda s: (s.text != typed, not s.text.startswith(typed)))

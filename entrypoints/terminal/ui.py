@@ -5,11 +5,13 @@ A row is a line of text in which the only escape sequences are ama's own colours
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Protocol
 
 from ama.common.commands.app import Answer as Answer
 from ama.common.commands.app import Option as Option
 from ama.common.commands.app import Question as Question
+from ama.common.language import translate
 from ama.domain.value import value
 from ama.terminal.keys import Keymap
 
@@ -99,6 +101,15 @@ class TerminalUI(Protocol):
 
     def offer(self, text: str) -> None:
         """Hand the user text to edit and send."""
+
+
+def translated(question: Question) -> Question:
+    options = [
+        replace(option, label=translate(option.label), detail=translate(option.detail))
+        for option in question.options
+    ]
+    title, alternative = translate(question.title), translate(question.alternative)
+    return replace(question, title=title, options=options, alternative=alternative)
 
 
 def matching(options: Sequence[Option], query: str) -> list[int]:

@@ -113,7 +113,7 @@ def _fact(label: str, text: str) -> list[str]:
 
 def _row(name: str, drawn: str, money: str, *figures: str) -> str:
     rest = "".join(f" {rjust(figure, 7)}" for figure in figures)
-    return f"{cell(name, _NAME, keep_end=True)} {drawn:<{_BAR}}{rjust(money, 11)}{rest}".rstrip()
+    return f"{ljust(name, _NAME)} {drawn:<{_BAR}}{rjust(money, 11)}{rest}".rstrip()
 
 
 def _groups(stats: Stats) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _groups(stats: Stats) -> Iterator[str]:
         used = tokens(spend.prompt_tokens)
         drawn = bar(spend.priced_usd, dearest, _BAR)
         figures = (spent(spend), f"{spend.requests:,}", used, percent(spend.hit_rate))
-        yield _row(name, drawn, *figures)
+        yield _row(cell(name, _NAME, keep_end=True), drawn, *figures)
 
 
 def _losses(stats: Stats) -> Iterator[str]:

@@ -7,6 +7,7 @@ from ama.common.commands.app import one_of
 from ama.common.commands.switching import about_model, switch_warning
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model, supported_levels
+from ama.domain.phrase import phrase
 from ama.terminal.app import TerminalApp
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import safe
@@ -35,27 +36,35 @@ async def model(app: TerminalApp, typed: str) -> None:
     app.session.set_model(chosen.ref)
     if saves:
         app.services.config_editor.set_default_model(chosen.ref)
-    also = ", now your default" if saves else ""
-    app.printer.notice(f"The model is {chosen.ref}{also}.")
+        app.printer.notice(phrase("The model is {model}, now your default.", model=chosen.ref))
+    else:
+        app.printer.notice(phrase("The model is {model}.", model=chosen.ref))
 
 
 async def thinking(app: TerminalApp, typed: str) -> None:
     session = app.session
     if not session.model.reasoning:
-        raise UsageError(f"{session.model.ref} does not think. Choose one that does with /model.")
+        raise UsageError(
+            phrase(
+                "{model} does not think. Choose one that does with /model.", model=session.model.ref
+            )
+        )
     if session.state().thinking_control == "none":
         raise UsageError(
-            f"{session.model.ref} takes no thinking level on this channel. Choose another "
-            "channel with /model, or set compat.supportsReasoningEffort if the server takes one."
+            phrase(
+                "{model} takes no thinking level on this channel. Choose another channel with "
+                "/model, or set compat.supportsReasoningEffort if the server takes one.",
+                model=session.model.ref,
+            )
         )
     offered = dict.fromkeys(supported_levels(session.model), "")
-    level = await one_of(app.ui, "Thinking level", offered, typed, session.state().thinking)
+    level = await one_of(app.ui, phrase("Thinking level"), offered, typed, session.state().thinking)
     if level is None:
         return
     price = session.price_switch(thinking=level)
-    if await _accepts(app, price, session.model, f"thinking {level}"):
+    if await _accepts(app, price, session.model, phrase("thinking {level}", level=level)):
         session.set_thinking(level)
-        app.printer.notice(f"Thinking is {level}.")
+        app.printer.notice(phrase("Thinking is {level}.", level=level))
 
 
 async def _pick(app: TerminalApp) -> tuple[Model, bool] | None:
@@ -63,27 +72,33 @@ async def _pick(app: TerminalApp) -> tuple[Model, bool] | None:
     listed = (each.model for each in app.services.list_models()())
     models = [current, *(each for each in listed if each.ref != current.ref)]
     options = [Option(str(each.ref), _about(each, is_current=each is current)) for each in models]
-    question = Question("Model", options, searchable=True, alternative="makes it default")
+    question = Question(
+        phrase("Model"), options, searchable=True, alternative=phrase("makes it default")
+    )
     answer = await app.ui.choose(question)
     return None if answer is None else (models[answer.position], answer.alternative)
 
 
 def _about(model: Model, *, is_current: bool) -> str:
-    return f"{about_model(model)} · current" if is_current else about_model(model)
+    return (
+        phrase("{about} · current", about=about_model(model)) if is_current else about_model(model)
+    )
 
 
 async def _accepts(app: TerminalApp, price: SwitchPrice, model: Model, change: str) -> bool:
     """A small loss is only mentioned; a costly one needs a yes."""
     printer = app.printer
     if price.cache == "cold":
-        printer.notice("No cache is known to be live, so the switch re-bills nothing extra.")
+        printer.notice(
+            phrase("No cache is known to be live, so the switch re-bills nothing extra.")
+        )
     if price.cache != "lost":
         return True
     warning = switch_warning(price, model, change)
     if not (price.is_costly and app.ui.is_attended):
         printer.notice(warning)
         return True
-    options = (Option("Switch", key="y"), Option("Stay", key="n"))
+    options = (Option(phrase("Switch"), key="y"), Option(phrase("Stay"), key="n"))
     body = printer.wrapped(safe(warning, "yellow"), "  ")
-    answer = await app.ui.choose(Question("Leave the cache behind?", options, body))
+    answer = await app.ui.choose(Question(phrase("Leave the cache behind?"), options, body))
     return answer is not None and answer.position == 0

@@ -6,10 +6,12 @@ from ama.application.ports.session_archive import SessionSummary
 from ama.common.commands import sessions
 from ama.common.commands.tree import brief
 from ama.common.exit_codes import exit_code
+from ama.common.language import tr
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import UsageError
 from ama.domain.images.limits import require_image_input
 from ama.domain.models.failure import CallFailed
+from ama.domain.phrase import phrase
 from ama.domain.report.bill import Spend
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import printable
@@ -39,26 +41,26 @@ async def pick_session(
     listed = await asyncio.to_thread(services.list_sessions(), cwd)
     saved = [each for each in listed if each.id != besides]
     if not saved:
-        printer.notice("This folder has no other saved session.")
+        printer.notice(phrase("This folder has no other saved session."))
         return None
     saved.sort(key=lambda each: each.is_one_shot)
     priced = [each.path for each in saved[:_MAX_PRICED]]
     spent = await asyncio.to_thread(services.sum_sessions(), priced, cwd)
     options = [_option(each, spent.get(each.path), services.clock.now()) for each in saved]
-    answer = await printer.ui.choose(Question("Resume", options, searchable=True))
+    answer = await printer.ui.choose(Question(phrase("Resume"), options, searchable=True))
     return None if answer is None else saved[answer.position].path
 
 
 def _option(session: SessionSummary, spend: Spend | None, now: float) -> Option:
     age = duration(max(0, now - session.modified_at / 1000)).split()[0]
-    facts = [f"{age} ago", *([_cost(spend)] if spend else []), session.id[:8]]
+    facts = [tr("{age} ago", age=age), *([_cost(spend)] if spend else []), session.id[:8]]
     label = session.name or session.first_prompt
     return Option(f"[-p] {label}" if session.is_one_shot else label, " · ".join(facts))
 
 
 def _cost(spend: Spend) -> str:
     if spend.requests and spend.subscription_requests == spend.requests:
-        return "subscription"
+        return tr("subscription")
     usd = None if spend.unpriced_requests else spend.priced_usd
     return dollars(usd, estimated=spend.estimated_requests > 0)
 
@@ -74,15 +76,17 @@ async def paste(app: TerminalApp, _: str) -> None:
     require_image_input(app.session.model)
     path = await asyncio.to_thread(app.services.clipboard().save_image)
     if path is None:
-        raise UsageError("The clipboard holds no image. Paste text with your terminal's own key.")
+        raise UsageError(
+            phrase("The clipboard holds no image. Paste text with your terminal's own key.")
+        )
     app.ui.offer(f"@{path} ")
 
 
 async def copy(app: TerminalApp, _: str) -> None:
     if not (reply := app.session.last_reply_text):
-        raise UsageError("There is no reply to copy yet.")
+        raise UsageError(phrase("There is no reply to copy yet."))
     await asyncio.to_thread(app.services.clipboard().copy_text, printable(reply))
-    app.printer.notice("Copied the last reply.")
+    app.printer.notice(phrase("Copied the last reply."))
 
 
 async def fork(app: TerminalApp, _: str) -> None:
@@ -94,8 +98,12 @@ async def fork(app: TerminalApp, _: str) -> None:
     points = [None, *prompts]
     position = 0
     if prompts and app.ui.is_attended:
-        options = [Option("here"), *(Option(f"before: {brief(p)}") for p in prompts.values())]
-        if (answer := await app.ui.choose(Question("Fork", options, searchable=True))) is None:
+        options = [
+            Option(phrase("here")),
+            *(Option(phrase("before: {prompt}", prompt=brief(p))) for p in prompts.values()),
+        ]
+        answer = await app.ui.choose(Question(phrase("Fork"), options, searchable=True))
+        if answer is None:
             return
         position = answer.position
     point = points[position]

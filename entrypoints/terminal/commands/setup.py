@@ -1,6 +1,7 @@
 """`/reload` and `/statusline`."""
 
 from ama.common.commands import setup
+from ama.domain.phrase import phrase
 from ama.terminal.app import TerminalApp
 
 
@@ -11,4 +12,6 @@ async def reload(app: TerminalApp, typed: str) -> None:
 
 async def statusline(app: TerminalApp, _: str) -> None:
     app.shows_status = not app.shows_status
-    app.printer.notice(f"The status bar is {'on' if app.shows_status else 'off'}.")
+    app.printer.notice(
+        phrase("The status bar is on.") if app.shows_status else phrase("The status bar is off.")
+    )

@@ -3,6 +3,7 @@
 # ruff: noqa: E501 (a table, one command to a line)
 
 from ama.common.commands.table import SHARED, Command, find_command, own_commands
+from ama.domain.phrase import phrase
 from ama.terminal.app import TerminalApp
 from ama.terminal.commands import models, sessions, setup
 from ama.terminal.keys import ACTIONS
@@ -14,9 +15,9 @@ async def _help(app: TerminalApp, _: str) -> None:
         [
             *rows,
             *own_commands(app.session),
-            ("!command", "Run it, and show the model its output"),
-            ("!!command", "Run it for your eyes only"),
-            ("@path", "Name a file, or attach an image"),
+            ("!command", phrase("Run it, and show the model its output")),
+            ("!!command", phrase("Run it for your eyes only")),
+            ("@path", phrase("Name a file, or attach an image")),
         ]
     )
     if app.ui.is_inline:
@@ -29,19 +30,19 @@ async def _exit(app: TerminalApp, _: str) -> None:
 
 
 COMMANDS: dict[str, Command[TerminalApp]] = {
-    "/help": Command(_help, "", "List the commands and keys"),
-    "/model": Command(models.model, "[ref] [--save]", "Switch the model", choices=models.references),
-    "/thinking": Command(models.thinking, "[level]", "Set the thinking level", choices=models.levels),
-    "/new": Command(sessions.new, "", "Start a new session", needs_idle=True),
-    "/resume": Command(sessions.resume, "[id]", "Go on with a saved session", needs_idle=True),
-    "/fork": Command(sessions.fork, "", "Go on in a copy of this session", needs_idle=True),
+    "/help": Command(_help, "", phrase("List the commands and keys")),
+    "/model": Command(models.model, "[ref] [--save]", phrase("Switch the model"), choices=models.references),
+    "/thinking": Command(models.thinking, "[level]", phrase("Set the thinking level"), choices=models.levels),
+    "/new": Command(sessions.new, "", phrase("Start a new session"), needs_idle=True),
+    "/resume": Command(sessions.resume, "[id]", phrase("Go on with a saved session"), needs_idle=True),
+    "/fork": Command(sessions.fork, "", phrase("Go on in a copy of this session"), needs_idle=True),
     **SHARED,
     "/compact": SHARED["/compact"].run_by(sessions.compact),
-    "/reload": Command(setup.reload, "", "Read hooks, skills, prompts and key bindings again", needs_idle=True),
-    "/paste": Command(sessions.paste, "", "Attach the clipboard's image"),
-    "/copy": Command(sessions.copy, "", "Copy the last reply"),
-    "/statusline": Command(setup.statusline, "", "Hide or show the status bar"),
-    "/exit": Command(_exit, "", "Leave"),
+    "/reload": Command(setup.reload, "", phrase("Read hooks, skills, prompts and key bindings again"), needs_idle=True),
+    "/paste": Command(sessions.paste, "", phrase("Attach the clipboard's image")),
+    "/copy": Command(sessions.copy, "", phrase("Copy the last reply")),
+    "/statusline": Command(setup.statusline, "", phrase("Hide or show the status bar")),
+    "/exit": Command(_exit, "", phrase("Leave")),
 }  # fmt: skip
 _ALIASES = {
     "/": "/help",

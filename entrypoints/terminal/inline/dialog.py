@@ -9,6 +9,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
+from ama.common.language import tr
 from ama.terminal.inline.menu import ACCENT, Line, fitted, folded, menu_lines
 from ama.terminal.inline.screen import parsed
 from ama.terminal.ui import Answer, Question, matching
@@ -45,7 +46,7 @@ class Dialog:
         head = self._head(width)
         if question.searchable:
             head[0] += [(ACCENT, f"  {self._query}"), ("reverse", " ")]
-            head[0] += [("dim", "" if self._query else " type to search")]
+            head[0] += [("dim", "" if self._query else f" {tr('type to search')}")]
         options = (question.options[position] for position in self._shown)
         has_numbers = question.numbered and not question.searchable
         items = [
@@ -57,7 +58,7 @@ class Dialog:
         menu = menu_lines(items, selected, width=width, height=height)
         return [
             *head,
-            *(menu or [[("dim", "  Nothing matches.")]]),
+            *(menu or [[("dim", f"  {tr('Nothing matches.')}")]]),
             [("dim", fitted(f"  {self._hint()}", width - 1))],
         ]
 
@@ -71,11 +72,11 @@ class Dialog:
 
     def _hint(self) -> str:
         if not self.has_keyboard:
-            return "tab to answer; until then, keys go to your message"
+            return tr("tab to answer; until then, keys go to your message")
         question = self.question
         letters = "/".join(option.key for option in question.options if option.key)
         second = question.alternative and f"ctrl+s {question.alternative}"
-        return " · ".join(filter(None, (letters, "enter chooses", second, "esc cancels")))
+        return " · ".join(filter(None, (letters, tr("enter chooses"), second, tr("esc cancels"))))
 
     def _bindings(self) -> KeyBindings:
         keys = KeyBindings()
@@ -142,7 +143,7 @@ class TextDialog(Dialog):
         after = line.text_after_cursor or " "
         typed: Line = [(ACCENT, "> "), ("", line.text_before_cursor)]
         typed += [("reverse", after[0]), ("", after[1:])]
-        hint: Line = [("dim", fitted("  enter accepts · esc goes back", width - 1))]
+        hint: Line = [("dim", fitted(f"  {tr('enter accepts · esc goes back')}", width - 1))]
         return [*self._head(width), *folded(typed, width - 1), hint]
 
     def _bindings(self) -> KeyBindings:

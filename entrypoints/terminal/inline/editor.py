@@ -14,11 +14,13 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Dimension, Window
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
 
+from ama.common.language import translate
+from ama.domain.phrase import phrase
 from ama.domain.units import counted
 from ama.terminal.inline.menu import ACCENT, Line, menu_lines
 from ama.terminal.ui import Suggestion
 
-PLACEHOLDER = "Ask anything  ·  / commands  @ files  ! shell"
+PLACEHOLDER = phrase("Ask anything  ·  / commands  @ files  ! shell")
 _MAX_ROWS = 10
 _MAX_SUGGESTIONS_SHOWN = 8
 _MAX_UNFOLDED_CHARS = 2000
@@ -40,7 +42,7 @@ class Editor:
         """Long pastes, by the label that stands for each in the input."""
         self._looking: asyncio.Task[None] | None = None
         placeholder = ConditionalProcessor(
-            AfterInput(PLACEHOLDER, style="dim"),
+            AfterInput(translate(PLACEHOLDER), style="dim"),
             Condition(lambda: not self.buffer.text and self._is_first_message),
         )
         self._is_first_message = True

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.utils import get_cwidth
 
+from ama.common.language import tr
 from ama.domain.text import printable
 
 Line = StyleAndTextTuples
@@ -57,5 +58,6 @@ def menu_lines(
             ]
         )
     if len(items) > height:
-        lines.append([("dim", f"  {(selected or 0) + 1} of {len(items)}")])
+        place = tr("{number} of {count}", number=(selected or 0) + 1, count=len(items))
+        lines.append([("dim", f"  {place}")])
     return lines

@@ -11,6 +11,8 @@ from prompt_toolkit.filters import Condition
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, VerticalAlign
 
+from ama.common.language import tr
+from ama.domain.phrase import phrase
 from ama.terminal.inline.bell import Bell
 from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
 from ama.terminal.inline.dialog import Dialog, TextDialog
@@ -18,7 +20,7 @@ from ama.terminal.inline.editor import Editor
 from ama.terminal.inline.menu import Line, fitted
 from ama.terminal.inline.screen import Rows, Screen, parsed
 from ama.terminal.keys import Keymap
-from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, Typed
+from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, Typed, translated
 
 _SECOND_PRESS_S = 2.0
 
@@ -102,7 +104,7 @@ class InlineUI:
             if self._has_left:
                 return None
             kind = Dialog if question.text is None else TextDialog
-            self._dialog = dialog = kind(question, self._type_instead)
+            self._dialog = dialog = kind(translated(question), self._type_instead)
             self._note_typing()
             self._give_keyboard(to_dialog=dialog.has_keyboard)
             if question.uninvited:
@@ -142,7 +144,7 @@ class InlineUI:
         if self._editor.is_suggesting and self._editor_has_keyboard():
             return self._editor.suggestion_lines(width)
         if now < self._may_leave_until:
-            return [[("ansiyellow", self.keymap.hint("app.clear", "again to leave"))]]
+            return [[("ansiyellow", self.keymap.hint("app.clear", tr("again to leave")))]]
         return list(map(parsed, frame.status))
 
     def _wait_for_quiet(self, now: float) -> float | None:
@@ -234,7 +236,9 @@ class InlineUI:
     def _search_history(self) -> None:
         async def search() -> None:
             texts = list(dict.fromkeys(reversed(self._editor.buffer.history.get_strings())))
-            question = Question("History", [Option(text) for text in texts], searchable=True)
+            question = Question(
+                phrase("History"), [Option(text) for text in texts], searchable=True
+            )
             if answer := await self.choose(question):
                 self._editor.prepend(texts[answer.position])
 

@@ -11,9 +11,11 @@ from ama.application.events import Event, QueueUpdate
 from ama.application.notices import announcement
 from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.common.calls import subject_of
+from ama.common.language import tr, translate
 from ama.common.presenter import word
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
+from ama.domain.phrase import phrase
 from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.terminal.view.printer import ACCENT, Printer, safe
@@ -23,7 +25,7 @@ from ama.terminal.view.tools import FinishedCall, call_line, output_tail
 SPIN_S = 0.2
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _MAX_QUEUED_SHOWN = 5
-_WORKING = "Working"
+_WORKING = phrase("Working")
 
 
 @dataclass
@@ -85,25 +87,27 @@ class EventRenderer:
                 timer = Text(duration(now - call.started_at), "dim")
                 rows.append(call_line(printer, Text("○", ACCENT), call.name, call.subject, timer))
                 rows += output_tail(printer, call.output)
-            key = printer.ui.keymap.hint("app.interrupt", "interrupts")
+            key = printer.ui.keymap.hint("app.interrupt", tr("interrupts"))
             can_move = any(call.name in ("bash", SHARED_SHELL) for call in self._calls.values())
-            move = printer.ui.keymap.hint("app.tools.background", "moves it to the background")
+            move = printer.ui.keymap.hint("app.tools.background", tr("moves it to the background"))
             hints = (duration(now - self._began_at), key, move if can_move else "")
             notes = " · ".join(filter(None, hints))
-            doing = safe(f" {self._doing}  ")
+            doing = safe(f" {translate(self._doing or _WORKING)}  ")
             rows.append(printer.clipped(Text.assemble(spinner, doing, (notes, "dim"))))
         rows += self._queue_rows()
         return self._scrollback.tail() + (["", *rows] if rows else [])
 
     def _queue_rows(self) -> Iterator[str]:
         printer, steers, follow_ups = self._printer, self._queue.steering, self._queue.follow_up
-        queued = [("steer", text) for text in steers] + [("then", text) for text in follow_ups]
+        queued = [(tr("steer"), text) for text in steers] + [
+            (tr("then"), text) for text in follow_ups
+        ]
         for kind, text in queued[:_MAX_QUEUED_SHOWN]:
             words = safe(one_line(text[:500]))
             yield printer.clipped(Text.assemble((f"  ↳ {kind}: ", "dim"), words))
         if queued:
-            key = printer.ui.keymap.hint("app.message.dequeue", "edits")
-            notes = " · ".join(filter(None, (f"{len(queued)} queued", key)))
+            key = printer.ui.keymap.hint("app.message.dequeue", tr("edits"))
+            notes = " · ".join(filter(None, (tr("{count} queued", count=len(queued)), key)))
             yield printer.clipped(Text(f"    {notes}", "dim"))
 
     def _now_doing(self, doing: str) -> None:
@@ -118,8 +122,9 @@ class EventRenderer:
         if not (self._joins_text and event.type in ("text_start", "text_end")):
             self._scrollback.end_text()
         if isinstance(event, BlockStart):
-            preparing = f"Preparing {one_line(event.name or 'a call')}"
-            doings = {"thinking_start": "Thinking", "toolcall_start": preparing}
+            name = one_line(event.name) if event.name else phrase("a call")
+            preparing = phrase("Preparing {name}", name=name)
+            doings = {"thinking_start": phrase("Thinking"), "toolcall_start": preparing}
             self._now_doing(doings.get(event.type, _WORKING))
 
     def _follow_run(self, event: Event) -> None:
@@ -138,7 +143,7 @@ class EventRenderer:
             case events.Milestone("turn_start") | events.MessageStart():
                 self._now_doing(_WORKING)
             case events.CompactionStart():
-                self._now_doing("Compacting")
+                self._now_doing(phrase("Compacting"))
             case events.QueueUpdate():
                 self._queue = event
 

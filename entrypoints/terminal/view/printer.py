@@ -1,6 +1,6 @@
 """Wraps and colours text, and prints it through the interface."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -8,6 +8,7 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.text import Text
 
+from ama.common.columns import has_chinese, line_breaks
 from ama.common.language import translate
 from ama.domain.text import printable, well_formed
 from ama.terminal.ui import TerminalUI
@@ -29,6 +30,11 @@ def exact(text: str, style: str = "") -> Text:
         return Text(text, style)
     spelled = (char if char.isprintable() else (ascii(char)[1:-1], "reverse") for char in text)
     return Text.assemble(*spelled, style=style)
+
+
+def _broken(text: Text, width: int) -> Iterator[Text]:
+    for paragraph in text.split(allow_blank=True):
+        yield from paragraph.divide(line_breaks(paragraph.plain, width))
 
 
 class Printer:
@@ -93,7 +99,9 @@ class Printer:
         width = max(_MIN_WIDTH, self.width - indent)
         if "\n" not in text.plain and cell_len(text.plain) <= width:
             return [text.copy()]
-        return list(text.wrap(self._console, width, overflow="fold"))
+        # Rich breaks lines only at spaces, which Chinese does not have.
+        parts = _broken(text, width) if has_chinese(text.plain) else [text]
+        return [line for part in parts for line in part.wrap(self._console, width, overflow="fold")]
 
     def clipped(self, text: Text) -> str:
         text.truncate(self.width, overflow="ellipsis")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ama.common.calls import subject_of
+from ama.common.language import translate
 from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMessage, Entry
 from ama.domain.conversation.messages import (
     AssistantMessage,
@@ -15,8 +16,9 @@ from ama.domain.conversation.messages import (
     UserMessage,
     text_of,
 )
+from ama.domain.phrase import phrase, plural
 from ama.domain.resources.prompts import as_typed
-from ama.domain.units import counted, tokens
+from ama.domain.units import tokens
 from ama.terminal.view.markdown import MarkdownStream, VerbatimStream
 from ama.terminal.view.printer import ACCENT, Printer, safe
 from ama.terminal.view.tools import FinishedCall, call_rows
@@ -47,7 +49,8 @@ class Scrollback:
         self.catch_up()
         line = _folded(text.strip("\n"))
         if images:
-            line.append(f"  [{counted(images, 'image')}]", "dim not bold")
+            attached = translate(plural("{count:,} image", "{count:,} images", images))
+            line.append(f"  [{attached}]", "dim not bold")
         printer.block(printer.wrapped(line, Text("› ", f"bold {ACCENT}")))
 
     def prompt(self, message: UserMessage) -> None:
@@ -102,14 +105,18 @@ class Scrollback:
             self.end_text()
         self.shows_thinking = not self.shows_thinking
         self._printer.notice(
-            f"Thinking is {'shown' if self.shows_thinking else 'hidden'} from here."
+            phrase("Thinking is shown from here.")
+            if self.shows_thinking
+            else phrase("Thinking is hidden from here.")
         )
 
     def toggle_expanded(self) -> None:
         """The scrollback cannot be rewritten, so this turn's shortened calls are printed again."""
         self._is_expanded = not self._is_expanded
         self._printer.notice(
-            f"Tool output is {'whole' if self._is_expanded else 'short'} from here."
+            phrase("Tool output is whole from here.")
+            if self._is_expanded
+            else phrase("Tool output is short from here.")
         )
         calls, self._shortened = self._shortened, []
         for call in calls:
@@ -117,7 +124,11 @@ class Scrollback:
 
     def replay(self, branch: Sequence[Entry]) -> None:
         if (skipped := len(branch) - _REPLAYED_ENTRIES) > 0:
-            self._printer.notice(f"{skipped} earlier entries are not shown. /export has them all.")
+            self._printer.notice(
+                phrase(
+                    "{count} earlier entries are not shown. /export has them all.", count=skipped
+                )
+            )
         calls: dict[str, ToolCall] = {}
         for item in (entry.item for entry in branch[-_REPLAYED_ENTRIES:]):
             match item:
@@ -131,9 +142,15 @@ class Scrollback:
                     subject = subject_of(arguments, self._cwd)
                     self.call(FinishedCall(name, subject, text_of(content), is_error, details))
                 case Compaction():
-                    self._printer.notice(f"Compacted from {tokens(item.tokens_before)} tokens.")
+                    self._printer.notice(
+                        phrase("Compacted from {tokens} tokens.", tokens=tokens(item.tokens_before))
+                    )
                 case BranchSummary():
-                    self._printer.notice(f"Summary of the branch that was left:\n{item.summary}")
+                    self._printer.notice(
+                        phrase(
+                            "Summary of the branch that was left:\n{summary}", summary=item.summary
+                        )
+                    )
                 case CustomMessage(display=True):
                     self._printer.notice(text_of(item.content)[:_MAX_PROMPT_CHARS])
 
@@ -164,5 +181,8 @@ def _folded(prompt: str) -> Text:
     tail = "\n".join(prompt[-_FOLDED_END_CHARS:].split("\n")[-_FOLDED_END_LINES:])
     hidden = prompt[len(head) : len(prompt) - len(tail)]
     lines = hidden.count("\n") - 1
-    size = counted(lines, "more line") if lines > 0 else counted(len(hidden), "more character")
-    return Text.assemble(safe(head, "bold"), (f"\n… {size}\n", "dim"), safe(tail, "bold"))
+    if lines > 0:
+        more = plural("… {count:,} more line", "… {count:,} more lines", lines)
+    else:
+        more = plural("… {count:,} more character", "… {count:,} more characters", len(hidden))
+    return Text("\n").join((safe(head, "bold"), safe(more, "dim"), safe(tail, "bold")))

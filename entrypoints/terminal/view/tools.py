@@ -7,8 +7,10 @@ from typing import Any
 
 from rich.text import Text
 
+from ama.common.language import tr, translate
 from ama.domain.conversation.messages import file_changes
 from ama.domain.permissions.action import Preview
+from ama.domain.phrase import joined, plural
 from ama.domain.text import one_line
 from ama.domain.units import duration
 from ama.domain.value import value
@@ -69,7 +71,7 @@ def _rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list
         note = _diff_size(call.diff)
         body, has_more = _diff_body(printer, call.diff, expanded=expanded)
     elif call.is_listing and len(lines) > 1 and not expanded:
-        note, body, has_more = Text(f"{len(lines)} lines", "dim"), [], True
+        note, body, has_more = Text(tr("{count} lines", count=len(lines)), "dim"), [], True
     else:
         note = Text()
         body, has_more = _output_body(printer, lines, call.is_error, expanded=expanded)
@@ -79,7 +81,7 @@ def _rows(printer: Printer, call: FinishedCall, *, expanded: bool) -> tuple[list
 def file_rows(printer: Printer, status: str, name: str, diff: str) -> list[str]:
     """A file's heading, and its whole diff."""
     lines = diff.split("\n")
-    heading = call_line(printer, Text("●", "green"), status, name, _diff_size(lines))
+    heading = call_line(printer, Text("●", "green"), translate(status), name, _diff_size(lines))
     return [heading, *_diff_rows(printer, lines)]
 
 
@@ -102,8 +104,9 @@ def preview_rows(printer: Printer, preview: Preview) -> list[str]:
 
 
 def more_row(printer: Printer, count: int) -> str:
-    key = printer.ui.keymap.hint("app.tools.expand", "expands") if printer.ui.is_inline else ""
-    more = " · ".join(filter(None, (f"… {count} more line{'s' * (count > 1)}", key)))
+    key = printer.ui.keymap.hint("app.tools.expand", tr("expands")) if printer.ui.is_inline else ""
+    lines = plural("… {count:,} more line", "… {count:,} more lines", count)
+    more = translate(joined((lines, key), " · "))
     return printer.clipped(Text(_INDENT + more, "dim"))
 
 

@@ -1,14 +1,14 @@
 """Loading libraries without the integrations that ama does not use.
 
 Each imports other packages just because they are installed, which can double the time that ama
-takes to start. The SDK does this only for httpx, which loses nothing but its own command line:
-its caller may be using dependency-injector's integrations.
+takes to start.
 """
 
 import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 _UNUSED_IMPORTS = {
     "dependency_injector.containers": (
@@ -39,8 +39,20 @@ class _Hide:
 
 def load_lean(*libraries: str) -> None:
     for library in libraries:
-        sys.meta_path.insert(0, finder := _Hide(_UNUSED_IMPORTS[library]))
-        try:
-            import_module(library)
-        finally:
-            sys.meta_path.remove(finder)
+        _load(library, without=_UNUSED_IMPORTS[library])
+
+
+def load_lean_for_sdk() -> None:
+    """The caller may use these libraries too, so only what it cannot miss is left out."""
+    load_lean("httpx")
+    # Starlette comes with the MCP library. dependency-injector needs it only to serve FastAPI.
+    if "fastapi" not in sys.modules and not find_spec("fastapi"):
+        _load("dependency_injector.containers", without=("starlette",))
+
+
+def _load(library: str, without: Sequence[str]) -> None:
+    sys.meta_path.insert(0, finder := _Hide(without))
+    try:
+        import_module(library)
+    finally:
+        sys.meta_path.remove(finder)

@@ -15,7 +15,7 @@ from ama.application.ports.resources import Approval, Approver
 from ama.application.runtime import Runtime
 from ama.application.session.options import Extensions, SessionOptions, SessionTarget
 from ama.common.language import Language, choose_language, translate
-from ama.common.libraries import load_lean
+from ama.common.libraries import load_lean_for_sdk
 from ama.container import Container
 from ama.container.language import language_settings
 from ama.container.startup import StartupOptions
@@ -81,7 +81,7 @@ class Client(Host):
             cwd=os.path.abspath(cwd or startup.cwd),
             environ=startup.environ if env is None else dict(env),
         )
-        load_lean("httpx")
+        load_lean_for_sdk()
         with reporting_os_errors():
             self._container = Container(startup)
             self._container.shared.http_client.override(http_client)

@@ -20,6 +20,14 @@ finally:
 """
 
 
+def test_the_sdk_loads_nothing_that_only_the_mcp_library_brought_along(ama):
+    program = "import ama, sys; ama.Client(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], env=ama.env, text=True)
+
+    assert "httpx" in loaded.split()
+    assert {"click", "rich", "starlette"}.isdisjoint(loaded.split())
+
+
 def test_a_plain_prompt_loads_no_library_that_it_does_not_use(ama):
     with Relay() as relay:
         ama.configure(**relay_config(relay))

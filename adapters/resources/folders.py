@@ -158,6 +158,7 @@ class ResourceFolders:
             if not os.path.isfile(path):  # Opening a pipe would wait for ever.
                 raise ValueError(phrase("it is no regular file, or its link is broken."))
             return parse(*arguments, read_user_text(Path(path), MB))
-        except (OSError, AmaError, ValueError) as cause:
+        except (OSError, AmaError, ValueError) as error:
+            cause = error.message if isinstance(error, AmaError) else error
             self.warn(phrase("Skipping {path}: {cause}", path=path, cause=cause))
             return None

@@ -164,7 +164,6 @@ class _Reader:
             try:
                 return read_user_text(path, _MAX_BYTES)
             except (OSError, AmaError) as error:
-                self.notify(
-                    Notice("instructions_unreadable", {"path": str(path), "error": str(error)})
-                )
+                cause = error.message if isinstance(error, AmaError) else str(error)
+                self.notify(Notice("instructions_unreadable", {"path": str(path), "error": cause}))
         return ""

@@ -10,7 +10,8 @@ from ama.domain.resources.prompts import Skill, Template
 from ama.domain.text import one_line, well_formed
 
 _FRONT_MATTER = r"(?ms)\s*---[ \t]*\n(.*?)^---[ \t]*$"
-_ENTRY = r"(?m)^(name|description|disable-model-invocation)[ \t]*:(.*(?:\n[ \t].*|\n(?=\n))*)"
+_KEYS = ("name", "description", "disable-model-invocation")
+_ENTRY = rf"(?m)^({'|'.join(_KEYS)})[ \t]*:(.*(?:\n[ \t].*|\n(?=\n))*)"
 _MAX_DESCRIPTION_CHARS = 1536
 
 
@@ -19,21 +20,27 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
     found = re.match(_FRONT_MATTER, text)
     if found is None:
         return {}, text.strip()
-    # Entry by entry, so that one which is not valid YAML does not spoil the others.
-    entries = re.findall(_ENTRY, found[1])
-    return {name: one_line(_yaml_text(raw)) for name, raw in entries}, text[found.end() :].strip()
+    values = _yaml_texts(found[1])
+    # People also write `a: b` or `[a] b` unquoted. That is text, and spoils no other entry.
+    for key, raw in re.findall(_ENTRY, found[1]):
+        if key not in values:
+            values[key] = _yaml_texts(f"{key}: {raw}").get(key, raw)
+    lines = {key: one_line(well_formed(each)) for key, each in values.items()}
+    return lines, text[found.end() :].strip()
 
 
-def _yaml_text(raw: str) -> str:
-    """The text that a YAML value stands for. People also write `a: b` or `[a] b` unquoted."""
+def _yaml_texts(source: str) -> dict[str, str]:
+    """Those of ama's keys whose value is text. Empty if the source is no valid mapping."""
     # These loaders build only text, lists and mappings, so `name: no` stays text. The one in C
     # is ten times as fast, but deep nesting would overflow its stack.
-    is_fast = yaml.__with_libyaml__ and len(raw) <= _MAX_DESCRIPTION_CHARS
+    is_fast = yaml.__with_libyaml__ and len(source) <= _MAX_DESCRIPTION_CHARS
     try:
-        text = yaml.load(f"key: {raw}", yaml.CBaseLoader if is_fast else yaml.BaseLoader)["key"]
+        loaded = yaml.load(source, yaml.CBaseLoader if is_fast else yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        return raw
-    return well_formed(text) if isinstance(text, str) else raw
+        return {}
+    if not isinstance(loaded, dict):
+        return {}
+    return {key: loaded[key] for key in _KEYS if isinstance(loaded.get(key), str)}
 
 
 def parse_skill(path: str, real_folder: str, text: str) -> Skill:

@@ -144,7 +144,10 @@ def replace_lines(text: str, hunks: Sequence[Hunk], name: str) -> Replaced:
         old, new = ("".join(f"{line}\n" for line in side) for side in (hunk.old, hunk.new))
         splices.append((start, end, _replacement(text[start:end], old, new, newline, is_utf8)))
     splices.sort(key=lambda splice: splice[:2])
-    return Replaced(_spliced(text, splices).removesuffix(lent), was_loose, len(splices))
+    patched = _spliced(text, splices)
+    if lent and not text.endswith("\r\n") and patched.endswith("\r\n"):
+        lent = "\r\n"  # The last line is gone, and the one before it ends in another way.
+    return Replaced(patched.removesuffix(lent), was_loose, len(splices))
 
 
 def _place(

@@ -36,7 +36,7 @@ class Document:
 def imported_paths(text: str) -> list[str]:
     """The paths that a CLAUDE.md names as `@path`, outside code."""
     prose = re.sub(r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`", " ", text)
-    words = re.findall(r"(?<![^\s(*])@((?:\\ |[^\s\0])+)", prose)
+    words = re.findall(r"(?<![^\s(*])@((?:\\ |[^\s\0#])+)", prose)
     paths = (word.replace("\\ ", " ").replace("\\", "/").rstrip(".,;:!?)*。，") for word in words)
     return list(dict.fromkeys(paths))
 

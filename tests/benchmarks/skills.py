@@ -25,13 +25,13 @@ WORDS = "Use it when the user asks to build, check or publish one part of the pr
 BODY = "A step of the work, told in one line of the usual length.\n" * 80
 
 
-def cpu_ms(count, description):
+def cpu_ms(count):
     with tempfile.TemporaryDirectory() as root:
         ama = Ama(Path(root))
         for number in range(count):
             folder = ama.home / ".agents" / "skills" / f"skill-{number}"
             folder.mkdir(parents=True)
-            front = f"name: skill-{number}\ndescription: {description}\nlicense: MIT"
+            front = f"name: skill-{number}\ndescription: {WORDS}\nlicense: MIT"
             (folder / "SKILL.md").write_text(f"---\n{front}\n---\n{BODY}")
         command = [sys.executable, "-c", TIMED]
         runs = [subprocess.check_output(command, env=ama.env, cwd=ama.cwd) for _ in range(RUNS)]
@@ -40,12 +40,8 @@ def cpu_ms(count, description):
 
 
 def main():
-    for label, count, description in (
-        ("no skills", 0, ""),
-        ("200 skills", 200, WORDS),
-        ("200 skills that need PyYAML", 200, f">\n  {WORDS}"),
-    ):
-        print(f"{label:<30}{cpu_ms(count, description):6.1f} ms of CPU")
+    for count in (0, 200):
+        print(f"{count:>3} skills {cpu_ms(count):6.1f} ms of CPU")
 
 
 if __name__ == "__main__":

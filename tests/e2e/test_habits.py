@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from ama.adapters.resources.markdown import parse_skill
 from tests.support.live import Live, relay_config
 from tests.support.relay import Call, Relay, Reply
 
@@ -27,13 +28,35 @@ def relay(ama):
 @pytest.mark.parametrize("kind", ["ask", "deny"])
 def test_an_import_obeys_the_rules_for_read(ama, relay, kind):
     ama.configure(**relay_config(relay), permission={kind: ["Read(./private/**)"]})
-    put(ama.cwd / "CLAUDE.md", "See @private/pay.md and @docs/style.md")
+    put(ama.cwd / "CLAUDE.md", "See @private/pay.md and @docs/style.md#lines")
     put(ama.cwd / "private/pay.md", "Salaries.")
     put(ama.cwd / "docs/style.md", "Short lines.")
     done = ama.here("-p", "--no-stdin", "hi")
     assert "Short lines." in relay.requests[0].system
     assert "Salaries." not in relay.requests[0].system
     assert "pay.md" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        '"description": "Ships it."\n"disable-model-invocation": true',
+        "  description: Ships it.\n  disable-model-invocation: true",
+        'description: "Ships\nit."\ndisable-model-invocation: true',
+        "hint: [a] b: c\ndescription: Ships it.\ndisable-model-invocation: true # Risky.",
+    ],
+    ids=["quoted keys", "indented", "two lines", "beside an invalid entry"],
+)
+def test_front_matter_means_what_yaml_says(front):
+    skill = parse_skill("/ship/SKILL.md", "/ship", f"---\n{front}\n---\nTag.")
+    assert (skill.description, skill.is_offered) == ("Ships it.", False)
+
+
+@pytest.mark.parametrize("name", [".claude/CLAUDE.md", ".claude/skills/ship/SKILL.md"])
+def test_a_huge_file_is_skipped_in_plain_words(ama, relay, name):
+    put(ama.home / name, "x" * 2_000_000)
+    said = ama.here("-p", "--no-stdin", "hi").stderr
+    assert f"Skipping {ama.home / name}: {ama.home / name} is over the limit" in said
 
 
 def test_a_folder_is_listed_though_ls_is_off(ama, relay):

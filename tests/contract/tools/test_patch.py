@@ -16,6 +16,7 @@ def patch(*lines):
     ("before", "hunks", "after"),
     [
         ("\ufeffa\r\nb\r\n", " a\n-b\n+c\n+d", "\ufeffa\r\nc\r\nd\r\n"),
+        ("a\nb\r\nc", "-c", "a\nb"),
         ("a\nb", "-b\n+c", "a\nc"),
         ("a  \n\n“b”\n", ' a\n\n-"b"\n+c', "a  \n\nc\n"),
         ("ab\nb\n", "-b", "ab\n"),

@@ -23,6 +23,7 @@ from ama.adapters.tools.text_file import (
 from ama.adapters.tools.workspace import MAX_LINES, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
+from ama.domain.conversation.pruned import COPY_SUFFIX
 from ama.domain.conversation.reads import numbered
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.images.header import image_header, mime_type_of
@@ -103,7 +104,8 @@ def _page(
     # Only a known window lets the loop cut a long page to the room that is left.
     max_chars = workspace.max_read_chars if context.model.context_window else workspace.max_chars
     lines, more = take(clipped, limit, max_chars)
-    if context.for_model:
+    # The copy of a pruned result comes back as it was. That of a read has its numbers already.
+    if context.for_model and not path.endswith(COPY_SUFFIX):
         fitting, cut = take(numbered(lines, first), limit, max_chars)
         lines, more = numbered(lines[: len(fitting)], first), more or cut
     if not lines and first > 1:

@@ -122,7 +122,7 @@ async def test_a_pruned_read_can_be_fetched_and_edited_but_not_written_over(ama)
         await live.prompt()
         results = live.relay.requests[-1].tool_results[-6:]
         assert [result.is_error for result in results] == [False, True, False, True, False, False]
-        assert "line 899 of the file" in results[0].text
+        assert results[0].text == whole
 
 
 async def test_what_was_pruned_earlier_stays_cached_through_the_next_pruning(ama):

@@ -7,10 +7,13 @@ import sys
 import pytest
 from rich.cells import cell_len
 
+from ama.adapters.sessions.store import FileSessionStore
 from ama.cli.stdin import ask
 from ama.cli.table import COMMANDS
 from ama.common.columns import has_chinese, wrap
 from ama.common.language import LanguageChoice, use_language
+from ama.domain.secrets import Secrets
+from tests.support.sessions import chain, reply, saved, user
 
 
 @pytest.fixture(autouse=True)
@@ -96,6 +99,18 @@ def test_a_table_aligns_by_display_width(ama):
     lines = ama.here("config", "path", "--lang", "zh").stdout.splitlines()
     assert len({cell_len(line.rpartition("  ")[0]) for line in lines}) == 1
     assert all(map(has_chinese, lines))
+
+
+@pytest.mark.parametrize(
+    ("language", "heading"), [("en", "retention  warming"), ("zh", "保留时长   保温")]
+)
+def test_the_replayed_settings_stand_under_their_headings(ama, language, heading):
+    store = FileSessionStore(ama.data_dir / "sessions", Secrets(), print)
+    saved(store, chain(user("a"), reply(write=40_000), reply(900, write=45_000)))
+    lines = ama.here("stats", "--lang", language).stdout.splitlines()
+    head, row = (next(n for n in lines if n.startswith(s)) for s in (heading, "long       off"))
+    assert cell_len(head) == cell_len(row)
+    assert max(map(cell_len, lines)) <= 80
 
 
 def test_a_line_breaks_between_chinese_characters_but_not_before_a_full_stop():

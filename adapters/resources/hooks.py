@@ -10,6 +10,7 @@ from typing import Any, get_args
 from ama.adapters.config import jsonc
 from ama.adapters.config.file_format import FileFormat, listed
 from ama.adapters.config.shapes import (
+    AMOUNT,
     FLAG,
     NAME,
     POSITIVE_COUNT,
@@ -49,11 +50,12 @@ def _is_matcher(text: str) -> bool:
         return False
 
 
+_SECONDS = AMOUNT | {"le": 10**9}
 _COMMAND = record(
     type=key(one_of("command"), "The kind of hook."),
     command=key(NAME, "A shell command.", required=True),
     timeoutMs=key(POSITIVE_COUNT, "How long it may run."),
-    timeout=key(POSITIVE_COUNT, "The same in seconds, as Claude Code has it."),
+    timeout=key(_SECONDS, "The same in seconds, as Claude Code has it."),
     statusMessage=key(TEXT, "A label, which changes nothing."),
     shell=key(one_of("bash"), "The shell that runs it."),
     **{
@@ -88,7 +90,7 @@ def read_hooks(path: Path, default_timeout_ms: int, warn: Warn) -> list[Hook]:
             event,
             group.get("matcher"),
             hook["command"],
-            hook.get("timeoutMs") or hook.get("timeout", 0) * 1000 or default_timeout_ms,
+            hook.get("timeoutMs") or round(hook.get("timeout", 0) * 1000) or default_timeout_ms,
             str(path),
             hook.get("if"),
             can_decide=not hook.get("async"),

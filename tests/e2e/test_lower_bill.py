@@ -23,6 +23,10 @@ def steps(count, tokens):
     return [work(tokens=tokens + n) for n in range(count)]
 
 
+def step(tool, **arguments):
+    return Reply(calls=[Call(tool, arguments)])
+
+
 def codes(live):
     return [event.code for event in live.of_type("notification")]
 
@@ -103,9 +107,6 @@ async def test_a_damaged_history_is_learned_anew(ama, damage):
 
 
 async def test_a_pruned_read_can_be_fetched_and_edited_but_not_written_over(ama):
-    def step(tool, **arguments):
-        return Reply(calls=[Call(tool, arguments)])
-
     (ama.cwd / "a.txt").write_text("".join(f"line {n} of the file\n" for n in range(900)))
     write = step("write", path="a.txt", content="new")
     async with Live(ama) as live:
@@ -123,6 +124,22 @@ async def test_a_pruned_read_can_be_fetched_and_edited_but_not_written_over(ama)
         results = live.relay.requests[-1].tool_results[-6:]
         assert [result.is_error for result in results] == [False, True, False, True, False, False]
         assert results[0].text == whole
+
+
+async def test_a_summarized_file_is_written_over_only_after_a_read_from_its_start(ama):
+    (ama.cwd / "a.txt").write_text("line\n" * 900)
+    write = step("write", path="a.txt", content="new")
+    async with Live(ama) as live:
+        session = await live.open(permission_mode="auto-edit")
+        live.relay.script(step("read", path="a.txt"), *steps(5, 7000), Reply("ok"))
+        await live.prompt()
+        live.relay.script(Reply("## Goal\n" + "The file a.txt was read. " * 20))
+        await session.compact()
+        end, start = (step("read", path="a.txt", offset=line) for line in (800, 1))
+        live.relay.script(write, end, write, start, write, Reply("ok"))
+        await live.prompt()
+        results = live.relay.requests[-1].tool_results[-5:]
+        assert [result.is_error for result in results] == [True, False, True, False, False]
 
 
 async def test_what_was_pruned_earlier_stays_cached_through_the_next_pruning(ama):

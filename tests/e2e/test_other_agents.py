@@ -2,10 +2,13 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
-from tests.support.live import relay_config
+from ama.adapters.resources.hooks import read_hooks
+from ama.adapters.resources.markdown import parse_skill
+from tests.support.live import Live, relay_config
 from tests.support.relay import Call, Relay, Reply
 from tests.support.rpc import RpcHost
 
@@ -33,6 +36,10 @@ def skill(name, more="", body="Tag, then push."):
 
 def run(ama, *words):
     return ama.here("-p", "--no-stdin", *words)
+
+
+def step(tool, **arguments):
+    return Reply(calls=[Call(tool, arguments)])
 
 
 def said(request):
@@ -275,3 +282,74 @@ def test_pruning_spares_a_subfolders_instructions_and_a_skill(ama, relay):
     assert "[pruned" in sent
     assert "<summary>" not in sent
     assert (sent.count("Last step."), sent.count("Last rule.")) == (1, 1)
+
+
+@pytest.mark.parametrize("kind", ["ask", "deny"])
+def test_an_import_obeys_the_rules_for_read(ama, relay, kind):
+    ama.configure(**relay_config(relay), permission={kind: ["Read(./private/**)"]})
+    put(ama.cwd / "CLAUDE.md", "See @private/pay.md and @docs/style.md#lines")
+    put(ama.cwd / "private/pay.md", "Salaries.")
+    put(ama.cwd / "docs/style.md", "Short lines.")
+    done = run(ama, "hi")
+    assert "Short lines." in relay.requests[0].system
+    assert "Salaries." not in relay.requests[0].system
+    assert "pay.md" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        '"description": "Ships it."\n"disable-model-invocation": true',
+        "  description: Ships it.\n  disable-model-invocation: true",
+        'description: "Ships\nit."\ndisable-model-invocation: true',
+        "hint: [a] b: c\ndescription: Ships it.\ndisable-model-invocation: true # Risky.",
+    ],
+    ids=["quoted keys", "indented", "two lines", "beside an invalid entry"],
+)
+def test_front_matter_means_what_yaml_says(front):
+    skill = parse_skill("/ship/SKILL.md", "/ship", f"---\n{front}\n---\nTag.")
+    assert (skill.description, skill.is_offered) == ("Ships it.", False)
+
+
+@pytest.mark.parametrize("name", [".claude/CLAUDE.md", ".claude/skills/ship/SKILL.md"])
+def test_a_huge_file_is_skipped_in_plain_words(ama, relay, name):
+    put(ama.home / name, "x" * 2_000_000)
+    said = run(ama, "hi").stderr
+    assert f"Skipping {ama.home / name}: {ama.home / name} is over the limit" in said
+
+
+def test_a_folder_is_listed_though_ls_is_off(ama, relay):
+    put(ama.cwd / "my src/deep/a.py", "")
+    put(ama.cwd / "my src/b.py", "")
+    relay.script(step("list_directory", dir_path="my src"))
+    assert run(ama, "go").returncode == 0
+    assert relay.requests[-1].tool_results[-1].text.split() == ["b.py", "deep/"]
+
+
+@pytest.mark.parametrize("has_ripgrep", [True, False])
+def test_grep_counts_the_matching_lines_of_each_file(ama, relay, monkeypatch, has_ripgrep):
+    if not has_ripgrep:
+        monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    put(ama.cwd / "a", "x\n" * 150)
+    put(ama.cwd / "b", "x x\ny\n")
+    put(ama.cwd / "c", "y\n")
+    relay.script(step("Grep", pattern="x", output_mode="count"))
+    run(ama, "go")
+    assert relay.requests[-1].tool_results[-1].text == "a:150\nb:1"
+
+
+async def test_a_skill_that_a_reload_adds_is_read_unasked(ama):
+    skill = ama.home / ".claude/skills/ship/SKILL.md"
+    async with Live(ama) as live:
+        session = await live.open()
+        put(skill, "---\ndescription: How to release.\n---\nTag, then push.\n")
+        session.reload()
+        live.relay.script(step("read", path=str(skill)))
+        await live.prompt(step_s=0)
+        assert "Tag, then push." in live.relay.requests[-1].tool_results[-1].text
+
+
+def test_a_hooks_timeout_may_be_a_fraction_of_a_second(tmp_path):
+    group = {"hooks": [{"type": "command", "command": "true", "timeout": 1.5}]}
+    put(tmp_path / "hooks.json", json.dumps({"hooks": {"Stop": [group]}}))
+    assert read_hooks(tmp_path / "hooks.json", 60_000, print)[0].timeout_ms == 1500

@@ -1,4 +1,4 @@
-"""The examples of docs/sdk.md and docs/reference/rpc.md run, print what they say, and pass mypy."""
+"""The examples in the SDK's and RPC's docs run, print what they say, and pass mypy."""
 
 import json
 import os
@@ -18,8 +18,8 @@ from tests.support.rpc import validator
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
-    name: (ROOT / "docs" / f"{path}.md").read_text("utf-8")
-    for name, path in (("sdk", "sdk"), ("rpc", "reference/rpc"))
+    name: "".join(page.read_text("utf-8") for page in sorted(ROOT.glob(f"docs/**/{name}.md")))
+    for name in ("sdk", "rpc")
 }
 EXAMPLES = {
     f"{name}_{number}": found

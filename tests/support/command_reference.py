@@ -11,7 +11,7 @@ PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 OPENING = """# Commands
 
 Generated from the code; `--help` on any command prints the same. Exit codes are in
-[Running the agent](../running.md).
+[Runs](runs.md#exit-codes).
 """
 
 

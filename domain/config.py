@@ -10,6 +10,8 @@ PROVIDER_ID = r"[^/@\s]+"
 CHANNEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 OUTPUTS = "outputs"
 """The folder, among the sessions, for long tool output and copies of changed files."""
+SHARED_SKILL_FOLDERS = (".claude/skills", ".agents/skills")
+"""Where other agents keep skills, both in the home folder and in a project."""
 
 
 def is_header_value(text: str) -> bool:
@@ -42,6 +44,18 @@ class Paths:
     @property
     def schema_file(self) -> Path:
         return self.config_dir / "config.schema.json"
+
+    @property
+    def skills_dir(self) -> Path:
+        return self.config_dir / "skills"
+
+    @property
+    def outputs_dir(self) -> Path:
+        return self.sessions_dir / OUTPUTS
+
+    @property
+    def clipboard_dir(self) -> Path:
+        return self.data_dir / "clipboard"
 
 
 @value

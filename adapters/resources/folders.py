@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ama.adapters.files import read_user_text
 from ama.application.ports.system import Warn
+from ama.domain.config import SHARED_SKILL_FOLDERS
 from ama.domain.errors import AmaError
 from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import Hook
@@ -15,8 +16,6 @@ from ama.domain.units import MB
 from ama.domain.value import value
 
 T = TypeVar("T")
-SHARED_SKILL_FOLDERS = (".claude/skills", ".agents/skills")
-"""Where other agents keep skills, both in the home folder and in a project."""
 _SHARED = {"skills": SHARED_SKILL_FOLDERS, "prompts": (".claude/commands",), "hooks.json": ()}
 _NEVER_SEARCHED = (".git", "node_modules")
 _MAX_FOLDERS = 5000

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ama.domain import globs
-from ama.domain.config import OUTPUTS, Paths
+from ama.domain.config import SHARED_SKILL_FOLDERS, Paths, Profile
 from ama.domain.permissions.action import Access, Cause
 from ama.domain.value import value
 
@@ -73,8 +73,7 @@ class GuardedPaths:
         def resolved(*places: str | Path) -> tuple[str, ...]:
             return tuple(resolve(os.path.join(cwd, globs.with_home(str(p), home))) for p in places)
 
-        outputs, clipboard = paths.sessions_dir / OUTPUTS, paths.data_dir / "clipboard"
-        readable = resolved(outputs, clipboard, paths.config_dir / "skills", *skill_dirs)
+        readable = resolved(paths.outputs_dir, paths.clipboard_dir, paths.skills_dir, *skill_dirs)
         own = resolved(paths.config_dir, paths.data_dir, ".ama")
         return cls(resolve(home), readable, own, resolved(*paths.auth_files), resolve, exists)
 
@@ -131,6 +130,21 @@ class GuardedPaths:
         elif len(globs.names(pattern)) == 1 and not pattern.startswith(("/", "./")):
             pattern = f"**/{pattern}"
         return os.path.normpath(os.path.join(globs.escape(cwd), pattern))
+
+
+def private_paths(paths: Paths, profile: Profile | None) -> list[Path]:
+    """What the sandbox hides, besides the config folder."""
+    # These may be links, or lie elsewhere, and each may hold a key.
+    files = [paths.config_file, paths.mcp_file, *paths.auth_files]
+    if profile and isinstance(profile.config, str):
+        files.append(Path(profile.config))
+    return [paths.data_dir, paths.sessions_dir, *files]
+
+
+def shared_paths(paths: Paths, home: str) -> list[Path]:
+    """What a sandboxed command may read even inside a hidden folder."""
+    skills_of_others = (Path(home, name) for name in SHARED_SKILL_FOLDERS)
+    return [paths.skills_dir, *skills_of_others, paths.clipboard_dir]
 
 
 def protected_name(path: str, cwd: str) -> str | None:

@@ -57,13 +57,14 @@ class Invocation:
             raise UsageError(
                 phrase("-r needs a session id here. See `ama sessions list`, or use -c.")
             )
-        options, agent = await self._full_options(container), container.agent
-        return await Runtime.open(agent.open_session(), agent.load_images(), options, self.target)
+        options = await self._full_options(container)
+        opener, load_images = container.agent.open_session(), container.tools.load_images()
+        return await Runtime.open(opener, load_images, options, self.target)
 
     async def _full_options(self, container: Container) -> SessionOptions:
         """The options, with what the profile, the named files and the host module add."""
         options, profile = self.options, container.config.profile()
-        files = container.agent.instruction_files()
+        files = container.project.instruction_files()
         if (own := options.system_prompt) and own.startswith("@"):
             options = replace(options, system_prompt=files.document(own[1:]).text)
         if profile:

@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from ama.container.hosts import Hosts
     from ama.container.login import Login
     from ama.container.models import Models
+    from ama.container.project import Project
     from ama.container.reports import Reports
     from ama.container.setup import Setup
     from ama.container.shared import Shared
     from ama.container.startup import StartupOptions
     from ama.container.terminal import Terminal
+    from ama.container.tools import Tools
 
 
 class Container:
@@ -62,22 +64,48 @@ class Container:
         return Login(shared=self.shared, config=self.config, models=self.models)
 
     @cached_property
+    def project(self) -> Project:
+        from ama.container.project import Project
+
+        return Project(shared=self.shared, config=self.config)
+
+    @cached_property
+    def tools(self) -> Tools:
+        from ama.container.tools import Tools
+
+        return Tools(
+            shared=self.shared, config=self.config, models=self.models, project=self.project
+        )
+
+    @cached_property
     def agent(self) -> Agent:
         from ama.container.agent import Agent
 
-        return Agent(shared=self.shared, config=self.config, models=self.models)
+        return Agent(
+            shared=self.shared,
+            config=self.config,
+            models=self.models,
+            project=self.project,
+            tools=self.tools,
+        )
 
     @cached_property
     def hosts(self) -> Hosts:
         from ama.container.hosts import Hosts
 
-        return Hosts(shared=self.shared, config=self.config, models=self.models, agent=self.agent)
+        return Hosts(
+            shared=self.shared,
+            config=self.config,
+            models=self.models,
+            tools=self.tools,
+            agent=self.agent,
+        )
 
     @cached_property
     def terminal(self) -> Terminal:
         from ama.container.terminal import Terminal
 
-        return Terminal(shared=self.shared, config=self.config, agent=self.agent)
+        return Terminal(shared=self.shared, config=self.config)
 
     @cached_property
     def setup(self) -> Setup:

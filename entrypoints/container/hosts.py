@@ -36,6 +36,7 @@ class Hosts(containers.DeclarativeContainer):
     shared = DependenciesContainer()
     config = DependenciesContainer()
     models = DependenciesContainer()
+    tools = DependenciesContainer()
     agent = DependenciesContainer()
 
     function_tool = Factory(_function_tool)
@@ -48,7 +49,7 @@ class Hosts(containers.DeclarativeContainer):
         resolve=models.resolve_model,
         default_model=agent.default_model,
         call_model=models.call_model,
-        load_images=agent.load_images,
+        load_images=tools.load_images,
         settings=config.settings,
         notify=shared.notify,
     )

@@ -8,12 +8,13 @@ from dependency_injector.providers import DependenciesContainer, Factory, Single
 from ama.adapters.terminal import FileHistory, list_project_files, read_keybindings
 from ama.application.ports.system import Clock
 from ama.application.ports.terminal import Clipboard
+from ama.domain.config import Paths
 
 
-def _clipboard(data_dir: Path, environ: Mapping[str, str], clock: Clock) -> Clipboard:
+def _clipboard(paths: Paths, environ: Mapping[str, str], clock: Clock) -> Clipboard:
     from ama.adapters.images.clipboard import SystemClipboard
 
-    return SystemClipboard(data_dir / "clipboard", environ, clock)
+    return SystemClipboard(paths.clipboard_dir, environ, clock)
 
 
 class Terminal(containers.DeclarativeContainer):
@@ -21,7 +22,6 @@ class Terminal(containers.DeclarativeContainer):
 
     shared = DependenciesContainer()
     config = DependenciesContainer()
-    agent = DependenciesContainer()
 
     _config_dir = config.paths.provided.config_dir
     _data_dir = config.paths.provided.data_dir
@@ -29,7 +29,7 @@ class Terminal(containers.DeclarativeContainer):
     history = Singleton(
         FileHistory, Factory(Path, _data_dir, "history"), config.folder, shared.secrets
     )
-    clipboard = Singleton(_clipboard, _data_dir, shared.environ, shared.clock)
+    clipboard = Singleton(_clipboard, config.paths, shared.environ, shared.clock)
     read_keybindings = Factory(
         partial, read_keybindings, Factory(Path, _config_dir, "keybindings.json")
     )

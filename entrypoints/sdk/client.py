@@ -182,7 +182,7 @@ class Client(Host):
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
         approve, profile = options.get("approve"), self._container.config.profile()
         entries = options.get("mcp_servers")
-        servers = self._container.agent.mcp().servers_from(entries) if entries else ()
+        servers = self._container.tools.mcp().servers_from(entries) if entries else ()
         named = (*tools, "mcp") if servers else tuple(tools)
         return SessionOptions(
             model=options.get("model"),
@@ -213,7 +213,7 @@ class Client(Host):
             assemble=agent.assemble(settings=replace(settings, limits=limits))
         )
         target = SessionTarget("resume", saved) if saved else None
-        return await Runtime.open(opener, agent.load_images(), chosen, target)
+        return await Runtime.open(opener, self._container.tools.load_images(), chosen, target)
 
     def _approver(self, approve: Approve) -> Approver:
         async def ask(request: PermissionRequest) -> Decision | Approval:

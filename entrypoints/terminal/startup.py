@@ -58,7 +58,7 @@ class TerminalStartup:
         container = await cleanup.enter_async_context(invocation.container())
         services = _services(container, keeps_history=invocation.options.save)
         printer.ui.has_bell = container.config.settings().bell
-        if is_attended and (trust := container.agent.project_trust()).needs_answer:
+        if is_attended and (trust := container.project.trust()).needs_answer:
             await ask_trust(printer, trust)
         if is_attended and invocation.pick:
             path = await pick_session(printer, services, container.folder)
@@ -77,11 +77,11 @@ class TerminalStartup:
         self._app = app = TerminalApp(printer, runtime, services)
         cleanup.push_async_callback(app.close)
         if was_set_up:
-            offer = AutoModeOffer(runtime.session, services.config_editor, container.agent.sandbox)
+            offer = AutoModeOffer(runtime.session, services.config_editor, container.tools.sandbox)
             await offer_auto_mode(printer, offer)
         if is_attended:
             self._greet(runtime.cwd, services.home)
-            loaded, unread = container.agent.take_inventory()(app.session.state().resources)
+            loaded, unread = container.project.take_inventory()(app.session.state().resources)
             self._list_files([*loaded, *unread], runtime.cwd, services.home)
         await Dispatcher(app).serve(invocation.prompt, invocation.image_paths)
         if not is_attended:

@@ -13,11 +13,11 @@ TIMED = """
 import time
 from ama.container import Container
 from ama.container.startup import StartupOptions
-agent = Container(StartupOptions()).agent
-agent.project_trust()
+project = Container(StartupOptions()).project
+project.trust()
 from ama.domain.resources.prompts import skills_section
 started = time.process_time()
-skills = agent.resources().skills
+skills = project.resources().skills
 skills_section(skills)
 print(len(skills), (time.process_time() - started) * 1000)
 """

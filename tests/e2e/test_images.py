@@ -55,7 +55,7 @@ async def test_old_images_go_once_and_the_cache_holds_afterwards_even_on_resumin
     Image.new("1", (2001, 1)).save(ama.cwd / "wide.png")
     async with Live(ama) as live:
         session = await live.open()
-        wide = live.wiring.agent.images().load("wide.png", session.model)
+        wide = live.wiring.tools.images().load("wide.png", session.model)
         for text, count in (("one", 15), ("two", 10), ("three", 0)):
             await session.prompt(Prompt(text, (wide,) * count))
         await (await live.open("latest")).prompt(Prompt("four"))

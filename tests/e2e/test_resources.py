@@ -94,16 +94,16 @@ def test_answers_given_for_good_are_kept_with_the_users_files(ama):
 
     put(ama.cwd / ".ama/prompts/x.md", "x")
     first = Container(ama.launch())
-    assert first.agent.project_trust().needs_answer
-    first.agent.project_trust().answer(False)
-    first.agent.project_trust().answer(True)
+    assert first.project.trust().needs_answer
+    first.project.trust().answer(False)
+    first.project.trust().answer(True)
     for rules in (["bash(make)"], ["bash(make)", "write"]):
-        first.agent.grants().add(str(ama.cwd), rules)
+        first.project.grants().add(str(ama.cwd), rules)
 
     later = Container(ama.launch())
-    assert later.agent.project_trust()() is True
-    assert later.agent.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
-    assert later.agent.grants().rules(str(ama.home)) == ()
+    assert later.project.trust()() is True
+    assert later.project.grants().rules(str(ama.cwd)) == ("bash(make)", "write")
+    assert later.project.grants().rules(str(ama.home)) == ()
     assert [path.name for path in (ama.cwd / ".ama").iterdir()] == ["prompts"]
 
 

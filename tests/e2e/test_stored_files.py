@@ -59,11 +59,11 @@ def test_keys_and_the_login_are_listed_and_survive_a_rewrite(ama):
 
 
 def test_trust_approvals_and_hooks_still_apply(ama, warnings):
-    agent = Container(ama.launch(warn=warnings.append)).agent
-    (hook,) = agent.resource_files().hooks(trusted=False)
+    project = Container(ama.launch(warn=warnings.append)).project
+    (hook,) = project.resource_files().hooks(trusted=False)
 
-    assert agent.project_trust().store().decision("/srv/shop") is True
-    assert agent.grants().rules("/srv/shop") == ("bash(make test)", "edit(src/**)")
+    assert project.trust().store().decision("/srv/shop") is True
+    assert project.grants().rules("/srv/shop") == ("bash(make test)", "edit(src/**)")
     assert (hook.event, hook.matcher, hook.timeout_ms) == ("PostToolUse", "write|edit", 5000)
     assert warnings == []
 

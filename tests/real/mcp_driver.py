@@ -42,7 +42,7 @@ async def main(url, context, ama):
             "clientId": context["client_id"],
             "clientSecret": context["client_secret"],
         }
-    mcp = Container(ama.launch()).agent.mcp()
+    mcp = Container(ama.launch()).tools.mcp()
     (server,) = mcp.servers_from({"suite": entry})
     visits = []
 

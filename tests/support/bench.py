@@ -20,8 +20,8 @@ class Bench:
         environ = {"HOME": str(self.home), "PATH": os.environ["PATH"] if path is None else path}
         launch = StartupOptions(cwd=str(self.cwd), environ=environ, config=config or {})
         self.wiring = Container(launch)
-        self.policy = self.wiring.agent.policy()
-        self.builtin = self.wiring.agent.builtin_tools(session_id="session", is_saved=True)
+        self.policy = self.wiring.project.policy()
+        self.builtin = self.wiring.tools.builtin_tools(session_id="session", is_saved=True)
         self.model = SEEING
         self.progress = []
 

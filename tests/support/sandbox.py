@@ -49,8 +49,8 @@ class Box:
             options = StartupOptions(cwd=str(self.cwd), environ=self.environ, config=self.config)
             wiring = Container(options)
             wiring.models.mask_held_keys()()
-            self.policy = wiring.agent.policy()
-            self._tools = wiring.agent.builtin_tools(session_id="session", is_saved=True)
+            self.policy = wiring.project.policy()
+            self._tools = wiring.tools.builtin_tools(session_id="session", is_saved=True)
         return self._tools
 
     def put(self, name, text=""):

@@ -43,4 +43,4 @@ async def test_two_folders_have_their_own_settings_and_one_connection_pool(ama, 
     assert [each.config.settings().permission.mode for each in (here, there)] == ["default", "plan"]
     assert here.shared.http() is there.shared.http()
     assert there.config.paths().sessions_dir == ama.cwd / "saved"
-    assert there.agent.policy().cwd == str(other)
+    assert there.project.policy().cwd == str(other)

@@ -59,11 +59,11 @@ def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
     if forget:
         container.models.corrections().clear()
     diagnose = container.setup.diagnose_setup(
-        resource_files=container.agent.resource_files, sandbox=container.agent.sandbox, word=word
+        resource_files=container.project.resource_files, sandbox=container.tools.sandbox, word=word
     )
     findings = run_online(container, diagnose())
     try:
-        loaded, unread = container.agent.take_inventory()(container.agent.resources())
+        loaded, unread = container.project.take_inventory()(container.project.resources())
     except (AmaError, OSError) as error:
         if not any(str(error) in finding.message for finding in findings):
             findings.append(Finding("error", phrase("Files"), str(error)))

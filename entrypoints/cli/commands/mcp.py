@@ -50,14 +50,14 @@ def add(
     else:
         transport = LocalCommand(target[0], tuple(target[1:]), _pairs(env, "=", "--env"))
     server = McpServer(name, transport, description=description, direct=("*",) if direct else ())
-    path = open_container().agent.mcp().files.add(server, to_project=project)
+    path = open_container().tools.mcp().files.add(server, to_project=project)
     say(phrase("Added {name} to {path}. Check it with `ama mcp list`.", name=name, path=path))
 
 
 def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
     """Start each server, and show its state and last error."""
     container = open_container(trust=trust or None)
-    states = run_online(container, container.agent.mcp().manage().check())
+    states = run_online(container, container.tools.mcp().manage().check())
     if as_json:
         say_json(list(map(container.reports.to_json_value(), states)))
     elif states:
@@ -69,7 +69,7 @@ def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
 def remove(name: Name, project: InProject = False) -> None:
     """Remove a server and its login."""
     container = open_container()
-    removing = container.agent.mcp().manage().remove(name, from_project=project)
+    removing = container.tools.mcp().manage().remove(name, from_project=project)
     say(phrase("Removed {name} from {path}.", name=name, path=run_online(container, removing)))
 
 
@@ -78,7 +78,7 @@ def login(name: Name, trust: Trust = False) -> None:
     from ama.common.presenter import word
 
     container = open_container(trust=trust or None)
-    manage = container.agent.mcp().manage()
+    manage = container.tools.mcp().manage()
     state = run_online(container, manage.login(name, lambda notice: note(word(notice))))
     if state.status != "ready":
         raise AmaError(

@@ -46,7 +46,7 @@ async def real_tools(ama):
         "browser": [*npm_program("playwright-mcp", MORE_SERVERS), "--headless"],
         "notion": npm_program("notion-mcp-server", MORE_SERVERS),
     }
-    mcp, tools = Container(ama.launch()).agent.mcp(), []
+    mcp, tools = Container(ama.launch()).tools.mcp(), []
     for server in mcp.servers_from(
         {n: {"command": c[0], "args": c[1:]} for n, c in commands.items()}
     ):

@@ -37,13 +37,13 @@ def opened(image):
 def test_the_header_decides_the_type_and_a_fitting_image_is_untouched(bench, kind, options):
     data = picture(kind, **options)
     bench.put("wrong.gif", data)
-    image = bench.wiring.agent.images().load("wrong.gif", SEEING)
+    image = bench.wiring.tools.images().load("wrong.gif", SEEING)
     assert (image.mime_type, b64decode(image.data)) == (f"image/{kind}", data)
     assert image_header(data) == Header(f"image/{kind}", 64, 48)
 
 
 def test_a_gif_is_sent_as_a_png(bench):
-    image = bench.wiring.agent.images().fit(picture("gif"), SEEING)
+    image = bench.wiring.tools.images().fit(picture("gif"), SEEING)
     assert (image.mime_type, opened(image).format, opened(image).size) == (
         "image/png",
         "PNG",
@@ -55,7 +55,7 @@ def test_resizing_keeps_the_orientation(bench):
     exif = Pillow.Exif()
     exif[0x0112] = 6
     image = opened(
-        bench.wiring.agent.images().fit(picture("jpeg", (10_000, 50), exif=exif), SEEING)
+        bench.wiring.tools.images().fit(picture("jpeg", (10_000, 50), exif=exif), SEEING)
     )
     assert image.size == (40, 8000)
     assert 0x0112 not in image.getexif()
@@ -65,14 +65,14 @@ def test_resizing_keeps_the_orientation(bench):
 def test_the_limit_is_the_endpoints_after_base64(bench, mode):
     data = picture("png", (1200, 1150), mode, compress_level=0)
     official = replace(SEEING, base_url="https://api.openai.com/v1")
-    assert b64decode(bench.wiring.agent.images().fit(data, official).data) == data
-    fitted = bench.wiring.agent.images().fit(data, SEEING)
+    assert b64decode(bench.wiring.tools.images().fit(data, official).data) == data
+    fitted = bench.wiring.tools.images().fit(data, SEEING)
     assert len(fitted.data) <= 5 * 1024 * 1024
     assert opened(fitted).mode == mode
 
 
 def test_with_resizing_off_the_refusal_names_the_limit(tmp_path):
-    images = Bench(tmp_path, config={"images": {"resize": "off"}}).wiring.agent.images()
+    images = Bench(tmp_path, config={"images": {"resize": "off"}}).wiring.tools.images()
     with pytest.raises(UsageError, match=r"8000 px.*images\.resize"):
         images.fit(picture("png", (8001, 1)), SEEING)
 
@@ -82,18 +82,18 @@ def test_with_resizing_off_the_refusal_names_the_limit(tmp_path):
 def test_a_cut_off_image_is_refused(bench, kind, kept):
     data = picture(kind)
     with pytest.raises(UsageError, match=r"damaged|not a whole"):
-        bench.wiring.agent.images().fit(data[: int(len(data) * kept)], SEEING)
+        bench.wiring.tools.images().fit(data[: int(len(data) * kept)], SEEING)
 
 
 def test_an_enormous_image_is_refused_unread(bench):
     with pytest.raises(UsageError, match="200 megapixels"):
-        bench.wiring.agent.images().fit(
+        bench.wiring.tools.images().fit(
             picture("png")[:16] + struct.pack(">II", 20_000, 20_000), SEEING
         )
     with bench.put("big.png", picture("png")).open("ab") as file:
         file.truncate(2**30)
     with pytest.raises(UsageError, match=r"big\.png.*100 MB"):
-        bench.wiring.agent.images().load("big.png", SEEING)
+        bench.wiring.tools.images().load("big.png", SEEING)
 
 
 def claiming(kind, side, **options):
@@ -112,19 +112,19 @@ def claiming(kind, side, **options):
 )
 def test_an_image_that_would_fill_memory_is_refused_undecoded(bench, kind, options):
     with pytest.raises(UsageError, match=r"14000x14000.*160 MB of memory"):
-        bench.wiring.agent.images().fit(claiming(kind, 14_000, **options), SEEING)
+        bench.wiring.tools.images().fit(claiming(kind, 14_000, **options), SEEING)
 
 
 def test_a_huge_jpeg_is_decoded_smaller(bench):
-    image = opened(bench.wiring.agent.images().fit(claiming("jpeg", 14_000), SEEING))
+    image = opened(bench.wiring.tools.images().fit(claiming("jpeg", 14_000), SEEING))
     assert image.size == (1750, 1750)
 
 
 def test_a_fitting_jpeg_too_costly_to_decode_is_sent_unless_it_is_cut_off(bench):
     data = claiming("jpeg", 8000, progressive=True)
-    assert b64decode(bench.wiring.agent.images().fit(data, SEEING).data) == data
+    assert b64decode(bench.wiring.tools.images().fit(data, SEEING).data) == data
     with pytest.raises(UsageError, match="cut off"):
-        bench.wiring.agent.images().fit(data[:-100], SEEING)
+        bench.wiring.tools.images().fit(data[:-100], SEEING)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_fitting_jpeg_too_costly_to_decode_is_sent_unless_it_is_cut_off(bench)
 def test_shrinking_keeps_the_colour_of_every_row(bench, mode, written, seen):
     buffer = io.BytesIO()
     Pillow.new(mode, (1001, 9001), written).save(buffer, "png", compress_level=1)
-    image = opened(bench.wiring.agent.images().fit(buffer.getvalue(), SEEING))
+    image = opened(bench.wiring.tools.images().fit(buffer.getvalue(), SEEING))
     assert image.getcolors() == [(501 * 4501, seen)]
 
 
@@ -147,4 +147,4 @@ async def test_read_attaches_an_image_or_says_why_not(bench):
     text = await bench.text("read", path="a")
     assert text == "Image a, 64x48\n[The current model does not accept images.]"
     with pytest.raises(UsageError, match="Switch to a model"):
-        bench.wiring.agent.images().load("a", bench.model)
+        bench.wiring.tools.images().load("a", bench.model)

@@ -138,7 +138,7 @@ def test_a_projects_servers_need_a_trust_that_named_them(ama, relay):
     (ama.config_dir / "trust.json").write_text(json.dumps(earlier))
     assert ".mcp.json are not loaded" in ama.here("-p", "hi").stderr
 
-    trust = Container(ama.launch()).agent.project_trust()
+    trust = Container(ama.launch()).project.trust()
     assert trust.needs_answer
     trust.answer(True)
     ama.here("-p", "hi")

@@ -10,6 +10,7 @@ from ama.domain.report.steps import ReplayStep
 from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.value import value
 
+_WORTH_A_CHANGE_USD = 0.10
 _SAME_USD = 1e-6
 
 
@@ -63,6 +64,16 @@ class WhatIf:
     outcomes: tuple[Outcome, ...]
     cheapest: Outcome
     """The current setting, unless another costs less."""
+
+    @property
+    def saving_usd(self) -> float:
+        current = next(outcome for outcome in self.outcomes if outcome.current)
+        return current.prompt_usd - self.cheapest.prompt_usd
+
+    @property
+    def is_worth_a_change(self) -> bool:
+        """A few cents prove nothing: any first request would be cheapest without a cache."""
+        return self.saving_usd >= _WORTH_A_CHANGE_USD
 
 
 @dataclass(slots=True)

@@ -75,6 +75,12 @@ def test_the_cache_view_draws_each_request_and_explains_the_miss(ama, store):
     assert "Warming saved $0.0945, counting 1 request for $0.0090" in words
 
 
+@pytest.mark.parametrize(("tokens", "advised"), [(30_000, False), (300_000, True)])
+def test_a_change_of_settings_is_not_advised_for_a_few_cents(ama, store, tokens, advised):
+    saved(store, chain(user("Hi."), reply(write=tokens)))
+    assert ('"retention": "none"' in ama.here("stats").stdout) == advised
+
+
 def test_stats_sums_every_kind_of_request_once_and_names_a_damaged_file(ama, store):
     parent = saved(store, TASK)
     saved(store, TASK, session_id="fork", at_ms=NOON_MS + 9_000_000, parent=parent)

@@ -97,9 +97,9 @@ def verdict_lines(what_if: WhatIf) -> Iterator[str]:
     best = what_if.cheapest
     if best.current:
         yield from _fact(tr("Settings"), tr("yours are the cheapest for these requests"))
+    if not what_if.is_worth_a_change:
         return
-    current = next(outcome for outcome in what_if.outcomes if outcome.current)
-    saving = dollars(current.prompt_usd - best.prompt_usd)
+    saving = dollars(what_if.saving_usd)
     yield from _fact(
         tr("Settings"),
         tr("this line in config.json would cost {saving} less than yours:", saving=saving),

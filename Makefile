@@ -45,5 +45,5 @@ bench-bill: $(READY)
 	$(BIN)/python -m tests.benchmarks.bill.mcp
 
 bench-own: $(READY)
-	for name in scale metadata sessions relays sandbox sdk terminal; do \
+	for name in scale features metadata sessions relays sandbox sdk terminal; do \
 		$(BIN)/python -m tests.benchmarks.$$name || exit 1; done

@@ -15,4 +15,5 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     from ama.cli.app import run
 
+    gc.freeze()  # What is loaded by now stays for good, so no search need cover it, even at exit.
     sys.exit(run(sys.argv[1:]))

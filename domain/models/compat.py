@@ -29,7 +29,7 @@ class CompatRule:
             and self.dialect in (None, dialect)
             and (not self.hosts or host in self.hosts)
             and (not self.host_parts or any(part in host for part in self.host_parts))
-            and re.search(self.model, model_id.lower()) is not None
+            and (not self.model or re.search(self.model, model_id.lower()) is not None)
         )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ama.domain.conversation.entries import (
     BranchSummary,
@@ -35,20 +35,27 @@ _ENDINGS = {
 
 def markdown(header: SessionHeader, branch: Iterable[Entry]) -> str:
     """What people and the model said, and what tools did; no system prompt, no bookkeeping."""
-    items = [entry.item for entry in branch]
+    text = ""
+    # Not a join, which would hold a long session twice.
+    for block in _blocks(header, [entry.item for entry in branch]):
+        text += f"\n{printable(block)}\n" if text else f"{printable(block)}\n"
+    return text
+
+
+def _blocks(header: SessionHeader, items: Sequence[Item]) -> Iterator[str]:
     names = [item.name for item in items if isinstance(item, SessionInfo)]
     title = _plain(names[-1]) if names and names[-1] else "Session"
-    parts = [f"# {title}", f"{_code(header.id)} in {_code(header.cwd)}"]
+    yield f"# {title}"
+    yield f"{_code(header.id)} in {_code(header.cwd)}"
     speaker = None
     for item in items:
         if isinstance(item, UserMessage):
             speaker = "User"
-            parts.append("## User")
+            yield "## User"
         elif isinstance(item, AssistantMessage) and speaker != "Assistant":
             speaker = "Assistant"
-            parts.append("## Assistant")
-        parts += filter(None, _paragraphs(item))
-    return printable("\n\n".join(parts)) + "\n"
+            yield "## Assistant"
+        yield from filter(None, _paragraphs(item))
 
 
 def _paragraphs(item: Item) -> Iterator[str]:

@@ -43,7 +43,8 @@ class Bench:
         self._copies = count()
         # The model's window is unknown, so that a long history is sent whole, not compacted.
         models = [{"id": "unlimited", "maxTokens": MB}, *(f"model-{n}" for n in range(500 * scale))]
-        config = relay_config(relay, *models)
+        priced = {"id": "priced", "cost": {"input": 3, "output": 15, "cacheRead": 0.3}}
+        config = relay_config(relay, *models, priced)
         self.ama.configure(**config, permission={"mode": "full-auto"})
         self.session = self._write_session(root / "saved.jsonl", 5 * MB * scale)
 
@@ -154,7 +155,7 @@ JOBS = {
     "`glob` over 10,000 files": searching("glob", pattern="7.py"),
     "`read` the head of 100 MB": reading,
     "100 MB of `bash` output": lambda b: b.tool(
-        "bash", command=f"yes a log line | head -c {100 * MB * b.scale}"
+        "bash", command=f"seq {20 * MB * b.scale} | head -c {100 * MB * b.scale}"
     ),
     "200 sessions: `sessions list`": listing,
     "200 sessions: `stats`": lambda b: b.command("stats"),
@@ -166,7 +167,7 @@ JOBS = {
 }
 
 
-def main(wanted=""):
+def compare(jobs, wanted="", *, limit_mb=MEMORY_LIMIT_MB):
     print("| Work | CPU | Ten times the size | Growth | Peak memory there |")
     print("|---|--:|--:|--:|--:|")
     heaviest_mb = 0
@@ -176,13 +177,13 @@ def main(wanted=""):
         Relay(keep_content=False, cache="none") as relay,
     ):
         benches = Bench(Path(one), relay, 1), Bench(Path(ten), relay, 10)
-        for label in (label for label in JOBS if wanted in label):
-            (usual_s, _), (large_s, peak_mb) = map(JOBS[label], benches)
+        for label in (label for label in jobs if wanted in label):
+            (usual_s, _), (large_s, peak_mb) = map(jobs[label], benches)
             times = f"{usual_s:.2f} s | {large_s:.2f} s | {large_s / usual_s:.1f}×"
             print(f"| {label} | {times} | {peak_mb:.0f} MB |", flush=True)
             heaviest_mb = max(heaviest_mb, peak_mb)
-    return heaviest_mb > MEMORY_LIMIT_MB
+    return heaviest_mb > limit_mb
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(compare(JOBS, *sys.argv[1:]))

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import zlib
 
 from PIL import GifImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 from PIL import Image as Pillow
@@ -19,6 +20,7 @@ MAX_DECODED_PIXELS = 8_500_000
 _MAX_SOURCE_SIDE_PX = 65535
 _STRIP_PIXELS = 500_000
 _WEBP_COPIES = 5  # its decoder's canvases and buffers, and Pillow's two copies
+_PNG_SIGNATURE_BYTES = 8
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 # Called directly, since `open` has a pixel limit of its own that is global to the process.
@@ -28,6 +30,21 @@ _READERS: dict[str, type[ImageFile.ImageFile]] = {
     "image/gif": GifImagePlugin.GifImageFile,
     "image/webp": WebPImagePlugin.WebPImageFile,
 }
+
+
+def without_damaged_metadata(png: bytes) -> bytes:
+    """The PNG without its optional chunks whose checksum is wrong, which viewers skip too."""
+    view, kept, kept_from, start = memoryview(png), bytearray(), 0, _PNG_SIGNATURE_BYTES
+    # A chunk is its data's length, its type, its data and a checksum of the type and the data.
+    while (end := start + 12 + int.from_bytes(view[start : start + 4])) <= len(png):
+        kind, checksum = png[start + 4 : start + 8], int.from_bytes(view[end - 4 : end])
+        if kind == b"IEND" or not kind.isalpha():
+            break
+        if kind[:1].islower() and zlib.crc32(view[start + 4 : end - 4]) != checksum:
+            kept += view[kept_from:start]
+            kept_from = end
+        start = end
+    return b"".join((kept, view[kept_from:])) if kept else png
 
 
 def verify(header: Header, data: bytes) -> None:

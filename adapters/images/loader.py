@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from ama.adapters.images.decoding import decoded, verify
+from ama.adapters.images.decoding import decoded, verify, without_damaged_metadata
 from ama.domain.conversation.messages import Image
 from ama.domain.errors import UsageError
 from ama.domain.globs import with_home
@@ -58,6 +58,8 @@ class PillowImageLoader:
     def fit(self, data: bytes, model: Model) -> Image:
         require_image_input(model)
         header, max_bytes = _checked_header(data), max_image_bytes(model)
+        if header.mime_type == "image/png":
+            data = without_damaged_metadata(data)
         is_too_wide = max(header.width, header.height) > MAX_SIDE_PX
         # No GIF is sent: Gemini takes none, OpenAI no animated one, and models get switched.
         is_gif = header.mime_type == "image/gif"

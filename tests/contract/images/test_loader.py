@@ -85,6 +85,15 @@ def test_a_cut_off_image_is_refused(bench, kind, kept):
         bench.wiring.tools.images().fit(data[: int(len(data) * kept)], SEEING)
 
 
+def test_a_png_loses_only_the_optional_chunk_whose_checksum_is_wrong(bench):
+    whole, images = picture("png"), bench.wiring.tools.images()
+    header, rest = whole[:33], whole[33:]
+    comment = struct.pack(">I4s3sI", 3, b"tEXt", b"a\0b", 0)
+    assert b64decode(images.fit(header + comment + rest, SEEING).data) == whole
+    with pytest.raises(UsageError, match="damaged"):
+        images.fit(whole[:-16] + bytes(4) + whole[-12:], SEEING)  # the pixels' checksum
+
+
 def test_an_enormous_image_is_refused_unread(bench):
     with pytest.raises(UsageError, match="200 megapixels"):
         bench.wiring.tools.images().fit(

@@ -3,7 +3,9 @@
 import base64
 import io
 import math
+import threading
 import zlib
+from collections.abc import Callable
 
 from PIL import GifImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 from PIL import Image as Pillow
@@ -22,11 +24,23 @@ _STRIP_PIXELS = 500_000
 _WEBP_COPIES = 5  # its decoder's canvases and buffers, and Pillow's two copies
 _PNG_SIGNATURE_BYTES = 8
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_PIXEL_LIMIT_LOCK = threading.Lock()
+
+
+def _open_jpeg(file: io.BytesIO) -> ImageFile.ImageFile:
+    """Pillow's limit counts the full size, although a JPEG is decoded at a fraction of it."""
+    with _PIXEL_LIMIT_LOCK:
+        limit, Pillow.MAX_IMAGE_PIXELS = Pillow.MAX_IMAGE_PIXELS, None
+        try:
+            return JpegImagePlugin.JpegImageFile(file)  # reads only the header
+        finally:
+            Pillow.MAX_IMAGE_PIXELS = limit
+
 
 # Called directly, since `open` has a pixel limit of its own that is global to the process.
-_READERS: dict[str, type[ImageFile.ImageFile]] = {
+_READERS: dict[str, Callable[[io.BytesIO], ImageFile.ImageFile]] = {
     "image/png": PngImagePlugin.PngImageFile,
-    "image/jpeg": JpegImagePlugin.JpegImageFile,
+    "image/jpeg": _open_jpeg,
     "image/gif": GifImagePlugin.GifImageFile,
     "image/webp": WebPImagePlugin.WebPImageFile,
 }

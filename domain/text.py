@@ -47,6 +47,23 @@ def printable(text: str) -> str:
     return text if is_clean else re.sub(_CONTROL, "", text)
 
 
+def spelled_out(line: str) -> str:
+    """With invisible characters as escapes, so that nobody approves what they cannot see."""
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+
+
+def backticks(text: str, at_least: int) -> str:
+    """A run of backticks that is longer than any in the text."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest + 1)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that the text cannot end."""
+    fence = backticks(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

@@ -22,7 +22,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from ama.domain.text import one_line, printable
+from ama.domain.text import backticks, fenced, one_line, printable
 from ama.domain.units import tokens
 
 _ENDINGS = {
@@ -96,15 +96,8 @@ def _content(content: Content) -> str:
     return "\n\n".join(b.text if isinstance(b, Text) else f"[{b.mime_type}]" for b in content)
 
 
-def _ticks(text: str, at_least: int) -> str:
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    return "`" * max(at_least, longest + 1)
-
-
 def _fenced(text: str, language: str = "") -> str:
-    text = printable(text).rstrip()
-    fence = _ticks(text, 3)
-    return f"{fence}{language}\n{text}\n{fence}"
+    return fenced(printable(text).rstrip(), language)
 
 
 def _closed(text: str) -> str:
@@ -120,7 +113,7 @@ def _closed(text: str) -> str:
 
 def _code(text: str) -> str:
     text = one_line(printable(text))
-    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    ticks, pad = backticks(text, 1), " " * ("`" in text)
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 

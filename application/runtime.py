@@ -91,11 +91,6 @@ class Runtime:
             await self._tool_sources.enter_async_context(source)
         await self.session.begin()
 
-    def adopt(self, previous: Session) -> None:
-        """Take over the user's preferences from an earlier session. Call it before `begin`."""
-        # What was approved "for this session" ends with it.
-        self.session.adopt(replace(previous.state().preferences, allow_rules=()))
-
     def set_approver(self, approver: Approver | None) -> None:
         """Choose who is asked for approvals from now on. With None, they are denied."""
         self._options = replace(self._options, approver=approver)
@@ -145,7 +140,8 @@ class Runtime:
             previous = self.session
             previous.require_idle()
             self.session = await open_next()
-            self.adopt(previous)
+            # What was approved "for this session" ends with it.
+            self.session.adopt(replace(previous.state().preferences, allow_rules=()))
             try:
                 await previous.close()
             finally:

@@ -152,7 +152,6 @@ class ProjectTrust:
         return self.files.project_has_any() and self._decision() is None
 
     def answer(self, trusted: bool) -> None:
-        self.given = trusted
         self.store().save(self.cwd, trusted, now_ms(self.clock), with_mcp=self.has_mcp_file())
 
     def __call__(self) -> bool:

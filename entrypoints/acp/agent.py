@@ -9,14 +9,14 @@ from typing import Any
 from acp import schema
 
 from ama.acp import inputs, options
-from ama.acp.chat import Chat
 from ama.acp.conversation import Conversation, Opened
 from ama.acp.wire import Wire
 from ama.application.ports.session_archive import SessionSummary
 from ama.application.session.options import SessionTarget
-from ama.application.session.session import Session
+from ama.common.language import tr
 from ama.domain.errors import SessionError
 from ama.domain.mcp.server import McpServer
+from ama.domain.phrase import phrase
 from ama.domain.version import VERSION
 
 Servers = Sequence[object] | None
@@ -31,22 +31,20 @@ _CAPABILITIES = {
 
 @dataclass(eq=False, repr=False)
 class Agent:
-    """The conversations of one editor, each with its own folder."""
+    """The conversations of one editor. Each has its own folder, and starts from the config."""
 
     wire: Wire
     open_runtime: Callable[[str, SessionTarget | None, tuple[McpServer, ...]], Awaitable[Opened]]
     saved_sessions: Callable[[str | None], Sequence[SessionSummary]]
     require_model: Callable[[], Awaitable[object]]
     _open: dict[str, Conversation] = field(default_factory=dict)
-    _last_used: dict[str, Session] = field(default_factory=dict)
-    """By folder. The next conversation there starts with its preferences."""
 
     async def initialize(
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
     ) -> schema.InitializeResponse:
         auth = client_capabilities.auth if client_capabilities else None
-        about = "Run `ama` in a terminal, and give it a key, a relay or your ChatGPT plan."
-        set_up: dict[str, Any] = {"id": "set-up", "name": "Set up ama", "description": about}
+        about = tr("Run `ama` in a terminal, and give it a key, a relay or your ChatGPT plan.")
+        set_up: dict[str, Any] = {"id": "set-up", "name": tr("Set up ama"), "description": about}
         return schema.InitializeResponse(
             protocol_version=1,
             agent_info=schema.Implementation(name="ama", version=VERSION),
@@ -107,19 +105,20 @@ class Agent:
     async def prompt(
         self, session_id: str, prompt: Sequence[object], **_: Any
     ) -> schema.PromptResponse:
-        return schema.PromptResponse(stop_reason=await self._use(session_id).prompt(prompt))
+        stop_reason = await self._conversation(session_id).prompt(prompt)
+        return schema.PromptResponse(stop_reason=stop_reason)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if conversation := self._open.get(session_id):
             conversation.cancel()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        options.set_option(self._use(session_id), "mode", mode_id)
+        options.set_option(self._conversation(session_id), "mode", mode_id)
 
     async def set_config_option(
         self, session_id: str, config_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
-        conversation = self._use(session_id)
+        conversation = self._conversation(session_id)
         options.set_option(conversation, config_id, str(value))
         return schema.SetSessionConfigOptionResponse(config_options=conversation.config_options())
 
@@ -130,13 +129,10 @@ class Agent:
 
     def _conversation(self, session_id: str) -> Conversation:
         if session_id not in self._open:
-            raise SessionError(f"No session '{session_id}' is open. Load it, or start a new one.")
+            raise SessionError(
+                phrase("No session '{id}' is open. Load it, or start a new one.", id=session_id)
+            )
         return self._open[session_id]
-
-    def _use(self, session_id: str) -> Conversation:
-        conversation = self._conversation(session_id)
-        self._last_used[conversation.cwd] = conversation.session
-        return conversation
 
     async def _resume(self, session_id: str, cwd: str, servers: Servers) -> Conversation:
         if (held := self._open.get(session_id)) and held.cwd == inputs.folder(cwd):
@@ -148,16 +144,14 @@ class Agent:
     ) -> Conversation:
         cwd = inputs.folder(cwd)
         opened = await self.open_runtime(cwd, target, tuple(map(inputs.mcp_server, servers or ())))
-        session = opened.runtime.session
-        chat = Chat(self.wire, session.id, cwd, cache_notices=opened.shows_cache_notices)
-        conversation = Conversation(opened, chat)
+        conversation, session = Conversation(opened, self.wire), opened.runtime.session
         try:
             if not (target and target.how == "resume"):
                 self.wire.hold(session.id)
             elif target.name != session.id:
-                raise SessionError(f"There is no session '{target.name}'. Give the whole id.")
-            if previous := self._last_used.get(cwd):
-                opened.runtime.adopt(previous)
+                raise SessionError(
+                    phrase("There is no session '{id}'. Give the whole id.", id=target.name)
+                )
             await conversation.begin()
         except BaseException:
             await conversation.close()

@@ -13,7 +13,9 @@ from ama.application import events
 from ama.application.notices import announcement
 from ama.application.ports.resources import Approval
 from ama.application.ports.tools import ToolOutput
+from ama.common.columns import aligned
 from ama.common.commands.app import Answer, Question
+from ama.common.language import tr, translate
 from ama.common.presenter import word
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import (
@@ -25,14 +27,15 @@ from ama.domain.conversation.messages import (
     UserMessage,
 )
 from ama.domain.conversation.stream import BlockStart, Delta
+from ama.domain.phrase import phrase
 from ama.domain.resources.prompts import as_typed
-from ama.domain.text import one_line, printable
+from ama.domain.text import fenced, one_line, printable, spelled_out
 
 _CHOICES: dict[events.Decision, tuple[schema.PermissionOptionKind, str]] = {
-    "allow": ("allow_once", "Yes"),
-    "allow_session": ("allow_always", "Yes, and {rules} for this session"),
-    "allow_always": ("allow_always", "Yes, and {rules} always in this project"),
-    "deny": ("reject_once", "No"),
+    "allow": ("allow_once", phrase("Yes")),
+    "allow_session": ("allow_always", phrase("Yes, and {rules} for this session")),
+    "allow_always": ("allow_always", phrase("Yes, and {rules} always in this project")),
+    "deny": ("reject_once", phrase("No")),
 }
 
 
@@ -103,9 +106,9 @@ class Chat:
     async def approve(self, request: events.PermissionRequest) -> Approval | None:
         """None if the question is dismissed."""
         # A rule would change nothing where the question is asked in spite of the rules.
-        rules = printable(", ".join(request.rules)) if request.reason == "mode" else ""
+        rules = spelled_out(", ".join(request.rules)) if request.reason == "mode" else ""
         options = [
-            schema.PermissionOption(option_id=decision, kind=kind, name=label.format(rules=rules))
+            schema.PermissionOption(option_id=decision, kind=kind, name=tr(label, rules=rules))
             for decision, (kind, label) in _CHOICES.items()
             if rules or kind != "allow_always"
         ]
@@ -121,19 +124,17 @@ class Chat:
     # What the shared slash commands use
 
     def notice(self, message: str) -> None:
-        self.paragraph("\n".join(f"> {line}" for line in printable(message).split("\n")))
+        lines = printable(translate(message)).split("\n")
+        self.paragraph("\n".join(f"> {line}" for line in lines))
 
     def table(self, rows: Iterable[tuple[str, str]]) -> None:
-        pairs = list(rows)
-        column = max((len(name) for name, _ in pairs), default=0) + 2
-        below = "\n".ljust(column + 1)
-        self.output("\n".join(name.ljust(column) + v.replace("\n", below) for name, v in pairs))
+        self.output(aligned([(translate(name), translate(text)) for name, text in rows]))
 
     def output(self, text: str) -> None:
-        self.paragraph(content.fenced(printable(text)))
+        self.paragraph(fenced(printable(translate(text))))
 
     def offer(self, text: str) -> None:
-        self.notice("This prompt is no longer part of the conversation:")
+        self.notice(phrase("This prompt is no longer part of the conversation:"))
         self.output(text)
 
     async def choose(self, question: Question) -> Answer | None:
@@ -141,11 +142,15 @@ class Chat:
             schema.PermissionOption(
                 option_id=str(position),
                 kind="reject_once" if option.key == "n" else "allow_once",
-                name=one_line(" · ".join(filter(None, (option.label, option.detail)))),
+                name=one_line(
+                    " · ".join(map(translate, filter(None, (option.label, option.detail))))
+                ),
             )
             for position, option in enumerate(question.options)
         ]
-        call = schema.ToolCallStart(tool_call_id=next(self._new_ids), title=question.title)
+        call = schema.ToolCallStart(
+            tool_call_id=next(self._new_ids), title=translate(question.title)
+        )
         self.send(call)
         chosen = await self._ask(call, options, then="completed")
         return None if chosen is None else Answer(int(chosen))
@@ -185,7 +190,7 @@ class Chat:
 
     def paragraph(self, markdown: str) -> None:
         self._end_paragraph()
-        self._say(f"{markdown}\n\n")
+        self._say(f"{translate(markdown)}\n\n")
         self._is_in_paragraph = False
 
     def _end_paragraph(self) -> None:

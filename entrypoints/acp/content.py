@@ -1,7 +1,6 @@
 """ama's text, tool calls and diffs as the protocol's content. Editors draw text as Markdown."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,9 +10,11 @@ from ama.application.events import PermissionRequest
 from ama.application.ports.tools import ToolOutput
 from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.common.calls import subject_of
+from ama.common.language import tr, translate
 from ama.common.verdicts import why
 from ama.domain.conversation.messages import Image, Text, file_changes, text_of
-from ama.domain.text import printable
+from ama.domain.diff import replacements
+from ama.domain.text import fenced, printable, spelled_out
 
 CallContent = list[Any]
 """What a call shows: text, images and diffs."""
@@ -24,7 +25,6 @@ _KINDS: dict[str, schema.ToolKind] = {
     **dict.fromkeys(("grep", "glob"), "search"),
     **dict.fromkeys(("bash", SHARED_SHELL, PRIVATE_SHELL), "execute"),
 }
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
 
 def text(words: str) -> schema.TextContentBlock:
@@ -35,12 +35,6 @@ def block(part: Text | Image) -> schema.TextContentBlock | schema.ImageContentBl
     if isinstance(part, Text):
         return text(part.text)
     return schema.ImageContentBlock(data=part.data, mime_type=part.mime_type)
-
-
-def fenced(words: str) -> str:
-    """A code block that the words cannot end."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", words))])
-    return f"{fence}\n{words}\n{fence}"
 
 
 def verbatim(words: str) -> schema.ContentToolCallContent:
@@ -57,7 +51,7 @@ def call_start(
         places.append(schema.ToolCallLocation(path=_absolute(path, cwd), line=line))
     return schema.ToolCallStart(
         tool_call_id=call_id,
-        title=_spelled_out(f"{name} {subject_of(arguments, cwd)}".strip()),
+        title=spelled_out(f"{name} {subject_of(arguments, cwd)}".strip()),
         kind=_KINDS.get(name, "other"),
         status="in_progress",
         locations=places,
@@ -83,59 +77,32 @@ def call_end(call_id: str, output: ToolOutput, cwd: str) -> schema.ToolCallProgr
 def to_approve(request: PermissionRequest, cwd: str) -> CallContent:
     """All that the call would do, and why it needs approval."""
     preview = request.preview
-    lines = [_spelled_out(line) for line in preview.lines] if preview else []
+    lines = [spelled_out(line) for line in preview.lines] if preview else []
     shown: CallContent = []
     if preview and preview.kind == "diff":
         shown += _diffs(lines, cwd)
     elif preview:
         shown.append(verbatim("\n".join(lines)))
     if not preview or (preview.kind == "text" and preview.severity == "warn"):
-        given = (_spelled_out(f"{name}: {value!r}") for name, value in request.input.items())
+        given = (spelled_out(f"{name}: {value!r}") for name, value in request.input.items())
         shown.append(verbatim("\n".join(given)))
-    reasons = [why(request.verdict)]
+    reasons = [translate(why(request.verdict))]
     if request.reason == "dangerous" and request.hook_reason:
         reasons.append(request.hook_reason)
     if task := request.context.task:
-        reasons.append(f'The sub-task "{task}" asks for this.')
+        reasons.append(tr('The sub-task "{task}" asks for this.', task=task))
     return [*shown, verbatim("\n".join(reasons))]
 
 
 def _diffs(lines: Sequence[str], cwd: str) -> Iterator[object]:
-    """Each hunk of a unified diff as its old and new text."""
-    path, rest = "", iter(lines)
-    for line in rest:
-        if line.startswith(("--- ", "+++ ")):
-            path = _absolute(line[4:], cwd)
-        elif hunk := _HUNK.match(line):
-            old, new = _hunk_sides(rest, int(hunk[2] or 1), int(hunk[3] or 1))
-            is_new_file = hunk[1] == "0"
-            yield schema.FileEditToolCallContent(
-                path=path, old_text=None if is_new_file else old, new_text=new
-            )
-        elif line:
-            yield verbatim(line)
-
-
-def _hunk_sides(lines: Iterator[str], old_count: int, new_count: int) -> tuple[str, str]:
-    old: list[str] = []
-    new: list[str] = []
-    for line in lines:
-        # A line without a sign says that the diff was cut short, which the reader must see.
-        sign, body = (line[0], line[1:]) if line.startswith(("+", "-", " ")) else ("+", line)
-        if sign != "+":
-            old.append(f"{body}\n")
-        if sign != "-":
-            new.append(f"{body}\n")
-        if len(old) >= old_count and len(new) >= new_count:
-            break
-    return "".join(old), "".join(new)
+    for part in replacements(lines):
+        if isinstance(part, str):
+            yield verbatim(part)
+        else:
+            path = _absolute(part.path, cwd)
+            yield schema.FileEditToolCallContent(path=path, old_text=part.old, new_text=part.new)
 
 
 def _absolute(path: str, cwd: str) -> str:
     expanded = os.path.expanduser(path) if path.startswith("~/") else path
     return os.path.normpath(os.path.join(cwd, expanded))
-
-
-def _spelled_out(line: str) -> str:
-    """With invisible characters as escapes, so that nobody approves what they cannot see."""
-    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)

@@ -1,7 +1,7 @@
 """One conversation of an editor: its prompts, its slash commands and its figures."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,14 +10,19 @@ from acp import schema
 
 from ama.acp import inputs, options
 from ama.acp.chat import Chat
+from ama.acp.wire import Wire
 from ama.application import events
+from ama.application.mcp.manage import ManageServers
 from ama.application.ports.resources import Approval
 from ama.application.ports.system import Clock
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt
-from ama.common.commands.table import SHARED, Command, find_command, own_commands, split_command
-from ama.domain.errors import UsageError
+from ama.application.session.resources import ProjectTrust
+from ama.common.commands.chat import IN_CHAT
+from ama.common.commands.table import find_command, own_commands, split_command
+from ama.common.language import tr, translate
 from ama.domain.models.model import Model
+from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode
 from ama.domain.value import value
 
@@ -28,6 +33,10 @@ _STOPS: dict[str, schema.StopReason] = {
     "length": "max_tokens",
     "refusal": "refusal",
 }
+_TRUST_QUESTION = phrase(
+    "Do you trust this project? Its hooks and MCP servers would run as you, without asking. "
+    "If you do, send /trust. The answer is saved in trust.json."
+)
 
 
 @value
@@ -40,6 +49,8 @@ class Opened:
     clock: Clock
     home: str
     config_dir: Path
+    trust: ProjectTrust
+    manage_mcp: Callable[[], ManageServers]
     models: Sequence[Model]
     shows_cache_notices: bool
     warnings: Sequence[str]
@@ -49,13 +60,17 @@ class Opened:
 class Conversation:
     """What the protocol calls a session. It is the `App` of the shared slash commands."""
 
-    def __init__(self, opened: Opened, chat: Chat) -> None:
+    def __init__(self, opened: Opened, wire: Wire) -> None:
         self.runtime = opened.runtime
         self.session = opened.runtime.session
         self.cwd = opened.runtime.cwd
-        self.services = self._opened = opened
+        self.trust = opened.trust
+        self.services = opened
+        chat = Chat(wire, self.session.id, self.cwd, cache_notices=opened.shows_cache_notices)
         self.printer = self.ui = self._chat = chat
         self._warnings = list(opened.warnings)
+        if self.trust.needs_answer:
+            self._warnings.append(_TRUST_QUESTION)
         self._turns: set[asyncio.Task[schema.StopReason]] = set()
 
     async def begin(self) -> None:
@@ -66,10 +81,10 @@ class Conversation:
 
     async def close(self) -> None:
         self.cancel()
-        await self._opened.cleanup.aclose()
+        await self.services.cleanup.aclose()
 
     def config_options(self) -> list[Any]:
-        return options.config_options(self.session, self._opened.models)
+        return options.config_options(self.session, self.services.models)
 
     def introduce(self) -> dict[str, Any]:
         """Send the warnings, commands and figures. Returns the fields of the response."""
@@ -121,8 +136,8 @@ class Conversation:
         if not (typed := split_command(text, self.session)):
             return await self._run(Prompt(text, await self.runtime.load_images(images)))
         name, arguments = typed
-        await find_command(_COMMANDS, name)(self, arguments)
-        if name == "/reload":
+        await find_command(IN_CHAT, name)(self, arguments)
+        if name in ("/reload", "/trust"):
             self._show_commands()
         return "end_turn"
 
@@ -133,7 +148,7 @@ class Conversation:
         if result.error and result.stop_reason not in _STOPS:
             raise result.error
         if self.session.proposed_plan():
-            self._chat.notice("To carry out this plan, send /approve.")
+            self._chat.notice(phrase("To carry out this plan, send /approve."))
         return _STOPS.get(result.stop_reason, "end_turn")
 
     async def _approve(self, request: events.PermissionRequest) -> Approval:
@@ -167,8 +182,10 @@ class Conversation:
         self._chat.send(usage)
 
     def _show_commands(self) -> None:
-        rows = [(name, each.summary, each.arguments) for name, each in _COMMANDS.items()]
-        rows += [(name, about, "[arguments]") for name, about in own_commands(self.session)]
+        rows = [(name, tr(each.summary), each.arguments) for name, each in IN_CHAT.items()]
+        rows += [
+            (name, translate(about), "[arguments]") for name, about in own_commands(self.session)
+        ]
         commands = [
             schema.AvailableCommand.model_validate(
                 {"name": name[1:], "description": about, "input": {"hint": hint} if hint else None}
@@ -176,26 +193,3 @@ class Conversation:
             for name, about, hint in rows
         ]
         self._chat.send(schema.AvailableCommandsUpdate(available_commands=commands))
-
-
-async def _help(app: Conversation, _: str) -> None:
-    rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in _COMMANDS.items()]
-    app.printer.table([*rows, *own_commands(app.session)])
-
-
-async def _shell(app: Conversation, typed: str) -> None:
-    command = typed.removeprefix("--private")
-    await app.session.run_shell(command.strip(), tell_model=command == typed)
-
-
-async def _background(app: Conversation, _: str) -> None:
-    if not app.session.move_to_background():
-        raise UsageError("No command is running that could go on as a job.")
-
-
-_COMMANDS: dict[str, Command[Conversation]] = {
-    "/help": Command(_help, "", "List the commands"),
-    **SHARED,
-    "/shell": Command(_shell, "[--private] command", "Run it, and show the model its output"),
-    "/background": Command(_background, "", "Let the running command go on as a job"),
-}

@@ -8,16 +8,17 @@ from urllib.request import url2pathname
 
 from acp import schema
 
-from ama.acp.content import fenced
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+from ama.domain.phrase import phrase
+from ama.domain.text import fenced
 
 
 def folder(cwd: str) -> str:
     if not os.path.isabs(cwd):
-        raise UsageError(f"The folder {cwd!r} is relative. Give its absolute path.")
+        raise UsageError(phrase("The folder {cwd!r} is relative. Give its absolute path.", cwd=cwd))
     if not os.path.isdir(cwd):
-        raise UsageError(f"There is no folder {cwd!r}. Open one that exists.")
+        raise UsageError(phrase("There is no folder {cwd!r}. Open one that exists.", cwd=cwd))
     return os.path.realpath(cwd)
 
 
@@ -46,7 +47,7 @@ def text_and_images(blocks: Sequence[object]) -> tuple[str, list[bytes]]:
                 if (blob.mime_type or "").startswith("image/"):
                     images.append(_decoded(blob.blob))
             case _:
-                raise UsageError("ama takes no audio. Send text, images or files.")
+                raise UsageError(phrase("ama takes no audio. Send text, images or files."))
     return "\n\n".join([_joined(words), *files]), images
 
 
@@ -57,7 +58,9 @@ def mcp_server(server: object) -> McpServer:
             return McpServer(name, LocalCommand(command, tuple(args), variables))
         case schema.HttpMcpServer(name=name, url=url, headers=headers):
             return McpServer(name, HttpEndpoint(url, {each.name: each.value for each in headers}))
-    raise UsageError("ama reaches MCP servers over stdio or HTTP. Leave out those of other kinds.")
+    raise UsageError(
+        phrase("ama reaches MCP servers over stdio or HTTP. Leave out those of other kinds.")
+    )
 
 
 def _joined(pieces: Sequence[str]) -> str:
@@ -81,4 +84,4 @@ def _decoded(data: str) -> bytes:
     try:
         return base64.b64decode(data)
     except ValueError:
-        raise UsageError("An image is not valid base64. Attach it again.") from None
+        raise UsageError(phrase("An image is not valid base64. Attach it again.")) from None

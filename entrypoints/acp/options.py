@@ -8,13 +8,17 @@ from acp import schema
 from ama.application.session.session import Session
 from ama.common.commands.app import App, named_choice
 from ama.common.commands.setup import MODES
-from ama.common.commands.switching import about_model, switch_warning
+from ama.common.commands.switching import about_model, switch_unasked
+from ama.common.language import tr, translate
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model, ThinkingLevel, supported_levels
+from ama.domain.phrase import phrase
 
 
 def modes(session: Session) -> schema.SessionModeState:
-    offered = [schema.SessionMode(id=m, name=m, description=about) for m, about in MODES.items()]
+    offered = [
+        schema.SessionMode(id=m, name=m, description=tr(about)) for m, about in MODES.items()
+    ]
     return schema.SessionModeState(
         current_mode_id=session.state().policy.mode, available_modes=offered
     )
@@ -23,33 +27,27 @@ def modes(session: Session) -> schema.SessionModeState:
 def config_options(session: Session, models: Sequence[Model]) -> list[Any]:
     state = session.state()
     described = {str(model.ref): about_model(model) for model in (session.model, *models)}
+    mode_texts = {mode: phrase(about) for mode, about in MODES.items()}
     options = [
-        _select("mode", "Permission mode", state.policy.mode, MODES),
-        _select("model", "Model", str(session.model.ref), described),
+        _select("mode", tr("Permission mode"), state.policy.mode, mode_texts),
+        _select("model", tr("Model"), str(session.model.ref), described),
     ]
     if levels := _levels(session):
-        options.append(_select("thought_level", "Thinking level", state.thinking, levels))
+        options.append(_select("thought_level", tr("Thinking level"), state.thinking, levels))
     return options
 
 
 def set_option(app: App, option_id: str, value: str) -> None:
-    """An editor changes an option without asking, so the price of a switch is told afterwards."""
-    session = app.session
     if option_id == "mode":
-        session.set_permission_mode(named_choice(MODES, value))
-        return
-    if option_id == "model":
-        price, change = session.price_switch(value), value
-        session.set_model(value)
-    elif option_id == "thought_level" and (levels := _levels(session)):
-        level = named_choice(levels, value)
-        price, change = session.price_switch(thinking=level), f"thinking {level}"
-        session.set_thinking(level)
+        app.session.set_permission_mode(named_choice(MODES, value))
+    elif option_id == "model":
+        switch_unasked(app, model=value)
+    elif option_id == "thought_level" and (levels := _levels(app.session)):
+        switch_unasked(app, thinking=named_choice(levels, value))
     else:
-        raise UsageError(f"There is no option '{option_id}' here. Use one that the session lists.")
-    if price.cache == "lost":
-        way_back = "To avoid that, switch back before your next prompt."
-        app.printer.notice(f"{switch_warning(price, session.model, change)}\n{way_back}")
+        raise UsageError(
+            phrase("There is no option '{id}' here. Use one that the session lists.", id=option_id)
+        )
 
 
 def _levels(session: Session) -> dict[ThinkingLevel, str]:
@@ -61,7 +59,9 @@ def _select(
     category: str, name: str, current: str, choices: Mapping[Any, str]
 ) -> schema.SessionConfigOptionSelect:
     options = [
-        schema.SessionConfigSelectOption(value=value, name=value, description=about or None)
+        schema.SessionConfigSelectOption(
+            value=value, name=value, description=translate(about) or None
+        )
         for value, about in choices.items()
     ]
     return schema.SessionConfigOptionSelect(

@@ -22,6 +22,7 @@ from ama.common.signals import run_until_signal
 from ama.container import Container
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import McpServer
+from ama.domain.phrase import phrase
 
 _opening_warnings: ContextVar[list[str]] = ContextVar("opening_warnings")
 """Those of the conversation that the current task is opening."""
@@ -29,7 +30,9 @@ _opening_warnings: ContextVar[list[str]] = ContextVar("opening_warnings")
 
 def run_acp(invocation: Invocation) -> int:
     if invocation.prompt or invocation.image_paths or invocation.target:
-        raise UsageError("--mode acp takes no prompt, image or session. The editor sends those.")
+        raise UsageError(
+            phrase("--mode acp takes no prompt, image or session. The editor sends those.")
+        )
     input_fd, output = take_standard_streams()
 
     async def main() -> int:
@@ -103,6 +106,8 @@ async def _open(
             clock=container.shared.clock(),
             home=container.config.home(),
             config_dir=container.config.paths().config_dir,
+            trust=container.project.trust(),
+            manage_mcp=lambda: container.agent.mcp().manage(),
             models=[listed.model for listed in container.models.list_models()()],
             shows_cache_notices=container.config.settings().cache.miss_notices,
             warnings=warnings,

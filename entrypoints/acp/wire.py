@@ -9,6 +9,7 @@ from acp.connection import Connection, MethodHandler
 from acp.utils import serialize_params
 from pydantic import BaseModel, ValidationError
 
+from ama.common.language import translate
 from ama.common.pipes import Line, parse_json
 from ama.domain.errors import AmaError, ModelError, UsageError, reporting_os_errors
 
@@ -107,7 +108,7 @@ class Wire:
         known = error if isinstance(error, AmaError) else AmaError(repr(error))
         usual = _BAD_PARAMETERS if isinstance(known, UsageError | ModelError) else _FAILED
         code = _CODES.get(known.code, usual)
-        return RequestError(code, self._mask(known.message), {"code": known.code})
+        return RequestError(code, self._mask(translate(known.message)), {"code": known.code})
 
 
 def _is_message(message: object) -> bool:

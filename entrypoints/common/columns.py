@@ -1,6 +1,7 @@
 """Padding and wrapping by display width, in which a Chinese character takes two columns."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from rich.cells import cell_len
@@ -20,6 +21,13 @@ def ljust(text: str, width: int) -> str:
 
 def rjust(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
+
+
+def aligned(rows: Sequence[tuple[str, str]]) -> str:
+    """Names, with their texts in a second column."""
+    column = max((cell_len(name) for name, _ in rows), default=0) + 2
+    below = "\n" + " " * column
+    return "\n".join(ljust(name, column) + text.replace("\n", below) for name, text in rows)
 
 
 def has_chinese(text: str) -> bool:

@@ -240,11 +240,34 @@ async def test_a_patch_shows_a_diff_and_a_location_for_each_file(editor, relay, 
     assert end["locations"] == [{"path": path} for path, _, _ in changes]
 
 
-async def test_the_chat_says_why_a_projects_prompts_are_missing(editor, ama):
+async def test_a_new_conversation_does_not_inherit_full_auto(editor, relay, ama):
+    await editor.set_option("mode", "full-auto")
+    assert (await editor.start())["modes"]["currentModeId"] == "default"
+    relay.script(Reply(calls=[WRITE]), Reply("Fine."))
+    editor.answers = ["No"]
+    await editor.prompt("go")
+    assert not (ama.cwd / "made.txt").exists()
+
+
+async def test_the_chat_asks_about_trust_and_only_a_typed_command_grants_it(editor, relay, ama):
     (prompts := ama.cwd / ".ama" / "prompts").mkdir(parents=True)
     (prompts / "greet.md").write_text("Greet.")
+    (ama.cwd / ".mcp.json").write_text(json.dumps({"mcpServers": {"ours": mcp_server.config()}}))
     await editor.start()
     assert "are not loaded" in editor.said()
+    assert "send /trust" in editor.said()
+    await editor.prompt("hi")
+    assert questions(editor) == []
+    assert "Servers: ours" not in last_sent(relay)
+
+    await editor.prompt("/trust")
+    listed = editor.updates("available_commands_update")[-1]["availableCommands"]
+    assert "greet" in [each["name"] for each in listed]
+    since = len(editor.messages)
+    await editor.start()
+    await editor.prompt("/greet")
+    assert "Servers: ours" in last_sent(relay)
+    assert "trust" not in editor.said(since=since)
 
 
 async def test_a_request_that_ends_the_input_is_answered(ama):

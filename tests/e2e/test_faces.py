@@ -68,12 +68,15 @@ def test_every_face_has_every_verb(name):
 
 async def test_switching_sessions_keeps_the_preferences(face, relay):
     await face.prompt("first words")
-    first = (await face.state())["id"]
+    configured = await face.state()
+    first = configured.pop("id")
     await face.resume(first)
     await face.set_warming("off")
     await face.set_permission_mode("auto-edit")
     chosen = {"warming": "off", "mode": "auto-edit"}
     assert await face.state() == {"id": first, **chosen}
+    if isinstance(face, DRIVERS["acp"]):  # An editor opens a second conversation beside the first.
+        chosen = configured
 
     await face.new()
     await face.prompt("second words")
@@ -269,7 +272,7 @@ async def test_one_process_holds_a_runtime_in_each_of_two_folders(ama, relay):
             assert [each for each in runtimes if f"We sell {each}" in last_sent(relay)] == [name]
 
 
-@pytest.mark.parametrize("name", ["terminal", "rpc", "sdk"])
+@pytest.mark.parametrize("name", DRIVERS)
 async def test_mcp_servers_show_their_state_and_can_be_restarted(name, ama, relay):
     servers = {"absent": {"command": "no-such-program"}, "here": mcp_server.config()}
     (ama.config_dir / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
@@ -279,5 +282,8 @@ async def test_mcp_servers_show_their_state_and_can_be_restarted(name, ama, rela
             await face.restart_mcp_server("other")
         for server in servers:
             await face.restart_mcp_server(server)
-        await face.new()
         assert await face.mcp_servers() == ["failed", "ready"]
+        await face.new()
+        # Each conversation of an editor has servers of its own.
+        expected = ["idle", "idle"] if name == "acp" else ["failed", "ready"]
+        assert await face.mcp_servers() == expected

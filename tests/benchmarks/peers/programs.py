@@ -51,10 +51,10 @@ class Agent:
     json_flags: tuple
     write_flags: tuple
 
-    def configure(self, home, protocol, url):
+    def configure(self, home, protocol, url, settings):
         path = home / self.config_file
         path.parent.mkdir(parents=True, exist_ok=True)
-        config = dict(self.config_head, providers={"relay": relay(protocol, url)})
+        config = dict(self.config_head, providers={"relay": relay(protocol, url)}, **settings)
         path.write_text(json.dumps(config))
 
     def argv(self, *args):
@@ -78,8 +78,7 @@ def _ama(*command):
         command=command,
         protocols=PROTOCOLS,
         config_file="config/config.json",
-        # Pruning would leave ama a shorter conversation to send than pi has.
-        config_head=(("version", 1), ("compaction", {"prune": {"toSaveMoney": False}})),
+        config_head=(("version", 1),),
         sessions_dir="data/sessions",
         json_flags=("--output-format", "stream-json"),
         write_flags=("--permission-mode", "auto-edit"),

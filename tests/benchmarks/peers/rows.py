@@ -34,8 +34,8 @@ ROWS = {
     "start": Row(
         workloads.start,
         [
-            Figure("`ama -p`: start to first request", "ms", 0.75, 0.5),
-            Figure("Peak memory of that run", "MB", 0.5, 0.45),
+            Figure("`ama -p`: start to first request", "ms", 0.55, 0.45),
+            Figure("Peak memory of that run", "MB", 0.4, 0.35),
         ],
         brief=True,
     ),
@@ -59,7 +59,7 @@ ROWS = {
     ),
     "chunk": Row(
         partial(workloads.text_events, events=20_000),
-        [Figure("CLI: CPU per text event, an HTTP chunk each", "µs", 1.0, 0.5)],
+        [Figure("CLI: CPU per text event, an HTTP chunk each", "µs", 0.55, 0.5)],
     ),
     "lockstep": Row(
         partial(workloads.text_events, events=5000, lockstep=True),
@@ -97,8 +97,13 @@ ROWS = {
         [Figure("CPU for a 200 KB tool call in 20-byte pieces", "ms", 0.65, 0.5)],
     ),
     "turn": Row(
-        workloads.long_conversation,
-        [Figure("CPU for a whole turn at 1,000 messages, 800 KB", "ms", 0.5, 0.3)],
+        partial(workloads.long_conversation, may_prune=True),
+        [Figure("CPU for a whole turn at 1,000 messages, 800 KB", "ms", 0.3, 0.15)],
+    ),
+    "unpruned": Row(
+        partial(workloads.long_conversation, may_prune=False),
+        [Figure("The same with pruning off, so that both send it all", "ms", 0.3, 0.15)],
+        protocols=_BOTH,
     ),
     "delay": Row(
         workloads.delta_delay,

@@ -45,12 +45,12 @@ class Stage:
         self.cwd.mkdir(parents=True, exist_ok=True)
         self.env = environment(self.home)
 
-    def configure(self):
-        self.program.configure(self.home, self.protocol, self.server.url)
+    def configure(self, **settings):
+        self.program.configure(self.home, self.protocol, self.server.url, settings)
 
-    def converse(self, replies, *flags):
+    def converse(self, replies, *flags, **settings):
         """One prompt in print mode, with the default tools and the session saved."""
-        self.configure()
+        self.configure(**settings)
         run = self.run(self.program.argv(*flags, "-p", PROMPT), replies)
         sessions = self.home / self.program.sessions_dir
         saved_bytes = sum(path.stat().st_size for path in sessions.rglob("*.jsonl"))

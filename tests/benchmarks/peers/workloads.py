@@ -12,6 +12,7 @@ FEW_EVENTS = 1000
 TOOL_CALL_BYTES = 200_000
 # Each turn adds a reply and a tool result, so these bounds lie around 1,000 messages.
 FIRST_TIMED_TURN, LAST_TURN = 460, 540
+NO_PRUNING = {"compaction": {"prune": {"toSaveMoney": False}}}
 
 
 def start(stage):
@@ -63,8 +64,10 @@ def large_tool_call(stage):
     return {"ms": (cpu_s(80 + TOOL_CALL_BYTES) - cpu_s(80)) * 1e3}
 
 
-def long_conversation(stage):
+def long_conversation(stage, *, may_prune):
     """The history is grown by real turns, so each agent holds it in its own form."""
+    is_ama = stage.program.name == "ama"
+    settings = NO_PRUNING if is_ama and not may_prune else {}
     replies = []
     for turn in range(LAST_TURN + 1):
         name = f"file{turn:03}.txt"
@@ -73,15 +76,18 @@ def long_conversation(stage):
         tokens = {"input_tokens": 2400 + 400 * turn, "cached_tokens": turn and 2000 + 400 * turn}
         replies.append(Reply(40, call if turn < LAST_TURN else None, 100, **tokens))
     try:
-        record = _answer(stage, replies).record
+        record = _answer(stage, replies, **settings).record
     finally:
         for path in stage.cwd.glob("file*.txt"):
             path.unlink()
-    results = len(set(re.findall(rb"contents-\d+", record.last_body)))
-    require(results == LAST_TURN, f"the last request held {results} of {LAST_TURN} tool results")
+    calls = len(set(re.findall(rb"file\d+", record.last_body)))
+    require(calls == LAST_TURN, f"the last request held {calls} of {LAST_TURN} tool calls")
     first, last = record.requests[FIRST_TIMED_TURN], record.requests[LAST_TURN]
     sent = (first.body_bytes + last.body_bytes) // 2
-    require(720_000 < sent < 880_000, f"a request had {sent} bytes, not about 800 KB")
+    if is_ama and may_prune:
+        require(sent < 720_000, f"a request had {sent} bytes, so nothing was pruned")
+    else:
+        require(720_000 < sent < 880_000, f"a request had {sent} bytes, not about 800 KB")
     return {"ms": (last.client_cpu_s - first.client_cpu_s) / (LAST_TURN - FIRST_TIMED_TURN) * 1e3}
 
 
@@ -108,8 +114,8 @@ def library_stream(stage, events, **delivery):
     }
 
 
-def _answer(stage, replies, *flags):
-    run = stage.converse(replies, *flags)
+def _answer(stage, replies, *flags, **settings):
+    run = stage.converse(replies, *flags, **settings)
     require(run.stdout.strip() == replies[-1].text, f"it printed {run.stdout[:80]!r}")
     return run
 

@@ -1,6 +1,7 @@
 """Where settings come from (folders, a host's profile, layers), and the names they may use."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Paths:
 
 @value
 class Profile:
-    """What a program that embeds ama asks for. Every path is absolute."""
+    """What a program that embeds ama asks for, in its profile or by flags."""
 
     host: str | None = None
     instructions: tuple[str, ...] = ()
@@ -73,6 +74,18 @@ class Profile:
     config: str | Mapping[str, Any] | None = None
     """A config layer, or the path of its file."""
     trust_project: bool | None = None
+
+    def with_flags(self, flags: "Profile") -> "Profile":
+        """A flag outranks the profile's file, but adds to its folders of skills."""
+        trust = self.trust_project if flags.trust_project is None else flags.trust_project
+        return replace(
+            self,
+            host=flags.host or self.host,
+            skill_dirs=(*self.skill_dirs, *flags.skill_dirs),
+            auth_file=flags.auth_file or self.auth_file,
+            session_dir=flags.session_dir or self.session_dir,
+            trust_project=trust,
+        )
 
 
 @value

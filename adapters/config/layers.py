@@ -95,7 +95,7 @@ def _is_duration(variable: str, text: str) -> bool:
 
 def read_layers(
     paths: Paths,
-    profile: Profile | None,
+    profile: Profile,
     environ: Mapping[str, str],
     *,
     stand_in: Mapping[str, Any] | None,
@@ -107,7 +107,7 @@ def read_layers(
         layers = [Layer("user", _user_values(paths.config_file, warn))]
     else:
         layers = [Layer("user", CONFIG.check(stand_in, "config", warn))]
-    if profile and profile.config is not None:
+    if profile.config is not None:
         layers.append(Layer("profile", _profile_values(profile.config, warn)))
     if stand_in is None and _has_project_layer(paths):
         from ama.adapters.config.project import project_values

@@ -1,6 +1,6 @@
 """The checks of `ama doctor`."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -42,11 +42,25 @@ class DiagnoseSetup:
     load_settings: Callable[[], object]
     load_keys: Callable[[], object]
     resource_files: Callable[[], ResourceFiles]
+    take_inventory: Callable[[], tuple[list[Notice], list[Notice]]]
     sandbox: Callable[[], Sandbox]
     word: Wording
     diagnose: Callable[[], "Diagnose"]
 
-    async def __call__(self) -> list[Finding]:
+    async def __call__(self, warnings: Sequence[str]) -> list[Finding]:
+        """`warnings` is the list to which the adapters add theirs while the checks run."""
+        findings, unread = await self._check(), list[Notice]()
+        try:
+            loaded, unread = self.take_inventory()
+        except (AmaError, OSError) as error:
+            if not any(str(error) in finding.message for finding in findings):
+                findings.append(Finding("error", phrase("Files"), str(error)))
+        else:
+            findings += (Finding("ok", phrase("Loaded"), self.word(each)) for each in loaded)
+        distinct = dict.fromkeys((*warnings, *map(self.word, unread)))
+        return findings + [Finding("warning", phrase("Files"), each) for each in distinct]
+
+    async def _check(self) -> list[Finding]:
         # Both files are read even if the first is broken, so that one run shows every fault.
         if faults := [
             *_faults(

@@ -1,6 +1,6 @@
 """Ports for storing keys, and for getting the one that a request needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -20,6 +20,11 @@ class AuthStore(Protocol):
 
     def save(self, changes: Mapping[str, StoredCredential | None]) -> None:
         """Replace these entries in one atomic step; None removes one. Call it under `locked`."""
+
+
+def stored_credentials(stores: Sequence[AuthStore]) -> Mapping[str, StoredCredential]:
+    """The entries of all the stores. An earlier store outranks a later one."""
+    return {name: entry for store in reversed(stores) for name, entry in store.entries().items()}
 
 
 class KeyCommands(Protocol):

@@ -132,11 +132,11 @@ class GuardedPaths:
         return os.path.normpath(os.path.join(globs.escape(cwd), pattern))
 
 
-def private_paths(paths: Paths, profile: Profile | None) -> list[Path]:
+def private_paths(paths: Paths, profile: Profile) -> list[Path]:
     """What the sandbox hides, besides the config folder."""
     # These may be links, or lie elsewhere, and each may hold a key.
     files = [paths.config_file, paths.mcp_file, *paths.auth_files]
-    if profile and isinstance(profile.config, str):
+    if isinstance(profile.config, str):
         files.append(Path(profile.config))
     return [paths.data_dir, paths.sessions_dir, *files]
 

@@ -67,11 +67,10 @@ class Invocation:
         files = container.project.instruction_files()
         if (own := options.system_prompt) and own.startswith("@"):
             options = replace(options, system_prompt=files.document(own[1:]).text)
-        if profile:
-            options = replace(options, instructions=(*profile.instructions, *options.instructions))
+        options = replace(options, instructions=(*profile.instructions, *options.instructions))
         for path in options.instructions:
             files.document(path)  # A missing file is reported now, not by the first prompt.
-        if host := self.startup.host or (profile and profile.host):
+        if profile.host:
             hosts = container.hosts
-            await hosts.load_host()(host, hosts.host(options.extensions))
+            await hosts.load_host()(profile.host, hosts.host(options.extensions))
         return options

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ama.container.agent import Agent
     from ama.container.config import Config
+    from ama.container.doctor import Doctor
     from ama.container.hosts import Hosts
     from ama.container.login import Login
     from ama.container.models import Models
@@ -112,6 +113,19 @@ class Container:
         from ama.container.setup import Setup
 
         return Setup(shared=self.shared, config=self.config, models=self.models)
+
+    @cached_property
+    def doctor(self) -> Doctor:
+        from ama.container.doctor import Doctor
+
+        return Doctor(
+            shared=self.shared,
+            config=self.config,
+            models=self.models,
+            project=self.project,
+            tools=self.tools,
+            setup=self.setup,
+        )
 
     @cached_property
     def reports(self) -> Reports:

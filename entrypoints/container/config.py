@@ -12,36 +12,32 @@ from ama.adapters.config.layers import Layer, merged, read_layers
 from ama.adapters.config.paths import create_config_folder, find_home, find_paths
 from ama.adapters.config.settings import settings_from
 from ama.application.ports.config_editor import ConfigEditor
-from ama.application.ports.keys import AuthStore
+from ama.application.ports.keys import AuthStore, stored_credentials
 from ama.application.ports.system import Warn
 from ama.common.language import translate
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import AmaError
-from ama.domain.models.keys import StoredCredential
 from ama.domain.secrets import Secrets
 
 
-def _profile(startup: StartupOptions) -> Profile | None:
+def _profile(startup: StartupOptions) -> Profile:
+    skill_dirs = (Path(startup.cwd, Path(each).expanduser()) for each in startup.skill_dirs if each)
+    flags = Profile(
+        host=startup.host,
+        skill_dirs=tuple(map(str, skill_dirs)),
+        auth_file=startup.auth_file,
+        session_dir=startup.session_dir,
+        trust_project=startup.trust,
+    )
     if startup.profile is None:
-        return None
+        return flags
     from ama.adapters.config.profile import read_profile
 
-    return read_profile(Path(startup.cwd, startup.profile), startup.warn)
+    return read_profile(Path(startup.cwd, startup.profile), startup.warn).with_flags(flags)
 
 
-def _paths(startup: StartupOptions, folder: str, profile: Profile | None) -> Paths:
-    profile = profile or Profile()
-    return find_paths(
-        startup.environ,
-        startup.cwd,
-        project=folder,
-        auth_file=startup.auth_file or profile.auth_file,
-        session_dir=startup.session_dir or profile.session_dir,
-    )
-
-
-def _layers(startup: StartupOptions, paths: Paths, profile: Profile | None) -> Sequence[Layer]:
+def _layers(startup: StartupOptions, paths: Paths, profile: Profile) -> Sequence[Layer]:
     return read_layers(
         paths,
         profile,
@@ -57,9 +53,9 @@ def _provider_rows(values: Row) -> Mapping[str, Row]:
 
 
 def _key_environ(
-    environ: Mapping[str, str], profile: Profile | None, rows: Callable[[], Mapping[str, Row]]
+    environ: Mapping[str, str], profile: Profile, rows: Callable[[], Mapping[str, Row]]
 ) -> Mapping[str, str]:
-    if profile is None or profile.auth_env:
+    if profile.auth_env:
         return environ
     from ama.adapters.config.profile import without_key_variables
 
@@ -74,10 +70,6 @@ def _editor(paths: Paths) -> ConfigEditor:
 
 def _auth_stores(paths: Paths, secrets: Secrets, warn: Warn) -> tuple[AuthStore, ...]:
     return tuple(FileAuthStore(path, secrets, warn) for path in paths.auth_files)
-
-
-def _stored_keys(stores: tuple[AuthStore, ...]) -> Mapping[str, StoredCredential]:
-    return {name: entry for store in reversed(stores) for name, entry in store.entries().items()}
 
 
 def _initialize(environ: Mapping[str, str], paths: Paths) -> None:
@@ -95,7 +87,14 @@ class Config(containers.DeclarativeContainer):
 
     home = Singleton(str, providers.Callable(find_home, shared.environ))
     profile = Singleton(_profile, shared.startup)
-    paths = Singleton(_paths, shared.startup, folder, profile)
+    paths = Singleton(
+        find_paths,
+        shared.environ,
+        shared.startup.provided.cwd,
+        project=folder,
+        auth_file=profile.provided.auth_file,
+        session_dir=profile.provided.session_dir,
+    )
     layers = Singleton(_layers, shared.startup, paths, profile)
     values = Singleton(merged, layers)
     settings = Singleton(settings_from, values)
@@ -104,6 +103,6 @@ class Config(containers.DeclarativeContainer):
     key_environ = Singleton(_key_environ, shared.environ, profile, provider_rows.provider)
     auth_stores = Singleton(_auth_stores, paths, shared.secrets, shared.warn)
     auth_store: Provider[AuthStore] = providers.Callable(itemgetter(0), auth_stores)
-    stored_keys = providers.Callable(_stored_keys, auth_stores)
+    stored_keys = providers.Callable(stored_credentials, auth_stores)
     # Calling this does the work: it is a first run's silent `ama init`.
     initialize = providers.Callable(_initialize, shared.environ, paths)

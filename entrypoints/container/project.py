@@ -1,18 +1,18 @@
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dependency_injector import containers, providers
+from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
 from ama.adapters.resources.folders import ResourceFolders
 from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.resources.saved_answers import FileGrants
 from ama.application.ports.resources import HookRunner, InstructionFiles, ResourceFiles, TrustStore
+from ama.application.ports.system import Warn
 from ama.application.session.resources import ProjectTrust, Resources
-from ama.container.startup import StartupOptions
 from ama.domain.config import Paths, Profile
 from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy
@@ -25,27 +25,20 @@ if TYPE_CHECKING:
 
 
 def _resource_files(
-    startup: StartupOptions,
-    home: str,
-    folder: str,
-    paths: Paths,
-    profile: Profile | None,
-    settings: Settings,
+    home: str, folder: str, paths: Paths, profile: Profile, settings: Settings, warn: Warn
 ) -> ResourceFiles:
-    def under(base: str, names: Iterable[str | None]) -> list[Path]:
-        return [Path(base, Path(name).expanduser()) for name in names if name]
+    def in_folder(*names: str | None) -> list[Path]:
+        return [Path(folder, Path(name).expanduser()) for name in names if name]
 
-    profile = profile or Profile()
     return ResourceFolders(
         home=Path(home),
         config_dir=paths.config_dir,
         cwd=Path(folder),
-        skill_dirs=under(folder, (*settings.skill_dirs, *profile.skill_dirs))
-        + under(startup.cwd, startup.skill_dirs),
-        prompt_dirs=under(folder, profile.prompt_dirs),
-        hooks_files=under(folder, [profile.hooks_file]),
+        skill_dirs=in_folder(*settings.skill_dirs, *profile.skill_dirs),
+        prompt_dirs=in_folder(*profile.prompt_dirs),
+        hooks_files=in_folder(profile.hooks_file),
         hook_timeout_ms=settings.hook_timeout_ms,
-        warn=startup.warn,
+        warn=warn,
     )
 
 
@@ -63,10 +56,6 @@ def _trust_store(paths: Paths) -> TrustStore:
     from ama.adapters.resources.saved_answers import FileTrustStore
 
     return FileTrustStore(paths.config_dir / "trust.json")
-
-
-def _given_trust(startup: StartupOptions, profile: Profile | None) -> bool | None:
-    return profile.trust_project if profile and startup.trust is None else startup.trust
 
 
 def _hook_runner(folder: str, environ: Mapping[str, str]) -> HookRunner:
@@ -88,15 +77,8 @@ def _real_path(path: str) -> str:
     return os.path.realpath(path.replace("\0", ""))
 
 
-def _policy(
-    settings: Settings,
-    paths: Paths,
-    profile: Profile | None,
-    home: str,
-    cwd: str,
-    readable_dirs: Iterable[str],
-) -> Policy:
-    skill_dirs = (*settings.skill_dirs, *(profile or Profile()).skill_dirs, *readable_dirs)
+def _policy(settings: Settings, paths: Paths, profile: Profile, home: str, cwd: str) -> Policy:
+    skill_dirs = (*settings.skill_dirs, *profile.skill_dirs)
     guarded = GuardedPaths.around(paths, home, cwd, skill_dirs, _real_path, os.path.lexists)
     rules = settings.permission
     return Policy(
@@ -127,18 +109,18 @@ class Project(containers.DeclarativeContainer):
     )
     resource_files = Singleton(
         _resource_files,
-        shared.startup,
         config.home,
         config.folder,
         config.paths,
         config.profile,
         config.settings,
+        shared.warn,
     )
     run_hook = Singleton(_hook_runner, config.folder, shared.environ)
     trust = Singleton(
         ProjectTrust,
         cwd=config.folder,
-        given=providers.Callable(_given_trust, shared.startup, config.profile),
+        given=config.profile.provided.trust_project,
         store=Singleton(_trust_store, config.paths).provider,
         files=resource_files,
         clock=shared.clock,
@@ -150,13 +132,7 @@ class Project(containers.DeclarativeContainer):
         FileGrants, Factory(Path, config.paths.provided.config_dir, "permissions.json")
     )
     policy = Factory(
-        _policy,
-        config.settings,
-        config.paths,
-        config.profile,
-        config.home,
-        config.folder,
-        shared.startup.provided.skill_dirs,
+        _policy, config.settings, config.paths, config.profile, config.home, config.folder
     )
 
     resources = Factory(Resources, resource_files, trust)

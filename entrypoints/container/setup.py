@@ -15,8 +15,6 @@ from ama.adapters.config.text_editor import open_in_editor
 from ama.adapters.model_lists import HttpModelLists
 from ama.application.call_model import CallModel
 from ama.application.keys import ListKeys, RemoveKey, StoreKey
-from ama.application.models.describe_corrections import describe_corrections
-from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.application.models.listing import ListChannels, ListProviders
 from ama.application.models.refresh_metadata import PriceAge, RefreshMetadata
 from ama.application.models.registry import Registry
@@ -82,25 +80,6 @@ class Setup(containers.DeclarativeContainer):
     list_providers = Factory(ListProviders, models.registry, models.keys)
     list_channels = Factory(ListChannels, models.resolve_model)
     price_age = Factory(PriceAge, models.catalog, shared.clock)
-    diagnose = Factory(
-        Diagnose,
-        config.settings,
-        models.resolve_model,
-        list_providers,
-        models.choose_default_model,
-        shared.http.provided.check_route,
-        Factory(describe_corrections, models.corrections, shared.clock).provider,
-        price_age,
-    )
-    # The caller adds `resource_files`. Each file is loaded in turn, since any may be broken.
-    diagnose_setup = Factory(
-        DiagnoseSetup,
-        config_file=config.paths.provided.config_file.provider,
-        exists=Path.exists,
-        load_settings=config.settings.provider,
-        load_keys=config.stored_keys.provider,
-        diagnose=diagnose.provider,
-    )
     models_dev = Factory(
         ModelsDev,
         shared.http,

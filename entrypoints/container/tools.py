@@ -38,7 +38,7 @@ def _sandbox(
     settings: Settings,
     secrets: Secrets,
     paths: Paths,
-    profile: Profile | None,
+    profile: Profile,
     outputs: Iterable[Path] = (),
 ) -> "SystemSandbox":
     from ama.adapters.shell.sandbox.session import SystemSandbox

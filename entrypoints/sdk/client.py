@@ -171,16 +171,16 @@ class Client(Host):
             return await call(bare_call, self._make_tool, editors, prompt, options, emit)
 
     async def _load_host(self) -> None:
-        if (profile := self._container.config.profile()) and profile.host:
+        if host := self._container.config.profile().host:
             if self._host_loading is None:
-                loading = self._container.hosts.load_host()(profile.host, self)
+                loading = self._container.hosts.load_host()(host, self)
                 self._host_loading = asyncio.ensure_future(loading)
             await asyncio.shield(self._host_loading)
 
     def _session_options(self, options: RunOptions) -> SessionOptions:
         tools = self._extensions.tools | as_tools(options.get("tools") or (), self._make_tool)
         built_in, coding = options.get("builtin_tools"), options.get("coding_agent", False)
-        approve, profile = options.get("approve"), self._container.config.profile()
+        approve, startup = options.get("approve"), self._container.startup
         entries = options.get("mcp_servers")
         servers = self._container.tools.mcp().servers_from(entries) if entries else ()
         named = (*tools, "mcp") if servers else tuple(tools)
@@ -190,12 +190,12 @@ class Client(Host):
             tools=None if built_in is True else (*(built_in or ()), *named),
             system_prompt=options.get("system"),
             system_prompt_mode="append" if coding else "replace",
-            instructions=profile.instructions if profile else (),
+            instructions=self._container.config.profile().instructions,
             reads_project=coding,
             save=options.get("save", False),
             approver=self._approver(approve) if approve else None,
             permission_mode=options.get("permission_mode"),
-            inherits_autonomy=self._container.startup.config is not None or profile is not None,
+            inherits_autonomy=startup.config is not None or startup.profile is not None,
             mcp_servers=servers,
             extensions=replace(self._extensions, tools=tools),
         )

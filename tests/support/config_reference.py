@@ -5,11 +5,19 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from ama.adapters.config.json_schema import config_json_schema, write_config_json_schema
+from ama.adapters.config.paths import SCHEMA_FILE
 from ama.adapters.config.profile import PROFILE
+from ama.adapters.config.schema import CONFIG
+from ama.adapters.sessions.json_schema import PlainGenerator
 
 PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
+SCHEMA = Path(__file__).parents[2] / "adapters/config" / SCHEMA_FILE
 MARKER = "<!-- Generated from here on: python -m tests.support.config_reference -->\n"
+
+
+def config_json_schema():
+    head = {"$schema": PlainGenerator.schema_dialect, "title": "ama's config.json"}
+    return json.dumps(head | PlainGenerator().generate(CONFIG.shape), indent=1) + "\n"
 
 
 def described_keys(schema, prefix="", stop_at=()):
@@ -55,5 +63,5 @@ def page_with_reference():
 
 
 if __name__ == "__main__":
-    write_config_json_schema()
+    SCHEMA.write_bytes(config_json_schema().encode())
     PAGE.write_bytes(page_with_reference().encode())

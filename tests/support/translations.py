@@ -8,12 +8,12 @@ from pathlib import Path
 import typer
 from babel.messages import Catalog, mofile, pofile
 
-from ama.adapters.config.json_schema import config_json_schema
 from ama.cli.app import conversation_app, subcommand_app
 from ama.cli.help import parts_with_help
 from ama.cli.table import COMMANDS
 from ama.common.language import LOCALES
 from ama.common.presenter import without_styles
+from tests.support.config_reference import config_json_schema
 
 ROOT = Path(__file__).parents[2]
 PO = LOCALES / "zh_CN" / "LC_MESSAGES" / "ama.po"

@@ -11,7 +11,6 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 ARGUMENTS = {
     "workspace": {"sandbox": None, "outputs": None},
     "builtin_tools": {"session_id": "s", "is_saved": False},
-    "diagnose_setup": {"sandbox": None, "word": None, "resource_files": None},
     "find_key": {"given": {}},
     "json_schemas": {"hints": [int]},
     "answer_type": {"kind": int},
@@ -30,7 +29,7 @@ def test_every_provider_resolves(area, ama):
         for name, provider in providers.items()
         if name not in (*ACTIONS, *AREAS)
     }
-    assert {name for name, made in built.items() if made is None} <= {"profile", "http_client"}
+    assert {name for name, made in built.items() if made is None} <= {"http_client"}
 
 
 async def test_two_folders_have_their_own_settings_and_one_connection_pool(ama, tmp_path):

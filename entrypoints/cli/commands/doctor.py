@@ -9,7 +9,7 @@ from ama.cli.startup import open_container, run_online
 from ama.common import exit_codes
 from ama.common.columns import ljust
 from ama.common.language import current_language, tr, translate
-from ama.domain.phrase import phrase, translatable
+from ama.domain.phrase import translatable
 
 if TYPE_CHECKING:
     from ama.application.models.diagnose import Finding
@@ -27,7 +27,11 @@ def doctor(
     """Check the config, the keys and the default model, and say how to mend what is wrong."""
     from dataclasses import asdict
 
-    findings = _examine(profile, forget=forget)
+    warnings: list[str] = []
+    container = open_container(profile=profile, warn=warnings.append)
+    if forget:
+        container.models.corrections().clear()
+    findings = run_online(container, container.doctor.diagnose_setup()(warnings))
     healthy = all(finding.level != "error" for finding in findings)
     if as_json:
         say_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]})
@@ -47,30 +51,3 @@ def _show(findings: list["Finding"]) -> None:
     for level, topic, message in rows:
         lead = f"{ljust(tr(_LEVELS[level]), 7)}  {ljust(topic, width)}  "
         say(lead + message.replace("\n", "\n" + " " * cell_len(lead)))
-
-
-def _examine(profile: str | None, *, forget: bool) -> list["Finding"]:
-    from ama.application.models.diagnose import Finding
-    from ama.common.presenter import word
-    from ama.domain.errors import AmaError
-
-    warnings: list[str] = []
-    container = open_container(profile=profile, warn=warnings.append)
-    if forget:
-        container.models.corrections().clear()
-    diagnose = container.setup.diagnose_setup(
-        resource_files=container.project.resource_files, sandbox=container.tools.sandbox, word=word
-    )
-    findings = run_online(container, diagnose())
-    try:
-        loaded, unread = container.project.take_inventory()(container.project.resources())
-    except (AmaError, OSError) as error:
-        if not any(str(error) in finding.message for finding in findings):
-            findings.append(Finding("error", phrase("Files"), str(error)))
-    else:
-        findings += (Finding("ok", phrase("Loaded"), word(notice)) for notice in loaded)
-        warnings += map(word, unread)
-    return [
-        *findings,
-        *(Finding("warning", phrase("Files"), each) for each in dict.fromkeys(warnings)),
-    ]

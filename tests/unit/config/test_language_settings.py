@@ -6,12 +6,12 @@ import re
 import pytest
 
 from ama.adapters.config import jsonc
-from ama.adapters.config.json_schema import config_json_schema
 from ama.adapters.config.paths import create_config_folder, find_paths
 from ama.adapters.config.profile import read_profile
 from ama.adapters.config.schema import CONFIG
 from ama.domain.errors import ConfigError
 from ama.domain.phrase import in_language
+from tests.support.config_reference import config_json_schema
 from tests.support.translations import ROOT, descriptions_in, marked_in
 
 

@@ -208,6 +208,17 @@ def test_a_profile_moves_files_and_hides_key_variables(wire, ama):
     )
 
 
+def test_flags_outrank_a_profile_and_name_folders_from_where_ama_started(wire, ama):
+    profile = {"host": "/h.py", "sessionDir": "/s", "skillDirs": ["/k"], "trustProject": True}
+    started = wire(profile=profile, host="mine.py", skill_dirs=("../skills",), trust=False)
+    elsewhere = started.for_folder(str(ama.home / "a/b"))
+
+    got = elsewhere.config.profile()
+    assert (got.host, got.session_dir, got.trust_project) == ("mine.py", "/s", False)
+    readable = elsewhere.project.policy().paths.readable
+    assert readable[-2:] == ("/k", str((ama.cwd.parent / "skills").resolve()))
+
+
 def test_a_profile_needs_absolute_paths(wire):
     with pytest.raises(ConfigError, match=r"instructions\[0\] should be an absolute path"):
         wire(profile={"instructions": ["notes.md"]}).config.profile()

@@ -6,10 +6,14 @@ from importlib.resources import files
 
 import jsonschema
 
-from ama.adapters.config.json_schema import config_json_schema
 from ama.adapters.config.layers import VARIABLES
 from ama.adapters.config.schema import CONFIG
-from tests.support.config_reference import PAGE, described_keys, page_with_reference
+from tests.support.config_reference import (
+    PAGE,
+    config_json_schema,
+    described_keys,
+    page_with_reference,
+)
 
 REGENERATE = "run: python -m tests.support.config_reference"
 

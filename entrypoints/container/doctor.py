@@ -1,0 +1,43 @@
+from pathlib import Path
+
+from dependency_injector import containers
+from dependency_injector.providers import DependenciesContainer, Factory, Object
+
+from ama.application.models.describe_corrections import describe_corrections
+from ama.application.models.diagnose import Diagnose, DiagnoseSetup
+from ama.common.presenter import word
+
+
+class Doctor(containers.DeclarativeContainer):
+    """The checks of `ama doctor`, which look into every other area."""
+
+    shared = DependenciesContainer()
+    config = DependenciesContainer()
+    models = DependenciesContainer()
+    project = DependenciesContainer()
+    tools = DependenciesContainer()
+    setup = DependenciesContainer()
+
+    diagnose = Factory(
+        Diagnose,
+        config.settings,
+        models.resolve_model,
+        setup.list_providers,
+        models.choose_default_model,
+        shared.http.provided.check_route,
+        Factory(describe_corrections, models.corrections, shared.clock).provider,
+        setup.price_age,
+    )
+    # Each part is built only when it is checked, since any file may be broken.
+    diagnose_setup = Factory(
+        DiagnoseSetup,
+        config_file=config.paths.provided.config_file.provider,
+        exists=Path.exists,
+        load_settings=config.settings.provider,
+        load_keys=config.stored_keys.provider,
+        resource_files=project.resource_files.provider,
+        take_inventory=project.take_inventory.provided.call(project.resources).provider,
+        sandbox=tools.sandbox.provider,
+        word=Object(word),
+        diagnose=diagnose.provider,
+    )

@@ -95,7 +95,7 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int | N
             return _replace(target, pieces, mode, None)
         old, pieces = target.stat(), list(pieces)
         if not stat.S_ISREG(old.st_mode):
-            raise OSError(errno.EINVAL, "Not a regular file")
+            raise OSError(errno.EINVAL, phrase("Not a regular file"))
         if old.st_nlink == 1:
             try:
                 return _replace(target, pieces, mode or stat.S_IMODE(old.st_mode), old)
@@ -168,7 +168,8 @@ def _overwrite(target: Path, pieces: Iterable[bytes]) -> None:
             write(before)
         except OSError as error:
             raise OSError(
-                error.errno, f"{error.strerror}; its old content is in {backup}"
+                error.errno,
+                phrase("{cause}; its old content is in {path}", cause=error.strerror, path=backup),
             ) from error
         os.unlink(backup)
         raise

@@ -13,7 +13,7 @@ from ama.application.session.options import Extensions, WarmingDecider
 from ama.domain.errors import UsageError
 from ama.domain.models.request import PayloadEditor
 from ama.domain.notice import Notice, Notify
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
 HOST_API = 1
@@ -118,7 +118,9 @@ class CacheHooks:
         def checked(body: dict[str, Any]) -> dict[str, Any] | None:
             if isinstance(edited := edit(body), dict | None):
                 return edited
-            raise TypeError(f"It returned a {type(edited).__name__}, and not a dict or None.")
+            raise TypeError(
+                phrase("It returned a {kind}, and not a dict or None.", kind=type(edited).__name__)
+            )
 
         self._extensions.payload_editors.append(checked)
 
@@ -149,7 +151,7 @@ class Host:
                 phrase(
                     "There is no event {event_type!r}. Use {choices}.",
                     event_type=event_type,
-                    choices=", ".join(choices),
+                    choices=with_commas(choices),
                 )
             )
         _require_function(handler, "on")

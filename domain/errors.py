@@ -16,7 +16,7 @@ class AmaError(Exception):
         self.code = code or self.code
 
     def __str__(self) -> str:
-        return joined((self.code, self.message), ": ")
+        return joined((f"{self.code}:", self.message))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickled without `__init__`, whose parameters differ from kind to kind."""

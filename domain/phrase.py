@@ -37,12 +37,25 @@ def plural(one: str, many: str, /, count: int, **fields: object) -> str:
 def joined(parts: Iterable[str], separator: str = " ") -> str:
     """`separator.join` that leaves out empty parts, and keeps the others translatable."""
     fields = {f"part{number}": part for number, part in enumerate(parts) if part}
-    return phrase(separator.join(f"{{{name}}}" for name in fields), **fields)
+    # Punctuation is a phrase of its own, since it differs between languages.
+    between = "{mark}" if separator.strip() else separator
+    template = between.join(f"{{{name}}}" for name in fields)
+    return phrase(template, mark=phrase(separator), **fields)
+
+
+def with_commas(names: Iterable[str]) -> str:
+    """Names or nouns, with commas between them."""
+    return joined(names, ", ")
 
 
 def either(choices: Iterable[str]) -> str:
     """One or more choices, with "or" between them."""
     return reduce(lambda one, other: phrase("{one} or {other}", one=one, other=other), choices)
+
+
+def without_stop(text: str) -> str:
+    """Others' words, to end a sentence of ours. A clause of our own stays a phrase."""
+    return text.rstrip(".") if text.endswith(".") else text
 
 
 def translatable(table: T) -> T:

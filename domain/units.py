@@ -19,10 +19,6 @@ def tokens(count: int | None) -> str:
     return f"{scaled:.0f}{unit}" if scaled >= 100 else f"{scaled:.3g}{unit}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def percent(share: float | None) -> str:
     return "—" if share is None else f"{share:.0%}" if share < 0.99 else f"{share:.1%}"
 

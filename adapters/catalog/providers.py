@@ -9,7 +9,7 @@ from ama.domain.errors import ConfigError
 from ama.domain.models.keys import KeySettings, Login, StoredCredential, StoredKey
 from ama.domain.models.model import Api, AuthHeader
 from ama.domain.models.provider import INTL_SUFFIX, LONE_CHANNEL, Channel, Provider
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.text import host_of, is_url
 
 if TYPE_CHECKING:
@@ -268,6 +268,6 @@ def _check_channel_names(provider_id: str, written: Row, known: set[str | None])
                     provider_id=provider_id,
                     path=path,
                     name=name,
-                    names=", ".join(sorted(names)),
+                    names=with_commas(sorted(names)),
                 )
             )

@@ -9,7 +9,7 @@ from pydantic_core.core_schema import CoreSchema
 
 from ama.adapters.config import jsonc
 from ama.application.ports.system import Warn
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 
 _NEAR_MISS_SIMILARITY = 0.85
 _MAX_KEYS_SHOWN = 10
@@ -66,7 +66,7 @@ def _is_guard(steps: _Steps) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     hidden = len(names) - _MAX_KEYS_SHOWN
-    shown = ", ".join(names[:_MAX_KEYS_SHOWN])
+    shown = with_commas(names[:_MAX_KEYS_SHOWN])
     return phrase("{names} and {count} more", names=shown, count=hidden) if hidden > 0 else shown
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ama.adapters.files import read_user_text
 from ama.domain.config import Paths
 from ama.domain.errors import AmaError
+from ama.domain.phrase import phrase
 
 
 def configured_languages(
@@ -15,7 +16,7 @@ def configured_languages(
     """Each setting with its source, the strongest first."""
     host = _read(profile, holding="")
     if isinstance(host, dict):
-        yield "the profile's language", host.get("language")
+        yield phrase("the profile's language"), host.get("language")
     layer = host.get("config") if isinstance(host, dict) else None
     layer = _read(Path(layer)) if isinstance(layer, str) else layer
     project = _read(paths.project_config_file) if given is None else None

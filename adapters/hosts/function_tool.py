@@ -74,7 +74,7 @@ def _model_of(name: str, signature: inspect.Signature) -> type:
     fields: dict[str, Any] = {}
     for position, each in enumerate(signature.parameters.values()):
         if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            raise TypeError(f"{each} is not passed by name")
+            raise TypeError(phrase("{parameter} is not passed by name", parameter=str(each)))
         kind: Any = Any if each.annotation is each.empty else each.annotation
         default = ... if each.default is each.empty else each.default
         # By alias, since a parameter may be called `json`, `copy` or `_id`, and a field may not.

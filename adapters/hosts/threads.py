@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from ama.domain.phrase import phrase
+
 
 async def run_in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Run a function in a thread, where it may block. An async one is simply awaited."""
@@ -19,11 +21,13 @@ async def run_in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: A
         result = await run(*args, **kwargs)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:
-        raise RuntimeError(f"It tried to end the program: {error!r}.") from error
+        raise RuntimeError(
+            phrase("It tried to end the program: {error}.", error=repr(error))
+        ) from error
     except asyncio.CancelledError as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
-        raise RuntimeError("Something that it waited for was cancelled.") from error
+        raise RuntimeError(phrase("Something that it waited for was cancelled.")) from error
 
 
 async def _in_new_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -34,7 +38,7 @@ async def _in_new_thread(function: Callable[..., Any], /, *args: Any, **kwargs: 
             try:
                 outcome.set_result(function(*args, **kwargs))
             except StopIteration as error:  # A future cannot carry it.
-                outcome.set_exception(RuntimeError(f"It raised {error!r}."))
+                outcome.set_exception(RuntimeError(phrase("It raised {error}.", error=repr(error))))
             except BaseException as error:
                 outcome.set_exception(error)
 

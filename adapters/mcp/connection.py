@@ -136,11 +136,14 @@ class SdkConnection:
         except (ConnectionClosedError, SessionNotFoundError) as error:
             self._fail(error.__cause__ or error)
         except MCPError as error:
+            name, said = printable(self._server.name), printable(str(error))
             raise ToolError(
-                printable(f"{self._server.name} refused the request: {error}")
+                phrase("{name} refused the request: {said}", name=name, said=said)
             ) from None
         except ValidationError:
-            raise ToolError(f"The answer of {self._server.name} is not valid MCP.") from None
+            raise ToolError(
+                phrase("The answer of {name} is not valid MCP.", name=self._server.name)
+            ) from None
         except Exception as error:
             self._fail(error)
         finally:

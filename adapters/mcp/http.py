@@ -176,7 +176,9 @@ class _LimitedBody(httpx2.AsyncByteStream):
         async for chunk in self._body:
             size += len(chunk)
             if size > MAX_PAYLOAD_BYTES:
-                raise httpx2.ReadError(f"the reply is over {MAX_PAYLOAD_BYTES // MB} MB")
+                raise httpx2.ReadError(
+                    phrase("the reply is over {limit} MB", limit=MAX_PAYLOAD_BYTES // MB)
+                )
             yield chunk
 
     async def aclose(self) -> None:

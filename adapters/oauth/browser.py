@@ -11,7 +11,7 @@ from http import HTTPStatus
 from ama.application.ports.system import Warn
 from ama.domain.login.attempt import CALLBACK_HOST, CALLBACK_PATH, Callback, callback_in
 from ama.domain.login.errors import LoginFailed
-from ama.domain.phrase import phrase
+from ama.domain.phrase import either, phrase
 
 
 def open_browser(url: str, environ: Mapping[str, str]) -> None:
@@ -36,16 +36,19 @@ def _desktop_opener(environ: Mapping[str, str]) -> str | None:
     return {"darwin": "open", "win32": None}.get(sys.platform, "xdg-open" if has_display else None)
 
 
-_DONE = "ama has the answer. Close this tab and go back to the terminal."
-_NOT_OURS = "This answer belongs to another login. Open the address that the terminal shows now."
+_DONE = phrase("ama has the answer. Close this tab and go back to the terminal.")
+_NOT_OURS = phrase(
+    "This answer belongs to another login. Open the address that the terminal shows now."
+)
 
 
 class LoopbackPort:
     """The `CallbackPort` port: a minimal HTTP server that waits for one callback."""
 
-    def __init__(self, warn: Warn) -> None:
+    def __init__(self, warn: Warn, translate: Callable[[str], str]) -> None:
         self.number = 0
         self._warn = warn
+        self._translate = translate
         self._callbacks: asyncio.Queue[tuple[Callback, asyncio.StreamWriter]] = asyncio.Queue()
         self._visits: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
 
@@ -53,9 +56,9 @@ class LoopbackPort:
         while True:
             callback, browser = await self._callbacks.get()
             if is_expected(callback):
-                _answer(browser, HTTPStatus.OK, _DONE)
+                _answer(browser, HTTPStatus.OK, self._translate(_DONE))
                 return callback
-            _answer(browser, HTTPStatus.BAD_REQUEST, _NOT_OURS)
+            _answer(browser, HTTPStatus.BAD_REQUEST, self._translate(_NOT_OURS))
             self._warn(phrase("Ignored a callback whose state is not this login's. Still waiting."))
 
     def visit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -77,12 +80,14 @@ class LoopbackPort:
         if (method, target.partition("?")[0]) == ("GET", CALLBACK_PATH):
             self._callbacks.put_nowait((callback_in(target), writer))
         else:
-            _answer(writer, HTTPStatus.NOT_FOUND, "Nothing is here.")
+            _answer(writer, HTTPStatus.NOT_FOUND, self._translate(phrase("Nothing is here.")))
 
 
 @asynccontextmanager
-async def listen(ports: Sequence[int], warn: Warn) -> AsyncIterator[LoopbackPort]:
-    port = LoopbackPort(warn)
+async def listen(
+    ports: Sequence[int], warn: Warn, translate: Callable[[str], str]
+) -> AsyncIterator[LoopbackPort]:
+    port = LoopbackPort(warn, translate)
     server = await _first_free(ports, port)
     port.number = server.sockets[0].getsockname()[1]
     try:
@@ -104,7 +109,7 @@ async def _first_free(numbers: Sequence[int], port: LoopbackPort) -> asyncio.Ser
         phrase(
             "The login needs port {ports}, and none is free. End the program that holds it, or "
             "add --paste or --device.",
-            ports=" or ".join(map(str, numbers)),
+            ports=either(map(str, numbers)),
         ),
         code="login_port_busy",
     )
@@ -114,7 +119,7 @@ def _answer(browser: asyncio.StreamWriter, status: HTTPStatus, text: str) -> Non
     lines = (
         f"HTTP/1.1 {status.value} {status.phrase}",
         "Content-Type: text/plain; charset=utf-8",
-        f"Content-Length: {len(text)}",
+        f"Content-Length: {len(text.encode())}",
         "Cache-Control: no-store",
         "Connection: close",
         "",

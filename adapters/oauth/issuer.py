@@ -11,7 +11,7 @@ from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
 from ama.domain.login.flavor import Flavor
 from ama.domain.models.failure import CallFailed
-from ama.domain.phrase import joined, phrase
+from ama.domain.phrase import joined, phrase, without_stop
 from ama.domain.secrets import Secrets
 from ama.domain.text import shown
 from ama.domain.units import MB
@@ -167,8 +167,12 @@ class HttpIssuer:
         words = ": ".join(filter(None, parts))
         if not words:
             # Anything else may hold a token in a place where the mask has not seen it.
-            words = page_summary(reply.body) if reply.body.startswith(b"<") else "no usable reply"
-        words = quoted(words, self.secrets.mask).rstrip(".")
+            words = (
+                page_summary(reply.body)
+                if reply.body.startswith(b"<")
+                else phrase("no usable reply")
+            )
+        words = without_stop(quoted(words, self.secrets.mask))
         return phrase(
             "The issuer answered {what} with {status} ({words}).",
             what=what,

@@ -113,7 +113,9 @@ def _remove_unsupported(written: Any) -> list[str]:
             elif event not in GUARDS:
                 for group in groups:
                     for hook in [h for h in group["hooks"] if h.get("type") in _OTHER_TYPES]:
-                        removed.append(f"{event} of type {hook['type']}")
+                        removed.append(
+                            phrase("{event} of type {kind}", event=event, kind=hook["type"])
+                        )
                         group["hooks"].remove(hook)
     return removed
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ama.adapters.wire.payload import as_amount, as_object, as_text, dump_text, load
 from ama.domain.models.failure import CallFailed
-from ama.domain.phrase import joined, phrase
+from ama.domain.phrase import joined, phrase, without_stop
 from ama.domain.text import one_line, printable, shown
 from ama.domain.units import duration
 
@@ -44,7 +44,7 @@ def classify(
 ) -> CallFailed:
     """The failure that an HTTP error stands for. A 200 means an error inside a reply."""
     if 300 <= status < 400:
-        target = quoted(shown(headers.get("location", "another address")), mask)
+        target = quoted(shown(headers.get("location", "")), mask) or phrase("another address")
         message = phrase(
             "{url} redirects to {target}, and a key never follows a redirect.",
             url=mask(shown(url)),
@@ -64,7 +64,8 @@ def classify(
     if wait_s is None:
         wait_s = _body_wait_s(error, text, now)
 
-    sentences = [_headline(mask(shown(url)), status, quoted(_message_in(error), mask).rstrip("."))]
+    words = without_stop(quoted(_message_in(error), mask))
+    sentences = [_headline(mask(shown(url)), status, words)]
     if wait_s is not None and wait_s >= 1:
         if kind == "out_of_credit":
             sentences.append(phrase("The quota resets in {wait}.", wait=duration(wait_s)))

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.units import MB
 
@@ -25,7 +26,7 @@ def load(data: bytes) -> Any:
                 return json.loads(data.decode("utf-8-sig", "replace"), strict=False)
             except RecursionError:
                 pass
-        raise ValueError("JSON is nested past the limit of 200 levels") from None
+        raise ValueError(phrase("JSON is nested past the limit of 200 levels")) from None
 
 
 def dump(value: Any) -> bytes:

@@ -15,7 +15,7 @@ from ama.adapters.wire.connections.direct import DirectConnection
 from ama.adapters.wire.routes import proxy_for
 from ama.domain.config import is_header_value
 from ama.domain.models.failure import CallFailed
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, without_stop
 from ama.domain.text import shown
 from ama.domain.value import value
 from ama.domain.version import VERSION
@@ -208,7 +208,7 @@ def _failure(url: str, error: Exception) -> CallFailed:
     cause: BaseException = error
     while (deeper := cause.__cause__ or cause.__context__) and not isinstance(cause, OSError):
         cause = deeper
-    reason = (str(error) or str(cause) or type(error).__name__).rstrip(".")
+    reason = without_stop(str(error) or str(cause) or type(error).__name__)
     if isinstance(cause, ssl.SSLCertVerificationError):
         message = phrase(
             "The certificate of {url} is not trusted: {reason}. Add its authority to the system's "

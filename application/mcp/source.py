@@ -13,7 +13,7 @@ from ama.domain.errors import ToolError, UsageError
 from ama.domain.mcp.server import McpServer, McpServerState, McpTool
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.secrets import Secrets
 from ama.domain.text import one_line, printable
 from ama.domain.value import value
@@ -80,7 +80,7 @@ class McpTools:
                 phrase(
                     "There is no MCP server '{name}'. Use {choices}.",
                     name=name,
-                    choices=", ".join(self.links),
+                    choices=with_commas(self.links),
                 )
             )
         if login:

@@ -7,7 +7,7 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
 
@@ -95,7 +95,7 @@ def _no_model(providers: list[Provider], keyed: list[str]) -> ModelError:
             "  ama providers add NAME --base-url URL   connect a relay\n"
             "  ama auth login chatgpt                  use a ChatGPT plan\n"
             "  start Ollama or LM Studio",
-            variables=", ".join(variables),
+            variables=with_commas(variables),
         ),
         code="no_model",
     )

@@ -6,7 +6,7 @@ from ama.application.ports.models import Catalog
 from ama.application.ports.setup import Changes, MetadataSource
 from ama.application.ports.system import Clock
 from ama.domain.errors import UsageError
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
 FRESH_DAYS = 30
@@ -49,7 +49,7 @@ class RefreshMetadata:
                 phrase(
                     "ama keeps no models.dev data for '{name}'. Use one of: {covered}.",
                     name=name,
-                    covered=", ".join(covered),
+                    covered=with_commas(covered),
                 )
             )
         return own or [name]

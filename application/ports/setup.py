@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
 from ama.domain.models.request import Credential
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.relays.discovery import ProbeReport, ServedModel
 from ama.domain.relays.probing import Estimate
 from ama.domain.value import value
@@ -23,11 +23,16 @@ class Changes:
 
     def lines(self) -> list[str]:
         return [
-            *(f"added    {name}" for name in self.added),
-            *(f"removed  {name}" for name in self.removed),
+            *(phrase("added    {name}", name=name) for name in self.added),
+            *(phrase("removed  {name}", name=name) for name in self.removed),
             *(
-                f"changed  {name}: "
-                + ", ".join(f"{field} {old} -> {new}" for field, (old, new) in fields.items())
+                phrase(
+                    "changed  {name}: {changes}",
+                    name=name,
+                    changes=with_commas(
+                        f"{key} {old} -> {new}" for key, (old, new) in fields.items()
+                    ),
+                )
                 for name, fields in self.changed.items()
             ),
         ]

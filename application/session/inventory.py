@@ -9,6 +9,7 @@ from ama.application.session.state import LoadedResources
 from ama.domain.conversation.instructions import may_send
 from ama.domain.notice import Notice
 from ama.domain.permissions.policy import Policy
+from ama.domain.phrase import with_commas
 from ama.domain.resources.prompts import INIT
 
 _MAX_NAMES = 8
@@ -37,5 +38,5 @@ class TakeInventory:
 
 def _listed(names: list[str]) -> dict[str, object]:
     distinct = list(dict.fromkeys(names))
-    shown = ", ".join(distinct[:_MAX_NAMES]) + (", …" if distinct[_MAX_NAMES:] else "")
+    shown = with_commas((*distinct[:_MAX_NAMES], "…" if distinct[_MAX_NAMES:] else ""))
     return {"count": len(names), "names": shown}

@@ -11,7 +11,7 @@ from ama.domain.conversation.instructions import CODING_AGENT, Document, documen
 from ama.domain.errors import UsageError
 from ama.domain.notice import Notice, Notify
 from ama.domain.permissions.policy import Policy
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.resources.hooks import Hook
 from ama.domain.resources.prompts import INIT, Skill, Template, skills_section
 
@@ -55,7 +55,7 @@ class Resources:
         if command := self._named(text):
             return command.expand("".join(text.split(maxsplit=1)[1:]))
         if text.startswith(_SKILL_PREFIX):
-            known = ", ".join(skill.name for skill in self.skills) or phrase("none")
+            known = with_commas(skill.name for skill in self.skills) or phrase("none")
             raise UsageError(
                 phrase(
                     "There is no skill {name}. Loaded skills: {known}.",

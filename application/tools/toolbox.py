@@ -10,7 +10,7 @@ from ama.application.ports.tools import Tool, ToolSource
 from ama.application.session.options import SessionOptions
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ConfigError, ToolError, UsageError
-from ama.domain.phrase import joined, phrase
+from ama.domain.phrase import joined, phrase, with_commas
 from ama.domain.settings import ToolSettings
 
 _PATCH = "apply_patch"
@@ -119,7 +119,7 @@ class Toolbox:
                 problem = phrase(
                     "There is no tool '{name}'. Use {choices}.",
                     name=name,
-                    choices=", ".join(choices),
+                    choices=with_commas(choices),
                 )
                 raise (
                     ConfigError(joined((setting, problem), ": "))

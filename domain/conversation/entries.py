@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from ama.domain.conversation.messages import Content, Message
 from ama.domain.errors import SessionError, UsageError
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.usage import Usage
 from ama.domain.value import value
 
@@ -162,7 +162,7 @@ def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:
         return paths_by_id[name]
     ids = sorted(session_id for session_id in paths_by_id if name and session_id.startswith(name))
     if len(ids) > 1:
-        named = ", ".join(ids[:_MOST_NAMED]) + (", …" if len(ids) > _MOST_NAMED else "")
+        named = with_commas((*ids[:_MOST_NAMED], "…" if len(ids) > _MOST_NAMED else ""))
         raise SessionError(
             phrase(
                 "{count} session ids start with '{name}': {named}. Give more of the id.",

@@ -129,7 +129,7 @@ class KeyLookup:
     def source(self, provider: Provider, channel: str | None = None) -> KeyOffer:
         """The offer that would be tried first; its source is `none` if there is no key."""
         offers = self.offers(provider, provider.channel(channel))
-        return next((offer for offer in offers if offer.present), KeyOffer("none", "none"))
+        return next((offer for offer in offers if offer.present), KeyOffer("none", phrase("none")))
 
     def has_key(self, provider: Provider) -> bool:
         return any(self.source(provider, channel).present for channel in provider.channels)
@@ -184,7 +184,9 @@ class KeyLookup:
             return
         text, environ = entry.key.strip(), {**self._environ, **entry.environ}
         if text.startswith("!"):
-            yield KeyOffer("auth-file", "auth.json command", command=text[1:], environ=environ)
+            yield KeyOffer(
+                "auth-file", phrase("auth.json command"), command=text[1:], environ=environ
+            )
         else:
             # Keys are stored as they were pasted, so a `$` inside one is just a character.
             key = _expand(text, environ) if re.fullmatch(_VARIABLE, text) else text
@@ -195,10 +197,10 @@ class KeyLookup:
             return
         text, environ = written.strip(), {**self._environ, **extra}
         if text.startswith("!"):
-            yield KeyOffer("config", "command", command=text[1:], environ=environ)
+            yield KeyOffer("config", phrase("command"), command=text[1:], environ=environ)
         else:
             name = re.fullmatch(_VARIABLE, text)
-            description = f"${name[1] or name[2]}" if name and name.lastindex else "literal"
+            description = f"${name[1] or name[2]}" if name and name.lastindex else phrase("literal")
             yield KeyOffer("config", description, _expand(text, environ))
 
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from ama.domain.errors import ConfigError
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.tool_spellings import tools_in_rule
 from ama.domain.value import value
 
@@ -82,7 +82,7 @@ def require_effective(text: str, tools: Collection[str]) -> None:
                 "{text!r} would never match: only {choices} take a pattern. Name one of those, or "
                 "leave the pattern out.",
                 text=text,
-                choices=", ".join(_TOOLS_WITH_PATTERNS),
+                choices=with_commas(_TOOLS_WITH_PATTERNS),
             )
         )
     if not rule.pattern and not rule.names(*tools):

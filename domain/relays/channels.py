@@ -10,7 +10,7 @@ from ama.domain.config import CHANNEL_NAME
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Api
 from ama.domain.models.provider import Channel, Provider
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.text import is_url
 
 _ENDPOINT = r"/((chat/)?completions|responses|messages|models(/[^/]+:\w+Content)?)$"
@@ -66,7 +66,7 @@ def api_named(text: str) -> Api:
         phrase(
             "'{text}' is no protocol. Use one of: {choices}.",
             text=text,
-            choices=", ".join(SHORT_NAMES),
+            choices=with_commas(SHORT_NAMES),
         )
     )
 
@@ -178,7 +178,7 @@ def by_preference(channels: Sequence[Channel], prefer: Sequence[str]) -> list[Ch
     """Sort channels by `prefer`, which names channels or protocols. The rest keep their order."""
     known = {*SHORT_NAMES.values(), *(channel.name for channel in channels)}
     if unknown := [name for name in prefer if name not in known]:
-        choices = ", ".join(channel.name for channel in channels)
+        choices = with_commas(channel.name for channel in channels)
         raise UsageError(
             phrase(
                 "--prefer: there is no channel '{name}'. Choose from {choices}.",

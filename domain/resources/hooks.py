@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
 from ama.domain.conversation.draft import storable
-from ama.domain.phrase import joined, phrase
+from ama.domain.phrase import joined, phrase, with_commas
 from ama.domain.tool_spellings import as_claude_call
 from ama.domain.value import value
 
@@ -210,7 +210,7 @@ def _read_reply(hook: Hook, output: str) -> HookAnswer:
     given = [said[name] for name in ("decision", "permissionDecision") if name in said]
     choices = [word for word in _DECISIONS if word != "ask" or event == "PreToolUse"]
     if not set(choices).issuperset(given):
-        raise ValueError(phrase("its decision is none of {choices}", choices=", ".join(choices)))
+        raise ValueError(phrase("its decision is none of {choices}", choices=with_commas(choices)))
     decisions = [_DECISIONS[word] for word in given]
     if ends_run := said.get("continue") is False:
         decisions.append("deny")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 _PLACEHOLDER = (
@@ -97,7 +98,7 @@ class Template:
 
 INIT = Template(
     "init",
-    "Draft an AGENTS.md for this project",
+    phrase("Draft an AGENTS.md for this project"),
     "Write an AGENTS.md in the working folder, for coding agents that are new to this project. "
     "First study the README, the build and CI files and some of the code. Then give the commands "
     "that build, test and lint it, how to run one test, the layout, and the conventions and traps "

@@ -10,13 +10,13 @@ import typer
 
 from ama.cli.output import note, say
 from ama.cli.stdin import ask, confirm, read_key
-from ama.cli.views.figures import request_count
 from ama.cli.views.survey import note_remarks, say_survey, wrapped
 from ama.common.language import tr
+from ama.common.presenter import request_count
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
-from ama.domain.phrase import phrase, plural
+from ama.domain.phrase import phrase, plural, with_commas
 from ama.domain.relays.discovery import ProbeReport
 from ama.domain.relays.probing import Estimate
 from ama.domain.units import dollars, duration
@@ -55,7 +55,7 @@ class ConsoleDialogue:
             return read_key(provider_id)
 
     def allow_key_reuse(self, provider_id: str, origins: Sequence[str]) -> None:
-        where = ", ".join(origins)
+        where = with_commas(origins)
         # --yes is no answer here: whoever wrote it may not know that the name is taken.
         if not sys.stdin.isatty():
             raise UsageError(
@@ -110,7 +110,7 @@ class ConsoleDialogue:
                 "{models} and {count} channels ({names})",
                 len(channels),
                 models=added,
-                names=", ".join(channels),
+                names=with_commas(channels),
             )
         say(phrase("\nTo add to {provider}: {added}.", provider=provider_id, added=added))
         if default:
@@ -152,7 +152,7 @@ class FirstRunDialogue(ConsoleDialogue):
             if len(found) == 1:
                 is_suggested = found[0].id == suggested.model.id
                 return suggested if is_suggested else Choice(found[0], phrase("your choice"))
-            names = ", ".join(model.id for model in found or models)
+            names = with_commas(model.id for model in found or models)
             note(wrapped(phrase("Type one of these: {names}", names=names)))
 
 

@@ -11,6 +11,7 @@ from ama.domain.value import value
 Language = Literal["en", "zh"]
 LOCALES = Path(__file__).parent / "locales"
 _LOCALE_VARIABLES = ("LC_ALL", "LC_MESSAGES", "LANG")
+_SEPARATORS = {", ": "、", "; ": "；", ": ": "："}
 _YES = ("y", "yes", "是", "是的", "好", "好的", "可以", "确认", "同意")
 _NO = ("n", "no", "否", "不", "不是", "不要", "取消", "拒绝")
 
@@ -76,4 +77,5 @@ def _language_of(name: object) -> Language | None:
 def _chinese() -> Callable[[str], str]:
     import gettext
 
-    return gettext.translation("ama", LOCALES, ["zh_CN"]).gettext
+    catalogue = gettext.translation("ama", LOCALES, ["zh_CN"])
+    return lambda template: _SEPARATORS.get(template) or catalogue.gettext(template)

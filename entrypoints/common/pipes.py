@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from pydantic_core import from_json
 
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.units import MB
 
@@ -48,7 +49,9 @@ class LineSplitter:
             self._line += piece
             return []
         self._line = None
-        return [UsageError(f"The line is past the limit of {self._max_bytes >> 20} MB. Send less.")]
+        limit = self._max_bytes >> 20
+        message = phrase("The line is past the limit of {limit} MB. Send less.", limit=limit)
+        return [UsageError(message)]
 
 
 def parse_json(line: Line) -> Any:
@@ -58,12 +61,16 @@ def parse_json(line: Line) -> Any:
     try:
         return _loaded(line.removeprefix(codecs.BOM_UTF8).decode())
     except UnicodeDecodeError:
-        raise UsageError("The line is not valid UTF-8. Encode it so.") from None
+        raise UsageError(phrase("The line is not valid UTF-8. Encode it so.")) from None
     except (ValueError, RecursionError) as error:
-        problem = (
-            f"is nested past {MAX_NESTING} levels" if "recursion" in str(error) else "is not JSON"
+        message = phrase(
+            "The line is nested past {limit} levels: {error}. Send one object a line."
+            if "recursion" in str(error)
+            else "The line is not JSON: {error}. Send one object a line.",
+            limit=MAX_NESTING,
+            error=error,
         )
-        raise UsageError(f"The line {problem}: {error}. Send one object a line.") from None
+        raise UsageError(message) from None
 
 
 def _loaded(text: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 
 from ama.domain.cache.record import Miss
 from ama.domain.notice import Notice
-from ama.domain.phrase import joined, phrase, translatable
+from ama.domain.phrase import joined, phrase, plural, translatable
 from ama.domain.units import dollars, duration, tokens
 
 SENTENCES = translatable(
@@ -208,6 +208,10 @@ def word(notice: Notice) -> str:
 def without_styles(sentence: str) -> str:
     """The template that is translated, whose fields have been styled already."""
     return re.sub(_STYLE, "", sentence)
+
+
+def request_count(count: int) -> str:
+    return plural("{count:,} request", "{count:,} requests", count)
 
 
 def explain_miss(miss: Miss) -> str:

@@ -14,13 +14,14 @@ from ama.application.login.keep_fresh import KeepLoginFresh, PresentLogin
 from ama.application.login.sign_in import SignIn, SignOut
 from ama.application.ports.login import Listen
 from ama.application.ports.system import Warn
+from ama.common.language import translate
 from ama.domain.login.flavor import PROVIDER
 
 
 def _listen(warn: Warn) -> Listen:
     from ama.adapters.oauth.browser import listen
 
-    return partial(listen, warn=warn)
+    return partial(listen, warn=warn, translate=translate)
 
 
 class Login(containers.DeclarativeContainer):

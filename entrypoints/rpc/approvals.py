@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Mapping
 from ama.application.events import PermissionRequest
 from ama.application.ports.resources import Approval
 from ama.domain.errors import ConfigError
+from ama.domain.phrase import phrase
 
 _DEFAULT_TIMEOUT_MS = 600_000
 _MAX_EARLY_ANSWERS = 256
@@ -14,7 +15,7 @@ def approval_timeout_ms(environ: Mapping[str, str]) -> int:
     text = environ.get("AMA_APPROVAL_TIMEOUT_MS", "").strip()
     if text and not (text.isdecimal() and len(text) <= _MAX_DIGITS):
         raise ConfigError(
-            "AMA_APPROVAL_TIMEOUT_MS should be whole milliseconds, or 0 for no limit."
+            phrase("AMA_APPROVAL_TIMEOUT_MS should be whole milliseconds, or 0 for no limit.")
         )
     return int(text) if text else _DEFAULT_TIMEOUT_MS
 

@@ -12,6 +12,7 @@ from ama.common.json_lines import JsonLines
 from ama.common.pipes import read_lines, take_standard_streams, when_reader_leaves
 from ama.common.signals import run_until_signal
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.rpc.approvals import approval_timeout_ms
 from ama.rpc.commands import Commands
 from ama.rpc.dispatch import Dispatcher
@@ -20,7 +21,9 @@ from ama.rpc.replies import Hello
 
 def run_rpc(invocation: Invocation) -> int:
     if invocation.prompt or invocation.image_paths:
-        raise UsageError("--mode rpc takes no prompt or image. Send a prompt command instead.")
+        raise UsageError(
+            phrase("--mode rpc takes no prompt or image. Send a prompt command instead.")
+        )
     input_fd, output = take_standard_streams()
     try:
         return run_until_signal(_serve(invocation, input_fd, output), output.fileno())

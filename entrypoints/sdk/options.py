@@ -11,7 +11,7 @@ from ama.common.language import Language
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.settings import PermissionMode, ServiceTier, WarmingMode
 from ama.domain.value import value
 
@@ -79,7 +79,7 @@ def _kind(wanted: str, kinds: Any) -> _Rule:
 
 def _one_of(choices: Any) -> _Rule:
     return _Rule(
-        phrase("one of {choices}", choices=", ".join(get_args(choices))),
+        phrase("one of {choices}", choices=with_commas(get_args(choices))),
         get_args(choices).__contains__,
     )
 
@@ -164,7 +164,7 @@ def check_options(options: Mapping[str, Any], kind: type) -> None:
     """Refuse unknown options, such as a misspelled budget, and check the others."""
     for name in options.keys() - kind.__annotations__.keys():
         advice = _ELSEWHERE.get(
-            name, phrase("Use {choices}.", choices=", ".join(kind.__annotations__))
+            name, phrase("Use {choices}.", choices=with_commas(kind.__annotations__))
         )
         raise UsageError(
             phrase("There is no option '{name}' here. {advice}", name=name, advice=advice)

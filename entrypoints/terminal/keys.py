@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ama.domain.errors import ConfigError
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
 
@@ -67,7 +67,7 @@ def _checked(action: str, keys: Sequence[str]) -> tuple[str, ...]:
             phrase(
                 "there is no action '{action}'. Use one of {actions}",
                 action=action,
-                actions=", ".join(ACTIONS),
+                actions=with_commas(ACTIONS),
             )
         )
     spelled = tuple(re.sub(r"\besc$", "escape", key.lower()) for key in keys)

@@ -13,6 +13,7 @@ import h11
 import httpx
 
 from ama.adapters.wire.connections.sockets import KEEP_ALIVE_S, Socket, connect
+from ama.domain.phrase import phrase
 
 _MAX_HEAD_BYTES = 100 * 1024
 _READ_BYTES = 64 * 1024
@@ -85,10 +86,10 @@ class _Exchange(httpx.AsyncByteStream):
         while not isinstance(event := self._next_event(), h11.Response):
             if event is h11.NEED_DATA:
                 if not (data := await self._socket.read(_READ_BYTES)):
-                    raise httpx.RemoteProtocolError("the server hung up without a reply")
+                    raise httpx.RemoteProtocolError(phrase("the server hung up without a reply"))
                 self._http.receive_data(data)
             elif not isinstance(event, h11.InformationalResponse):
-                raise httpx.RemoteProtocolError("the server switched to another protocol")
+                raise httpx.RemoteProtocolError(phrase("the server switched to another protocol"))
         return event
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from ama.adapters.clock import time_limit
+from ama.domain.phrase import phrase
 
 KEEP_ALIVE_S = 90
 _READ_BYTES = 32 * 1024
@@ -30,7 +31,7 @@ async def connect(kind: type[S], host: str, port: int, timeout_s: float | None) 
         async with time_limit(timeout_s):
             _, socket = await connecting
     except OSError as error:
-        raise httpx.ConnectError(str(error) or "timed out") from error
+        raise httpx.ConnectError(str(error) or phrase("timed out")) from error
     return socket
 
 
@@ -91,7 +92,7 @@ class Socket(asyncio.BufferedProtocol):
             while self._congested and not self._ended:
                 await self._news()
             if self._ended:
-                raise httpx.WriteError("the server closed the connection")
+                raise httpx.WriteError(phrase("the server closed the connection"))
             self._transport.write(buffer[start : start + _SLICE_BYTES])
 
     async def start_tls(

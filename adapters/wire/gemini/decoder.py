@@ -39,7 +39,7 @@ class GeminiDecoder(Decoder):
             self.stop = _REASONS.get(raw)
             if self.stop is None:
                 detail = as_text(candidate.get("finishMessage"))
-                said = f"the model stopped with {raw} {detail}"
+                said = phrase("the model stopped with {reason}", reason=f"{raw} {detail}")
                 if raw in _BAD_SAMPLES:
                     raise ErrorInReply({"message": said})
                 raise CallFailed("bad_reply", said)

@@ -7,7 +7,7 @@ from ama.cli.options import AsJson, AuthFile, ProfileFile
 from ama.cli.output import say, say_json, say_table, warn
 from ama.cli.startup import open_container
 from ama.domain.errors import ConfigError, UsageError
-from ama.domain.phrase import joined, phrase, translatable
+from ama.domain.phrase import joined, phrase, translatable, with_commas
 
 if TYPE_CHECKING:
     from ama.application.keys import KeySummary
@@ -25,7 +25,7 @@ def _warn_if_unknown(name: str, profile: str | None) -> None:
                 phrase(
                     "There is no provider '{provider}' yet. Known ones: {known}.",
                     provider=provider,
-                    known=", ".join(known),
+                    known=with_commas(known),
                 )
             )
 

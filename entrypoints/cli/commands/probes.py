@@ -7,7 +7,7 @@ from ama.cli.output import note, say, say_json
 from ama.cli.startup import open_container, run_online
 from ama.cli.stdin import confirm
 from ama.domain.errors import AmaError, UsageError
-from ama.domain.phrase import phrase
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.units import dollars
 
 if TYPE_CHECKING:
@@ -196,4 +196,4 @@ def _note_saved(model: "Model", facts: "ModelFacts") -> None:
     if not settings:
         note(phrase("The result is not clear, so nothing was saved."))
         return
-    note(phrase("Saved for {model}: {settings}.", model=model.ref, settings=", ".join(settings)))
+    note(phrase("Saved for {model}: {settings}.", model=model.ref, settings=with_commas(settings)))

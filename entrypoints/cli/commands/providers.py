@@ -5,7 +5,7 @@ import typer
 from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes, comma_separated
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.startup import open_container, run_online
-from ama.domain.phrase import phrase, translatable
+from ama.domain.phrase import phrase, translatable, with_commas
 from ama.domain.relays.probing import ProbeLimits
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def remove(provider_id: ProviderId) -> None:
             )
         )
     if removal.keys:
-        say(phrase("Removed the stored key of {names}.", names=", ".join(removal.keys)))
+        say(phrase("Removed the stored key of {names}.", names=with_commas(removal.keys)))
     if removal.default_model:
         say(phrase("Unset defaultModel, which was {model}.", model=removal.default_model))
 
@@ -156,7 +156,7 @@ def _say_result(provider_id: str, result: "ProviderUpdate", config_file: "Path")
         say(
             phrase(
                 "No longer listed by the server, and kept: {models}",
-                models=", ".join(result.unlisted),
+                models=with_commas(result.unlisted),
             )
         )
     if result.saved is None:

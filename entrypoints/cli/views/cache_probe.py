@@ -3,7 +3,7 @@
 from typing import Any
 
 from ama.cli.output import say, say_table
-from ama.domain.phrase import phrase, translatable
+from ama.domain.phrase import phrase, translatable, with_commas
 from ama.domain.relays.probing import CacheTrial
 from ama.domain.units import dollars
 from ama.domain.usage import Usage
@@ -58,7 +58,7 @@ def say_trial(trial: CacheTrial) -> None:
         for number, usage in enumerate((trial.first, trial.second), start=1)
     )
     say_table(translatable(("REQUEST", "INPUT", "CACHE READ", "CACHE WRITE", "COST")), rows)
-    fields = ", ".join(_USAGE_FIELDS.get(trial.model.api, ())) or phrase("none")
+    fields = with_commas(_USAGE_FIELDS.get(trial.model.api, ())) or phrase("none")
     say(phrase("Usage fields read: {fields}", fields=fields))
     read, prefix = trial.second.cache_read, trial.second.prompt_tokens
     say(

@@ -7,7 +7,7 @@ from typing import Any
 
 from ama.cli.output import say, say_table
 from ama.domain.errors import UsageError
-from ama.domain.phrase import joined, phrase, translatable
+from ama.domain.phrase import joined, phrase, translatable, with_commas
 from ama.domain.relays.channel_checks import ITEMS, Item, Measurement, recommended
 
 _SIGNS = {"pass": "✓", "warn": "⚠", "fail": "✗", "skipped": "-"}
@@ -69,7 +69,7 @@ def _remarks(measurements: Sequence[Measurement]) -> list[str]:
         if len(item.detail) > _MAX_CELL_CHARS
     ]
     for best in recommended(measurements):
-        if lacks := ", ".join(best.shortfalls):
+        if lacks := with_commas(best.shortfalls):
             lines.append(
                 phrase(
                     "Recommended: {model} (the best measured; it falls short on {lacks}).",

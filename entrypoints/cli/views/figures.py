@@ -6,7 +6,6 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 from ama.common.columns import ljust, wrap
 from ama.common.language import tr, translate
-from ama.domain.phrase import plural
 from ama.domain.report.bill import Loss, Spend
 from ama.domain.text import one_line, printable
 from ama.domain.units import dollars
@@ -36,10 +35,6 @@ def wrapped(text: str, lead: str = "") -> list[str]:
     paragraph = wrap(printable(translate(text)), width)
     lines = (part for line in paragraph for part in chop_cells(line, width))
     return [ljust("" if number else lead, indent) + line for number, line in enumerate(lines)]
-
-
-def request_count(count: int) -> str:
-    return plural("{count:,} request", "{count:,} requests", count)
 
 
 def local_time(epoch_ms: int) -> str:

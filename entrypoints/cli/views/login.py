@@ -6,11 +6,12 @@ from ama.common.language import tr
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.keys import Login
 from ama.domain.models.quota import Quota, QuotaWindow
+from ama.domain.phrase import with_commas
 from ama.domain.units import duration, seconds_until
 
 
 def welcome(login: Login, model_id: str) -> str:
-    kind = ", ".join(filter(None, (login.flavor, login.plan_type)))
+    kind = with_commas(filter(None, (login.flavor, login.plan_type)))
     if login.masked_email:
         greeting = tr(
             "Signed in to ChatGPT as {email} ({kind}).", email=login.masked_email, kind=kind

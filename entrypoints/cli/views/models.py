@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ama.cli.output import note, say_table, yes_no
 from ama.common.language import tr, translate
 from ama.domain.models.model import Model, supported_levels
-from ama.domain.phrase import phrase, translatable
+from ama.domain.phrase import phrase, translatable, with_commas
 from ama.domain.text import camel_case
 from ama.domain.units import tokens
 from ama.domain.usage import Rates
@@ -91,14 +91,14 @@ def say_models(listing: Iterable["ListedModel"]) -> None:
         )
         notes = filter(None, [model.status, None if model.calls_tools else tr("no tools")])
         name = f"{model.provider}/{model.id}"
-        return [name, model.channel or "-", *marked, listed.key.description, ", ".join(notes)]
+        return [name, model.channel or "-", *marked, listed.key.description, with_commas(notes)]
 
     say_table(_HEADINGS, map(row, listing))
     note(_LEGEND)
 
 
 def say_origins(model: Model) -> None:
-    facts = _facts(model) | {"input": "text, image" if model.accepts_images else "text"}
+    facts = _facts(model) | {"input": phrase("text, image" if model.accepts_images else "text")}
     origins = _origins(model)
     rows = ((field, text, origins[field]) for field, text in facts.items())
     say_table(translatable(("FIELD", "VALUE", "FROM")), rows)

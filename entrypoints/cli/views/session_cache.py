@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ama.application.reports.spending import CacheReport
-from ama.cli.views.figures import WIDTH, local_time, request_count, spent, wrapped
+from ama.cli.views.figures import WIDTH, local_time, spent, wrapped
 from ama.cli.views.stats import fact_lines, verdict_lines
 from ama.common.columns import ljust, rjust
 from ama.common.language import tr
-from ama.common.presenter import explain_miss
+from ama.common.presenter import explain_miss, request_count
 from ama.domain.phrase import phrase, translatable
 from ama.domain.report.bill import REPLY, WARMING, BilledRequest, Spend
 from ama.domain.units import duration, tokens

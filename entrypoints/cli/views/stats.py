@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ama.cli.views.figures import bar, cell, lost, request_count, spent, wrapped
+from ama.cli.views.figures import bar, cell, lost, spent, wrapped
 from ama.common.columns import ljust, rjust
-from ama.common.language import tr
-from ama.domain.phrase import plural, translatable
+from ama.common.language import tr, translate
+from ama.common.presenter import request_count
+from ama.domain.phrase import plural, translatable, with_commas
 from ama.domain.report.replay import WhatIf
 from ama.domain.report.stats import Stats
 from ama.domain.units import dollars, percent, tokens
@@ -39,12 +40,12 @@ def stats_lines(stats: Stats) -> Iterator[str]:
 def fact_lines(stats: Stats) -> Iterator[str]:
     total, warming = stats.total, stats.warming
     if paid := total.requests - total.subscription_requests:
-        parts = [tr("{cost} on {requests}", cost=spent(total), requests=request_count(paid))]
+        bill = tr("{cost} on {requests}", cost=spent(total), requests=request_count(paid))
         if total.unpriced_requests:
-            parts.append(tr("{count:,} with no price", count=total.unpriced_requests))
+            bill = tr("{bill}, {count:,} with no price", bill=bill, count=total.unpriced_requests)
         if total.estimated_requests:
-            parts.append(tr("{count:,} estimated", count=total.estimated_requests))
-        yield from _fact(tr("Spent"), ", ".join(parts))
+            bill = tr("{bill}, {count:,} estimated", bill=bill, count=total.estimated_requests)
+        yield from _fact(tr("Spent"), bill)
     if total.subscription_requests:
         requests = request_count(total.subscription_requests)
         used = tokens(total.subscription_tokens)
@@ -151,4 +152,4 @@ def _what_if(what_if: WhatIf) -> Iterator[str]:
         applies = {tr("yours"): outcome.current, tr("cheapest"): outcome is what_if.cheapest}
         marks = [mark for mark in applies if applies[mark]]
         row = _row(name, bar(outcome.prompt_usd, dearest, _BAR), dollars(outcome.prompt_usd))
-        yield f"{row}  ← {', '.join(marks)}" if marks else row
+        yield f"{row}  ← {translate(with_commas(marks))}" if marks else row

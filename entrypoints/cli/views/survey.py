@@ -11,7 +11,7 @@ from ama.cli.output import note, say, say_table, yes_no
 from ama.cli.views.models import model_json, price_text
 from ama.common.columns import wrap
 from ama.common.language import tr, translate
-from ama.domain.phrase import joined, phrase, plural, translatable
+from ama.domain.phrase import joined, phrase, plural, translatable, with_commas
 from ama.domain.relays.discovery import ModelResult, ProbeReport
 from ama.domain.units import tokens
 
@@ -75,7 +75,7 @@ def note_remarks(report: ProbeReport) -> None:
             )
         )
     if listing.unusable:
-        shown = ", ".join(f"{model_id[:40]!a}" for model_id in listing.unusable[:_SHOWN_IDS])
+        shown = with_commas(f"{model_id[:40]!a}" for model_id in listing.unusable[:_SHOWN_IDS])
         _warn(
             plural(
                 "Left out {count:,} id that nobody could type: {ids}",
@@ -94,7 +94,7 @@ def note_remarks(report: ProbeReport) -> None:
                 "models.dev gives differing limits for {count:,} models ({ids}). "
                 "The majority counts; `modelsDev` picks another.",
                 len(disputed),
-                ids=", ".join(disputed[:_SHOWN_IDS]),
+                ids=with_commas(disputed[:_SHOWN_IDS]),
             )
         )
     if report.probing_s is not None:

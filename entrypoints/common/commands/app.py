@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
 # The terminal needs this module before its prompt appears, and these only after.
@@ -115,7 +116,13 @@ def named_choice(choices: Iterable[T], typed: str) -> T:
     names = list(choices)
     if chosen := next((name for name in names if name == typed), None):
         return chosen
-    raise UsageError(f"'{typed}' is not a choice here. Use {', '.join(names)}.")
+    raise UsageError(
+        phrase(
+            "'{typed}' is not a choice here. Use {choices}.",
+            typed=typed,
+            choices=with_commas(names),
+        )
+    )
 
 
 async def one_of(
@@ -134,13 +141,15 @@ async def one_of(
 async def ask_about_plan(ui: Asker, *, uninvited: bool = False) -> PermissionMode | None:
     """The mode in which to carry out the plan. None, which Enter alone chooses, plans on."""
     choices: dict[PermissionMode | None, Option] = {
-        "auto": Option("Yes, in auto", "edits and sandboxed commands run unasked"),
-        "auto-edit": Option("Yes, in auto-edit", "writes freely, asks to run"),
-        "default": Option("Yes, in default", "asks to write or run"),
-        None: Option("No, keep planning", "say what to change; /approve asks again"),
+        "auto": Option(phrase("Yes, in auto"), phrase("edits and sandboxed commands run unasked")),
+        "auto-edit": Option(phrase("Yes, in auto-edit"), phrase("writes freely, asks to run")),
+        "default": Option(phrase("Yes, in default"), phrase("asks to write or run")),
+        None: Option(
+            phrase("No, keep planning"), phrase("say what to change; /approve asks again")
+        ),
     }
     options = list(choices.values())
-    title, last = "Carry out this plan?", len(options) - 1
+    title, last = phrase("Carry out this plan?"), len(options) - 1
     # Typing "2 should come first" must not approve it.
     question = Question(title, options, default=last, uninvited=uninvited, numbered=False)
     answer = await ui.choose(question)

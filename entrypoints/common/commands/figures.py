@@ -6,24 +6,34 @@ from typing import get_args
 from ama.application.events import QuotaUpdate
 from ama.application.session.stats import CacheStats, SessionStats, WarmingStats
 from ama.common.commands.app import App, one_of
-from ama.common.presenter import WARMING_STOPS
+from ama.common.presenter import WARMING_STOPS, request_count
 from ama.domain.errors import UsageError
 from ama.domain.models.quota import QuotaWindow
+from ama.domain.phrase import joined, phrase, plural, translatable, with_commas
 from ama.domain.settings import WarmingMode
-from ama.domain.units import counted, dollars, duration, percent, seconds_until, tokens
+from ama.domain.units import dollars, duration, percent, seconds_until, tokens
 
 LabelAndText = tuple[str, str]
 
 _WARMING: dict[WarmingMode, str] = {
-    "off": "never",
-    "streaming": "while tools run",
-    "idle": "also after a run, where that is likely to pay",
-    "auto": "also through pauses; spends while you are away",
+    "off": phrase("never"),
+    "streaming": phrase("while tools run"),
+    "idle": phrase("also after a run, where that is likely to pay"),
+    "auto": phrase("also through pauses; spends while you are away"),
 }
 _NOT_REPORTED = {
-    "unknown": "no cache read or write has been reported yet",
-    "silent": "not reported by this endpoint",
+    "unknown": phrase("no cache read or write has been reported yet"),
+    "silent": phrase("not reported by this endpoint"),
 }
+_MISSES = translatable(
+    {
+        "idle": "{count} idle",
+        "prefix_changed": "{count} prefix changed",
+        "model_changed": "{count} model changed",
+        "subtask": "{count} subtask",
+        "evicted": "{count} evicted",
+    }
+)
 
 
 def cache_choices(app: App, typed: str) -> Iterable[str]:
@@ -34,17 +44,19 @@ def cache_choices(app: App, typed: str) -> Iterable[str]:
 async def session(app: App, _: str) -> None:
     stats, now = app.session.stats(), app.services.clock.now()
     rows = [
-        ("Session", " · ".join(filter(None, (app.session.state().name, stats.session_id)))),
-        ("File", stats.session_file or "not saved"),
-        ("Model", str(app.session.model.ref)),
+        (phrase("Session"), " · ".join(filter(None, (app.session.state().name, stats.session_id)))),
+        (phrase("File"), stats.session_file or phrase("not saved")),
+        (phrase("Model"), str(app.session.model.ref)),
         *_usage_rows(stats),
         *_cache_rows(stats.cache, now),
         *_shared_rows(stats),
     ]
     for span, window in quota_windows(app.session.state().quota):
-        at = window.resets_at
-        resets = f", resets in {duration(seconds_until(at, now))}" if at else ""
-        rows.append(("Quota", f"{span}: {window.used_percent:.0f}% used{resets}"))
+        used = phrase("{span}: {percent:.0f}% used", span=span, percent=window.used_percent)
+        if window.resets_at:
+            wait = duration(seconds_until(window.resets_at, now))
+            used = phrase("{used}, resets in {time}", used=used, time=wait)
+        rows.append((phrase("Quota"), used))
     app.printer.table(rows)
 
 
@@ -55,66 +67,95 @@ async def cache(app: App, typed: str) -> None:
             app.printer.table(_cache_rows(session.stats().cache, app.services.clock.now()))
         case ["warm", *words]:
             current = session.state().cache.warming.mode
-            if mode := await one_of(app.ui, "Warming", _WARMING, " ".join(words), current):
+            if mode := await one_of(app.ui, phrase("Warming"), _WARMING, " ".join(words), current):
                 session.set_warming(mode)
-                app.printer.notice(f"Warming is {mode} until you leave ama: {_WARMING[mode]}.")
+                told = phrase(
+                    "Warming is {mode} until you leave ama: {when}.", mode=mode, when=_WARMING[mode]
+                )
+                app.printer.notice(told)
         case ["fingerprint"] if hashes := session.cache_fingerprint():
             app.printer.table(hashes.items())
         case ["fingerprint"]:
-            app.printer.notice("Nothing has been sent yet, so there is no prefix.")
+            app.printer.notice(phrase("Nothing has been sent yet, so there is no prefix."))
         case _:
-            raise UsageError("Use /cache, /cache warm MODE or /cache fingerprint.")
+            raise UsageError(phrase("Use /cache, /cache warm MODE or /cache fingerprint."))
 
 
 def _usage_rows(stats: SessionStats) -> Iterator[LabelAndText]:
-    used = stats.tokens
     said = (
-        counted(stats.user_messages, "prompt"),
-        counted(stats.assistant_messages, "reply", "replies"),
-        counted(stats.tool_calls, "tool call"),
+        plural("{count:,} prompt", "{count:,} prompts", stats.user_messages),
+        plural("{count:,} reply", "{count:,} replies", stats.assistant_messages),
+        plural("{count:,} tool call", "{count:,} tool calls", stats.tool_calls),
     )
-    yield "Messages", ", ".join(said)
-    yield "Context", f"{tokens(stats.context_tokens)} of {tokens(stats.context_window)} tokens"
-    cached = f"{tokens(used.cache_read)} cache read, {tokens(used.cache_write)} cache write"
-    yield "Tokens", f"{tokens(used.input)} in, {cached}, {tokens(used.output)} out"
+    yield phrase("Messages"), with_commas(said)
+    used, window = tokens(stats.context_tokens), tokens(stats.context_window)
+    yield phrase("Context"), phrase("{used} of {window} tokens", used=used, window=window)
+    counts = phrase(
+        "{input} in, {read} cache read, {written} cache write, {output} out",
+        input=tokens(stats.tokens.input),
+        read=tokens(stats.tokens.cache_read),
+        written=tokens(stats.tokens.cache_write),
+        output=tokens(stats.tokens.output),
+    )
+    yield phrase("Tokens"), counts
     cost = dollars(stats.cost, estimated=stats.estimated_requests > 0)
     if stats.estimated_requests:
-        cost += f", with {counted(stats.estimated_requests, 'request')} estimated"
-    yield "Cost", cost
+        estimated = request_count(stats.estimated_requests)
+        cost = phrase("{cost}, with {requests} estimated", cost=cost, requests=estimated)
+    yield phrase("Cost"), cost
 
 
 def _cache_rows(cache: CacheStats, now: float) -> Iterator[LabelAndText]:
-    rates = f"{percent(cache.last_hit_rate)} of the last request, {percent(cache.hit_rate)} of all"
+    last, overall = percent(cache.last_hit_rate), percent(cache.hit_rate)
+    rates = phrase("{last} of the last request, {overall} of all", last=last, overall=overall)
     if cache.hit_rate is None:
-        rates = "no request in this session has used it yet"
-    yield "Cache", _NOT_REPORTED.get(cache.reporting, rates)
+        rates = phrase("no request in this session has used it yet")
+    yield phrase("Cache"), _NOT_REPORTED.get(cache.reporting, rates)
     if (left_s := cache_left_s(cache, now)) is not None:
-        yield "Expires", f"in {duration(left_s)}" if left_s else "it has expired"
+        expires = phrase("in {time}" if left_s else "it has expired", time=duration(left_s))
+        yield phrase("Expires"), expires
     if cache.misses.count:
-        causes = (f"{n} {cause.replace('_', ' ')}" for cause, n in cache.misses.by_reason.items())
-        lost = f"{tokens(cache.re_billed_tokens)} tokens ({dollars(cache.re_billed_usd)})"
-        yield "Re-billed", f"{lost}: {', '.join(causes)}"
-    yield "Warming", _warming(cache.warming, now)
+        causes = (phrase(_MISSES[cause], count=n) for cause, n in cache.misses.by_reason.items())
+        lost = phrase(
+            "{tokens} tokens ({cost}): {causes}",
+            tokens=tokens(cache.re_billed_tokens),
+            cost=dollars(cache.re_billed_usd),
+            causes=with_commas(causes),
+        )
+        yield phrase("Re-billed"), lost
+    yield phrase("Warming"), _warming(cache.warming, now)
 
 
 def _warming(warming: WarmingStats, now: float) -> str:
     parts: list[str] = [warming.mode]
     if warming.next_warm_at is not None:
-        parts.append(f"next in {duration(seconds_until(warming.next_warm_at, now))}")
+        wait = duration(seconds_until(warming.next_warm_at, now))
+        parts.append(phrase("next in {time}", time=wait))
     elif warming.reason and warming.mode != "off":
-        parts.append(f"not now: {WARMING_STOPS[warming.reason]}")
+        parts.append(phrase("not now: {reason}", reason=phrase(WARMING_STOPS[warming.reason])))
     if warming.sent:
-        parts.append(f"{warming.sent} sent for {dollars(warming.cost_usd)}")
-    return " · ".join(parts)
+        cost = dollars(warming.cost_usd)
+        parts.append(phrase("{count} sent for {cost}", count=warming.sent, cost=cost))
+    return joined(parts, " · ")
 
 
 def _shared_rows(stats: SessionStats) -> Iterator[LabelAndText]:
     if tasks := stats.cache.subagents:
-        cached = f"cache {percent(tasks.hit_rate)}, {tokens(tasks.re_billed_tokens)} re-billed"
-        yield "Sub-tasks", f"{tasks.count} for {dollars(tasks.cost)}, {cached}"
+        spent = phrase(
+            "{count} for {cost}, cache {rate}, {tokens} re-billed",
+            count=tasks.count,
+            cost=dollars(tasks.cost),
+            rate=percent(tasks.hit_rate),
+            tokens=tokens(tasks.re_billed_tokens),
+        )
+        yield phrase("Sub-tasks"), spent
     if plan := stats.subscription:
-        providers = ", ".join(plan.by_provider)
-        yield "Subscription", f"{counted(plan.requests, 'request')} on {providers}, not in the cost"
+        used = phrase(
+            "{requests} on {providers}, not in the cost",
+            requests=request_count(plan.requests),
+            providers=with_commas(plan.by_provider),
+        )
+        yield phrase("Subscription"), used
 
 
 def cache_left_s(cache: CacheStats, now: float) -> float | None:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from ama.common.commands.app import App
+from ama.common.language import tr
 from ama.domain.errors import UsageError
+from ama.domain.phrase import phrase
 from ama.domain.text import one_line
 
 _VERBS = ("restart", "login")
@@ -16,15 +18,17 @@ async def mcp(app: App, typed: str) -> None:
     if typed:
         verb, _, name = typed.partition(" ")
         if verb not in _VERBS or not name:
-            raise UsageError("Type /mcp, /mcp restart NAME or /mcp login NAME.")
+            raise UsageError(phrase("Type /mcp, /mcp restart NAME or /mcp login NAME."))
         work = app.session.restart_mcp_server(name.strip(), login=verb == "login")
-        await app.wait_for("Connecting", work)
+        await app.wait_for(phrase("Connecting"), work)
         states = tuple(each for each in app.session.mcp_servers() if each.name == name.strip())
     if not states:
-        app.printer.notice("No MCP server is configured. Add one with `ama mcp add`.")
+        app.printer.notice(phrase("No MCP server is configured. Add one with `ama mcp add`."))
         return
+    errors = ((each, each.last_error or "") for each in states)
     app.printer.table(
-        (each.name, one_line(f"{status_text(each)}. {each.last_error or ''}")) for each in states
+        (each.name, one_line(tr("{status}. {error}", status=status_text(each), error=error)))
+        for each, error in errors
     )
 
 

@@ -7,11 +7,14 @@ from ama.common.commands.app import App
 from ama.domain.conversation.summary import without_added_blocks
 from ama.domain.errors import UsageError
 from ama.domain.globs import with_home
+from ama.domain.phrase import phrase, translatable
 from ama.domain.text import one_line
+
+_STATUS = translatable({"added": "added", "changed": "changed", "deleted": "deleted"})
 
 
 async def compact(app: App, instructions: str) -> None:
-    done = await app.wait_for("Compacting", app.session.compact(instructions or None))
+    done = await app.wait_for(phrase("Compacting"), app.session.compact(instructions or None))
     app.show_markdown(without_added_blocks(done.summary))
 
 
@@ -20,13 +23,15 @@ async def diff(app: App, _: str) -> None:
     for file in changes.files:
         name = file.path.removeprefix(f"{app.cwd}/")
         if file.status == "unknown":
-            printer.notice(f"{name} cannot be compared: it or its backup is unreadable.")
+            printer.notice(
+                phrase("{name} cannot be compared: it or its backup is unreadable.", name=name)
+            )
         else:
-            app.show_diff(file.status, name, file.diff)
+            app.show_diff(phrase(_STATUS[file.status]), name, file.diff)
     if not changes.files:
-        printer.notice("No edit of this session has left a file changed.")
+        printer.notice(phrase("No edit of this session has left a file changed."))
     if changes.ran_commands:
-        printer.notice("A file that only a command changed is not listed. Try git status.")
+        printer.notice(phrase("A file that only a command changed is not listed. Try git status."))
 
 
 async def name(app: App, typed: str) -> None:
@@ -34,7 +39,9 @@ async def name(app: App, typed: str) -> None:
         app.session.rename(one_line(typed))
     called = app.session.state().name
     app.printer.notice(
-        f"This session is called {called}." if called else "Give a name: /name NAME."
+        phrase("This session is called {name}.", name=called)
+        if called
+        else phrase("Give a name: /name NAME.")
     )
 
 
@@ -47,7 +54,13 @@ async def export(app: App, typed: str) -> None:
         with open(path, "x", encoding="utf-8", errors="replace") as file:
             file.write(text)
     except FileExistsError:
-        raise UsageError(f"{name} exists already. Name another file: /export FILE.") from None
+        raise UsageError(
+            phrase("{name} exists already. Name another file: /export FILE.", name=name)
+        ) from None
     except OSError as error:
-        raise UsageError(f"{name} cannot be written: {error.strerror}. Name another.") from error
-    app.printer.notice(f"Saved this session as {name}.")
+        raise UsageError(
+            phrase(
+                "{name} cannot be written: {cause}. Name another.", name=name, cause=error.strerror
+            )
+        ) from error
+    app.printer.notice(phrase("Saved this session as {name}.", name=name))

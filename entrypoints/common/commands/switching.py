@@ -10,12 +10,19 @@ from ama.domain.units import dollars, tokens
 def about_model(model: Model) -> str:
     rates = model.prices.base if model.prices else None
     price = f"${rates.input:g}/${rates.output:g}" if rates else dollars(None)
-    return f"{'subscription' if model.subscription else price} · {tokens(model.context_window)}"
+    cost = phrase("subscription") if model.subscription else price
+    return joined((cost, tokens(model.context_window)), " · ")
 
 
 def switch_warning(price: SwitchPrice, model: Model, change: str) -> str:
-    cost = "of your subscription" if model.subscription else f"({dollars(price.cost)})"
-    return f"Switching to {change} re-bills about {tokens(price.tokens)} tokens {cost}."
+    return phrase(
+        "Switching to {change} re-bills about {tokens} tokens of your subscription."
+        if model.subscription
+        else "Switching to {change} re-bills about {tokens} tokens ({cost}).",
+        change=change,
+        tokens=tokens(price.tokens),
+        cost=dollars(price.cost),
+    )
 
 
 def switch_unasked(

@@ -11,6 +11,7 @@ from ama.application.session.session import Session
 from ama.common.commands import context, figures, jobs, mcp, sessions, setup, tree
 from ama.common.commands.app import App
 from ama.domain.errors import UsageError
+from ama.domain.phrase import joined, phrase
 from ama.domain.value import value
 
 A = TypeVar("A", bound=App, contravariant=True)
@@ -37,23 +38,23 @@ class Command(Generic[A]):
 
 
 SHARED: dict[str, Command[App]] = {
-    "/tree": Command(tree.go_to, "", "Go to another point of this session", needs_idle=True),
-    "/diff": Command(sessions.diff, "", "Show what this session has changed in the files"),
-    "/undo": Command(tree.undo, "", "Take back the last turn and its edits", needs_idle=True),
-    "/compact": Command(sessions.compact, "[instructions]", "Summarize to free the context", needs_idle=True),
-    "/name": Command(sessions.name, "[name]", "Name this session"),
-    "/session": Command(figures.session, "", "Show tokens and cost"),
-    "/context": Command(context.context, "", "Show what fills the window, and its cost a turn"),
-    "/cache": Command(figures.cache, "[warm mode]", "Show the cache or its fingerprint; set warming", choices=figures.cache_choices),
-    "/permission": Command(setup.permission, "[mode]", "Set what may run without asking", choices=setup.modes),
-    "/approve": Command(setup.approve, "[mode]", "Carry out the plan in another mode", needs_idle=True),
-    "/jobs": Command(jobs.jobs, "[[stop] id]", "List the background jobs; show or stop one"),
-    "/mcp": Command(mcp.mcp, "[restart|login name]", "Show the MCP servers; restart one or sign in", choices=mcp.choices),
-    "/permissions": Command(setup.permissions, "", "List the rules in force"),
-    "/tools": Command(setup.tools, "", "List the tools"),
-    "/hooks": Command(setup.hooks, "", "List the hooks"),
-    "/reload": Command(setup.reload, "", "Read hooks, skills and prompts again", needs_idle=True),
-    "/export": Command(sessions.export, "[file]", "Save this session as Markdown"),
+    "/tree": Command(tree.go_to, "", phrase("Go to another point of this session"), needs_idle=True),
+    "/diff": Command(sessions.diff, "", phrase("Show what this session has changed in the files")),
+    "/undo": Command(tree.undo, "", phrase("Take back the last turn and its edits"), needs_idle=True),
+    "/compact": Command(sessions.compact, "[instructions]", phrase("Summarize to free the context"), needs_idle=True),
+    "/name": Command(sessions.name, "[name]", phrase("Name this session")),
+    "/session": Command(figures.session, "", phrase("Show tokens and cost")),
+    "/context": Command(context.context, "", phrase("Show what fills the window, and its cost a turn")),
+    "/cache": Command(figures.cache, "[warm mode]", phrase("Show the cache or its fingerprint; set warming"), choices=figures.cache_choices),
+    "/permission": Command(setup.permission, "[mode]", phrase("Set what may run without asking"), choices=setup.modes),
+    "/approve": Command(setup.approve, "[mode]", phrase("Carry out the plan in another mode"), needs_idle=True),
+    "/jobs": Command(jobs.jobs, "[[stop] id]", phrase("List the background jobs; show or stop one")),
+    "/mcp": Command(mcp.mcp, "[restart|login name]", phrase("Show the MCP servers; restart one or sign in"), choices=mcp.choices),
+    "/permissions": Command(setup.permissions, "", phrase("List the rules in force")),
+    "/tools": Command(setup.tools, "", phrase("List the tools")),
+    "/hooks": Command(setup.hooks, "", phrase("List the hooks")),
+    "/reload": Command(setup.reload, "", phrase("Read hooks, skills and prompts again"), needs_idle=True),
+    "/export": Command(sessions.export, "[file]", phrase("Save this session as Markdown")),
 }  # fmt: skip
 
 
@@ -69,10 +70,12 @@ def split_command(text: str, session: Session) -> tuple[str, str] | None:
 def find_command(table: Mapping[str, Command[Face]], name: str) -> Command[Face]:
     if command := table.get(name):
         return command
-    guess = "".join(f"Did you mean {near}? " for near in get_close_matches(name, table, 1))
-    raise UsageError(
-        f"There is no command {name}. {guess}See /help, or start with a space to send it as text."
-    )
+    missing = phrase("There is no command {name}.", name=name)
+    guess = [
+        phrase("Did you mean {name}?", name=near) for near in get_close_matches(name, table, 1)
+    ]
+    advice = phrase("See /help, or start with a space to send it as text.")
+    raise UsageError(joined((missing, *guess, advice)))
 
 
 def own_commands(session: Session) -> list[tuple[str, str]]:

@@ -5,26 +5,35 @@ from collections.abc import Iterator, Mapping, Sequence
 from ama.application.ports.tools import FileUndo
 from ama.application.session.state import History
 from ama.common.commands.app import App, Option, Question
+from ama.common.language import tr
 from ama.domain.conversation.entries import BranchSummary, Compaction, Entry, Item
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.summary import without_added_blocks
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.phrase import phrase, translatable
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import one_line
 
 _MAX_INDENT = 16
 _LABEL_CHARS = 300
 _SUMMARY_OPTIONS = (
-    Option("No, just go", key="n"),
-    Option("Yes, tell the model what was tried", "one request", key="y"),
+    Option(phrase("No, just go"), key="n"),
+    Option(phrase("Yes, tell the model what was tried"), phrase("one request"), key="y"),
 )
-_UNDO_OPTIONS = (Option("No, leave it", key="n"), Option("Yes", "a copy is kept", key="y"))
-_LEFT = {
-    "changed": "{} stays: it has changed since ama wrote it.",
-    "no_backup": "{} stays: its backup is gone or damaged.",
-}
-_WILL = {"restore": "Undo will restore {}", "delete": "Undo will delete {}", **_LEFT}
-_DID = {"restore": "Restored {}", "delete": "Deleted {}", **_LEFT}
+_UNDO_OPTIONS = (
+    Option(phrase("No, leave it"), key="n"),
+    Option(phrase("Yes"), phrase("a copy is kept"), key="y"),
+)
+_LEFT = translatable(
+    {
+        "changed": "{path} stays: it has changed since ama wrote it.",
+        "no_backup": "{path} stays: its backup is gone or damaged.",
+    }
+)
+_WILL = translatable(
+    {"restore": "Undo will restore {path}", "delete": "Undo will delete {path}", **_LEFT}
+)
+_DID = translatable({"restore": "Restored {path}", "delete": "Deleted {path}", **_LEFT})
 
 
 def outline(tree: History) -> Iterator[tuple[Entry, str]]:
@@ -63,12 +72,12 @@ def outline(tree: History) -> Iterator[tuple[Entry, str]]:
 def _label(item: Item) -> str | None:
     match item:
         case UserMessage():
-            return f"you: {brief(as_typed(text_of(item.content)))}"
+            return tr("you: {text}", text=brief(as_typed(text_of(item.content))))
         # A reply that calls tools is no place to stop: its calls would go unanswered.
         case AssistantMessage() if item.text and not item.tool_calls and not item.failed:
             return f"  ama: {brief(item.text)}"
         case BranchSummary() | Compaction():
-            return f"summary: {brief(without_added_blocks(item.summary))}"
+            return tr("summary: {text}", text=brief(without_added_blocks(item.summary)))
     return None
 
 
@@ -81,25 +90,35 @@ async def go_to(app: App, _: str) -> None:
     tree = session.state().history
     points = list(outline(tree))
     if not points:
-        raise UsageError("Nothing has been said yet, so there is nowhere to go.")
+        raise UsageError(phrase("Nothing has been said yet, so there is nowhere to go."))
     on_branch = {entry.id for entry in tree.branch()}
     here = max((at for at, (entry, _) in enumerate(points) if entry.id in on_branch), default=-1)
-    options = [Option(label, "here" if at == here else "") for at, (_, label) in enumerate(points)]
-    answer = await ui.choose(Question("Go to", options, default=max(0, here), searchable=True))
+    options = [
+        Option(label, phrase("here") if at == here else "") for at, (_, label) in enumerate(points)
+    ]
+    answer = await ui.choose(
+        Question(phrase("Go to"), options, default=max(0, here), searchable=True)
+    )
     if answer is None:
         return
     target = points[answer.position][0]
     summarize = False
     if session.can_summarize(target.id):
-        wish = await ui.choose(Question("Summarize the branch you leave?", _SUMMARY_OPTIONS))
+        wish = await ui.choose(
+            Question(phrase("Summarize the branch you leave?"), _SUMMARY_OPTIONS)
+        )
         if wish is None:
             return
         summarize = wish.position == 1
     try:
-        prompt = await app.wait_for("Summarizing", session.go_to(target.id, summarize=summarize))
+        prompt = await app.wait_for(
+            phrase("Summarizing"), session.go_to(target.id, summarize=summarize)
+        )
     except AmaError as error:
-        raise AmaError(f"Nothing moved; try again, or skip the summary. Why: {error}") from error
-    app.printer.notice("The conversation now ends as below. Files are as they were.")
+        raise AmaError(
+            phrase("Nothing moved; try again, or skip the summary. Why: {error}", error=error)
+        ) from error
+    app.printer.notice(phrase("The conversation now ends as below. Files are as they were."))
     app.show_branch()
     if prompt:
         ui.offer(as_typed(prompt))
@@ -111,18 +130,18 @@ async def undo(app: App, _: str) -> None:
         for line in _file_lines(plan.files, _WILL, app.cwd):
             app.printer.notice(line)
         if plan.ran_commands:
-            app.printer.notice("What the turn's commands did cannot be undone.")
-        answer = await app.ui.choose(Question("Undo this much of the turn?", _UNDO_OPTIONS))
+            app.printer.notice(phrase("What the turn's commands did cannot be undone."))
+        answer = await app.ui.choose(Question(phrase("Undo this much of the turn?"), _UNDO_OPTIONS))
         if answer is None or answer.position == 0:
-            raise UsageError("Nothing was undone: a partial undo needs your yes.")
+            raise UsageError(phrase("Nothing was undone: a partial undo needs your yes."))
     undone = await app.session.undo(plan.id)
-    lines = ["Took back the last turn.", *_file_lines(undone.files, _DID, app.cwd)]
+    lines = [phrase("Took back the last turn."), *_file_lines(undone.files, _DID, app.cwd)]
     if undone.copies_folder:
-        lines.append(f"What undo took away is kept in {undone.copies_folder}")
+        lines.append(phrase("What undo took away is kept in {folder}", folder=undone.copies_folder))
     for line in lines:
         app.printer.notice(line)
     app.ui.offer(as_typed(undone.prompt))
 
 
 def _file_lines(files: Sequence[FileUndo], wording: Mapping[str, str], cwd: str) -> list[str]:
-    return [wording[file.outcome].format(file.path.removeprefix(f"{cwd}/")) for file in files]
+    return [phrase(wording[file.outcome], path=file.path.removeprefix(f"{cwd}/")) for file in files]

@@ -14,9 +14,8 @@ from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import BufferControl, Dimension, Window
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
 
-from ama.common.language import translate
+from ama.common.language import tr, translate
 from ama.domain.phrase import phrase
-from ama.domain.units import counted
 from ama.terminal.inline.menu import ACCENT, Line, menu_lines
 from ama.terminal.ui import Suggestion
 
@@ -76,8 +75,11 @@ class Editor:
         if lines <= _MAX_ROWS and len(text) <= _MAX_UNFOLDED_CHARS:
             self.insert(text)
             return
-        size = counted(lines, "line") if lines > _MAX_ROWS else counted(len(text), "character")
-        label = f"[paste {len(self._pastes) + 1}: {size}]"
+        number = len(self._pastes) + 1
+        if lines > _MAX_ROWS:
+            label = tr("[paste {number}: {count:,} lines]", number=number, count=lines)
+        else:
+            label = tr("[paste {number}: {count:,} characters]", number=number, count=len(text))
         self._pastes[label] = text
         self.insert(label)
 

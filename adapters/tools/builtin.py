@@ -55,8 +55,9 @@ class LocalTools:
             return None
         return str(path)
 
-    def forget_reads(self, paths: Iterable[str]) -> None:
-        self._workspace.out_of_view.update(paths)
+    def forget_reads(self, paths: Iterable[str], from_line: int = 1) -> None:
+        for path in paths:
+            self._workspace.forget_lines(path, from_line)
 
     def diff(self, changes: Sequence[FileChange]) -> tuple[FileDiff, ...]:
         from ama.adapters.tools.session_diff import diff_files

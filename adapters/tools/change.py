@@ -20,7 +20,7 @@ from ama.adapters.tools.text_file import (
     refuse_copied_marks,
     with_notes,
 )
-from ama.adapters.tools.workspace import Workspace, refuse_mask
+from ama.adapters.tools.workspace import ALL_LINES, END, Workspace, refuse_mask
 from ama.application.ports.tools import FileChange, PlannedCall, ToolContext, ToolOutput
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview, Verdict
@@ -65,7 +65,7 @@ def plan_write(arguments: Write, workspace: Workspace) -> PlannedCall:
 
 
 def whole_text(content: str, path: str, workspace: Workspace) -> Rewrite:
-    """Replaces all of a file, so the model must have read it as it is now."""
+    """Replaces all of a file, so the model must see all of it as it is now."""
     refuse_mask(content)
     name = workspace.shown(path)
 
@@ -73,8 +73,12 @@ def whole_text(content: str, path: str, workspace: Workspace) -> Rewrite:
         if not old:
             return content, ""
         workspace.require_seen(path)
-        if path in workspace.out_of_view:
-            raise ToolError(f"{name} has left your context. Read it from its start, or use edit.")
+        if (line := workspace.first_unseen_line(path)) != END:
+            raise ToolError(
+                f"Your context lacks text of {name} from line {line} on, which writing it whole "
+                f"would lose. Use edit, or read on with offset={line}. If the file is to go "
+                "unread, or has lines that read cuts, remove it with bash first."
+            )
         if has_undecoded(old):
             raise ToolError(
                 f"{name} is not UTF-8, so writing it whole would lose characters. "
@@ -206,17 +210,26 @@ def save(changes: Sequence[Change], workspace: Workspace) -> list[FileChange]:
     for path, before in ((change.path, change.before) for change in real):
         if os.path.realpath(path) != path or content_of(path) != before:
             raise ToolError(f"{workspace.shown(path)} changed just now. Call again.")
-    # A file that the model knew in full stays known. One that it only edited does not become so.
-    known = [c.path for c in real if c.after and (not c.before or workspace.has_seen(c.path))]
+    known = {c.path: lines for c in real if (lines := _lines_known_after(c, workspace)) is not None}
     records = [_record(change, workspace) for change in real]
     put_all(
         {change.path: change.after for change in real},
         {change.path: change.before for change in real},
         {change.path: change.mode for change in real},
     )
-    for path in known:
-        workspace.note_seen(path, os.stat(path))
+    for change in real:
+        workspace.sandbox.keep(change.path)
+    for path, lines in known.items():
+        workspace.note_seen(path, os.stat(path), lines)
     return records
+
+
+def _lines_known_after(change: Change, workspace: Workspace) -> range | None:
+    """A file that the model knew in full stays known. An edit alone does not make it so."""
+    if not change.after or (change.before and not workspace.has_seen(change.path)):
+        return None
+    was_whole = not change.before or workspace.first_unseen_line(change.path) == END
+    return ALL_LINES if was_whole else range(0)
 
 
 def _record(change: Change, workspace: Workspace) -> FileChange:

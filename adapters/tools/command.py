@@ -5,15 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 from ama.adapters.shell.process import Exit, stream, wait_for
+from ama.adapters.shell.sandbox.repair import Repaired, note_for_model
 from ama.adapters.tools.launch import Launch, prepare_launch
 from ama.adapters.tools.output import Output
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import JobState, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
+from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action
 
 _LATEST_CHARS = 4000
 _LOOK_EVERY_S = 0.1
+_REPAIR_EVERY_S = 1
 _CHILDREN_NOTES = {
     "ended": "[It left processes in the background, and they were ended. To keep one running, "
     "start it with background: true and without &.]",
@@ -38,7 +41,7 @@ class Command:
         self._workspace = workspace
         self._output = Output(workspace)
         self._read_tail = ""
-        self._repaired = ""
+        self._repaired: list[Repaired] = []
         self._failure: Exception | None = None
         self._timed_out_ms = 0
         self._stop = asyncio.Event()
@@ -104,7 +107,8 @@ class Command:
             explanation = self._launch.explain_failure(printed) if failure else ""
         if output.spill_path:
             details["fullOutputPath"] = str(output.spill_path)
-        notes = (failure, explanation, self._repaired, children, status)
+        repaired, self._repaired = note_for_model(self._repaired), []
+        notes = (failure, explanation, repaired, children, status)
         text = "\n".join(filter(None, (printed, *notes)))
         return ToolOutput((Text(text or "[No output]"),), is_error=bool(failure), details=details)
 
@@ -126,24 +130,40 @@ class Command:
         try:
             async with prepare_launch(self.text, cwd, self._workspace, context) as self._launch:
                 self._wake.set()
-                ended = await stream(
-                    self._launch.argv,
-                    cwd=cwd,
-                    environ=self._launch.environ,
-                    timeout_s=None,
-                    on_stdout=lambda data: self._output.feed(data),
-                    stdin=self.stdin,
-                    stop=self._stop,
-                )
-                # What changed while a job ran is more likely the user's work, or an approved edit.
-                if self not in self._workspace.jobs.by_id.values():
-                    self._repaired = self._launch.repair()
+                repairing = asyncio.create_task(self._repair_while_a_job())
+                try:
+                    ended = await stream(
+                        self._launch.argv,
+                        cwd=cwd,
+                        environ=self._launch.environ,
+                        timeout_s=None,
+                        on_stdout=lambda data: self._output.feed(data),
+                        stdin=self.stdin,
+                        stop=self._stop,
+                    )
+                finally:
+                    repairing.cancel()
+                    self._repair()
         except Exception as error:  # Nobody may be waiting for this task.
             self._failure = error
         finally:
             self.ended = ended
             self._wake.set()
             self.on_end()
+
+    async def _repair_while_a_job(self) -> None:
+        """A job may run for hours, and each prompt reads the instruction files again."""
+        while True:
+            await asyncio.sleep(_REPAIR_EVERY_S)
+            if self in self._workspace.jobs.by_id.values():
+                self._repair()
+
+    def _repair(self) -> None:
+        for path, aside in self._launch.repair():
+            self._repaired.append((path, aside))
+            if aside:  # Nothing tells who made the file, and it may have been the user.
+                fields = {"path": self._workspace.shown(path), "name": aside}
+                self._workspace.jobs.notify(Notice("file_set_aside", fields))
 
     async def _look(self, context: ToolContext, until: str) -> None:
         reported = ""

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from ama.adapters.shell.process import shell_argv
+from ama.adapters.shell.sandbox.repair import Repaired
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import ToolContext
 from ama.domain.value import value
@@ -20,8 +21,8 @@ class Launch:
     environ: Mapping[str, str]
     explain_failure: Callable[[str], str] = lambda output: ""
     """Given the output of a run that failed, a note for the model; empty if there is none."""
-    repair: Callable[[], str] = lambda: ""
-    """Undoes what the command should not have changed, and returns a note of that."""
+    repair: Callable[[], Sequence[Repaired]] = tuple
+    """Undoes what the command should not have changed."""
 
 
 @asynccontextmanager

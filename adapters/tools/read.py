@@ -12,6 +12,7 @@ from ama.adapters.tools.specs import Read
 from ama.adapters.tools.text_file import (
     BOM,
     HEAD_BYTES,
+    LINE_CUT,
     clip_line,
     encoding_of,
     has_undecoded,
@@ -20,7 +21,7 @@ from ama.adapters.tools.text_file import (
     take,
     with_notes,
 )
-from ama.adapters.tools.workspace import MAX_LINES, Workspace
+from ama.adapters.tools.workspace import ALL_LINES, END, MAX_LINES, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.conversation.pruned import COPY_SUFFIX
@@ -42,27 +43,24 @@ _NOT_UTF8 = "The file is not UTF-8, so some of it is shown wrongly. iconv can sh
 def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
     path = workspace.resolve(arguments.path)
 
-    def read(context: ToolContext) -> ToolOutput:
+    def read(context: ToolContext) -> tuple[ToolOutput, range, os.stat_result]:
         with open_regular(path) as file:
             status = os.fstat(file.fileno())
             head = file.read(HEAD_BYTES)
             file.seek(0)
             if mime_type_of(head):
-                return _view(file, path, context.model, workspace)
+                return _view(file, path, context.model, workspace), range(0), status
             encoding = encoding_of(head, path)
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             text = io.TextIOWrapper(file, encoding, errors, newline="")
             if context.for_model or arguments != Read(arguments.path):
-                output = _page(text, path, arguments, workspace, context)
-            else:
-                output = _whole(text, path, status.st_size)
-        workspace.note_seen(path, status)
-        if arguments.offset <= 1:
-            workspace.out_of_view.discard(path)
-        return output
+                return *_page(text, path, arguments, workspace, context), status
+            return _whole(text, path, status.st_size), ALL_LINES, status
 
     async def run(context: ToolContext) -> ToolOutput:
-        return await asyncio.to_thread(read, context)
+        output, lines, status = await asyncio.to_thread(read, context)
+        workspace.note_seen(path, status, lines)
+        return output
 
     return PlannedCall(Action("read", "read", path), run)
 
@@ -90,7 +88,8 @@ def _whole(text: TextIO, path: str, size: int) -> ToolOutput:
 
 def _page(
     text: TextIO, path: str, arguments: Read, workspace: Workspace, context: ToolContext
-) -> ToolOutput:
+) -> tuple[ToolOutput, range]:
+    """The page, and the lines that it shows before anything is left out."""
     first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
     if arguments.last_line:
         if arguments.last_line < first:
@@ -111,14 +110,17 @@ def _page(
     if not lines and first > 1:
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
-        return listing([], "The file is empty.", path=path)
-    return listing(
+        return listing([], "The file is empty.", path=path), ALL_LINES
+    cut_lines = (number for number, line in enumerate(lines, first) if line.endswith(LINE_CUT))
+    shown = range(first, next(cut_lines, first + len(lines) if more else END))
+    output = listing(
         list(map(well_formed, lines)),
         _NOT_UTF8 if any(map(has_undecoded, lines)) else "",
         f"More follows: use offset={first + len(lines)}." if more else "",
         path=path,
         offset=first,
     )
+    return output, shown
 
 
 def _lines(text: TextIO, skip: int, kept_chars: int) -> Iterator[str]:

@@ -15,10 +15,10 @@ from ama.domain.secrets import Secrets
 
 BOM = "\ufeff"
 HEAD_BYTES = 8192
-_LINE_CUT = "… [line cut]"
+LINE_CUT = "… [line cut]"
 _LEFT_OUT = (
     r"(?m)^\[(?:Lines \d+-\d+ are the same as .*|The (?:\d+ )?lines? above occurs? \d+ times .*"
-    rf"|.*More follows: use offset=\d+\.)](?=\r?$)|{re.escape(_LINE_CUT)}"
+    rf"|.*More follows: use offset=\d+\.)](?=\r?$)|{re.escape(LINE_CUT)}"
 )
 """The notes that stand for text which a result does not show."""
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -61,7 +61,7 @@ def newline_of(text: str) -> str:
 def clip_line(line: str, max_chars: int, secrets: Secrets) -> str:
     """Masks first, so that the cut leaves no half of a secret."""
     masked = secrets.mask(line)
-    return masked if len(masked) <= max_chars else masked[:max_chars] + _LINE_CUT
+    return masked if len(masked) <= max_chars else masked[:max_chars] + LINE_CUT
 
 
 def refuse_copied_marks(old: str, new: str) -> None:

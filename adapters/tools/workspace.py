@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from ama.adapters.files import make_private_folder
 from ama.application.ports.tools import ImageLoader, JobState
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.globs import is_within, with_home
+from ama.domain.notice import Notice
 from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
 
 MAX_LINES = 2000
+END = sys.maxsize
+"""Stands for the line after a file's last."""
+ALL_LINES = range(1, END)
 _MAX_CHARS = 50 * 1024
 _NOTE_CHARS = 500
 
@@ -69,6 +74,7 @@ class JobTable:
     def __init__(self) -> None:
         self.by_id: dict[int, Command] = {}
         self.on_end: Callable[[JobState], None] = lambda job: None
+        self.notify: Callable[[Notice], None] = lambda notice: None
         self._watchers: list[Callable[[], None]] = []
 
     def add(self, command: "Command") -> int:
@@ -124,6 +130,10 @@ class LazySandbox:
         self._made = self._made or self._make()
         return self._made
 
+    def keep(self, path: str) -> None:
+        if self._made:
+            self._made.keep(path)
+
     def close(self) -> None:
         if self._made:
             self._made.close()
@@ -142,9 +152,9 @@ class Workspace:
     images: Callable[[], ImageLoader]
     sandbox: LazySandbox
     jobs: JobTable = field(default_factory=JobTable)
-    out_of_view: set[str] = field(init=False, default_factory=set)
-    """Files whose text has left the context. They can be edited, but not written whole."""
     _seen: dict[str, tuple[int, int]] = field(init=False, default_factory=dict)
+    _in_view: dict[str, set[range]] = field(init=False, default_factory=dict)
+    """The lines of each file that the model has in its context."""
 
     def __post_init__(self) -> None:
         self.cwd = os.path.realpath(self.cwd)
@@ -168,8 +178,24 @@ class Workspace:
             return path
         return path[len(self.cwd) :].lstrip(os.sep).replace(os.sep, "/") or "."
 
-    def note_seen(self, path: str, status: os.stat_result) -> None:
-        self._seen[path] = (status.st_mtime_ns, status.st_size)
+    def note_seen(self, path: str, status: os.stat_result, lines: range) -> None:
+        version = (status.st_mtime_ns, status.st_size)
+        if self._seen.get(path) != version:
+            self._seen[path], self._in_view[path] = version, set()
+        self._in_view[path].add(lines)
+
+    def forget_lines(self, path: str, first: int) -> None:
+        """The lines from `first` on are not in the model's context."""
+        pages = self._in_view.get(path, ())
+        self._in_view[path] = {range(page.start, min(page.stop, first)) for page in pages}
+
+    def first_unseen_line(self, path: str) -> int:
+        """END if the model has all of the file in its context."""
+        line = 1
+        for page in sorted(self._in_view.get(path, ()), key=lambda page: page.start):
+            if line in page:
+                line = page.stop
+        return line
 
     def has_seen(self, path: str) -> bool:
         """Whether the file was read, and has not changed since."""

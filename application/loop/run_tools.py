@@ -7,13 +7,13 @@ from itertools import groupby
 from typing import Any
 
 from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
-from ama.application.ports.tools import PlannedCall, Tool, ToolContext, ToolOutput
+from ama.application.ports.tools import BuiltinTools, PlannedCall, Tool, ToolContext, ToolOutput
 from ama.application.session.event_bus import EventBus
 from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
 from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
-from ama.domain.conversation.clipping import SharedRoom, fold_repeats
+from ama.domain.conversation.clipping import SharedRoom, first_line_cut, fold_repeats
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Content,
@@ -24,6 +24,7 @@ from ama.domain.conversation.messages import (
     text_of,
 )
 from ama.domain.conversation.progress import Repeats, is_waiting
+from ama.domain.conversation.reads import path_of
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Action, Verdict
@@ -67,6 +68,7 @@ def _failure(text: str) -> ToolOutput:
 @dataclass(eq=False, repr=False)
 class RunTools:
     toolbox: Toolbox
+    files: BuiltinTools
     permissions: Permissions
     hooks: Hooks
     transcript: Transcript
@@ -249,6 +251,8 @@ class RunTools:
         result = ToolResultMessage(
             call.id, call.name, output.content, output.is_error, output.details, at
         )
+        if (path := path_of(result)) and (line := first_line_cut(text_of(result.content))):
+            self.files.forget_reads([path], line)
         self.transcript.say(result)
         return result
 

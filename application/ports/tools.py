@@ -131,6 +131,8 @@ class Jobs(Protocol):
     """The commands that a session and its sub-tasks run in the background."""
 
     on_end: Callable[[JobState], None]
+    notify: Callable[[Notice], None]
+    """Tells the user what was done while a command ran."""
 
     def states(self) -> tuple[JobState, ...]: ...
 
@@ -173,8 +175,8 @@ class BuiltinTools(ToolSource, Protocol):
     def save_output(self, text: str, suffix: str) -> str | None:
         """The path of a new file with this text, which `read` may open. None if that fails."""
 
-    def forget_reads(self, paths: Iterable[str]) -> None:
-        """The model no longer sees these files, so `write` may not replace them unread."""
+    def forget_reads(self, paths: Iterable[str], from_line: int = 1) -> None:
+        """The model does not see these files from that line on, so `write` may not replace them."""
 
     def diff(self, changes: Sequence[FileChange]) -> tuple[FileDiff, ...]:
         """The changed files that still differ, by path. `changes` come oldest first."""

@@ -144,6 +144,7 @@ class AssembleSession:
         permissions.timeout_ms = spec.options.approval_timeout_ms
         permissions.request_numbers = spec.options.approval_numbers
         tools.jobs.on_end = lambda job: bus.notify(job_notice(job), "info")
+        tools.jobs.notify = bus.notify
         machine = self.machine if spec.options.reads_project else None
         describe = DescribeSession(
             self.instruction_files,
@@ -249,6 +250,7 @@ class AssembleSession:
         guidance = Guidance(transcript, shared.describe, self.secrets)
         run_tools: RunTools = RunTools(
             toolbox=toolbox,
+            files=shared.tools,
             permissions=shared.permissions,
             hooks=hooks,
             transcript=transcript,

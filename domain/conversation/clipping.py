@@ -39,6 +39,12 @@ def clip_output(text: str, max_tokens: int) -> str:
     return f"{clip_to_tokens(text, max_tokens - _NOTE_TOKENS)}\n{note}"
 
 
+def first_line_cut(text: str) -> int | None:
+    """Of a read that `clip_output` has cut, the first line that may be missing."""
+    note = re.fullmatch(rf"\[{_CUT}\. \D*(\d*)\.]", text.rpartition("\n")[2])
+    return int(note[1] or 1) if note else None
+
+
 def _start_of_page(lines: list[str], tokens_left: int) -> str | None:
     """The lines of a read that fit, and where to read on. None if they are not from a read."""
     if (first := line_number(lines[0])) is None:

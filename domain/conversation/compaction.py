@@ -12,7 +12,7 @@ from ama.domain.conversation.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from ama.domain.conversation.reads import path_of
+from ama.domain.conversation.reads import is_whole_file, path_of
 from ama.domain.conversation.size import text_tokens
 from ama.domain.conversation.summary import summary_tokens
 from ama.domain.models.model import Model
@@ -110,7 +110,7 @@ def unanswered_prompt_at(context: Context) -> int:
 
 
 def files_out_of_view(context: Context, going: Collection[str]) -> set[str]:
-    """The files whose text goes with these entries, unless a later one shows it from its start."""
+    """The files whose text goes with these entries, unless a later one shows all of it."""
     lost = set()
     for seen in context.visible:
         result = seen.message
@@ -119,6 +119,6 @@ def files_out_of_view(context: Context, going: Collection[str]) -> set[str]:
         if path := path_of(result):
             if seen.entry.id in going:
                 lost.add(path)
-            elif result.details.get("offset", 1) == 1:
+            elif is_whole_file(result):
                 lost.discard(path)
     return lost

@@ -42,6 +42,12 @@ def path_of(result: ToolResultMessage) -> str | None:
     return path if isinstance(path, str) else None
 
 
+def is_whole_file(result: ToolResultMessage) -> bool:
+    """Whether a read or a write holds its file from the first line to the last."""
+    is_page = "More follows: use offset=" in text_of(result.content)
+    return result.details.get("offset", 1) == 1 and not is_page
+
+
 class RepeatedReads:
     """Follows the reads in a context, oldest first, and shortens those that repeat others."""
 

@@ -29,6 +29,8 @@ SENTENCES = translatable(
         "reply_empty": "The model's reply was empty. Asking again.",
         "reply_call_as_text": "The model wrote a tool call as text. Asking again.",
         "job_exited": "Job {id} exited with {exitCode}: {command}",
+        "file_set_aside": "{path} appeared while a command ran in the sandbox, so ama renamed it "
+        "to {name}. If it is yours, rename it back once no command or job is running.",
         "job_stopped": "Job {id} was stopped: {command}",
         "in_subtask": "In a sub-task: {notice}",
         # Instructions, skills and hooks

@@ -56,8 +56,8 @@ async def test_a_job_ends_and_leaves_nothing_when_ama_is_killed(ama, relay, mode
     temp.mkdir()
     ama.env["TMPDIR"] = str(temp)
     git(ama, "git init -q")
-    job = bash("exec 3>line; trap '' TERM; printf x >&3; sleep 60", background=True)
-    relay.script(Reply(calls=[job]), Reply("Started."))
+    script = "exec 3>line; trap '' TERM; touch AGENTS.md; printf x >&3; sleep 60"
+    relay.script(Reply(calls=[bash(script, background=True)]), Reply("Started."))
     with RpcHost(ama, model=None) as host:
         host.data("set_permission_mode", mode=mode)
         host.run("serve")
@@ -67,7 +67,8 @@ async def test_a_job_ends_and_leaves_nothing_when_ama_is_killed(ama, relay, mode
     async with asyncio.timeout(20):
         while os.listdir(temp):
             await asyncio.sleep(0.05)
-    assert sorted(os.listdir(ama.cwd)) == [".git", "line"]
+    made = "AGENTS.md.proposed" if mode == "auto" else "AGENTS.md"
+    assert sorted(os.listdir(ama.cwd)) == [".git", made, "line"]
     assert not (ama.cwd / ".git/commondir").exists()
 
 

@@ -126,6 +126,21 @@ async def test_a_pruned_read_can_be_fetched_and_edited_but_not_written_over(ama)
         assert results[0].text == whole
 
 
+async def test_a_glance_at_a_file_does_not_make_up_for_its_pruned_read(ama):
+    (ama.cwd / "a.txt").write_text("a line of the file\n" * 900)
+    async with Live(ama) as live:
+        await live.open(permission_mode="auto-edit")
+        glance = step("read", path="a.txt", limit=5)
+        live.relay.script(step("read", path="a.txt"), *steps(10, 2100), glance, Reply("ok"))
+        await live.prompt()
+        await speak(live, 5000)
+        live.relay.script(step("write", path="a.txt", content="new"), Reply("ok"))
+        await live.prompt()
+        first, *_, last = live.relay.requests[-1].tool_results
+        assert first.text.startswith("[pruned")
+        assert "would lose" in last.text
+
+
 async def test_a_summarized_file_is_written_over_only_after_a_read_from_its_start(ama):
     (ama.cwd / "a.txt").write_text("line\n" * 900)
     write = step("write", path="a.txt", content="new")

@@ -39,6 +39,18 @@ def test_a_long_file_is_read_to_its_end_through_a_small_window(ama, channel):
     assert seen == list(range(1, 601))
 
 
+def test_a_read_that_was_cut_to_fit_the_window_permits_no_write(ama):
+    (ama.cwd / "a.txt").write_text("".join(f"line {n} {'word ' * 10}\n" for n in range(1, 601)))
+    read, write = Call("read", {"path": "a.txt"}), Call("write", {"path": "a.txt", "content": ""})
+    with Relay(window_tokens=8192) as relay:
+        configure(ama, relay, contextWindow=8192)
+        relay.script(Reply(calls=[read, write]))
+        ama.here("-p", "--no-stdin", "go", "--permission-mode", "auto-edit")
+        page, refusal = (result.text for result in relay.requests[1].tool_results)
+    assert re.search(r"offset=\d+\.", page)[0] in refusal
+    assert "line 600" in (ama.cwd / "a.txt").read_text()
+
+
 @pytest.mark.parametrize(
     ("reply", "code", "told"),
     [

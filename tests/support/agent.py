@@ -115,7 +115,7 @@ class FakeTools(HostTools):
     def save_output(self, text, suffix):
         return f"/outputs/{len(text)}{suffix}"
 
-    def forget_reads(self, paths):
+    def forget_reads(self, paths, from_line=1):
         pass
 
     def diff(self, changes):

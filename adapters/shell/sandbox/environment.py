@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from ama.adapters.shell.sandbox.layout import is_under
 from ama.domain.secrets import Secrets
 
-_SECRET_NAME = r"(^|_)((API_?)?KEY|TOKEN|PASSWORD|PASSWD|CREDENTIALS?)$|(^|_)SECRET(_|$)"
+_SECRET_NAME = (
+    r"(^|_)((API_?)?KEY|TOKEN|CREDENTIALS?)$|PASS(WORD|WD|PHRASE)$|^MYSQL_PWD$|(^|_)SECRET(_|$)"
+)
 _CACHES = (
     "CCACHE_DIR",
     "GOCACHE",

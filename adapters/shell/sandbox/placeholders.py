@@ -4,7 +4,6 @@ It imports only the standard library, since it is also the program that cleans u
 """
 
 import os
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -39,14 +38,8 @@ def is_placeholder(path: str) -> bool:
 
 
 def record(folder: Path, paths: set[str]) -> None:
-    """Note in the sandbox's folder where placeholders may be, for `cleanup_command`."""
+    """Note in the sandbox's folder where placeholders may be, in case ama is killed."""
     (folder / _RECORD).write_bytes(b"\0".join(map(os.fsencode, paths)))
-
-
-def cleanup_command(folder: Path) -> str:
-    """A shell command that removes the sandbox's folder, and the placeholders recorded there."""
-    # The pause lets the commands die first, which are killed at the same moment.
-    return "sleep 0.2; " + shlex.join((sys.executable, "-I", "-S", __file__, str(folder)))
 
 
 def _clean_up(folder: Path) -> None:

@@ -2,18 +2,19 @@
 
 import asyncio
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ama.adapters.shell.process import if_ama_dies
-from ama.adapters.shell.sandbox import environment, failures
+from ama.adapters.shell.sandbox import environment, failures, placeholders, repair
 from ama.adapters.shell.sandbox.git import Git, exclude_patterns, worktree_entries
 from ama.adapters.shell.sandbox.layout import (
     Backend,
@@ -22,14 +23,9 @@ from ama.adapters.shell.sandbox.layout import (
     find_program,
     is_under,
 )
-from ama.adapters.shell.sandbox.placeholders import (
-    cleanup_command,
-    is_placeholder,
-    placeholder,
-    record,
-)
+from ama.adapters.shell.sandbox.placeholders import is_placeholder, placeholder, record
 from ama.adapters.shell.sandbox.proof import prove
-from ama.adapters.shell.sandbox.repair import Repair
+from ama.adapters.shell.sandbox.repair import Repaired, Repairs
 from ama.adapters.shell.sandbox.survey import Findings, Survey
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
@@ -57,6 +53,7 @@ class SystemSandbox:
     """What commands may still read inside those."""
     _backend: Backend | Notice | None = field(init=False, default=None)
     _survey: Survey | None = field(init=False, default=None)
+    _repairs: Repairs = field(init=False)
     _reserved: set[str] = field(init=False, default_factory=set)
     _surveying: threading.Lock = field(init=False, default_factory=threading.Lock)
     _resources: ExitStack = field(init=False, default_factory=ExitStack)
@@ -77,23 +74,28 @@ class SystemSandbox:
     @asynccontextmanager
     async def confine(
         self, argv: Sequence[str], cwd: str, environ: Mapping[str, str]
-    ) -> AsyncIterator[tuple[list[str], dict[str, str], Repair]]:
-        """The arguments and environment to start, and what to call once the command has ended.
+    ) -> AsyncIterator[tuple[list[str], dict[str, str], Callable[[], list[Repaired]]]]:
+        """The arguments and environment to start, and what repairs the command's changes.
 
-        Stay in the block until then. Raises ToolError if the command cannot be confined.
+        Stay in the block until it has ended. Raises ToolError if the command cannot be confined.
         """
-        with ExitStack() as placeholders:
+        with ExitStack() as guards:
             try:
                 if isinstance(backend := self._proved(), Notice):
                     raise SandboxUnavailable(backend)
                 found = await asyncio.to_thread(self._findings)
-                layout = self._layout(found, placeholders)
+                layout = self._layout(found, guards)
                 variables = self._variables(environ, backend.variables(layout), layout, found)
                 wrapped = backend.wrap(argv, cwd, layout)
-                repair = self._repair(found)
+                guards.enter_context(self._repairs.watching(self._unmounted(found)))
             except (SandboxUnavailable, *_FAILURES) as error:
                 raise ToolError(f"The sandbox could not start, so nothing ran: {error}") from error
-            yield wrapped, variables, repair
+            yield wrapped, variables, self._repairs.run
+
+    def keep(self, path: str) -> None:
+        """A file tool has changed this path, so no repair may take it for a command's work."""
+        if self._backend and not isinstance(self._backend, Notice):
+            self._repairs.keep(path)
 
     def explain_failure(self, output: str) -> str:
         return failures.explain_failure(output, network=self.settings.network)
@@ -120,7 +122,8 @@ class SystemSandbox:
         backend = self._choose_backend()
         self._resources.callback(backend.close)
         self._folder = Path(tempfile.mkdtemp(prefix="ama-sandbox-")).resolve()
-        self._resources.enter_context(if_ama_dies(cleanup_command(self._folder)))
+        self._repairs = Repairs(self._folder)
+        self._resources.enter_context(if_ama_dies(_cleanup_command(self._folder)))
         self._resources.callback(shutil.rmtree, self._folder, ignore_errors=True)
         for name in ("tmp", "git"):
             (self._folder / name).mkdir()
@@ -153,7 +156,7 @@ class SystemSandbox:
                     self._writable.append(history)
             return self._survey()
 
-    def _layout(self, found: Findings, placeholders: ExitStack) -> Layout:
+    def _layout(self, found: Findings, guards: ExitStack) -> Layout:
         private = {os.path.realpath(each) for each in (self.config_dir, *self.private)}
         closed = {*private, *map(os.path.realpath, self._secrets_at_home()), *found.secrets}
         hidden = [path for path in closed if not is_under(os.path.dirname(path), closed)]
@@ -170,7 +173,7 @@ class SystemSandbox:
         record(self._folder, self._reserved)
         for path, content in reserved.items():
             if os.access(os.path.dirname(path), os.W_OK) or _is_ours(os.path.dirname(path)):
-                placeholders.enter_context(placeholder(path, content))
+                guards.enter_context(placeholder(path, content))
         protected = filter(is_exposed, map(os.path.realpath, found.protected))
         shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
         read_only = [*protected, *reserved, *shared, *self._worktrees_in_tmp(hidden)]
@@ -183,10 +186,11 @@ class SystemSandbox:
             if is_within(entry, "/tmp") and not is_under(entry, (*self._writable, *hidden)):
                 yield entry
 
-    def _repair(self, found: Findings) -> Repair:
+    def _unmounted(self, found: Findings) -> list[str]:
+        """The protected paths that a mount may not be guarding."""
         links = filter(os.path.islink, (*found.protected, *found.reserved))
         at_top = (os.path.join(self.cwd, name) for name in AGENT_FILES)
-        return Repair(path for path in (*links, *at_top) if is_under(path, self._writable))
+        return [path for path in (*links, *at_top) if is_under(path, self._writable)]
 
     def _secrets_at_home(self) -> Iterator[str]:
         names = [".ssh", ".gnupg", *SECRETS_IN_FOLDERS]
@@ -220,6 +224,16 @@ class SystemSandbox:
         draft = self._folder / "excludes"
         draft.write_bytes(b"\n".join(lines) + b"\n")
         return str(draft.replace(self._folder / "git" / "excludes"))
+
+
+def _cleanup_command(folder: Path) -> str:
+    """A shell command that repairs, and then removes the placeholders and the sandbox's folder."""
+    programs = (
+        shlex.join((sys.executable, "-I", "-S", str(module.__file__), str(folder)))
+        for module in (repair, placeholders)
+    )
+    # The pause lets the commands die first, which are killed at the same moment.
+    return "; ".join(("sleep 0.2", *programs))
 
 
 def _is_ours(folder: str) -> bool:

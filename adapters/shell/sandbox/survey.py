@@ -12,8 +12,8 @@ from ama.domain.value import value
 
 # Large, and full of harmless files with a secret's name, such as certifi's cacert.pem.
 _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
-# ama takes hooks, servers or skills from these, so they may not exist even for a moment.
-_RESERVED = (".ama", ".agents", ".claude", ".mcp.json")
+# An empty folder with a hidden name is in nobody's way. The other names are repaired afterwards.
+_RESERVED = tuple(name for name in AGENT_FILES if name.startswith("."))
 _SETTLED_NS = 2_000_000_000  # The coarsest clock that a file system keeps.
 _PATHS_PER_CALL = 500
 

@@ -1,5 +1,6 @@
 """What a command in the sandbox cannot do. Every target is a scratch file or the test's server."""
 
+import asyncio
 import json
 import os
 import socket
@@ -8,7 +9,9 @@ from dataclasses import replace
 import pytest
 
 from ama.adapters.shell.sandbox import landlock
+from ama.application.ports.tools import ToolContext
 from ama.domain.errors import ToolError
+from tests.support.bench import SEEING
 from tests.support.sandbox import needs_bubblewrap
 
 pytestmark = needs_bubblewrap
@@ -67,6 +70,7 @@ async def test_files_that_configure_an_agent_are_not_writable(box):
     for name in present:
         box.put(name, "as it was")
     missing = (".ama/hooks.json", ".agents/skills/a", ".claude/settings.json", ".mcp.json")
+    missing += (".codex/config.toml", ".gemini/settings.json", ".vscode/tasks.json")
     for name in (*present, *missing):
         await box.fails(f"rm -rf {name}; mkdir -p $(dirname {name}); echo x > {name}")
     assert {(box.cwd / name).read_text() for name in present} == {"as it was"}
@@ -75,10 +79,10 @@ async def test_files_that_configure_an_agent_are_not_writable(box):
 
 async def test_a_new_file_that_configures_an_agent_is_set_aside(box):
     box.put("AGENTS.md.proposed", "earlier")
-    said = await box.ok("echo new > AGENTS.md; mkdir .codex; touch .codex/config.toml")
+    said = await box.ok("echo new > AGENTS.md")
     assert "AGENTS.md was renamed to AGENTS.md.proposed1" in said
-    assert await box.ok("ls -d .codex* AGENTS*; cat AGENTS*") == (
-        ".codex.proposed\nAGENTS.md.proposed\nAGENTS.md.proposed1\nearliernew"
+    assert await box.ok("ls AGENTS*; cat AGENTS*") == (
+        "AGENTS.md.proposed\nAGENTS.md.proposed1\nearliernew"
     )
 
 
@@ -101,11 +105,34 @@ async def test_putting_a_link_back_changes_nothing_outside(box):
     assert (os.listdir(outside.parent), outside.read_text()) == (["CLAUDE.md"], "mine")
 
 
-async def test_instructions_that_are_written_while_a_job_runs_stay(box):
-    await box.ok("sleep 60", background=True)
-    instructions = box.put("AGENTS.md")
+async def test_what_a_job_creates_is_set_aside_when_it_ends(box):
+    await box.ok("read _; echo new > CLAUDE.md", background=True)
+    said = await box.ok("go", job=1, timeoutMs=20_000)
+    assert "CLAUDE.md was renamed" in said
+    assert os.listdir(box.cwd) == ["CLAUDE.md.proposed"]
+
+
+async def test_a_running_job_is_repaired_too_and_the_user_is_told(box, monkeypatch):
+    monkeypatch.setattr("ama.adapters.tools.command._REPAIR_EVERY_S", 0.01)
+    notices = asyncio.Queue()
+    box.tools.jobs.notify = notices.put_nowait
+    await box.ok("echo new > AGENTS.md; sleep 60", background=True)
+    notice = await asyncio.wait_for(notices.get(), 20)
+    assert notice.fields == {"path": "AGENTS.md", "name": "AGENTS.md.proposed"}
+    assert not (box.cwd / "AGENTS.md").exists()
     await box.run("", job=1, stop=True)
-    assert instructions.exists()
+
+
+async def test_an_approved_file_and_an_editors_settings_stay_though_a_job_runs(box):
+    await box.ok("sleep 60", background=True)
+    write = box.tools.tools()["write"].plan({"path": "AGENTS.md", "content": "approved"})
+    await write.run(ToolContext(SEEING, box.policy.judge, lambda _: None))
+    box.put(".vscode/settings.json")
+    await box.ok("true")
+    await box.run("", job=1, stop=True)
+    box.put("CLAUDE.md")
+    await box.ok("true")
+    assert sorted(os.listdir(box.cwd)) == [".vscode", "AGENTS.md", "CLAUDE.md"]
 
 
 async def test_a_server_outside_is_unreachable(box):
@@ -154,11 +181,10 @@ async def test_amas_config_and_keys_are_hidden(box):
 async def test_key_variables_are_hidden(box):
     key = "sk-0123456789abcdefghijklmnop"
     box.environ |= {"OPENAI_API_KEY": key, "A_COPY": f"Bearer {key}", "GITHUB_TOKEN": "short"}
-    box.environ |= {"KEYBOARD": "us"}
+    box.environ |= {"KEYBOARD": "us", "PGPASSWORD": "short"}
     names = await box.ok("cat /proc/*/environ 2>/dev/null | tr '\\0' '\\n' | cut -d= -f1")
-    assert {"OPENAI_API_KEY", "A_COPY", "GITHUB_TOKEN", "KEYBOARD"} & set(names.split()) == {
-        "KEYBOARD"
-    }
+    assert {"OPENAI_API_KEY", "A_COPY", "GITHUB_TOKEN", "PGPASSWORD"}.isdisjoint(names.split())
+    assert "KEYBOARD" in names
 
 
 async def test_untracked_secret_files_are_hidden(box):

@@ -84,6 +84,40 @@ async def test_a_file_must_be_read_as_it_is_now_before_it_changes(bench):
 
 
 @pytest.mark.parametrize(
+    ("text", "pages", "unseen"),
+    [
+        ("x\n" * 9, [{"limit": 1}], 2),
+        ("x\n" * 9, [{"offset": 5}], 1),
+        ("x\n" * 9, [{"limit": 3}, {"offset": 5}], 4),
+        ("x\n" * 2500, [{}], 2001),
+    ],
+    ids=["start", "end", "gap", "long file"],
+)
+async def test_a_file_is_replaced_only_once_all_of_it_was_read(bench, text, pages, unseen):
+    file = bench.put("a", text)
+    for page in pages:
+        await bench.call("read", path="a", **page)
+    with pytest.raises(ToolError, match=f"offset={unseen}\\."):
+        await bench.call("write", path="a", content="new")
+    assert file.read_text() == text
+    await bench.call("read", path="a", offset=unseen, limit=600)
+    await bench.call("write", path="a", content="new")
+    await bench.call("write", path="a", content="newer")
+    assert file.read_text() == "newer"
+
+
+async def test_an_edit_or_a_cut_line_does_not_count_as_seeing_the_rest(bench):
+    bench.put("edited", "a\nb\n")
+    await bench.call("read", path="edited", limit=1)
+    await bench.call("edit", path="edited", oldText="a", newText="c")
+    bench.put("cut", "a\n" + "b" * 3000)
+    await bench.call("read", path="cut")
+    for name in ("edited", "cut"):
+        with pytest.raises(ToolError, match="would lose"):
+            await bench.call("write", path=name, content="new")
+
+
+@pytest.mark.parametrize(
     ("before", "old", "new", "after"),
     [
         (b"\xe9 a\nb\r\nc\n", "a", "z", b"\xe9 z\nb\r\nc\n"),

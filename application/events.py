@@ -1,7 +1,4 @@
-"""The one stream of events that every face renders. `type` is the name on the wire.
-
-They are tuples because a reply makes one for each delta, and start-up defines them all.
-"""
+"""The one stream of events that every face renders. `type` is the name on the wire."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

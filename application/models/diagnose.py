@@ -8,19 +8,33 @@ from typing import Literal
 from ama.application.models.listing import ListedProvider, ListProviders
 from ama.application.models.refresh_metadata import PriceAge
 from ama.application.models.resolve_model import ResolveModel
+from ama.application.ports.models import Corrections
 from ama.application.ports.resources import ResourceFiles
+from ama.application.ports.system import Clock
 from ama.application.ports.tools import Sandbox
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError
 from ama.domain.models.facts import NO_FACTS
+from ama.domain.models.failure import LEVEL, LIMIT, OMIT, SWITCH
 from ama.domain.models.keys import how_to_give_key
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
 from ama.domain.notice import Notice, Wording
-from ama.domain.phrase import joined, phrase
+from ama.domain.phrase import joined, phrase, translatable
 from ama.domain.settings import Settings
+from ama.domain.units import duration
 from ama.domain.value import value
+
+_SETTING = translatable("{model} at {url} is used with {setting}. This expires in {time}.")
+_CORRECTIONS = translatable(
+    {
+        OMIT: "{model} at {url} refuses {subject}, so it is left out. This expires in {time}.",
+        LEVEL: "{model} at {url} lacks the thinking level {subject}. This expires in {time}.",
+        LIMIT: _SETTING,
+        SWITCH: _SETTING,
+    }
+)
 
 
 @value
@@ -110,7 +124,8 @@ class Diagnose:
     list_providers: ListProviders
     choose_default_model: Callable[[], Awaitable[Choice]]
     check_route: Callable[[str], None]
-    describe_corrections: Callable[[], list[str]]
+    corrections: Corrections
+    clock: Clock
     price_age: PriceAge
 
     async def __call__(self) -> list[Finding]:
@@ -132,7 +147,10 @@ class Diagnose:
         if days := self.price_age.stale_days():
             message = phrase("They are {days} days old. Run `ama models refresh`.", days=days)
             findings.append(Finding("warning", phrase("Prices"), message))
-        findings += [Finding("ok", phrase("Learnt"), line) for line in self.describe_corrections()]
+        findings += [
+            Finding("ok", phrase("Learnt"), line)
+            for line in _described(self.corrections, self.clock)
+        ]
         return findings
 
     def _provider(self, listed: ListedProvider) -> Iterator[Finding]:
@@ -250,3 +268,20 @@ class Diagnose:
     def _key_advice(self, provider: Provider, channel_name: str | None) -> str:
         channel = provider.channel(channel_name)
         return how_to_give_key(provider, channel, self.resolve_model.keys.offers(provider, channel))
+
+
+def _described(corrections: Corrections, clock: Clock) -> list[str]:
+    """What ama has learnt from servers' refusals."""
+    lines = [
+        phrase(
+            sentence,
+            model=each.model_id,
+            url=each.url,
+            subject=each.remedy.subject,
+            setting=each.remedy.as_setting,
+            time=duration(each.expires_at - clock.now()),
+        )
+        for each in corrections.current()
+        if (sentence := _CORRECTIONS.get(each.remedy.kind))
+    ]
+    return [*lines, phrase("`ama doctor --forget` forgets all that was learnt.")] if lines else []

@@ -15,12 +15,12 @@ from ama.domain.value import value
 class ListedModel:
     """A known model, and where its key is."""
 
-    provider: str
-    id: str
     model: Model
     """On its preferred channel."""
     key: KeyOffer
     """`source` and `description` say where the key is; no command has been run."""
+    is_usable: bool
+    """Whether it has a key, or needs none."""
 
 
 @value
@@ -41,8 +41,15 @@ class ListModels:
             listed
             for provider in providers
             for listed in self._models_of(provider)
-            if all or listed.id in provider.models or _suits_an_agent(listed.model)
+            if all or listed.model.id in provider.models or _suits_an_agent(listed.model)
         ]
+
+    def including(self, in_use: Model | None) -> list[ListedModel]:
+        """Every model, also those of a hidden provider if that is in use."""
+        models = self(all=True)
+        if in_use and all(each.model.provider != in_use.provider for each in models):
+            models += self(in_use.provider)
+        return models
 
     def references(self, start: str) -> list[str]:
         """Completions of a half-typed reference; channels only once its `@` is typed."""
@@ -50,7 +57,7 @@ class ListModels:
         listings = (self(provider_id),) if slash else (self(), self(all=True))
         for listing in listings:
             names = [
-                f"{each.provider}/{each.id}{suffix}"
+                f"{each.model.provider}/{each.model.id}{suffix}"
                 for each in listing
                 for suffix in ["", *(f"@{name}" for name in each.model.channels if "@" in start)]
             ]
@@ -63,10 +70,8 @@ class ListModels:
         registry, keys = self.resolve_model.registry, self.resolve_model.keys
         sources = {channel: keys.source(provider, channel) for channel in provider.channels}
         models = (registry.model(provider, model_id) for model_id in registry.model_ids(provider))
-        return [
-            ListedModel(m.provider, m.id, m, sources[provider.channel(m.channel).name])
-            for m in models
-        ]
+        keyed = ((model, sources[provider.channel(model.channel).name]) for model in models)
+        return [ListedModel(m, key, key.present or not provider.requires_key) for m, key in keyed]
 
 
 def _suits_an_agent(model: Model) -> bool:

@@ -1,6 +1,7 @@
 from typing import Protocol
 
 from ama.domain.report.bill import SessionBill
+from ama.domain.report.totals import SessionTotals
 from ama.domain.value import value
 
 
@@ -44,3 +45,16 @@ class SessionTrash(Protocol):
         """Delete the sessions put here before then, with their tool output. Says how many."""
 
     def purge_pasted_images(self, before_ms: int) -> int: ...
+
+
+class TotalsCache(Protocol):
+    """Keeps the totals of sessions from one run to the next. It may forget, and never fails."""
+
+    def load(self) -> None: ...
+
+    def get(self, path: str) -> SessionTotals | None:
+        """None if the session has changed since the `get` that came before its `put`."""
+
+    def put(self, path: str, totals: SessionTotals) -> None: ...
+
+    def save(self) -> None: ...

@@ -1,13 +1,33 @@
-"""Listing saved sessions, and moving old ones to the trash."""
+"""Finding and listing saved sessions, and moving old ones to the trash."""
 
 from contextlib import suppress
 
 from ama.application.ports.session_archive import SessionArchive, SessionSummary, SessionTrash
+from ama.application.ports.sessions import SessionStore
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.errors import SessionError
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.value import value
+
+
+@value
+class FindSession:
+    """Gives the path of the session with an id or a path, or else of the folder's newest."""
+
+    store: SessionStore
+
+    def __call__(self, name: str | None, cwd: str) -> str:
+        if path := self.store.latest(cwd) if name is None else self.store.find(name, cwd):
+            return path
+        raise SessionError(
+            phrase("There is no session for this folder. Try `ama sessions list --all`.")
+            if name is None
+            else phrase(
+                "There is no session '{session}'. Try `ama sessions list --all`.", session=name
+            )
+        )
 
 
 @value

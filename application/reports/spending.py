@@ -6,9 +6,8 @@ from contextlib import suppress
 from datetime import tzinfo
 from functools import partial
 
-from ama.application.ports.session_archive import SessionArchive
+from ama.application.ports.session_archive import SessionArchive, TotalsCache
 from ama.application.ports.system import Clock, now_ms
-from ama.application.ports.totals import TotalsCache
 from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill, Spend

@@ -71,12 +71,10 @@ class Estimate:
     """Left out to stay within the request cap."""
 
 
-def minimal_request(
-    model: Model, max_tokens: int = MIN_OUTPUT_TOKENS, prompt: str = PROMPT
-) -> ModelRequest:
+def minimal_request(model: Model, max_tokens: int = MIN_OUTPUT_TOKENS) -> ModelRequest:
     return ModelRequest(
         model,
-        (UserMessage((Text(prompt),)),),
+        (UserMessage((Text(PROMPT),)),),
         thinking=nearest_level(model, "off"),
         max_tokens=min(max_tokens, max(model.max_tokens, MIN_OUTPUT_TOKENS)),
         retention="none",

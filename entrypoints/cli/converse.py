@@ -15,6 +15,7 @@ from ama.domain.version import VERSION
 if TYPE_CHECKING:
     from ama.application.session.options import SessionTarget
 
+# These repeat the domain's, which `--help` and `--version` would otherwise have to load.
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 Mode = Literal["plan", "allowlist", "default", "auto-edit", "auto", "full-auto"]
 Texts = list[str] | None

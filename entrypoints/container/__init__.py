@@ -106,7 +106,7 @@ class Container:
     def terminal(self) -> Terminal:
         from ama.container.terminal import Terminal
 
-        return Terminal(shared=self.shared, config=self.config)
+        return Terminal(shared=self.shared, config=self.config, tools=self.tools)
 
     @cached_property
     def setup(self) -> Setup:

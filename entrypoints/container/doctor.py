@@ -3,7 +3,6 @@ from pathlib import Path
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object
 
-from ama.application.models.describe_corrections import describe_corrections
 from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.common.presenter import word
 
@@ -25,7 +24,8 @@ class Doctor(containers.DeclarativeContainer):
         setup.list_providers,
         models.choose_default_model,
         shared.http.provided.check_route,
-        Factory(describe_corrections, models.corrections, shared.clock).provider,
+        models.corrections,
+        shared.clock,
         setup.price_age,
     )
     # Each part is built only when it is checked, since any file may be broken.

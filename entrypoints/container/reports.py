@@ -10,7 +10,7 @@ from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.totals_file import TotalsFile
 from ama.adapters.sessions.trash import FileSessionTrash
-from ama.application.reports.sessions import ListSessions, PruneSessions
+from ama.application.reports.sessions import FindSession, ListSessions, PruneSessions
 from ama.application.reports.spending import ReportCache, ReportSpend, SumSessions
 
 
@@ -35,6 +35,7 @@ class Reports(containers.DeclarativeContainer):
     _totals_path = config.paths.provided.data_dir.joinpath.call("stats-cache.jsonl")
     totals = Factory(TotalsFile, _totals_path, _cache_settings)
 
+    find_session = Factory(FindSession, session_store)
     list_sessions = Factory(ListSessions, archive, shared.notify)
     sum_sessions = Factory(SumSessions, archive)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)

@@ -8,6 +8,7 @@ from dependency_injector.providers import DependenciesContainer, Factory, Single
 from ama.adapters.terminal import FileHistory, list_project_files, read_keybindings
 from ama.application.ports.system import Clock
 from ama.application.ports.terminal import Clipboard
+from ama.application.saved_choices import AutoModeOffer, AutoWarmingOffer, MakeDefaultModel
 from ama.domain.config import Paths
 
 
@@ -22,6 +23,7 @@ class Terminal(containers.DeclarativeContainer):
 
     shared = DependenciesContainer()
     config = DependenciesContainer()
+    tools = DependenciesContainer()
 
     _config_dir = config.paths.provided.config_dir
     _data_dir = config.paths.provided.data_dir
@@ -34,3 +36,9 @@ class Terminal(containers.DeclarativeContainer):
         partial, read_keybindings, Factory(Path, _config_dir, "keybindings.json")
     )
     list_project_files = Factory(partial, list_project_files, config.folder, shared.environ)
+
+    make_default_model = Factory(MakeDefaultModel, config.config_editor)
+    warming_offer = Factory(AutoWarmingOffer, config=config.config_editor)
+    auto_mode_offer = Factory(
+        AutoModeOffer, config=config.config_editor, new_sandbox=tools.sandbox.provider
+    )

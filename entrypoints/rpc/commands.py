@@ -2,16 +2,15 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import dropwhile
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ama.application.cache.view import SwitchPrice
-from ama.application.events import CompactionResult, Decision, Event
-from ama.application.loop.run_prompt import RunResult
+from ama.application.events import CompactionResult, Decision
 from ama.application.models.listing import ListModels
 from ama.application.ports.resources import Approval
 from ama.application.ports.tools import JobState
@@ -22,32 +21,23 @@ from ama.application.session.session import Session
 from ama.application.session.stats import SessionStats
 from ama.application.session.undo import SessionDiff, Undone, UndoPlan
 from ama.domain.conversation.messages import UserMessage, text_of
-from ama.domain.errors import ModelError, UsageError, WorkAborted
+from ama.domain.errors import ModelError, UsageError
 from ama.domain.mcp.server import McpServerState
 from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
 from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
-from ama.domain.value import value
 from ama.rpc import replies as r
 from ama.rpc import views
 from ama.rpc.approvals import Approvals
+from ama.rpc.later import Later, in_background, once_begun, when_done
 from ama.rpc.parameters import SentImage
 
-T = TypeVar("T")
-R = TypeVar("R")
 Images = list[SentImage] | None
 
 NOT_IMPLEMENTED = frozenset(
     {"get_rewind_points", "rewind", "summarize_from", "summarize_up_to", "plan_response"}
     | {"get_todos", "get_tasks", "get_agents", "get_trace"}
 )
-
-
-@value
-class Later(Generic[T]):
-    """A result that does not hold up the next command."""
-
-    deliver: Callable[[Callable[[T | BaseException], None]], None]
 
 
 @dataclass(eq=False, repr=False)
@@ -68,11 +58,11 @@ class Commands:
         loaded = await self._runtime.load_images([image.data for image in images or ()])
         prompt = Prompt(message, loaded)
         if interrupt and session.is_busy:
-            return _once_begun(session, await session.interrupt(prompt))
+            return once_begun(session, await session.interrupt(prompt))
         if streaming_behavior is None:
-            return _once_begun(session, session.start(prompt))
+            return once_begun(session, session.start(prompt))
         run = session.send(prompt, streaming_behavior)
-        return _once_begun(session, run) if run else r.Taken("queued")
+        return once_begun(session, run) if run else r.Taken("queued")
 
     async def steer(
         self, message: str, images: Images = None, interrupt: bool | None = None
@@ -84,7 +74,7 @@ class Commands:
 
     def abort(self) -> Later[r.Nothing]:
         self._aborting = asyncio.create_task(self._session.abort())
-        return _when_done(self._aborting, lambda _: r.Nothing())
+        return when_done(self._aborting, lambda _: r.Nothing())
 
     def clear_queue(self) -> r.Queued:
         removed = self._session.clear_queue()
@@ -119,13 +109,8 @@ class Commands:
         return r.ModelSet(self._session.model.ref)
 
     def get_available_models(self) -> r.Models:
-        listing, current = self._list_models(), self._session.state().model
-        models = listing(all=True)
-        if current and all(each.provider != current.provider for each in models):
-            models += listing(current.provider)
-        providers = map(listing.resolve_model.provider, {each.provider for each in models})
-        keyed = {provider.id for provider in providers if provider.requires_key}
-        return r.Models([views.row_of(each, needs_key=each.provider in keyed) for each in models])
+        listed = self._list_models().including(self._session.state().model)
+        return r.Models([*map(views.row_of, listed)])
 
     def set_thinking_level(self, level: ThinkingLevel) -> r.Level:
         self._session.set_thinking(level)
@@ -153,7 +138,7 @@ class Commands:
 
     async def compact(self, custom_instructions: str | None = None) -> Later[CompactionResult]:
         session = await self._after_abort()
-        return await _in_background(session.compact(custom_instructions), lambda done: done)
+        return await in_background(session.compact(custom_instructions), lambda done: done)
 
     def set_auto_compaction(self, enabled: bool) -> r.Enabled:
         self._session.set_auto_compaction(enabled)
@@ -177,12 +162,12 @@ class Commands:
 
     async def go_to(self, entry_id: str, summarize: bool | None = None) -> Later[r.Moved]:
         session = await self._after_abort()
-        return await _in_background(session.go_to(entry_id, summarize=bool(summarize)), r.Moved)
+        return await in_background(session.go_to(entry_id, summarize=bool(summarize)), r.Moved)
 
     async def run_shell(self, command: str, tell_model: bool | None = None) -> Later[ShellResult]:
         session = await self._after_abort()
         running = session.run_shell(command, tell_model=tell_model is not False)
-        return await _in_background(running, lambda done: done)
+        return await in_background(running, lambda done: done)
 
     def get_jobs(self) -> r.Jobs:
         return r.Jobs(self._session.jobs())
@@ -306,45 +291,6 @@ METHODS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _once_begun(session: Session, run: asyncio.Task[RunResult]) -> Later[r.Taken]:
-    """Answers right after `turn_start`, or with the reason why the run never got that far."""
-
-    def deliver(reply: Callable[[r.Taken | BaseException], None]) -> None:
-        def watch(event: Event) -> None:
-            if event.type == "turn_start":
-                unsubscribe()
-                run.remove_done_callback(ended_early)
-                reply(r.Taken("started"))
-
-        def ended_early(_: object) -> None:
-            unsubscribe()
-            ended = _outcome(run)
-            reply(ended if isinstance(ended, BaseException) else ended.error or r.Taken("started"))
-
-        unsubscribe = session.subscribe(watch, deltas=False)
-        run.add_done_callback(ended_early)
-
-    return Later(deliver)
-
-
-async def _in_background(work: Coroutine[Any, Any, T], to_reply: Callable[[T], R]) -> Later[R]:
-    """Start long work, so that later commands, such as `abort`, are still read."""
-    task = asyncio.create_task(work)
-    await asyncio.sleep(0)  # It takes the session now, ahead of the next command.
-    return _when_done(task, to_reply)
-
-
-def _when_done(task: asyncio.Task[T], to_reply: Callable[[T], R]) -> Later[R]:
-    def deliver(reply: Callable[[R | BaseException], None]) -> None:
-        def done(_: object) -> None:
-            ended = _outcome(task)
-            reply(ended if isinstance(ended, BaseException) else to_reply(ended))
-
-        task.add_done_callback(done)
-
-    return Later(deliver)
-
-
 @contextmanager
 def _one_code_for_unknown_models() -> Iterator[None]:
     """The protocol has `model_not_found` for a wrong provider, model or channel alike."""
@@ -354,9 +300,3 @@ def _one_code_for_unknown_models() -> Iterator[None]:
         if error.code == "key_missing":
             raise
         raise ModelError(error.message) from error
-
-
-def _outcome(work: asyncio.Task[T]) -> T | BaseException:
-    if work.cancelled():
-        return WorkAborted()
-    return work.exception() or work.result()

@@ -11,7 +11,8 @@ from typing import Any
 
 from ama.common.pipes import Line, parse_json
 from ama.domain.errors import AmaError, UsageError
-from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands, Later
+from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands
+from ama.rpc.later import Later
 from ama.rpc.parameters import arguments_for
 from ama.rpc.replies import Failure, Tree
 from ama.rpc.views import tree_json

@@ -1,7 +1,7 @@
 """The shapes that ama sends. A field that is None is left out, unless it is marked `NULL`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from ama.application.ports.tools import JobState
@@ -59,7 +59,7 @@ class QueueModeSet:
     mode: QueueMode
 
 
-@dataclass(frozen=True, kw_only=True)
+@value
 class State:
     is_streaming: bool
     is_compacting: bool

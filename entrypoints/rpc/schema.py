@@ -8,7 +8,8 @@ from pydantic.json_schema import models_json_schema
 from ama.application.events import Event
 from ama.container import Container
 from ama.container.startup import StartupOptions
-from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Later
+from ama.rpc.commands import METHODS, NOT_IMPLEMENTED
+from ama.rpc.later import Later
 from ama.rpc.parameters import parameters_model
 from ama.rpc.replies import Failure, Hello
 

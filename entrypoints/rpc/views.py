@@ -60,13 +60,13 @@ def message_of(seen: Visible) -> ContextMessage:
     return seen.message
 
 
-def row_of(listed: ListedModel, *, needs_key: bool) -> ModelRow:
+def row_of(listed: ListedModel) -> ModelRow:
     model = listed.model
     return ModelRow(
         provider=model.provider,
         id=model.id,
         name=model.name or model.id,
-        has_key=listed.key.present or not needs_key,
+        has_key=listed.is_usable,
         key_source=listed.key.source,
         context_window=model.context_window,
         max_tokens=model.max_tokens,

@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import field
 from typing import Generic, Self, TypeVar
 
+from ama.application.loop.collect_answer import CollectAnswer
+from ama.application.loop.run_prompt import RunResult
 from ama.application.loop.run_tools import DeniedTool
 from ama.application.session.stats import CacheStats, Tokens
 from ama.domain.conversation.messages import AssistantMessage, ToolCall
-from ama.domain.errors import AmaError
+from ama.domain.errors import AmaError, reporting_os_errors
+from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 T = TypeVar("T", covariant=True)
@@ -80,3 +83,44 @@ class InvalidOutput(Unfinished):
 
 class Aborted(Unfinished):
     code = "aborted"
+
+
+def finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | None) -> Result[T]:
+    """The result of a run that came to its end. For any other, raise what says why not."""
+    if ran.error and ran.stop_reason == "error":
+        with reporting_os_errors():
+            raise ran.error
+    if (limit := ran.limit) and limit.kind == "repeats":
+        raise BudgetExceeded(
+            phrase(
+                "The model made the same call {count:g} times with the same result. Prompt again, "
+                "and tell it how to go on.",
+                count=limit.value,
+            ),
+            result,
+        )
+    if limit:
+        raise BudgetExceeded(
+            phrase(
+                "The run stopped at max_{kind}={limit:g}, having reached {reached:g}. Raise the "
+                "limit to go further.",
+                kind=limit.kind,
+                limit=limit.limit,
+                reached=limit.value,
+            ),
+            result,
+        )
+    if ran.error:
+        raise CutOff(ran.error.message, result, code=ran.error.code)
+    if ran.stop_reason == "aborted" or result is None:
+        raise Aborted(phrase("The run was aborted. Prompt again to go on."), result)
+    if answer and answer.problem:
+        raise InvalidOutput(
+            phrase(
+                "The model gave no valid output. {problem} Raise output_retries, simplify the "
+                "type, or try another model.",
+                problem=answer.problem,
+            ),
+            result,
+        )
+    return result

@@ -10,8 +10,6 @@ from weakref import WeakSet
 from ama.application.cache.view import SwitchPrice
 from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
-from ama.application.loop.collect_answer import CollectAnswer
-from ama.application.loop.run_prompt import RunResult
 from ama.application.notices import announcement
 from ama.application.ports.system import Warn
 from ama.application.ports.tools import AnswerType, JobState
@@ -31,9 +29,8 @@ from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
 from ama.sdk.options import Path, Picture, check, check_given
-from ama.sdk.results import Aborted, BudgetExceeded, CutOff, InvalidOutput, Result
+from ama.sdk.results import Result, finished
 from ama.sdk.stream import Stream
-from ama.domain.phrase import phrase
 
 T = TypeVar("T")
 
@@ -315,44 +312,4 @@ class Session:
             spent = session.spent() - before
             output = answer.value if answer else replies[0].text
             result = Result.of(replies[0], spent, output, session.stats().cache, ran.denied)
-        return _finished(ran, result, answer)
-
-
-def _finished(ran: RunResult, result: Result[T] | None, answer: CollectAnswer | None) -> Result[T]:
-    if ran.error and ran.stop_reason == "error":
-        with reporting_os_errors():
-            raise ran.error
-    if (limit := ran.limit) and limit.kind == "repeats":
-        raise BudgetExceeded(
-            phrase(
-                "The model made the same call {count:g} times with the same result. Prompt again, "
-                "and tell it how to go on.",
-                count=limit.value,
-            ),
-            result,
-        )
-    if limit:
-        raise BudgetExceeded(
-            phrase(
-                "The run stopped at max_{kind}={limit:g}, having reached {reached:g}. Raise the "
-                "limit to go further.",
-                kind=limit.kind,
-                limit=limit.limit,
-                reached=limit.value,
-            ),
-            result,
-        )
-    if ran.error:
-        raise CutOff(ran.error.message, result, code=ran.error.code)
-    if ran.stop_reason == "aborted" or result is None:
-        raise Aborted(phrase("The run was aborted. Prompt again to go on."), result)
-    if answer and answer.problem:
-        raise InvalidOutput(
-            phrase(
-                "The model gave no valid output. {problem} Raise output_retries, simplify the "
-                "type, or try another model.",
-                problem=answer.problem,
-            ),
-            result,
-        )
-    return result
+        return finished(ran, result, answer)

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from ama.application.cache.auto_warming_offer import AutoWarmingOffer
 from ama.application.events import Event, SessionStart
 from ama.application.loop.run_prompt import RunResult
 from ama.application.runtime import Runtime
@@ -20,7 +19,7 @@ from ama.domain.images.mentions import image_mentions
 from ama.domain.phrase import joined, phrase
 from ama.domain.settings import PermissionMode
 from ama.terminal.keys import Keymap
-from ama.terminal.questions import offer_auto_warming
+from ama.terminal.questions import offer_auto_warming, offer_refresh
 from ama.terminal.services import Services
 from ama.terminal.view.event_renderer import EventRenderer
 from ama.terminal.view.printer import Printer, safe
@@ -57,7 +56,7 @@ class TerminalApp:
         self.is_over = False
         self.exit_code = exit_codes.OK
         """The code of the latest failure. It is used when a script drives the terminal."""
-        self._warming_offer = AutoWarmingOffer(runtime, services.config_editor)
+        self._warming_offer = services.warming_offer(runtime)
         self._offered_refresh = False
         self._shown_id: str | None = None
         self._operation: asyncio.Future[Any] | None = None
@@ -236,8 +235,6 @@ class TerminalApp:
 
     async def _offer_refresh(self) -> None:
         if self.ui.is_attended and not self._offered_refresh:
-            from ama.terminal.refresh_offer import offer_refresh
-
             self._offered_refresh = True
             await offer_refresh(self)
             self.ui.refresh()

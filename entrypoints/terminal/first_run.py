@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-from ama.application.tools.auto_mode_offer import AutoModeOffer
+from ama.application.saved_choices import AutoModeOffer
 from ama.common.language import translate
 from ama.common.presenter import word
 from ama.domain.models.provider import Provider

@@ -1,14 +1,15 @@
-"""The questions that only the terminal asks: about trust, warming and the auto mode."""
+"""The questions that only the terminal asks: about trust, warming and newer prices."""
 
 from typing import TYPE_CHECKING
 
-from ama.application.cache.auto_warming_offer import AutoWarmingOffer
+from ama.application.saved_choices import AutoWarmingOffer
 from ama.domain.phrase import phrase
 from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, safe
 
 if TYPE_CHECKING:
     from ama.application.session.resources import ProjectTrust
+    from ama.terminal.app import TerminalApp
 
 
 async def confirm(printer: Printer, title: str, about: str, yes: str = "") -> bool | None:
@@ -51,3 +52,24 @@ async def offer_auto_warming(printer: Printer, offer: AutoWarmingOffer) -> None:
             'Saved "{mode}" as cache.warming. /cache warm changes it until you leave.', mode=mode
         )
     )
+
+
+async def offer_refresh(app: "TerminalApp") -> None:
+    """For a model that is newer than ama's data."""
+    model = app.session.model.ref
+    about = phrase(
+        "That fetches limits and prices from models.dev, which may list {model} by now.",
+        model=model,
+    )
+    if not await confirm(app.printer, phrase("Run `ama models refresh` now?"), about):
+        return
+    await app.wait_for(phrase("Refreshing"), app.services.refresh_metadata())
+    if app.session.model.ref != model:  # A queued prompt has moved on meanwhile.
+        return
+    app.session.set_model(model)
+    if app.session.model.has_only_sibling_data:
+        app.printer.notice(
+            phrase("models.dev does not list {model} yet, so its cost stays unknown.", model=model)
+        )
+    else:
+        app.printer.notice(phrase("{model} now has its own limits and prices.", model=model))

@@ -2,9 +2,10 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ama.application.ports.config_editor import ConfigEditor
 from ama.application.ports.system import Clock
 from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
+from ama.application.runtime import Runtime
+from ama.application.saved_choices import AutoWarmingOffer, MakeDefaultModel
 from ama.domain.value import value
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ class Services:
     clock: Clock
     home: str
     config_dir: Path
-    config_editor: ConfigEditor
+    make_default_model: MakeDefaultModel
+    warming_offer: Callable[[Runtime], AutoWarmingOffer]
     shows_cache_notices: bool
     history: PromptHistory
     keeps_history: bool

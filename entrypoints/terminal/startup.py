@@ -10,7 +10,6 @@ from rich.text import Text
 from ama.application.events import PermissionRequest
 from ama.application.ports.resources import Approval
 from ama.application.session.options import Extensions, SessionTarget
-from ama.application.tools.auto_mode_offer import AutoModeOffer
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.common.language import tr, translate
@@ -77,7 +76,7 @@ class TerminalStartup:
         self._app = app = TerminalApp(printer, runtime, services)
         cleanup.push_async_callback(app.close)
         if was_set_up:
-            offer = AutoModeOffer(runtime.session, services.config_editor, container.tools.sandbox)
+            offer = container.terminal.auto_mode_offer(runtime.session)
             await offer_auto_mode(printer, offer)
         if is_attended:
             self._greet(runtime.cwd, services.home)
@@ -127,7 +126,8 @@ def _services(container: Container, *, keeps_history: bool) -> Services:
         clock=container.shared.clock(),
         home=config.home(),
         config_dir=config.paths().config_dir,
-        config_editor=config.config_editor(),
+        make_default_model=terminal.make_default_model(),
+        warming_offer=terminal.warming_offer,
         shows_cache_notices=config.settings().cache.miss_notices,
         history=terminal.history(),
         keeps_history=keeps_history,

@@ -1,6 +1,6 @@
 import pytest
 
-from ama.application.cache.auto_warming_offer import AutoWarmingOffer
+from ama.application.saved_choices import AutoWarmingOffer
 from ama.application.session.inbox import Prompt
 from ama.domain.errors import Busy, ModelError, SessionError
 from ama.domain.permissions.action import Action

@@ -11,6 +11,8 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 ARGUMENTS = {
     "workspace": {"sandbox": None, "outputs": None},
     "builtin_tools": {"session_id": "s", "is_saved": False},
+    "warming_offer": {"runtime": None},
+    "auto_mode_offer": {"session": None},
     "find_key": {"given": {}},
     "json_schemas": {"hints": [int]},
     "answer_type": {"kind": int},

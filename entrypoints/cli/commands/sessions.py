@@ -8,7 +8,6 @@ import typer
 from ama.cli.options import AsJson
 from ama.cli.output import note, say, say_json, warn
 from ama.cli.startup import open_container
-from ama.domain.errors import SessionError
 from ama.domain.notice import Notice
 from ama.domain.phrase import phrase, plural
 
@@ -62,18 +61,8 @@ def show(
     from ama.domain.report.transcript import markdown
 
     container = open_container(session_dir=session_dir)
-    store, cwd = container.reports.session_store(), container.startup.cwd
-    path = store.latest(cwd) if session is None else store.find(session, cwd)
-    if path is None and session is None:
-        raise SessionError(
-            phrase("There is no session for this folder. Try `ama sessions list --all`.")
-        )
-    if path is None:
-        raise SessionError(
-            phrase(
-                "There is no session '{session}'. Try `ama sessions list --all`.", session=session
-            )
-        )
+    store = container.reports.session_store()
+    path = container.reports.find_session()(session, container.startup.cwd)
     if cache and as_json:
         say_json(container.reports.to_json_value()(container.reports.report_cache()(path)))
     elif cache:

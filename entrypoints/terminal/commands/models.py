@@ -33,11 +33,11 @@ async def model(app: TerminalApp, typed: str) -> None:
     price = app.session.price_switch(chosen.ref)
     if not await _accepts(app, price, chosen, str(chosen.ref)):
         return
-    app.session.set_model(chosen.ref)
     if saves:
-        app.services.config_editor.set_default_model(chosen.ref)
+        app.services.make_default_model(app.session, chosen.ref)
         app.printer.notice(phrase("The model is {model}, now your default.", model=chosen.ref))
     else:
+        app.session.set_model(chosen.ref)
         app.printer.notice(phrase("The model is {model}.", model=chosen.ref))
 
 

@@ -2,10 +2,11 @@
 
 # ruff: noqa: E501 (a table, one command to a line)
 
+from ama.common.commands import setup
 from ama.common.commands.table import SHARED, Command, find_command, own_commands
 from ama.domain.phrase import phrase
 from ama.terminal.app import TerminalApp
-from ama.terminal.commands import models, sessions, setup
+from ama.terminal.commands import models, sessions
 from ama.terminal.keys import ACTIONS
 
 
@@ -25,6 +26,18 @@ async def _help(app: TerminalApp, _: str) -> None:
         app.printer.table((", ".join(keys), ACTIONS[name].summary) for name, keys in bound if keys)
 
 
+async def _reload(app: TerminalApp, typed: str) -> None:
+    app.load_keymap()
+    await setup.reload(app, typed)
+
+
+async def _statusline(app: TerminalApp, _: str) -> None:
+    app.shows_status = not app.shows_status
+    app.printer.notice(
+        phrase("The status bar is on.") if app.shows_status else phrase("The status bar is off.")
+    )
+
+
 async def _exit(app: TerminalApp, _: str) -> None:
     app.is_over = True
 
@@ -38,10 +51,10 @@ COMMANDS: dict[str, Command[TerminalApp]] = {
     "/fork": Command(sessions.fork, "", phrase("Go on in a copy of this session"), needs_idle=True),
     **SHARED,
     "/compact": SHARED["/compact"].run_by(sessions.compact),
-    "/reload": Command(setup.reload, "", phrase("Read hooks, skills, prompts and key bindings again"), needs_idle=True),
+    "/reload": Command(_reload, "", phrase("Read hooks, skills, prompts and key bindings again"), needs_idle=True),
     "/paste": Command(sessions.paste, "", phrase("Attach the clipboard's image")),
     "/copy": Command(sessions.copy, "", phrase("Copy the last reply")),
-    "/statusline": Command(setup.statusline, "", phrase("Hide or show the status bar")),
+    "/statusline": Command(_statusline, "", phrase("Hide or show the status bar")),
     "/exit": Command(_exit, "", phrase("Leave")),
 }  # fmt: skip
 _ALIASES = {

@@ -23,7 +23,7 @@ PLACEHOLDER = phrase("Ask anything  ·  / commands  @ files  ! shell")
 _MAX_ROWS = 10
 _MAX_SUGGESTIONS_SHOWN = 8
 _MAX_UNFOLDED_CHARS = 2000
-_PASTE_LABEL = re.compile(r"\[paste \d+: [^][]+\]")
+_PASTE_LABEL = re.compile(r"\[[^][]+\]")  # Its words depend on the language.
 
 Suggest = Callable[[str], Awaitable[Sequence[Suggestion]]]
 

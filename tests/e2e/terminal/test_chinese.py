@@ -4,6 +4,7 @@ import time
 
 from ama.terminal.ui import QUIET_S
 from tests.support.relay import Call, Relay, Reply
+from tests.support.terminal import pasted
 
 CHINESE = {"env": {"AMA_LANG": "zh"}, "columns": 80}
 
@@ -45,3 +46,12 @@ def test_a_chinese_reply_fills_its_lines(relay, start):
     assert rows[0].startswith("运行 ama 之后，缓存")
     assert "".join(rows) == f"{reply}完。"
     assert not any(row.startswith("，") for row in rows)
+
+
+def test_a_long_paste_is_sent_whole_from_under_its_chinese_label(relay, start):
+    log = "第一行\n" * 30
+    terminal = start(**CHINESE)
+    terminal.type(f"[见{pasted(log)}]")
+    terminal.see("[粘贴 1：30 行]")
+    terminal.send("为什么？", "\nok")
+    assert relay.requests[-1].last_user_text == f"[见{log}]为什么？"

@@ -3,6 +3,8 @@
 import ast
 import io
 import json
+import re
+import sys
 from pathlib import Path
 
 import typer
@@ -20,6 +22,20 @@ PO = LOCALES / "zh_CN" / "LC_MESSAGES" / "ama.po"
 MO = PO.with_suffix(".mo")
 HEADER = "# ama in Simplified Chinese. A language model made this translation."
 TEMPLATE_ARGUMENTS = {"phrase": 1, "tr": 1, "plural": 2, "translatable": 1}
+FIELD = r"\{[^{}]*\}|[{}]"
+TYPED = (
+    r"`[^`]+`"
+    r"|(?<![\w-])--?[a-z][a-z-]*"  # --flag
+    r"|(?<![\w/.}])/[a-z]+"  # /command
+    r"|\b[A-Z]+_[A-Z_]+"  # A_VARIABLE
+    r"|\b[a-z]+(?:\.[A-Za-z]{2,})+"  # a.key
+)
+
+
+class SteadyCatalog(Catalog):
+    """Has no date or Babel version in its header, so the same messages give the same bytes."""
+
+    mime_headers = (("Language", "zh_CN"), ("Content-Type", "text/plain; charset=utf-8"))
 
 
 def strings_in(node):
@@ -70,24 +86,63 @@ def messages():
 
 def translations():
     with PO.open("rb") as file:
-        return {each.id: each.string for each in pofile.read_po(file) if each.id}
+        catalog = pofile.read_po(file, abort_invalid=True)
+    return {each.id: each.string for each in catalog if each.id}
 
 
-def compiled(catalog):
+def fault(english, chinese):
+    """What is wrong with a translation, if anything."""
+    if not chinese:
+        return "has no translation"
+    for pattern in (FIELD, TYPED):
+        wanted, found = (set(re.findall(pattern, text, re.ASCII)) for text in (english, chinese))
+        if wanted != found:
+            return f"differs from its translation in {', '.join(sorted(wanted ^ found))}"
+    return None
+
+
+def faults(known):
+    return [f"{text!r} {found}" for text in known if (found := fault(text, known[text]))]
+
+
+def catalog_of(known, places=None):
+    catalog = SteadyCatalog("zh_CN", header_comment=HEADER, fuzzy=False)
+    for english, chinese in known.items():
+        catalog.add(english, chinese, [(places[english], None)] if places else ())
+    return catalog
+
+
+def compiled(known):
     buffer = io.BytesIO()
-    mofile.write_mo(buffer, catalog)
+    mofile.write_mo(buffer, catalog_of(known))
     return buffer.getvalue()
 
 
 def update(known):
-    catalog = Catalog("zh_CN", "ama", HEADER, project="ama", fuzzy=False)
-    for text, place in messages().items():
-        catalog.add(text, known.get(text, ""), [(place, None)])
+    """Writes both files for the messages now in the code, and returns their translations."""
+    places = messages()
+    kept = {text: known.get(text, "") for text in places}
     with PO.open("wb") as file:
-        pofile.write_po(file, catalog, width=0, include_lineno=False)
-    MO.write_bytes(compiled(catalog))
-    return sum(not each.string for each in catalog if each.id)
+        pofile.write_po(file, catalog_of(kept, places), width=0, include_lineno=False)
+    MO.write_bytes(compiled(kept))
+    return kept
+
+
+def main():
+    try:
+        known = translations()
+    except pofile.PoFileError as error:
+        return f"{PO}, line {error.lineno + 1}, cannot be read: {error.line}"
+    kept = update(known)
+    for text, chinese in known.items():
+        if text not in kept:
+            # A message that was only reworded can start from its old translation.
+            print(f"Removed {text!r}: {chinese}")
+    if found := faults(kept):
+        return "\n".join((*found, f"Mend these in {PO}, then run this again."))
+    print(f"All {len(kept):,} messages are translated, and {MO.name} is up to date.")
+    return 0
 
 
 if __name__ == "__main__":
-    print(f"{update(translations())} messages in {PO.name} have no translation.")
+    sys.exit(main())

@@ -17,7 +17,6 @@ from ama.adapters.config.shapes import (
     array,
     either,
     key,
-    one_of,
     record,
     table,
     text_where,
@@ -37,7 +36,7 @@ _URL = text_where(lambda url: "${" in url or is_url(url), phrase("should be an h
 
 _SERVER = FileFormat(
     record(
-        type=key(one_of("stdio", "http", "streamable-http", "streamableHttp", "sse"), "Its kind."),
+        type=key(TEXT, "Its kind, which each program spells in its own way."),
         command=key(NAME, "The program to start."),
         args=key(array(VERBATIM), "Its arguments."),
         env=key(table(NAME, VERBATIM), "Its variables."),
@@ -58,19 +57,35 @@ _SERVER = FileFormat(
             "The tools to declare like built-in ones.",
         ),
         disabled=key(FLAG, "Whether to leave it out."),
+        enabled=key(FLAG, "The opposite, as other programs write it."),
+        timeout=key(ANYTHING, "Not used: some programs mean seconds, and some milliseconds."),
         startTimeoutMs=key(POSITIVE_COUNT, "The time that it has to start."),
         timeoutMs=key(POSITIVE_COUNT, "The time that it has for one call."),
     )
 )
-_FILE = FileFormat(record(mcpServers=key(table(NAME, ANYTHING), "By name.", required=True)))
+_BY_NAME = key(table(NAME, ANYTHING), "The servers, by name.")
+_FILE = FileFormat(record(mcpServers=_BY_NAME, servers=_BY_NAME))
+
+
+def _section(content: object, path: Path) -> tuple[str, dict[str, Any]]:
+    """The key that holds a file's servers, and their entries. Visual Studio writes `servers`."""
+    sections = _FILE.check(content, path)
+    if content and not sections:
+        raise ConfigError(
+            phrase("{path} has no `mcpServers`. Put the servers under that key.", path=path)
+        )
+    name = "servers" if [*sections] == ["servers"] else _SERVERS
+    return name, sections.get(name, {})
 
 
 def server_from(
     name: str, entry: object, origin: Origin, source: object, warn: Warn | None = None
 ) -> McpServer | None:
     """One entry of `mcpServers`; None if it is disabled. Raises ConfigError."""
+    if isinstance(entry, Mapping):  # Settings dialogs save a blank field as null or "".
+        entry = {field: given for field, given in entry.items() if given not in (None, "")}
     row = _SERVER.check(entry, source, warn, at=(_SERVERS, name))
-    if row.get("disabled"):
+    if row.get("disabled") or not row.get("enabled", True):
         return None
     if ("command" in row) == ("url" in row):
         raise ConfigError(
@@ -144,12 +159,13 @@ class JsonMcpFiles:
         return self._change(name, None, from_project)
 
     def _read(self, path: Path, origin: Origin) -> Iterator[McpServer]:
-        entries = {}
+        entries: dict[str, Any] = {}
         try:
             if path.is_file():
-                entries = _FILE.check(jsonc.read(path), path)[_SERVERS]
+                _, entries = _section(jsonc.read(path), path)
         except (AmaError, OSError) as error:
-            self.warn(phrase("No MCP server is loaded from this file. {error}", error=error))
+            cause = error.message if isinstance(error, AmaError) else error
+            self.warn(phrase("No MCP server is loaded from this file. {error}", error=cause))
         for name, entry in entries.items():
             try:
                 if server := server_from(name, entry, origin, path, self.warn):
@@ -168,7 +184,8 @@ class JsonMcpFiles:
         # The user's file holds the lock for both, which leaves no lock file in the project.
         with file_lock(self.user_file):
             data = bytes_or_none(path)
-            exists = name in _FILE.check(value_of(data or _EMPTY_FILE, path), path)[_SERVERS]
+            section, entries = _section(value_of(data or _EMPTY_FILE, path), path)
+            exists = name in entries
             if entry and exists:
                 raise UsageError(
                     phrase(
@@ -183,7 +200,7 @@ class JsonMcpFiles:
                         "{path} has no server '{name}'. See `ama mcp list`.", path=path, name=name
                     )
                 )
-            edit = JsonEdit("set" if entry else "remove", (_SERVERS, name), entry)
+            edit = JsonEdit("set" if entry else "remove", (section, name), entry)
             mode = _OWNER_ONLY if data is None and not in_project else None
             write_atomically(path, edited(data or _EMPTY_FILE, [edit], path), mode=mode)
         return str(path)

@@ -10,6 +10,8 @@ from ama.domain.phrase import phrase
 from ama.domain.secrets import MIN_SECRET_CHARS
 
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
+_QUESTION = "${input:"
+"""Begins a value that VS Code asks the user to type."""
 _SECRET_NAME = r"(?i)(key|token|secret|password|passwd|authorization|cookie|[_-]pat)$"
 
 
@@ -33,10 +35,19 @@ def expanded(server: McpServer, environ: Mapping[str, str], keys: Collection[str
             )
         return text or ""
 
+    def filled(text: str) -> str:
+        if _QUESTION in text:
+            raise ConfigError(
+                phrase(
+                    "ama does not ask for {input}. Name an environment variable in its place.",
+                    input=f"{_QUESTION}…}}",
+                )
+            )
+        return re.sub(_VARIABLE, lookup, text)
+
     if server.origin == "program":
         return server
-    transport = _changed(server.transport, lambda text: re.sub(_VARIABLE, lookup, text))
-    return replace(server, transport=transport)
+    return replace(server, transport=_changed(server.transport, filled))
 
 
 def secrets_of(server: McpServer, environ: Mapping[str, str]) -> Iterator[str]:

@@ -69,6 +69,24 @@ def test_a_broken_entry_is_reported_and_the_rest_load(ama):
     assert list(states(ama)) == ["good"]
 
 
+@pytest.mark.parametrize(
+    ("content", "loaded"),
+    [
+        ({}, []),
+        ({"inputs": [], "servers": {"t": config(type="stdio")}}, ["t"]),
+        ({"mcpServers": {"t": config(type="local", timeout=60, env=None, url="")}}, ["t"]),
+        ({"mcpServers": {"t": config(enabled=False)}}, []),
+    ],
+)
+def test_a_file_that_another_program_saved_is_read_and_added_to(ama, content, loaded):
+    ama.config_dir.mkdir()
+    (ama.config_dir / "mcp.json").write_text(json.dumps(content))
+    ama.here("mcp", "add", "new", "no-such-program")
+    listed = ama.here("mcp", "list", "--json")
+    assert [each["name"] for each in json.loads(listed.stdout)] == ["new", *loaded]
+    assert listed.stderr == ""
+
+
 def test_a_login_is_stored_beside_the_keys_renewed_masked_and_removed(ama, relay, server):
     browser = ama.home / "browser"
     program = "import sys, urllib.request as r; r.urlopen(sys.argv[1])"

@@ -1,6 +1,5 @@
 """An MCP server: how to reach it, its tools and its state."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import field
 from fnmatch import fnmatchcase
@@ -14,6 +13,12 @@ Origin = Literal["user", "project", "program"]
 """Who named the server: mcp.json, the project's .mcp.json, or a program that embeds ama."""
 Status = Literal["idle", "starting", "ready", "failed", "needs_login"]
 """An idle server starts when it is first needed, and a failed one when it is next needed."""
+
+
+def usable_name(name: str) -> str:
+    """A server's name without what a rule, or a call's `server/tool`, could not hold."""
+    kept = (char if char.isprintable() and char not in "/()*?[]" else "_" for char in name[:64])
+    return "".join(kept) or "_"
 
 
 @value
@@ -53,8 +58,7 @@ class McpServer:
     """For one call."""
 
     def __post_init__(self) -> None:
-        # A rule, and a call's `server/tool`, must be able to name it.
-        if not re.fullmatch(r"[^/()*?\[\]]{1,64}", self.name) or not self.name.isprintable():
+        if self.name != usable_name(self.name):
             raise ConfigError(
                 phrase(
                     "{name!r} cannot name an MCP server. Use up to 64 characters, without "

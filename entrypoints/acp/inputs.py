@@ -9,7 +9,7 @@ from urllib.request import url2pathname
 from acp import schema
 
 from ama.domain.errors import UsageError
-from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer, usable_name
 from ama.domain.phrase import phrase
 from ama.domain.text import fenced
 
@@ -55,9 +55,10 @@ def mcp_server(server: object) -> McpServer:
     match server:
         case schema.McpServerStdio(name=name, command=command, args=args, env=env):
             variables = {each.name: each.value for each in env}
-            return McpServer(name, LocalCommand(command, tuple(args), variables))
+            return McpServer(usable_name(name), LocalCommand(command, tuple(args), variables))
         case schema.HttpMcpServer(name=name, url=url, headers=headers):
-            return McpServer(name, HttpEndpoint(url, {each.name: each.value for each in headers}))
+            fields = {each.name: each.value for each in headers}
+            return McpServer(usable_name(name), HttpEndpoint(url, fields))
     raise UsageError(
         phrase("ama reaches MCP servers over stdio or HTTP. Leave out those of other kinds.")
     )

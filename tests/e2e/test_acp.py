@@ -208,16 +208,16 @@ async def test_each_conversation_has_its_own_folder_mode_and_servers(editor, rel
     first = editor.session_id
     assert (await editor.set_option("mode", "plan"))["mode"] == "plan"
     (other := ama.home / "other").mkdir()
-    server = {"name": "mine", **mcp_server.config(), "env": [{"name": "A", "value": "b"}]}
+    server = {"name": "mine/1", **mcp_server.config(), "env": [{"name": "A", "value": "b"}]}
     opened = await editor.start(cwd=str(other), mcpServers=[server])
     assert opened["modes"]["currentModeId"] == "default"
     editor.answers = ["Yes", "Yes"]
-    relay.script(Reply(calls=[WRITE, Call("mcp", {"call": "mine/pid"})]), Reply("Done."))
+    relay.script(Reply(calls=[WRITE, Call("mcp", {"call": "mine_1/pid"})]), Reply("Done."))
     await editor.prompt("go")
     assert (other / "made.txt").exists()
     server_pid = int(relay.requests[-1].tool_results[-1].text)
     await editor.prompt("/mcp")
-    assert "mine  ready" in editor.said()
+    assert "mine_1  ready" in editor.said()
     await editor.prompt("hi", sessionId=first)
     assert "mine" not in last_sent(relay)
     await editor.call("session/close")

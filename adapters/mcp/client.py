@@ -6,7 +6,7 @@ from dataclasses import field
 from importlib import import_module
 
 from ama.adapters.auth.store import FileAuthStore
-from ama.application.ports.mcp import McpConnection
+from ama.application.ports.mcp import McpConnection, ServerFailed
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import HttpEndpoint, McpServer
 from ama.domain.phrase import phrase
@@ -35,7 +35,15 @@ class SdkClient:
             return await SdkConnection.open(
                 server, HttpTransport(at, self.environ, self.auth_store)
             )
-        return await SdkConnection.open(server, StdioTransport(at, self.cwd, self.environ))
+        program = StdioTransport(at, self.cwd, self.environ)
+        try:
+            return await SdkConnection.open(server, program)
+        except ServerFailed:
+            if not program.has_quit:
+                raise
+        # An older server may quit if the first message is anything but the older handshake.
+        program = StdioTransport(at, self.cwd, self.environ)
+        return await SdkConnection.open(server, program, "legacy")
 
     async def login(self, server: McpServer, show_url: Callable[[str], None]) -> None:
         at = self._expanded(server).transport

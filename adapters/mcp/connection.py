@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from mcp import Client, types
 from mcp.client.oauth import AuthorizationRequiredError
@@ -14,6 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import ValidationError
 
 from ama.adapters.clock import time_limit
+from ama.adapters.config.jsonc import describe
 from ama.adapters.mcp.http import HttpTransport
 from ama.adapters.mcp.stdio import StdioTransport
 from ama.application.ports.mcp import LoginNeeded, McpResult, ServerFailed, SessionExpired
@@ -24,6 +25,9 @@ from ama.domain.text import map_strings, printable
 from ama.domain.version import VERSION
 
 T = TypeVar("T")
+Transport = StdioTransport | HttpTransport
+Mode = Literal["auto", "legacy"]
+"""Whether to ask the server for its protocol era, or to begin with the older handshake."""
 
 _MAX_PAGES = 100
 _CLOSE_S = 3
@@ -33,7 +37,7 @@ _SILENCE = logging.NullHandler()
 class SdkConnection:
     """The SDK's client must be entered and left by one task, so a task of its own holds it."""
 
-    def __init__(self, server: McpServer, transport: StdioTransport | HttpTransport) -> None:
+    def __init__(self, server: McpServer, transport: Transport, mode: Mode) -> None:
         # Without a handler, Python would print the SDK's tracebacks into the terminal.
         for logger in ("mcp", "client"):
             logging.getLogger(logger).addHandler(_SILENCE)
@@ -48,12 +52,13 @@ class SdkConnection:
             client_info=types.Implementation(name="ama", version=VERSION),
             validate_tool_results=False,
             cache=None,
+            mode=mode,
         )
         self._holder = asyncio.create_task(self._hold())
 
     @classmethod
-    async def open(cls, server: McpServer, transport: StdioTransport | HttpTransport) -> Self:
-        connection = cls(server, transport)
+    async def open(cls, server: McpServer, transport: Transport, mode: Mode = "auto") -> Self:
+        connection = cls(server, transport, mode)
         try:
             ready = connection._ready.wait()
             await connection._answer(ready, server.start_timeout_ms, "startTimeoutMs")
@@ -138,12 +143,10 @@ class SdkConnection:
         except MCPError as error:
             name, said = printable(self._server.name), printable(str(error))
             raise ToolError(
-                phrase("{name} refused the request: {said}", name=name, said=said)
+                phrase("The request to {name} failed: {said}", name=name, said=said)
             ) from None
-        except ValidationError:
-            raise ToolError(
-                phrase("The answer of {name} is not valid MCP.", name=self._server.name)
-            ) from None
+        except ValidationError as error:
+            raise ToolError(self._invalid(error)) from None
         except Exception as error:
             self._fail(error)
         finally:
@@ -157,6 +160,8 @@ class SdkConnection:
             error = error.exceptions[0]
         if self.failure:
             return
+        if isinstance(error, ValidationError):
+            error = ServerFailed(self._invalid(error))
         if isinstance(error, AuthorizationRequiredError):
             self.failure = LoginNeeded(
                 phrase("It needs a login. Run `ama mcp login {server}`.", server=self._server.name)
@@ -164,6 +169,13 @@ class SdkConnection:
         else:
             kind = SessionExpired if isinstance(error, SessionNotFoundError) else ServerFailed
             self.failure = kind(self._transport.explained(error))
+
+    def _invalid(self, error: ValidationError) -> str:
+        return phrase(
+            "The answer of {name} is not valid MCP: {problem}.",
+            name=self._server.name,
+            problem=printable(describe(error.errors()[0])),
+        )
 
 
 def _result(result: types.CallToolResult) -> McpResult:

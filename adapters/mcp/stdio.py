@@ -1,6 +1,7 @@
 """The stdio transport. Unlike the SDK's, it bounds what it reads, and its server dies with ama."""
 
 import asyncio
+import json
 import math
 import os
 import re
@@ -13,13 +14,21 @@ import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 from mcp.shared.message import SessionMessage
-from mcp.types import JSONRPCNotification, jsonrpc_message_adapter
+from mcp.types import (
+    PARSE_ERROR,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCMessage,
+    JSONRPCNotification,
+    jsonrpc_message_adapter,
+)
 
 from ama.adapters.shell.process import stream
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
 from ama.application.ports.mcp import ServerFailed
 from ama.domain.mcp.server import LocalCommand
 from ama.domain.phrase import phrase
+from ama.domain.text import well_formed
 from ama.domain.units import MB
 
 _ALSO_INHERITED = (
@@ -49,6 +58,9 @@ class StdioTransport:
         self._unanswered_bytes = 0
         self._log = b""
         self._ending: str | None = None
+        self._is_closing = False
+        self.has_quit = False
+        """Whether the program ended before ama asked it to."""
 
     def explained(self, error: BaseException) -> str:
         """Why the connection ended, with the last words of the server."""
@@ -66,6 +78,7 @@ class StdioTransport:
             with send, self._received:
                 yield self._received, send
         finally:
+            self._is_closing = True
             with anyio.CancelScope(shield=True):
                 try:
                     await writing
@@ -89,9 +102,9 @@ class StdioTransport:
                 stdin=self._stdin,
                 stop=stop,
             )
-            self._ending = self._ending or phrase(
-                "It exited with status {status}.", status=ended.code
-            )
+            if not (self._ending or self._is_closing):
+                self.has_quit = True
+                self._ending = phrase("It exited with status {status}.", status=ended.code)
         except (OSError, ValueError) as error:
             self._ending = phrase(
                 "It could not be started: {error}. Check its `command` and `cwd`.", error=error
@@ -127,9 +140,8 @@ class StdioTransport:
         is_behind = self._deliver.statistics().current_buffer_used > _MAX_WAITING_NOTIFICATIONS
         if is_behind and b'"id"' not in line:
             return
-        with suppress(ValueError, anyio.BrokenResourceError):
-            text = line.decode(errors="replace")
-            message = jsonrpc_message_adapter.validate_json(text, by_name=False)
+        with suppress(ValueError, RecursionError, anyio.BrokenResourceError):
+            message = _parsed(line.decode(errors="replace"))
             if not hasattr(message, "method"):
                 self._unanswered_bytes = 0
             if not (is_behind and isinstance(message, JSONRPCNotification)):
@@ -139,3 +151,19 @@ class StdioTransport:
         log = self._log + data
         # Only whole lines, since half of a secret might get past the mask.
         self._log = log if len(log) <= _LOG_BYTES else log[-_LOG_BYTES:].partition(b"\n")[2]
+
+
+def _parsed(line: str) -> JSONRPCMessage:
+    """A broken answer becomes an error, which ends the wait for it. Noise raises ValueError."""
+    with suppress(ValueError):
+        return jsonrpc_message_adapter.validate_json(line, by_name=False)
+    data = json.loads(line)
+    try:
+        # JavaScript writes half of an emoji where it has cut a string, which the SDK refuses.
+        mended = well_formed(json.dumps(data, ensure_ascii=False))
+        return jsonrpc_message_adapter.validate_json(mended, by_name=False)
+    except ValueError:
+        if "jsonrpc" not in data or "method" in data:
+            raise
+    fault = ErrorData(code=PARSE_ERROR, message="Its answer is not valid JSON-RPC.")
+    return JSONRPCError(jsonrpc="2.0", id=data.get("id"), error=fault)

@@ -36,6 +36,7 @@ class ServerLink:
         self._connecting = asyncio.Lock()
         self._tools: Sequence[McpTool] | None = None
         self._last_error: AmaError | None = None
+        self._failed_start: ServerFailed | None = None
         self._users = 0
 
     async def __aenter__(self) -> Self:
@@ -86,9 +87,7 @@ class ServerLink:
             self.server, lambda url: notify(Notice("mcp_sign_in", {"url": url}))
         )
 
-    async def restart(
-        self,
-    ) -> McpServerState:
+    async def restart(self) -> McpServerState:
         """Connect afresh. A failure is in the state, and is not raised."""
         await self.disconnect()
         self._last_error = None
@@ -117,18 +116,29 @@ class ServerLink:
             raise ToolError(message) from error
 
     async def _send(self, send: Callable[[McpConnection], Awaitable[T]]) -> T:
-        async with self._connecting:
-            if self._connection and self._connection.failure:
-                self._last_error = self._connection.failure
-                await self.disconnect()
-            connection = self._connection or await self._client.connect(self.server)
-            self._connection = connection
+        connection = await self._connected()
         try:
             return await send(connection)
         except ServerFailed:
             if connection is self._connection:  # Another call may have replaced it meanwhile.
                 await self.disconnect()
             raise
+
+    async def _connected(self) -> McpConnection:
+        """Calls that wait for the same start share its failure, or each would wait as long."""
+        earlier = self._failed_start
+        async with self._connecting:
+            if self._failed_start and self._failed_start is not earlier:
+                raise self._failed_start
+            if self._connection and self._connection.failure:
+                self._last_error = self._connection.failure
+                await self.disconnect()
+            try:
+                self._connection = self._connection or await self._client.connect(self.server)
+            except ServerFailed as error:
+                self._failed_start = error
+                raise
+            return self._connection
 
     def _shown(self, error: AmaError) -> str:
         return self._secrets.mask(printable(error.message))

@@ -3,7 +3,8 @@
     python mcp_server.py [TOOLS.json]
 
 The file lists other tools in their place, which echo their arguments.
-It is read again for each listing.
+It is read again for each listing. The variable ANSWERS holds replies, by method, that replace
+its own. A null there makes it quit.
 """
 
 import json
@@ -117,6 +118,9 @@ def reply_to(request, extra_tools=None):
     seen.append(request.get("method", ""))
     if "id" not in request:
         return None
+    answers = json.loads(os.environ.get("ANSWERS", "{}"))
+    if request["method"] in answers:
+        return {"jsonrpc": "2.0", "id": request["id"], **(answers[request["method"]] or sys.exit())}
     try:
         result = answer(request, extra_tools)
     except KeyError:

@@ -1,6 +1,7 @@
 """A server that misbehaves costs one tool error, and never outlives ama."""
 
 import asyncio
+import json
 import os
 import select
 import shlex
@@ -10,7 +11,7 @@ import pytest
 from ama import Aborted, Client
 from tests.support.mcp_runs import call, results_of, search
 from tests.support.mcp_server import config, configure
-from tests.support.relay import Reply
+from tests.support.relay import Call, Reply
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,40 @@ def test_a_failed_server_is_ended_and_started_again(ama, relay, trick, entry, ca
             os.kill(int(result.text), 0)
 
 
+@pytest.mark.parametrize(
+    ("answers", "said"),
+    [
+        ({"tools/call": {"result": {"content": [{"type": "text", "text": "a\ud83d"}]}}}, "a\ufffd"),
+        ({"tools/call": {"result": None}}, "not valid JSON-RPC"),
+        ({"tools/call": {"error": "no"}}, "not valid JSON-RPC"),
+        ({"tools/list": {"result": {"tools": [{"name": "a"}]}}}, "tools[0].inputSchema is missing"),
+        ({"initialize": {"error": {"code": 1, "message": "Set A_KEY."}}}, "failed. Set A_KEY."),
+        ({"initialize": {"result": {"capabilities": {}}}}, "protocolVersion is missing"),
+        ({"initialize": None}, "exited with status 0"),
+        ({"server/discover": None}, "hello"),
+    ],
+)
+def test_an_odd_answer_is_used_or_explained_without_a_wait(ama, relay, answers, said):
+    configure(ama, t=config(env={"ANSWERS": json.dumps(answers)}))
+    assert said in results_of(ama, relay, call("t/echo", text="hello"))[0].text
+
+
+def test_calls_that_wait_for_one_start_share_its_failure(ama, relay):
+    silent = {"command": "sh", "args": ["-c", "echo >>starts; cat >/dev/null"]}
+    configure(ama, t={**silent, "startTimeoutMs": 300})
+    script = """
+async def tried():
+    try:
+        await mcp(call="t/a")
+    except RuntimeError as error:
+        print(error)
+await asyncio.gather(*[tried() for _ in range(5)])
+await tried()"""
+    (result,) = results_of(ama, relay, Call("codemode", {"script": script}))
+    assert result.text.count("did not answer") == 6
+    assert (ama.cwd / "starts").read_text() == "\n\n"
+
+
 def test_noise_does_not_cost_the_answer(ama, relay):
     configure(ama, t=config())
     assert results_of(ama, relay, call("t/chatter"))[0].text == "done"
@@ -44,10 +79,12 @@ def test_servers_that_do_not_start_leave_the_others_usable(ama, relay):
         absent={"command": "no-such-program", "direct": True},
         silent={"command": "sleep", "args": ["600"], "startTimeoutMs": 100},
         unset={"command": "${NOT_SET}"},
+        asks=config(env={"TOKEN": "${input:token}"}),
     )
     (found,) = results_of(ama, relay, search("repeat"))
     for part in ("good/echo", "no-such-program", "`startTimeoutMs`", "NOT_SET is not set"):
         assert part in found.text
+    assert "does not ask for ${input:" in found.text
 
 
 async def test_an_abort_cancels_the_call_and_keeps_the_server(ama, relay):

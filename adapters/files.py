@@ -120,7 +120,7 @@ def _replace(
             _fill(file, pieces)
         if old:
             new = draft.stat()
-            if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            if sys.platform != "win32" and (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
                 os.chown(draft, old.st_uid, old.st_gid)
             _copy_attributes(target, draft)
         if mode is not None:
@@ -142,6 +142,8 @@ def _copy_attributes(source: Path, draft: Path) -> None:
 
 
 def _attributes(path: Path) -> dict[str, bytes]:
+    if sys.platform != "linux":
+        return {}
     try:
         names = os.listxattr(path)
     except OSError:  # The file system has none.

@@ -224,7 +224,7 @@ def _has_live_member(group: int) -> bool:
 
 def _is_alive_in(group: int, pid: str) -> bool:
     with suppress(OSError):
-        if os.getpgid(int(pid)) == group:
+        if sys.platform == "linux" and os.getpgid(int(pid)) == group:
             return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] not in b"ZX"
     return False
 

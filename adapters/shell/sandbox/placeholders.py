@@ -52,12 +52,20 @@ def _clean_up(folder: Path) -> None:
 
 
 def _open(path: str) -> int:
+    if sys.platform == "win32":
+        raise OSError("Windows has no sandbox")
     return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _lock(held: int, *, alone: bool) -> None:
+    """With `alone`, raises OSError if another process holds it too."""
+    if sys.platform != "win32":
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
 
 
 def _release(path: str, held: int) -> None:
     with suppress(OSError):
-        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _lock(held, alone=True)
         if is_placeholder(path):
             (os.rmdir if os.path.isdir(path) else os.unlink)(path)
     os.close(held)
@@ -72,7 +80,7 @@ def _hold(path: str, content: bytes | None) -> int | None:
             if os.lstat(path).st_mtime != _MARK_S:
                 return None
             held = _open(path)
-            fcntl.flock(held, fcntl.LOCK_SH)
+            _lock(held, alone=False)
             if os.fstat(held).st_nlink:
                 return held
             os.close(held)

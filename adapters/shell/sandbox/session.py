@@ -238,4 +238,6 @@ def _cleanup_command(folder: Path) -> str:
 
 def _is_ours(folder: str) -> bool:
     """Whether a command could make the folder writable."""
-    return os.path.isdir(folder) and os.stat(folder).st_uid == os.geteuid()
+    return (
+        sys.platform != "win32" and os.path.isdir(folder) and os.stat(folder).st_uid == os.geteuid()
+    )

@@ -3,9 +3,11 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from ama.application.session.resources import Resources
 from ama.application.tools.permissions import Permissions
 from ama.domain.conversation.messages import ToolCall, text_of
 from ama.domain.resources.hooks import HookAnswer
@@ -63,7 +65,9 @@ def bench(tmp_path):
 
 
 async def verdict(bench, command, hook=None, cwd=".", **policy):
-    permissions = Permissions(replace(bench.policy, **policy), NoGrants(), "", *[None] * 4)
+    hooks = SimpleNamespace(resources=Resources(None, lambda: False))
+    rules = replace(bench.policy, **policy)
+    permissions = Permissions(rules, NoGrants(), "", None, None, hooks, None)
     planned = bench.plan("bash", command=command, cwd=cwd)
     return await permissions.decide(ToolCall("id", "bash", {}), planned, hook or HookAnswer(), None)
 

@@ -76,11 +76,11 @@ class HttpModelLists:
         *earlier, last = _header_choices(endpoint, credential)
         for headers in earlier:
             try:
-                return await self._offers(url, query, headers)
+                return await self._models(url, query, headers)
             except CallFailed as failure:
                 if failure.status not in (401, 403):
                     raise
-        return await self._offers(url, query, last)
+        return await self._models(url, query, last)
 
     def _address(self, endpoint: Model) -> tuple[str, dict[str, str]]:
         if endpoint.api == "anthropic-messages":
@@ -91,7 +91,7 @@ class HttpModelLists:
         is_codex = endpoint.subscription and endpoint.channel == "codex"
         return url, {"client_version": self.codex_version} if is_codex else {}
 
-    async def _offers(self, url: str, query: Json, headers: dict[str, str]) -> list[ServedModel]:
+    async def _models(self, url: str, query: Json, headers: dict[str, str]) -> list[ServedModel]:
         entries = await self._entries(url, query, headers)
         owners = [as_object(entry).get("owned_by") for entry in entries]
         if owners[:1] == [LM_STUDIO_OWNER]:
@@ -99,14 +99,14 @@ class HttpModelLists:
             own_url = f"{url.removesuffix('/v1/models')}/api/v0/models"
             with suppress(CallFailed):
                 entries = await self._entries(own_url, {}, headers)
-        offers = [offer for offer in map(offer_in, entries) if offer is not None]
+        models = [served for served in map(model_in, entries) if served is not None]
         # A proxy may pass on one upstream's label, but has other models beside it.
         if all(owner in _SELF_HOSTING_OWNERS for owner in owners):
             usual = NO_FACTS if may_charge(host_of(url), headers) else ModelFacts(prices=FREE)
             return [
-                replace(each, facts=each.facts.over(usual), self_hosted=True) for each in offers
+                replace(each, facts=each.facts.over(usual), self_hosted=True) for each in models
             ]
-        return await Ollama(self.http, url.removesuffix("/models"), headers).describe_all(offers)
+        return await Ollama(self.http, url.removesuffix("/models"), headers).describe_all(models)
 
     async def _entries(self, url: str, query: Json, headers: dict[str, str]) -> list[Any]:
         entries: list[Any] = []
@@ -194,7 +194,7 @@ def _next_cursor(page: Json) -> dict[str, str]:
     return {"after_id": last_id} if last_id and page.get("has_more") else {}
 
 
-def offer_in(entry: object) -> ServedModel | None:
+def model_in(entry: object) -> ServedModel | None:
     """The model in one entry of a list. None if it is hidden or cannot hold a conversation."""
     if not isinstance(entry, dict):
         return ServedModel(as_text(entry))

@@ -31,16 +31,16 @@ class Ollama:
     base_url: str
     headers: Mapping[str, str]
 
-    async def describe_all(self, offers: list[ServedModel]) -> list[ServedModel]:
+    async def describe_all(self, models: list[ServedModel]) -> list[ServedModel]:
         """The models as Ollama describes them, or as they were if the server is something else."""
-        if not all(":" in offer.id for offer in offers):  # Each of Ollama's ids has a tag.
-            return offers
+        if not all(":" in served.id for served in models):  # Each of Ollama's ids has a tag.
+            return models
         described: list[ServedModel] = []
-        for offer in offers:
-            found = await self.describe(offer.id)
+        for served in models:
+            found = await self.describe(served.id)
             if found is None and not described:
-                return offers
-            described.append(found or offer)
+                return models
+            described.append(found or served)
         return described
 
     async def describe(self, model_id: str, *, load: bool = False) -> ServedModel | None:

@@ -164,7 +164,7 @@ class CallModel:
         if billed or draft.progress:
             usage = replace(usage, estimated=unreported_tokens(request, draft, last))
         usage = priced(with_lifetime(usage, request), model, last, sent_at)
-        self._budget.spent_usd += usage.cost.total if usage.cost else 0.0
+        self._budget.spent_usd += usage.usd or 0.0
         if usage.prompt_tokens:
             self._last_usage[model.ref] = usage
         elif not reply.failed:

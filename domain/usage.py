@@ -72,8 +72,12 @@ class Usage:
         return self.prompt_tokens + self.output
 
     @property
+    def usd(self) -> float | None:
+        return self.cost.total if self.cost else None
+
+    @property
     def is_billed(self) -> bool:
-        return bool(self.total_tokens or self.estimated or (self.cost and self.cost.total))
+        return bool(self.total_tokens or self.estimated or self.usd)
 
     def with_estimate(self) -> "Usage":
         """The same usage with the estimated tokens moved into the counts, as totals need it."""

@@ -21,5 +21,5 @@ async def local_model_ids(http: Http, base_url: str) -> Sequence[str]:
     from ama.domain.relays.discovery import ServedModel
 
     # Ollama refuses a request with tools for a model that has none, so those come last.
-    offers = await Ollama(http, base_url, {}).describe_all([ServedModel(each) for each in ids])
-    return [offer.id for offer in sorted(offers, key=lambda offer: not offer.calls_tools)]
+    models = await Ollama(http, base_url, {}).describe_all([ServedModel(each) for each in ids])
+    return [each.id for each in sorted(models, key=lambda each: not each.calls_tools)]

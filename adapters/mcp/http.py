@@ -152,7 +152,7 @@ class _Routes(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url, secure = request.url, request.url.scheme == "https"
-        proxy = proxy_for(url.scheme, url.host, url.port or (443 if secure else 80), self._environ)
+        proxy = proxy_for(url.scheme, url.host, url.port, self._environ)
         if (proxy, secure) not in self._routes:
             verify = tls_context(self._environ) if secure else True
             route = httpx2.AsyncHTTPTransport(verify=verify, proxy=proxy, trust_env=False)

@@ -60,17 +60,17 @@ class LocalTools:
             self._workspace.forget_lines(path, from_line)
 
     def diff(self, changes: Sequence[FileChange]) -> tuple[FileDiff, ...]:
-        from ama.adapters.tools.session_diff import diff_files
+        from ama.adapters.tools.backups import diff_files
 
         return diff_files(changes, self._workspace)
 
     def plan_undo(self, changes: Sequence[FileChange]) -> tuple[FileUndo, ...]:
-        from ama.adapters.tools.undo import plan_undo
+        from ama.adapters.tools.backups import plan_undo
 
         return plan_undo(changes, self._workspace)
 
     def undo(self, changes: Sequence[FileChange], plan: Sequence[FileUndo]) -> str | None:
-        from ama.adapters.tools.undo import undo
+        from ama.adapters.tools.backups import undo
 
         return undo(changes, plan, self._workspace)
 

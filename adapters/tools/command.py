@@ -1,18 +1,19 @@
 """A command of the `bash` tool while it runs, in the foreground or as a background job."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
-from ama.adapters.shell.process import Exit, stream, wait_for
+from ama.adapters.shell.process import Exit, shell_argv, stream, wait_for
 from ama.adapters.shell.sandbox.repair import Repaired, note_for_model
-from ama.adapters.tools.launch import Launch, prepare_launch
 from ama.adapters.tools.output import Output
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import JobState, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action
+from ama.domain.value import value
 
 _LATEST_CHARS = 4000
 _LOOK_EVERY_S = 0.1
@@ -22,6 +23,35 @@ _CHILDREN_NOTES = {
     "start it with background: true and without &.]",
     "escaped": "[It left a detached process, which ama can neither read nor stop.]",
 }
+# Nobody is there to page, type a password or close an editor.
+_UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+
+
+@value
+class _Launch:
+    """A command that is ready to start."""
+
+    argv: Sequence[str]
+    environ: Mapping[str, str]
+    explain_failure: Callable[[str], str] = lambda output: ""
+    """Given the output of a run that failed, a note for the model; empty if there is none."""
+    repair: Callable[[], Sequence[Repaired]] = tuple
+    """Undoes what the command should not have changed."""
+
+
+@asynccontextmanager
+async def _prepare_launch(
+    command: str, cwd: str, workspace: Workspace, context: ToolContext
+) -> AsyncIterator[_Launch]:
+    """Stay in the block until the command has ended. Raises ToolError if it must not start."""
+    environ = {**workspace.environ, **_UNATTENDED, "PWD": cwd}
+    argv = shell_argv(command, environ)
+    if context.confined:
+        sandbox = workspace.sandbox()
+        async with sandbox.confine(argv, cwd, environ) as (wrapped, variables, repair):
+            yield _Launch(wrapped, variables, sandbox.explain_failure, repair)
+    else:
+        yield _Launch(argv, environ)
 
 
 class Command:
@@ -46,7 +76,7 @@ class Command:
         self._timed_out_ms = 0
         self._stop = asyncio.Event()
         self._wake = asyncio.Event()
-        self._launch: Launch
+        self._launch: _Launch
         self._task: asyncio.Task[None]
 
     async def start(self, cwd: str, context: ToolContext) -> None:
@@ -128,7 +158,7 @@ class Command:
     async def _run(self, cwd: str, context: ToolContext) -> None:
         ended = Exit(-1, timed_out=False)
         try:
-            async with prepare_launch(self.text, cwd, self._workspace, context) as self._launch:
+            async with _prepare_launch(self.text, cwd, self._workspace, context) as self._launch:
                 self._wake.set()
                 repairing = asyncio.create_task(self._repair_while_a_job())
                 try:

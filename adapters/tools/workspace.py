@@ -19,10 +19,8 @@ from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
 
 if TYPE_CHECKING:
-    from ama.adapters.tools.command import Command
-
-if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
+    from ama.adapters.tools.command import Command
 
 MAX_LINES = 2000
 END = sys.maxsize

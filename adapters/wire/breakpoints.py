@@ -23,7 +23,7 @@ def place(
     compat = request.model.compat
     if not wanted or request.retention == "none" or "cache_control" in omitted_fields(request):
         return {}, {}, pieces
-    long = request.retention == "long" and request.model.long_retention != "absent"
+    long = request.uses_long_retention
     marker = {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if long else {})}
 
     last = _markable_before(pieces, len(pieces))

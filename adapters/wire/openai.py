@@ -23,7 +23,7 @@ def cache_fields(request: ModelRequest, *, has_ttl_option: bool) -> Json:
     fields: Json = {}
     if compat.send_prompt_cache_key and request.cache_key:
         fields["prompt_cache_key"] = request.cache_key[:MAX_CACHE_KEY_CHARS]
-    if request.retention == "long" and request.model.long_retention != "absent":
+    if request.uses_long_retention:
         if has_ttl_option and compat.supports_explicit_prompt_cache_mode:
             fields["prompt_cache_options"] = {"ttl": "12h"}
         elif compat.cache_control_format == "none":

@@ -27,7 +27,8 @@ def may_charge(host: str, headers: Mapping[str, str]) -> bool:
     return bool(headers) and not is_local(host)
 
 
-def proxy_for(scheme: str, host: str, port: int, environ: Mapping[str, str]) -> str | None:
+def proxy_for(scheme: str, host: str, port: int | None, environ: Mapping[str, str]) -> str | None:
+    port = port or (443 if scheme == "https" else 80)
     exempt = environ.get("no_proxy") or environ.get("NO_PROXY") or ""
     entries = exempt.lower().replace(",", " ").split()
     if is_loopback(host) or any(_covers(entry, host, port) for entry in entries):

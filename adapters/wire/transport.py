@@ -137,7 +137,7 @@ class Transport:
 
     def _connection(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
         secure = url.scheme == "https"
-        via = proxy_for(url.scheme, url.host, url.port or (443 if secure else 80), self._environ)
+        via = proxy_for(url.scheme, url.host, url.port, self._environ)
         tls = self._tls if secure else None
         if not via:
             return DirectConnection(tls)

@@ -11,7 +11,7 @@ from ama.domain.conversation.compaction import CROWDED
 from ama.domain.conversation.entries import ContextEdit, EditReason
 from ama.domain.conversation.messages import text_of
 from ama.domain.conversation.pruned import COPY_SUFFIX
-from ama.domain.conversation.pruning import Output, Outputs
+from ama.domain.conversation.pruning import Prunable, ToolResults
 from ama.domain.models.model import Model
 from ama.domain.settings import CompactionSettings
 
@@ -25,7 +25,7 @@ class Pruner:
     files: BuiltinTools
     resources: Resources
     settings: CompactionSettings
-    _outputs: Outputs | None = None
+    _outputs: ToolResults | None = None
 
     def next_edits(self, model: Model, room: int | None) -> list[ContextEdit]:
         """What to prune before the next request. The texts are saved; append the edits."""
@@ -44,7 +44,7 @@ class Pruner:
         """What would go to save money if the cache were cold now."""
         return sum(output.gain_tokens for output in self._for_cost(model, is_rewritten=True))
 
-    def _for_cost(self, model: Model, *, is_rewritten: bool = False) -> list[Output]:
+    def _for_cost(self, model: Model, *, is_rewritten: bool = False) -> list[Prunable]:
         context = self.transcript.context
         if not self.settings.prune.to_save_money or model.subscription or model.prices is None:
             return []
@@ -58,13 +58,15 @@ class Pruner:
             rewrite_rate = rates.write(long=long) - rates.cache_read
         return self._current().to_save_money(rates.cache_read, rewrite_rate)
 
-    def _current(self) -> Outputs:
+    def _current(self) -> ToolResults:
         context = self.transcript.context
         if self._outputs is None or self._outputs.context is not context:
-            self._outputs = Outputs(context, self.settings, self.resources.skills)
+            self._outputs = ToolResults(context, self.settings, self.resources.skills)
         return self._outputs
 
-    def _edits(self, for_room: Sequence[Output], for_cost: Sequence[Output]) -> list[ContextEdit]:
+    def _edits(
+        self, for_room: Sequence[Prunable], for_cost: Sequence[Prunable]
+    ) -> list[ContextEdit]:
         needed = {output.entry_id for output in for_room}
         edits = []
         for output in (*for_room, *(each for each in for_cost if each.entry_id not in needed)):

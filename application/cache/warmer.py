@@ -251,7 +251,7 @@ class Warmer(CallWatcher):
             gap.failure = "budget" if isinstance(error, CostLimitReached) else "error"
         else:
             gap.last.renewed_at = gap.sent_at
-            gap.spent_usd += reply.usage.cost.total if reply.usage.cost else 0.0
+            gap.spent_usd += reply.usage.usd or 0.0
             self._judge_warming(gap, reply.usage)
         with suppress(AmaError):  # A full disk: the entry goes with the next write.
             self.payoffs.save(gap.request.model)
@@ -263,7 +263,7 @@ class Warmer(CallWatcher):
     def _record_cost(self, reply: AssistantMessage) -> None:
         usage = reply.usage
         self.transcript.append(SideUsage("cache_warm", reply.provider, reply.model, usage))
-        self.bus.emit(CacheWarm("sent", usage=usage, cost=usage.cost.total if usage.cost else None))
+        self.bus.emit(CacheWarm("sent", usage=usage, cost=usage.usd))
 
     def _judge_warming(self, gap: _Gap, usage: Usage) -> None:
         model, size, rates = gap.request.model, gap.last.prompt_tokens, gap.last.record.rates
@@ -273,7 +273,7 @@ class Warmer(CallWatcher):
         if not usage.cache_read or is_miss(size - usage.cache_read, size, noise):
             self._waste(gap, "no_cache_hits")
         elif rates and miss_usd:
-            billed_usd = usage.cost.total if usage.cost else 0.0
+            billed_usd = usage.usd or 0.0
             if billed_usd > miss_usd or payoff.output_is_costly(rates, miss_usd):
                 self._waste(gap, "too_costly")
 

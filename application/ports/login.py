@@ -29,7 +29,7 @@ class Issuer(Protocol):
 
 
 class Installation(Protocol):
-    """What the issuer knows this copy of ama by. It outlasts a logout."""
+    """The ids by which the issuer knows this copy of ama. A logout keeps them."""
 
     def host_id(self) -> str:
         """Made and stored on first use."""

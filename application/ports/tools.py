@@ -75,7 +75,7 @@ class ToolSource(Protocol):
     """A set of tools, with whatever they need to run, such as files or a server.
 
     The runtime enters it for each session and leaves it when it closes. One that sessions share
-    is entered again while open, and lets go of what it holds at the last exit.
+    is entered again while open, and frees its resources at the last exit.
     """
 
     def tools(self) -> Mapping[str, Tool]:

@@ -108,19 +108,19 @@ class ExtendProvider:
     ) -> ProviderUpdate:
         """`draft` holds every channel that might be added. `pick`: also choose a default model."""
         user.show_report(report)
-        new = [finding for finding in report.findings if finding.is_new]
+        new = [result for result in report.results if result.is_new]
         _check_usable(report, has_models=bool(new or scope.provider.models))
-        used = {channel.name for finding in new for channel in finding.channels}
+        used = {channel.name for result in new for channel in result.channels}
         drafted = {channel.name: channel for channel in draft.channels}
         names = [c.name for c in scope.channels if c.name in used and c.name in drafted]
         default = _default_model(report, user) if pick else None
         patch = replace(
             draft,
             channels=[drafted[name] for name in names],
-            models={finding.model.id: full_entry(finding) for finding in new},
+            models={result.model.id: full_entry(result) for result in new},
             default_model=f"{draft.provider_id}/{default.model.id}" if default else None,
         )
-        listed = {offer.id for offer in report.listing.offers}
+        listed = {served.id for served in report.listing.models}
         unlisted = [model_id for model_id in scope.provider.models if model_id not in listed]
         if not (new or patch.key or patch.key_reference or patch.keyless):
             return ProviderUpdate(None, unlisted)
@@ -130,9 +130,9 @@ class ExtendProvider:
 
 
 def _default_model(report: ProbeReport, user: RelayDialogue) -> Choice | None:
-    findings = report.with_status("not probed" if report.probing_s is None else "passed")
-    suggested = cheapest_suitable([finding.model for finding in findings])
-    new = [finding.model for finding in report.findings if finding.is_new]
+    results = report.with_status("not probed" if report.probing_s is None else "passed")
+    suggested = cheapest_suitable([result.model for result in results])
+    new = [result.model for result in report.results if result.is_new]
     return user.choose_default(suggested, new) if suggested else None
 
 
@@ -145,7 +145,7 @@ def _check_usable(report: ProbeReport, *, has_models: bool) -> None:
         raise AmaError(message, code="probe_stopped")
     if has_models:
         return
-    if not report.findings:
+    if not report.results:
         advice = phrase("The server lists no model. Check that one is loaded, or open to this key.")
     elif report.with_status("failed"):
         advice = phrase("No model answered; the reasons are above.")

@@ -1,6 +1,6 @@
 """Running the checks of `ama models channel-probe` on one channel."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from dataclasses import replace
 
 from ama.application.call_model import CallModel, CallWatcher
@@ -15,7 +15,7 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.phrase import phrase
 from ama.domain.relays import channel_checks as checks
 from ama.domain.relays.channel_checks import Item, Measurement
-from ama.domain.relays.probing import minimal_request
+from ama.domain.relays.probing import minimal_request, price_of
 from ama.domain.value import value
 
 _ROUND_TRIP = 2
@@ -28,7 +28,13 @@ class MeasureChannel:
     call_model: CallModel
     clock: Clock
 
-    async def has_key(self, model: Model) -> bool:
+    async def estimate(self, models: Iterable[Model]) -> tuple[int, float | None]:
+        """The most requests that measuring these takes, and their likely cost in dollars."""
+        keyed = [model for model in models if await self._has_key(model)]
+        usd = price_of((model, usage) for model in keyed for usage in checks.likely_usage(model))
+        return len(keyed) * checks.MAX_REQUESTS, usd
+
+    async def _has_key(self, model: Model) -> bool:
         try:
             await self.call_model.credentials.for_model(model)
         except ModelError as error:
@@ -39,7 +45,7 @@ class MeasureChannel:
 
     async def __call__(self, model: Model, gap_s: float) -> Measurement:
         run = _Run(self.call_model, model)
-        items = await self._items(run, gap_s) if await self.has_key(model) else {}
+        items = await self._items(run, gap_s) if await self._has_key(model) else {}
         name = f"{model.provider}/{model.id}"
         return Measurement(name, model.channel, model.api, model.host, run.requests, items)
 

@@ -85,75 +85,75 @@ class SurveyModels:
         self, scope: ProbeScope, listing: Listing, user: RelayDialogue
     ) -> ProbeReport:
         known = set(self.registry.model_ids(scope.provider))
-        findings = {o.id: self._unprobed(scope, o, is_known=o.id in known) for o in listing.offers}
-        chosen = _chosen(scope, scope.probe, listing, findings) if scope.probe else []
-        unprobed = ProbeReport(listing, list(findings.values()))
+        results = {m.id: self._unprobed(scope, m, is_known=m.id in known) for m in listing.models}
+        chosen = _chosen(scope, scope.probe, listing, results) if scope.probe else []
+        unprobed = ProbeReport(listing, list(results.values()))
         if not (scope.probe and chosen):
             return unprobed
 
-        tries = [self._tries(scope, offer, findings[offer.id]) for offer in chosen]
+        tries = [self._tries(scope, served, results[served.id]) for served in chosen]
         estimate = within_cap([list(each.values()) for each in tries], scope.probe)
         if not user.allow_probing(estimate):
             return unprobed
         jobs = [
-            (offer, names, [models[name] for name in names])
-            for offer, models in zip(chosen[: estimate.models], tries, strict=False)
+            (served, names, [models[name] for name in names])
+            for served, models in zip(chosen[: estimate.models], tries, strict=False)
             for names in ([list(models)] if scope.first_that_works else [[n] for n in models])
         ]
         probing = await self.probe_channels(
             [job[2] for job in jobs], scope.probe, user.show_progress
         )
-        for (offer, names, _), results in zip(jobs, probing.probes, strict=True):
-            finding = findings[offer.id]
-            probes = {**finding.probes, **dict(zip(names, results, strict=False))}
-            if finding.is_new or finding.status == "failed":
-                finding = self._mounted(scope, offer, replace(finding, probes=probes))
-            findings[offer.id] = replace(finding, probes=probes)
-        return ProbeReport(listing, list(findings.values()), probing.seconds, probing.stopped_by)
+        for (served, names, _), tried in zip(jobs, probing.probes, strict=True):
+            result = results[served.id]
+            probes = {**result.probes, **dict(zip(names, tried, strict=False))}
+            if result.is_new or result.status == "failed":
+                result = self._mounted(scope, served, replace(result, probes=probes))
+            results[served.id] = replace(result, probes=probes)
+        return ProbeReport(listing, list(results.values()), probing.seconds, probing.stopped_by)
 
-    def _unprobed(self, scope: ProbeScope, offer: ServedModel, *, is_known: bool) -> ModelResult:
+    def _unprobed(self, scope: ProbeScope, served: ServedModel, *, is_known: bool) -> ModelResult:
         provider = scope.provider
-        match = self.registry.match(offer.id) if provider.uses_models_dev else None
+        match = self.registry.match(served.id) if provider.uses_models_dev else None
         if is_known:
-            model = self.registry.model(provider, offer.id)
+            model = self.registry.model(provider, served.id)
             serving = [channel for channel in scope.channels if _serves(channel, model)]
             serving.sort(key=lambda channel: channel.name != model.channel)
             return ModelResult(model, "known", serving, match, NO_FACTS, {})
         facts = NO_FACTS
-        if offer.self_hosted:
-            facts = self_hosted_facts(offer, match)
+        if served.self_hosted:
+            facts = self_hosted_facts(served, match)
         elif match is None or provider.subscription:
             # A plan's limits are not those of the same model bought by the token.
-            facts = facts_to_keep(offer)
-        model = self._model(provider, offer.id, facts)
+            facts = facts_to_keep(served)
+        model = self._model(provider, served.id, facts)
         if facts != NO_FACTS or match is None:
-            model = replace(model, calls_tools=model.calls_tools and offer.calls_tools)
-        finding = ModelResult(model, "no tools", [], match, lasting(facts), {})
+            model = replace(model, calls_tools=model.calls_tools and served.calls_tools)
+        result = ModelResult(model, "no tools", [], match, lasting(facts), {})
         if model.calls_tools or scope.include_no_tools:
-            return self._mounted(scope, offer, finding)
-        return finding
+            return self._mounted(scope, served, result)
+        return result
 
-    def _mounted(self, scope: ProbeScope, offer: ServedModel, finding: ModelResult) -> ModelResult:
-        """The finding with the status and channels that its probes, if any, give it."""
-        ordered = self._in_order(scope, offer, finding)
-        status, channels = mounted(offer, ordered, finding.probes, scope.fallback)
-        return replace(finding, status=status, channels=channels)
+    def _mounted(self, scope: ProbeScope, served: ServedModel, result: ModelResult) -> ModelResult:
+        """The result with the status and channels that its probes, if any, give it."""
+        ordered = self._in_order(scope, served, result)
+        status, channels = mounted(served, ordered, result.probes, scope.fallback)
+        return replace(result, status=status, channels=channels)
 
     def _in_order(
-        self, scope: ProbeScope, offer: ServedModel, finding: ModelResult
+        self, scope: ProbeScope, served: ServedModel, result: ModelResult
     ) -> Sequence[Channel]:
-        maker = self.registry.maker(scope.provider, finding.match)
-        if maker is None or offer.self_hosted or not scope.own_protocol_first:
+        maker = self.registry.maker(scope.provider, result.match)
+        if maker is None or served.self_hosted or not scope.own_protocol_first:
             return scope.channels
         return sorted(scope.channels, key=lambda channel: channel.api != maker.api)
 
     def _tries(
-        self, scope: ProbeScope, offer: ServedModel, finding: ModelResult
+        self, scope: ProbeScope, served: ServedModel, result: ModelResult
     ) -> dict[str, Model]:
-        entry = scope.provider.models.get(offer.id, finding.server_facts)
+        entry = scope.provider.models.get(served.id, result.server_facts)
         return {
-            channel.name: self._model(scope.provider, offer.id, on_channels(entry, [channel]))
-            for channel in worth_trying(offer, self._in_order(scope, offer, finding))
+            channel.name: self._model(scope.provider, served.id, on_channels(entry, [channel]))
+            for channel in worth_trying(served, self._in_order(scope, served, result))
         }
 
     def _model(self, provider: Provider, model_id: str, entry: ModelFacts) -> Model:
@@ -166,26 +166,28 @@ def _serves(channel: Channel, model: Model) -> bool:
 
 
 def _chosen(
-    scope: ProbeScope, limits: ProbeLimits, listing: Listing, findings: dict[str, ModelResult]
+    scope: ProbeScope, limits: ProbeLimits, listing: Listing, results: dict[str, ModelResult]
 ) -> list[ServedModel]:
-    if missing := [model_id for model_id in limits.only if model_id not in findings]:
+    if missing := [model_id for model_id in limits.only if model_id not in results]:
         raise UsageError(
             phrase(
                 "--probe-models: the server does not list '{model}'. Check its id.",
                 model=missing[0],
             )
         )
-    if toolless := [each for each in limits.only if findings[each].status == "no tools"]:
+    if toolless := [each for each in limits.only if results[each].status == "no tools"]:
         raise UsageError(
             phrase(
                 "--probe-models: {model} calls no tools. Add --include-no-tools.",
                 model=toolless[0],
             )
         )
-    offers = {offer.id: offer for offer in listing.offers if worth_trying(offer, scope.channels)}
+    models = {
+        served.id: served for served in listing.models if worth_trying(served, scope.channels)
+    }
     if limits.only:
-        return [offers[model_id] for model_id in dict.fromkeys(limits.only) if model_id in offers]
-    ids = sorted(offers, key=str.casefold)
-    new = [model_id for model_id in ids if findings[model_id].is_new]
-    known = [each for each in ids if scope.probe_known and findings[each].status == "known"]
-    return [offers[model_id] for model_id in (*new, *known)[: limits.models]]
+        return [models[model_id] for model_id in dict.fromkeys(limits.only) if model_id in models]
+    ids = sorted(models, key=str.casefold)
+    new = [model_id for model_id in ids if results[model_id].is_new]
+    known = [each for each in ids if scope.probe_known and results[each].status == "known"]
+    return [models[model_id] for model_id in (*new, *known)[: limits.models]]

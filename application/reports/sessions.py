@@ -57,7 +57,7 @@ _DAY_MS = 86_400_000
 
 
 @value
-class Pruned:
+class PruneResult:
     trashed: list[str]
     in_use: list[str]
     purged: int
@@ -72,7 +72,7 @@ class PruneSessions:
     trash: SessionTrash
     clock: Clock
 
-    def __call__(self, older_than_days: int) -> Pruned:
+    def __call__(self, older_than_days: int) -> PruneResult:
         now = now_ms(self.clock)
         grace_end = now - GRACE_DAYS * _DAY_MS
         purged = self.trash.purge(grace_end)
@@ -87,7 +87,7 @@ class PruneSessions:
                     in_use.append(path)
                 elif error.code != "session_not_found":
                     raise
-        return Pruned(trashed, in_use, purged, self.trash.purge_pasted_images(grace_end))
+        return PruneResult(trashed, in_use, purged, self.trash.purge_pasted_images(grace_end))
 
     def _last_used(self, path: str) -> int:
         """A sub-task stays as long as its session, whose cost it is part of."""

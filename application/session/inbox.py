@@ -46,7 +46,7 @@ class Inbox:
         self._bus.emit(self.waiting)
 
     def take(self, queue: Queue, *, everything: bool = False) -> list[Prompt]:
-        """Each stays on loan until `done_with` says that it was delivered or refused."""
+        """Remove the next prompts. `put_back` returns them, unless `done_with` came first."""
         waiting = self._queues[queue]
         count = len(waiting) if everything or self.modes[queue] == "all" else min(1, len(waiting))
         taken = [waiting.popleft() for _ in range(count)]
@@ -56,10 +56,10 @@ class Inbox:
         return taken
 
     def done_with(self, prompt: Prompt) -> None:
-        self._taken = [loan for loan in self._taken if loan[1] is not prompt]
+        self._taken = [each for each in self._taken if each[1] is not prompt]
 
     def put_back(self) -> None:
-        """Return what is still on loan to the front of its queue."""
+        """Return the prompts that were taken, but neither delivered nor refused."""
         taken, self._taken = self._taken, []
         for queue, prompt in reversed(taken):
             self._queues[queue].appendleft(prompt)

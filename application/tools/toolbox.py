@@ -34,7 +34,7 @@ class HostTools:
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        """A function holds nothing to let go of."""
+        """Functions need no clean-up."""
 
 
 class Toolbox:

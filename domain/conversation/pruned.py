@@ -16,7 +16,7 @@ from ama.domain.conversation.size import message_tokens
 RECENT_STEPS = 10
 """A step is a reply that calls tools, with their results."""
 COPY_SUFFIX = ".pruned"
-"""How the name ends of a file that holds a pruned result."""
+"""The suffix of a file that holds a pruned result."""
 _TOLERATED_FETCH_SHARE = 0.1
 
 

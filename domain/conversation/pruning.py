@@ -25,7 +25,7 @@ _INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class Prunable:
     """A tool result that may be pruned once it is old enough."""
 
     entry_id: str
@@ -55,7 +55,7 @@ class Output:
         return f"{_NOTE_START}{self.call.name} {arguments}; {way_back}]"
 
 
-class Outputs:
+class ToolResults:
     """The tool results of one context. It follows the context's growth, so a turn adds little."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Outputs:
         self.context = context
         self._settings = settings
         self._instructions = (*_INSTRUCTION_FILES, *(p for s in skills for p in _places_of(s)))
-        self._prunable: list[Output] = []
+        self._prunable: list[Prunable] = []
         self._shortened: list[tuple[int, str | None, int]] = []
         """Repeated reads: the number, the file, and the tokens that are left out."""
         self._calls: dict[str, ToolCall] = {}
@@ -75,7 +75,7 @@ class Outputs:
         self._steps: list[int] = []
         self._totals: list[int] = []
 
-    def to_save_money(self, read_rate: float, rewrite_rate: float) -> list[Output]:
+    def to_save_money(self, read_rate: float, rewrite_rate: float) -> list[Prunable]:
         """All old results, if pruning them pays. Each rate is the price of a token.
 
         `rewrite_rate` is what a cached token costs extra when it is sent anew: 0 on a cold cache.
@@ -93,7 +93,7 @@ class Outputs:
         pays = reads * read_rate >= rewritten * rewrite_rate
         return outputs if pays else []
 
-    def to_make_room(self, room: int, *, is_full: bool) -> list[Output]:
+    def to_make_room(self, room: int, *, is_full: bool) -> list[Prunable]:
         """The oldest results. Empty unless they free enough to postpone a summary."""
         size = self.context.tokens
         excess = size - _ROOMY * room
@@ -112,7 +112,7 @@ class Outputs:
         least = self._least_gain(min(max(20_000, 0.1 * room), 0.2 * room))
         return chosen if gain >= least and size - gain <= CROWDED * room else []
 
-    def _gain(self, outputs: Sequence[Output]) -> int:
+    def _gain(self, outputs: Sequence[Prunable]) -> int:
         """A repeated read that stays is shown in full once the earlier one is gone."""
         gain = sum(output.gain_tokens for output in outputs)
         if not self._shortened:
@@ -126,7 +126,7 @@ class Outputs:
         least = self._settings.prune.clear_at_least
         return usual if least == "auto" else least
 
-    def _old(self) -> Iterator[tuple[Output, int]]:
+    def _old(self) -> Iterator[tuple[Prunable, int]]:
         """The results that are no longer recent, each with the steps for which that has held."""
         missed_tokens = self.context.pruned.missed_tokens if self.context.pruned else 0
         for output in self._prunable:
@@ -164,7 +164,7 @@ class Outputs:
             if not self._prunable:
                 self._settled_tokens = self._tokens
         elif call and tokens > _SMALL_RESULT_TOKENS and not self._is_spared(call, result):
-            output = Output(seen.entry.id, call, result, seen.tokens, number, self._tokens)
+            output = Prunable(seen.entry.id, call, result, seen.tokens, number, self._tokens)
             self._prunable.append(output)
         self._steps.append(self._step)
         self._totals.append(tokens + (self._totals[-1] if self._totals else 0))

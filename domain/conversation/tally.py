@@ -54,8 +54,7 @@ class Tally:
         elif isinstance(item, SideUsage):
             self._add_usage(item.usage, item.provider)
             if item.kind == "cache_warm":
-                cost = item.usage.cost
-                _count(self.own, {"warmings": 1, "warmingUsd": cost and cost.total})
+                _count(self.own, {"warmings": 1, "warmingUsd": item.usage.usd})
         elif isinstance(item, Compaction | BranchSummary) and item.usage:
             self._add_usage(item.usage, self._provider)
         elif isinstance(item, Custom) and item.custom_type == TASK_REPORT:

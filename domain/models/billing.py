@@ -32,8 +32,7 @@ def unreported_tokens(
 
 def with_lifetime(usage: Usage, request: ModelRequest) -> Usage:
     """A server that does not split its writes by lifetime is taken to bill what was asked for."""
-    asked_long = request.retention == "long" and request.model.long_retention != "absent"
-    if asked_long and usage.cache_write and usage.cache_write_1h is None:
+    if request.uses_long_retention and usage.cache_write and usage.cache_write_1h is None:
         return replace(usage, cache_write_1h=usage.cache_write)
     return usage
 

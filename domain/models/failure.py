@@ -1,14 +1,13 @@
 """Why a model call failed, and what may help."""
 
 import json
-import re
 from dataclasses import field
 from typing import Literal
 
 from ama.domain.errors import AmaError
 from ama.domain.models.model import Compat, Model
 from ama.domain.notice import Notice
-from ama.domain.text import shown
+from ama.domain.text import camel_case, shown
 from ama.domain.value import value
 
 FailureKind = Literal[
@@ -75,8 +74,7 @@ class Remedy:
     @property
     def as_setting(self) -> str:
         """The subject and value as the config writes them."""
-        name = re.sub(r"_(.)", lambda found: found[1].upper(), self.subject)
-        return f'"{name}": {json.dumps(self.value)}'
+        return f'"{camel_case(self.subject)}": {json.dumps(self.value)}'
 
 
 @value

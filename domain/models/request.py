@@ -72,6 +72,10 @@ class ModelRequest:
         return min(self.max_tokens, self.model.max_tokens)
 
     @property
+    def uses_long_retention(self) -> bool:
+        return self.retention == "long" and self.model.long_retention != "absent"
+
+    @property
     def uses_flex(self) -> bool:
         return self.wants_flex and self.model.compat.supports_flex_tier
 

@@ -16,7 +16,7 @@ _MAX_STARS = 3
 
 
 @value
-class Usage:
+class Syntax:
     """The ways in which one program may be called. The options are regular expressions."""
 
     reads: Literal["nothing", "names", "files", "git"]
@@ -29,7 +29,7 @@ class Usage:
     """What the first operand must be, where it is a pattern or script rather than a path."""
 
 
-_HEAD = Usage("files", r"-\d+|-[nc]\+?\d+|-[qv]", "-[nc]")
+_HEAD = Syntax("files", r"-\d+|-[nc]\+?\d+|-[qv]", "-[nc]")
 _CONTEXT = r"-[ABCm]\d+|--color=never"
 _DIFF = r"-[pwb]|-U\d+|--(patch|stat|shortstat|numstat|name-only|name-status|no-color|no-ext-diff)"
 # %G in a format runs gpg.
@@ -38,12 +38,12 @@ _COMMITS = (
     r"|--(format|pretty)=[^G]*"
 )
 USAGES = {
-    "cat": Usage("files", "-[nbsAevt]+"),
-    "echo": Usage("nothing", "-[ne]|-{3,}.*"),
-    "find": Usage(
+    "cat": Syntax("files", "-[nbsAevt]+"),
+    "echo": Syntax("nothing", "-[ne]|-{3,}.*"),
+    "find": Syntax(
         "names", "-(not|o|a|print|prune|empty)", "-(max|min)depth", "-(i?name|path|type)"
     ),
-    "grep": Usage(
+    "grep": Syntax(
         "files",
         rf"-[rnilLvwxcoqshHEFI]+|{_CONTEXT}|--(include|exclude-dir)=.+",
         "-[ABCm]",
@@ -51,24 +51,24 @@ USAGES = {
         first=".*",
     ),
     "head": _HEAD,
-    "ls": Usage("names", "-[1aAdFhlrRSt]+"),
-    "nl": Usage("files", "-ba"),
-    "pwd": Usage("nothing"),
-    "rg": Usage("files", rf"-[nNilvwxcoqSF]+|--files|{_CONTEXT}", "-[ABCm]", "-[egt]", first=".*"),
-    "sed": Usage("files", "-n", first=r"((\d+|\$)(,(\d+|\$))?p;?)+"),
-    "sort": Usage("files", "-[nrufh]+"),
+    "ls": Syntax("names", "-[1aAdFhlrRSt]+"),
+    "nl": Syntax("files", "-ba"),
+    "pwd": Syntax("nothing"),
+    "rg": Syntax("files", rf"-[nNilvwxcoqSF]+|--files|{_CONTEXT}", "-[ABCm]", "-[egt]", first=".*"),
+    "sed": Syntax("files", "-n", first=r"((\d+|\$)(,(\d+|\$))?p;?)+"),
+    "sort": Syntax("files", "-[nrufh]+"),
     "tail": _HEAD,
-    "wc": Usage("files", "-[lwcm]+"),
-    "git branch": Usage("nothing", "-[arv]+|--(all|list|show-current)"),
-    "git diff": Usage("git", f"{_DIFF}|--(cached|staged)"),
-    "git log": Usage(
+    "wc": Syntax("files", "-[lwcm]+"),
+    "git branch": Syntax("nothing", "-[arv]+|--(all|list|show-current)"),
+    "git diff": Syntax("git", f"{_DIFF}|--(cached|staged)"),
+    "git log": Syntax(
         "git",
         rf"{_COMMITS}|--(all|graph|reverse|no-merges)|--(author|grep|since|until)=.+",
         "-n",
     ),
-    "git ls-files": Usage("names", "-[cmo]|--(others|exclude-standard)"),
-    "git show": Usage("git", _COMMITS),
-    "git status": Usage("names", "-[sb]+|-u(no|all)?|--(short|branch|porcelain)"),
+    "git ls-files": Syntax("names", "-[cmo]|--(others|exclude-standard)"),
+    "git show": Syntax("git", _COMMITS),
+    "git status": Syntax("names", "-[sb]+|-u(no|all)?|--(short|branch|porcelain)"),
 }
 
 _WORD = r"""(?:[\w./:@%+,=^~*-]|'[^']*'|"(?:[^"$`\\]|\\[^$`\n]|\$(?="))*+")++"""
@@ -200,7 +200,7 @@ def _is_move(words: Sequence[Word]) -> bool:
 
 
 def _option(
-    word: Word, usage: Usage, take_next: Callable[[], Word | None], expand: Expand
+    word: Word, usage: Syntax, take_next: Callable[[], Word | None], expand: Expand
 ) -> tuple[str, ...] | None:
     if _is_fixed(word, usage.flags, expand):
         return (word.text,)

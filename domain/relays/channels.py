@@ -142,8 +142,7 @@ def protocols_of(provider: Provider) -> list[Channel]:
         first_of = {channel.api: channel for channel in reversed(own)}
         return [channel for channel in own if first_of[channel.api] is channel]
     api, url = own[0].api, own[0].base_url
-    is_vendor = provider.builtin and not provider.relay
-    others = RELAY_APIS if api in RELAY_APIS and not is_vendor else ()
+    others = RELAY_APIS if api in RELAY_APIS and not provider.is_vendor else ()
     return [
         Channel(SHORT_NAMES[each], each, url, declared=False)
         for each in dict.fromkeys((api, *others))

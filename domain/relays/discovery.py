@@ -48,42 +48,42 @@ class ServedModel:
 class Listing:
     """A server's list of models, tidied."""
 
-    offers: Sequence[ServedModel]
+    models: Sequence[ServedModel]
     repeats: int = 0
     unusable: Sequence[str] = ()
     """Ids that nobody could type or show."""
 
 
-def tidied(offers: Iterable[ServedModel]) -> Listing:
+def tidied(models: Iterable[ServedModel]) -> Listing:
     """Each usable id once, in the server's order."""
     kept: dict[str, ServedModel] = {}
     repeats, unusable = 0, []
-    for offer in offers:
-        if not _is_usable(offer.id):
-            unusable.append(offer.id[:MAX_ID_CHARS])
-        elif first := kept.get(offer.id):
+    for served in models:
+        if not _is_usable(served.id):
+            unusable.append(served.id[:MAX_ID_CHARS])
+        elif first := kept.get(served.id):
             repeats += 1
             # A relay lists a model once for each upstream, with that upstream's protocols.
-            if offer.apis is not None:
-                kept[offer.id] = replace(first, apis=offer.apis.union(first.apis or ()))
+            if served.apis is not None:
+                kept[served.id] = replace(first, apis=served.apis.union(first.apis or ()))
         else:
-            kept[offer.id] = offer
+            kept[served.id] = served
     return Listing(list(kept.values()), repeats, unusable)
 
 
-def facts_to_keep(offer: ServedModel) -> ModelFacts:
+def facts_to_keep(served: ServedModel) -> ModelFacts:
     """The server's facts, with an output limit that leaves room for a prompt."""
-    limit = offer.output_limit
-    return replace(offer.facts, max_tokens=None if limit == DEFAULT_MAX_TOKENS else limit)
+    limit = served.output_limit
+    return replace(served.facts, max_tokens=None if limit == DEFAULT_MAX_TOKENS else limit)
 
 
-def self_hosted_facts(offer: ServedModel, match: Match | None) -> ModelFacts:
+def self_hosted_facts(served: ServedModel, match: Match | None) -> ModelFacts:
     """The server's facts. The match adds only abilities, and never a price."""
     known = match.facts if match else NO_FACTS
     usual = ModelFacts(
         reasoning=known.reasoning, accepts_images=known.accepts_images, models_dev=False
     )
-    return facts_to_keep(offer).over(usual)
+    return facts_to_keep(served).over(usual)
 
 
 def lasting(facts: ModelFacts) -> ModelFacts:
@@ -130,30 +130,30 @@ class ProbeReport:
     """What ama found out about each of a server's models, with or without probing them."""
 
     listing: Listing
-    findings: Sequence[ModelResult]
+    results: Sequence[ModelResult]
     probing_s: float | None = None
     """None if nothing was probed."""
     stopped_by: str = ""
     """The server's words, if they ended probing early."""
 
     def with_status(self, *statuses: Status) -> list[ModelResult]:
-        return [finding for finding in self.findings if finding.status in statuses]
+        return [result for result in self.results if result.status in statuses]
 
     @property
     def nothing_answered(self) -> bool:
-        probes = (probe for finding in self.findings for probe in finding.probes.values())
+        probes = (probe for result in self.results for probe in result.probes.values())
         return self.probing_s is not None and all(probe.verdict != "passed" for probe in probes)
 
 
-def worth_trying(offer: ServedModel, channels: Sequence[Channel]) -> list[Channel]:
-    return [channel for channel in channels if offer.apis is None or channel.api in offer.apis]
+def worth_trying(served: ServedModel, channels: Sequence[Channel]) -> list[Channel]:
+    return [channel for channel in channels if served.apis is None or channel.api in served.apis]
 
 
 def mounted(
-    offer: ServedModel, channels: Sequence[Channel], probes: Mapping[str, Probe], fallback: Channel
+    served: ServedModel, channels: Sequence[Channel], probes: Mapping[str, Probe], fallback: Channel
 ) -> tuple[Status, list[Channel]]:
     """A model's status and channels: those that passed, else those listed, else `fallback`."""
-    possible = worth_trying(offer, channels)
+    possible = worth_trying(served, channels)
     if not possible:
         return "no channel", []
     verdicts = {name: probe.verdict for name, probe in probes.items()}
@@ -162,7 +162,7 @@ def mounted(
     untried = [channel for channel in possible if verdicts.get(channel.name) != "failed"]
     if not untried:
         return "failed", []
-    if offer.apis is None:
+    if served.apis is None:
         untried = [fallback if fallback in untried else untried[0]]
     return "not probed", untried
 
@@ -174,16 +174,16 @@ def on_channels(facts: ModelFacts, channels: Sequence[Channel]) -> ModelFacts:
     return replace(facts, api=channels[0].api)
 
 
-def full_entry(finding: ModelResult) -> ModelFacts:
+def full_entry(result: ModelResult) -> ModelFacts:
     """The config entry that puts the model on all its channels."""
-    return on_channels(finding.server_facts, finding.channels)
+    return on_channels(result.server_facts, result.channels)
 
 
-def brief_entry(finding: ModelResult, provider: Provider) -> ModelFacts:
+def brief_entry(result: ModelResult, provider: Provider) -> ModelFacts:
     """The config entry for the preferred channel alone, less what the model inherits anyway."""
-    channel, usual = finding.channels[0], provider.default_channel
+    channel, usual = result.channels[0], provider.default_channel
     inherited = channel.name == usual.name if usual.declared else channel.api == usual.api
-    return finding.server_facts if inherited else on_channels(finding.server_facts, [channel])
+    return result.server_facts if inherited else on_channels(result.server_facts, [channel])
 
 
 @value

@@ -17,7 +17,7 @@ from ama.application.ports.resources import Approval
 from ama.application.ports.system import Clock
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt
-from ama.application.session.resources import ProjectTrust
+from ama.application.session.trust import ProjectTrust
 from ama.common.commands.chat import IN_CHAT
 from ama.common.commands.table import find_command, own_commands, split_command
 from ama.common.language import tr, translate

@@ -15,7 +15,7 @@ from ama.application.ports.system import Warn
 from ama.application.ports.tools import BuiltinTools, ImageLoader
 from ama.application.session.options import SessionOptions
 from ama.application.session.parts import SessionParts
-from ama.application.session.resources import ProjectTrust
+from ama.application.session.trust import ProjectTrust
 from ama.domain.config import Paths
 from ama.domain.mcp.server import McpServer
 from ama.domain.secrets import Secrets

@@ -12,7 +12,8 @@ from ama.adapters.resources.instruction_files import LocalInstructionFiles
 from ama.adapters.resources.saved_answers import FileGrants
 from ama.application.ports.resources import HookRunner, InstructionFiles, ResourceFiles, TrustStore
 from ama.application.ports.system import Warn
-from ama.application.session.resources import ProjectTrust, Resources
+from ama.application.session.resources import Resources
+from ama.application.session.trust import ProjectTrust
 from ama.domain.config import Paths, Profile
 from ama.domain.permissions.guarded_paths import GuardedPaths
 from ama.domain.permissions.policy import Policy

@@ -8,7 +8,7 @@ from ama.terminal.ui import Option, Question
 from ama.terminal.view.printer import Printer, safe
 
 if TYPE_CHECKING:
-    from ama.application.session.resources import ProjectTrust
+    from ama.application.session.trust import ProjectTrust
     from ama.terminal.app import TerminalApp
 
 

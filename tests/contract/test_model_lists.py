@@ -66,8 +66,8 @@ OPENROUTER = {
     ],
 )
 async def test_limits_and_prices_are_read(entry, facts):
-    offers, _ = await fetch({"data": [{"id": "m", **entry}]})
-    assert offers == [ServedModel("m", None, facts_from(facts))]
+    listed, _ = await fetch({"data": [{"id": "m", **entry}]})
+    assert listed == [ServedModel("m", None, facts_from(facts))]
 
 
 async def test_lm_studio_is_asked_for_its_own_list():
@@ -76,8 +76,8 @@ async def test_lm_studio_is_asked_for_its_own_list():
         {"id": "e", "type": "embeddings"},
     ]
     lists = {"/v1/models": [{"id": "m", "owned_by": "organization_owner"}], "/api/v0/models": own}
-    offers, _ = await fetch(lambda request: {"data": lists[request.url.path]})
-    assert offers == [ServedModel("m", None, facts_from({"contextWindow": 4096}), self_hosted=True)]
+    listed, _ = await fetch(lambda request: {"data": lists[request.url.path]})
+    assert listed == [ServedModel("m", None, facts_from({"contextWindow": 4096}), self_hosted=True)]
 
 
 @pytest.mark.parametrize(("flavor", "query"), [("siwc", b""), ("codex", b"client_version=0.172.0")])
@@ -87,8 +87,8 @@ async def test_a_plans_list_keeps_the_visible_models(flavor, query):
         {"slug": "hidden", "visibility": "hide"},
     ]
     plan = replace(ENDPOINT, api="openai-responses", channel=flavor, subscription=True)
-    offers, (sent,) = await fetch({"models": models}, plan, headers={"ChatGPT-Account-ID": "a1"})
-    assert offers == [ServedModel("shown", None, facts_from({"contextWindow": 272_000}))]
+    listed, (sent,) = await fetch({"models": models}, plan, headers={"ChatGPT-Account-ID": "a1"})
+    assert listed == [ServedModel("shown", None, facts_from({"contextWindow": 272_000}))]
     assert (sent.url.query, sent.headers["chatgpt-account-id"]) == (query, "a1")
 
 
@@ -121,8 +121,8 @@ async def test_what_is_no_list_is_described_without_the_key(answer, words):
     [(["llamacpp"], True), (["vllm", "vllm"], True), (["vllm", "openai"], False)],
 )
 async def test_a_server_that_runs_its_models_is_told_from_a_proxy(owners, self_hosted):
-    offers, _ = await fetch({"data": [{"id": "m", "owned_by": owner} for owner in owners]})
-    assert {offer.self_hosted for offer in offers} == {self_hosted}
+    listed, _ = await fetch({"data": [{"id": "m", "owned_by": owner} for owner in owners]})
+    assert {served.self_hosted for served in listed} == {self_hosted}
 
 
 @pytest.mark.parametrize("owner", ["vllm", "library"])
@@ -133,5 +133,5 @@ async def test_a_server_that_runs_its_models_is_told_from_a_proxy(owners, self_h
 async def test_a_remote_server_that_takes_a_key_is_not_assumed_to_be_free(owner, host, key, prices):
     answer = {"data": [{"id": "m:8b", "owned_by": owner}], "capabilities": ["tools"]}
     endpoint = Model("hub", "*", "openai-completions", f"http://{host}/v1")
-    (offer,), _ = await fetch(answer, endpoint, key)
-    assert (offer.self_hosted, offer.facts.prices) == (True, prices)
+    (served,), _ = await fetch(answer, endpoint, key)
+    assert (served.self_hosted, served.facts.prices) == (True, prices)

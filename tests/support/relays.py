@@ -73,7 +73,7 @@ class User:
 
     def show_report(self, report):
         self.report = report
-        self.statuses = {finding.model.id: finding.status for finding in report.findings}
+        self.statuses = {result.model.id: result.status for result in report.results}
 
     def _ask(self, question, subject):
         self.asked[question] = subject
@@ -82,8 +82,8 @@ class User:
 
 
 class World:
-    def __init__(self, *offers, config=None, stored=None, env=None):
-        self.offers, self.env = list(offers), env or {}
+    def __init__(self, *served, config=None, stored=None, env=None):
+        self.served, self.env = list(served), env or {}
         self.editor, self.store = InMemoryConfigEditor(config), InMemoryAuthStore(stored)
         self.clock = FakeClock()
         self.gateway = Gateway(self.clock)
@@ -115,4 +115,4 @@ class World:
 
     async def _list(self, endpoint, credential):
         self.listed.append((endpoint.base_url, credential.secret))
-        return [ServedModel(each) if isinstance(each, str) else each for each in self.offers]
+        return [ServedModel(each) if isinstance(each, str) else each for each in self.served]

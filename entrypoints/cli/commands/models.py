@@ -86,7 +86,7 @@ def discover(
 ) -> None:
     """Ask a provider's server which models it has."""
     from ama.cli.relay_dialogue import ConsoleDialogue
-    from ama.cli.views.survey import finding_json
+    from ama.cli.views.survey import result_json
     from ama.domain.relays.channels import SHORT_NAMES
 
     limits = ProbeLimits((), limit, limit * len(SHORT_NAMES), concurrency, probe_timeout)
@@ -95,11 +95,11 @@ def discover(
     found = run_online(container, work)
     report, patch = found.report, found.patch
     if as_json:
-        say_json([finding_json(finding) for finding in report.findings])
+        say_json([result_json(result) for result in report.results])
     if report.nothing_answered:
         raise AmaError(phrase("No model answered; the reasons are above."), code="no_models")
     new = plural("{count:,} new model", "{count:,} new models", len(patch.models))
-    if not report.findings:
+    if not report.results:
         note(
             phrase(
                 "{provider} lists no model. Check that one is loaded, or open to this key.",

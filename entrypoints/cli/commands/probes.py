@@ -32,7 +32,7 @@ GapMs = Annotated[
 
 def check(reference: Reference, as_json: AsJson = False) -> None:
     """Send a model one minimal request, to see that it answers."""
-    from ama.cli.views.cache_probe import usage_json, usd_of
+    from ama.cli.views.cache_probe import usage_json
 
     container = open_container()
     model = container.models.resolve_model()(reference)
@@ -51,7 +51,7 @@ def check(reference: Reference, as_json: AsJson = False) -> None:
             seconds=seconds,
             input=usage.prompt_tokens,
             output=usage.output,
-            cost=dollars(usd_of(usage)),
+            cost=dollars(usage.usd),
         )
     )
 
@@ -125,7 +125,7 @@ def channel_probe(
     yes: Yes = False,
 ) -> None:
     """Measure tool calls, thinking and caching on channels, and recommend one."""
-    from ama.cli.views.channel_probe import gate_json, measurements_in, say_gate
+    from ama.cli.views.channel_probe import measurements_in, measurements_json, say_measurements
     from ama.domain.relays.channel_checks import recommended
 
     container, names = open_container(), comma_separated(references)
@@ -141,9 +141,9 @@ def channel_probe(
     else:
         measurements = measurements_in(container.setup.read_json(render), render)
     if as_json:
-        say_json(gate_json(measurements))
+        say_json(measurements_json(measurements))
     else:
-        say_gate(measurements, markdown=render is not None)
+        say_measurements(measurements, markdown=render is not None)
     if render is None and not recommended(measurements):
         raise AmaError(
             phrase(
@@ -157,14 +157,8 @@ def channel_probe(
 def _measure(
     container: "Container", names: tuple[str, ...], gap_s: float, *, yes: bool
 ) -> list["Measurement"]:
-    from ama.domain.relays.channel_checks import MAX_REQUESTS, likely_usage
-    from ama.domain.relays.probing import price_of
-
     measure = container.setup.measure_channel()
     models = {model.ref: model for model in map(container.models.resolve_model(), names)}.values()
-
-    async def with_a_key() -> list["Model"]:
-        return [model for model in models if await measure.has_key(model)]
 
     async def measure_each() -> list["Measurement"]:
         # One at a time: channels of one model may share a cache and a rate limit.
@@ -174,12 +168,12 @@ def _measure(
             results.append(await measure(model, gap_s))
         return results
 
-    if keyed := run_online(container, with_a_key()):
-        usd = price_of((model, usage) for model in keyed for usage in likely_usage(model))
+    requests, usd = run_online(container, measure.estimate(models))
+    if requests:
         note(
             phrase(
                 "Estimate: up to {count} requests, about {cost}.",
-                count=len(keyed) * MAX_REQUESTS,
+                count=requests,
                 cost=dollars(usd),
             )
         )

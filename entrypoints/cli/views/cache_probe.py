@@ -32,12 +32,8 @@ def usage_json(usage: Usage) -> dict[str, Any]:
         "cacheWrite": usage.cache_write,
         "output": usage.output,
         "cacheReported": bool(usage.cache_reported),
-        "costUsd": usd_of(usage),
+        "costUsd": usage.usd,
     }
-
-
-def usd_of(usage: Usage) -> float | None:
-    return usage.cost.total if usage.cost else None
 
 
 def trial_json(trial: CacheTrial) -> dict[str, Any]:
@@ -54,7 +50,7 @@ def trial_json(trial: CacheTrial) -> dict[str, Any]:
 
 def say_trial(trial: CacheTrial) -> None:
     rows = (
-        (number, usage.input, usage.cache_read, usage.cache_write, dollars(usd_of(usage)))
+        (number, usage.input, usage.cache_read, usage.cache_write, dollars(usage.usd))
         for number, usage in enumerate((trial.first, trial.second), start=1)
     )
     say_table(translatable(("REQUEST", "INPUT", "CACHE READ", "CACHE WRITE", "COST")), rows)

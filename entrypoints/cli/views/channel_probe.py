@@ -29,7 +29,7 @@ _VERDICTS = translatable({"pass": "pass", "fail": "fail", "no key": "no key"})
 _MAX_CELL_CHARS = 32
 
 
-def gate_json(measurements: Sequence[Measurement]) -> dict[str, Any]:
+def measurements_json(measurements: Sequence[Measurement]) -> dict[str, Any]:
     results = [{**asdict(each), "verdict": each.verdict} for each in measurements]
     return {"results": results, "recommended": [each.ref for each in recommended(measurements)]}
 
@@ -49,7 +49,7 @@ def measurements_in(saved: Any, source: str) -> list[Measurement]:
         ) from None
 
 
-def say_gate(measurements: Sequence[Measurement], *, markdown: bool = False) -> None:
+def say_measurements(measurements: Sequence[Measurement], *, markdown: bool = False) -> None:
     rows = [_row(each) for each in measurements]
     if markdown:
         for row in (map(str.capitalize, _HEADINGS), ["---"] * len(_HEADINGS), *rows):

@@ -53,15 +53,15 @@ def wrapped(text: str) -> str:
 
 def say_survey(report: ProbeReport, *, all_reasons: bool = True) -> None:
     """Without `all_reasons`, a channel's failure shows only if the model passed on none."""
-    if report.findings:
-        headings, *rows = _table(report.findings)
+    if report.results:
+        headings, *rows = _table(report.results)
         say_table(headings, rows)
-    for finding in report.findings:
-        for channel, probe in finding.probes.items():
-            if probe.reason and (all_reasons or finding.status != "passed"):
-                outcome = f"{finding.model.id}@{channel} {tr(_STATUSES[probe.verdict])}"
+    for result in report.results:
+        for channel, probe in result.probes.items():
+            if probe.reason and (all_reasons or result.status != "passed"):
+                outcome = f"{result.model.id}@{channel} {tr(_STATUSES[probe.verdict])}"
                 say(wrapped(joined((outcome, probe.reason), ": ")))
-    if any(each.model.origins.get("prices") == "models.dev" for each in report.findings):
+    if any(each.model.origins.get("prices") == "models.dev" for each in report.results):
         note(phrase("Matched prices are the vendor's, from models.dev. A relay may charge others."))
     note_remarks(report)
 
@@ -84,9 +84,7 @@ def note_remarks(report: ProbeReport) -> None:
                 ids=shown,
             )
         )
-    if disputed := [
-        each.model.id for each in report.findings if each.match and each.match.disputed
-    ]:
+    if disputed := [each.model.id for each in report.results if each.match and each.match.disputed]:
         _warn(
             plural(
                 "models.dev gives differing limits for {count:,} model ({ids}). "
@@ -98,7 +96,7 @@ def note_remarks(report: ProbeReport) -> None:
             )
         )
     if report.probing_s is not None:
-        verdicts = [probe.verdict for each in report.findings for probe in each.probes.values()]
+        verdicts = [probe.verdict for each in report.results for probe in each.probes.values()]
         note(
             phrase(
                 "Probing took {seconds:.1f} s: "
@@ -113,17 +111,17 @@ def note_remarks(report: ProbeReport) -> None:
         _warn(phrase("Probing stopped early. {reason}", reason=report.stopped_by))
 
 
-def finding_json(finding: ModelResult) -> dict[str, Any]:
+def result_json(result: ModelResult) -> dict[str, Any]:
     return {
-        **model_json(finding.model),
-        "api": finding.channels[0].api if finding.channels else None,
-        "channel": finding.channels[0].name if finding.channels else None,
-        "channels": [channel.name for channel in finding.channels],
-        "match": _match_text(finding),
-        "result": finding.status,
+        **model_json(result.model),
+        "api": result.channels[0].api if result.channels else None,
+        "channel": result.channels[0].name if result.channels else None,
+        "channels": [channel.name for channel in result.channels],
+        "match": _match_text(result),
+        "result": result.status,
         "probes": {
             channel: {"verdict": probe.verdict, "reason": probe.reason}
-            for channel, probe in finding.probes.items()
+            for channel, probe in result.probes.items()
         },
     }
 
@@ -132,11 +130,11 @@ def _warn(text: str) -> None:
     note(wrapped(phrase("warning: {text}", text=text)))
 
 
-def _table(findings: Sequence[ModelResult]) -> list[tuple[str, ...]]:
+def _table(results: Sequence[ModelResult]) -> list[tuple[str, ...]]:
     """The headings and rows. A narrow terminal gets the preferred channel, and fewer columns."""
 
     def columns_of(*, brief: bool) -> dict[str, tuple[str, ...]]:
-        rows = (_row(finding, brief=brief) for finding in findings)
+        rows = (_row(result, brief=brief) for result in results)
         return {column[0]: column for column in zip(_HEADINGS, *rows, strict=True)}
 
     def fits(columns: dict[str, tuple[str, ...]]) -> bool:
@@ -153,10 +151,10 @@ def _table(findings: Sequence[ModelResult]) -> list[tuple[str, ...]]:
     return list(zip(*columns.values(), strict=True))
 
 
-def _row(finding: ModelResult, *, brief: bool) -> list[str]:
-    names = [channel.name for channel in finding.channels]
-    model = finding.model
-    described = bool(finding.match or finding.described_by_server or model.context_window)
+def _row(result: ModelResult, *, brief: bool) -> list[str]:
+    names = [channel.name for channel in result.channels]
+    model = result.model
+    described = bool(result.match or result.described_by_server or model.context_window)
     abilities = (model.accepts_images, model.reasoning, model.calls_tools)
     return [
         model.id,
@@ -165,22 +163,22 @@ def _row(finding: ModelResult, *, brief: bool) -> list[str]:
         tokens(model.max_tokens),
         *(yes_no(able) if described else "?" for able in abilities),
         price_text(model),
-        _match_text(finding),
-        _status_text(finding),
+        _match_text(result),
+        _status_text(result),
     ]
 
 
-def _match_text(finding: ModelResult) -> str:
-    if finding.described_by_server:
+def _match_text(result: ModelResult) -> str:
+    if result.described_by_server:
         return phrase("server")
-    if finding.match is None:
+    if result.match is None:
         return phrase("unmatched")
-    method = finding.match.method
-    return phrase("{method}, normalized", method=method) if finding.match.normalized else method
+    method = result.match.method
+    return phrase("{method}, normalized", method=method) if result.match.normalized else method
 
 
-def _status_text(finding: ModelResult) -> str:
-    verdicts = {probe.verdict for probe in finding.probes.values()} - {"not probed"}
-    if finding.status != "known" or not verdicts:
-        return phrase(_STATUSES[finding.status])
+def _status_text(result: ModelResult) -> str:
+    verdicts = {probe.verdict for probe in result.probes.values()} - {"not probed"}
+    if result.status != "known" or not verdicts:
+        return phrase(_STATUSES[result.status])
     return phrase("known, passed") if "passed" in verdicts else phrase("known, failed")

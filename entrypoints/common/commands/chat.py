@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ama.application.session.resources import ProjectTrust
+from ama.application.session.trust import ProjectTrust
 from ama.common.commands.app import App
 from ama.common.commands.table import SHARED, Command, own_commands
 from ama.domain.errors import UsageError

@@ -168,9 +168,9 @@ async def test_a_config_that_cannot_be_written_takes_the_key_back():
     assert world.store.written() == {}
 
 
-@pytest.mark.parametrize(("offers", "refuses"), [((), ()), (("a",), ("saving",))])
-async def test_an_empty_list_or_a_no_saves_nothing(offers, refuses):
-    world = World(*offers)
+@pytest.mark.parametrize(("served", "refuses"), [((), ()), (("a",), ("saving",))])
+async def test_an_empty_list_or_a_no_saves_nothing(served, refuses):
+    world = World(*served)
     with pytest.raises(AmaError):
         await add(world, user=User(refuses=refuses))
     assert world.editor.writes == world.store.writes == 0
@@ -179,7 +179,7 @@ async def test_an_empty_list_or_a_no_saves_nothing(offers, refuses):
 async def test_a_second_add_asks_for_no_key_and_only_appends():
     world = World(hinted("a", CHAT))
     await add(world)
-    world.offers = [hinted("a", RESPONSES), hinted("b", MESSAGES)]
+    world.served = [hinted("a", RESPONSES), hinted("b", MESSAGES)]
     user = await add(world)
     assert list(user.asked) == ["saving"]
     assert mounts(world) == {"a": ["chat"], "b": ["messages"]}
@@ -188,7 +188,7 @@ async def test_a_second_add_asks_for_no_key_and_only_appends():
 async def test_a_key_goes_to_a_new_host_only_with_consent():
     world = World("a")
     await add(world)
-    world.offers, user = ["b"], User(refuses=["reuse"])
+    world.served, user = ["b"], User(refuses=["reuse"])
     with pytest.raises(AmaError, match="declined"):
         await add(world, OTHER, user)
     assert (user.asked["reuse"], len(world.listed)) == (["https://other.example"], 1)
@@ -199,7 +199,7 @@ async def test_a_key_goes_to_a_new_host_only_with_consent():
 async def test_a_new_host_may_have_a_key_of_its_own():
     world = World("a", env={"ONE": "key-one", "TWO": "key-two"})
     await add(world, key_env="ONE")
-    world.offers = ["b"]
+    world.served = ["b"]
     user = await add(world, OTHER, key_env="TWO")
     assert world.listed == [(URL, "key-one"), (OTHER, "key-two")]
     assert (world.row()["apiKey"], world.row()["channels"]["chat-2"]["apiKey"]) == ("$ONE", "$TWO")

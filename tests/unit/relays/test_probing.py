@@ -49,7 +49,7 @@ async def test_probes_fill_their_slots_and_results_keep_the_lists_order():
     user = await probe(world, concurrency=4)
     assert max(world.gateway.load) == 4
     assert user.report.probing_s == 4
-    assert list(user.statuses) == world.offers
+    assert list(user.statuses) == world.served
     assert user.progress == [(done, 12) for done in range(13)]
 
 

@@ -1,12 +1,14 @@
-"""Takes back what the file tools did, from the backups that they made."""
+"""Undoing and showing what the file tools changed, from the backups that they made."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from ama.adapters.tools.change import content_of, digest, put, put_all
+from ama.adapters.tools.diff import diff_of
+from ama.adapters.tools.text_file import BOM, encoding_of
 from ama.adapters.tools.workspace import Workspace
-from ama.application.ports.tools import FileChange, FileUndo
+from ama.application.ports.tools import FileChange, FileDiff, FileUndo
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.phrase import phrase
 
@@ -28,7 +30,7 @@ def _plan_file(path: str, changes: Sequence[FileChange], workspace: Workspace) -
     if os.path.realpath(path) != path or found_next != [each["sha256After"] for each in changes]:
         return FileUndo(path, "changed")
     try:
-        original = backup_of(changes[0], workspace)
+        original = _backup_of(changes[0], workspace)
     except (OSError, ToolError):
         return FileUndo(path, "no_backup")
     if digest(original) != changes[0].get("sha256Before"):
@@ -45,7 +47,7 @@ def undo(
     first_change = {change["path"]: change for change in reversed(changes)}
     try:
         now = {path: content_of(path) for path in paths}
-        wanted = {path: backup_of(first_change[path], workspace) for path in paths}
+        wanted = {path: _backup_of(first_change[path], workspace) for path in paths}
         folder = workspace.outputs.create_kept_folder("undone-")
         for path, content in now.items():
             name = Path(workspace.shown(path))
@@ -60,6 +62,37 @@ def undo(
     return str(folder)
 
 
-def backup_of(change: FileChange, workspace: Workspace) -> bytes | None:
+def _backup_of(change: FileChange, workspace: Workspace) -> bytes | None:
     name = change.get("backup")
     return (workspace.outputs.folder.parent / name).read_bytes() if name else None
+
+
+def diff_files(changes: Sequence[FileChange], workspace: Workspace) -> tuple[FileDiff, ...]:
+    first_change = {change["path"]: change for change in reversed(changes)}
+    diffs = (_compare(path, first_change[path], workspace) for path in sorted(first_change))
+    return tuple(filter(None, diffs))
+
+
+def _compare(path: str, first_change: FileChange, workspace: Workspace) -> FileDiff | None:
+    """None if the file is as it was."""
+    unknown = FileDiff(path, "unknown", "")
+    if os.path.realpath(path) != path:  # It has become a link, perhaps to a guarded file.
+        return unknown
+    try:
+        now = content_of(path)
+        if digest(now) == first_change.get("sha256Before"):
+            return None
+        before = _backup_of(first_change, workspace)
+        texts = [workspace.secrets.mask(_text(content or b"", path)) for content in (before, now)]
+    except (OSError, ToolError):
+        return unknown
+    if digest(before) != first_change.get("sha256Before"):
+        return unknown
+    diff = diff_of(workspace.shown(path), *texts)
+    if before is None:
+        return FileDiff(path, "added", diff)
+    return FileDiff(path, "deleted" if now is None else "changed", diff)
+
+
+def _text(content: bytes, path: str) -> str:
+    return content.decode(encoding_of(content, path), "replace").removeprefix(BOM)

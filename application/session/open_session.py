@@ -24,7 +24,7 @@ _MAX_ANCESTORS = 8
 
 @dataclass(eq=False, repr=False)
 class OpenSession:
-    """Each method returns a session to subscribe to and `begin`, and in the end to `close`."""
+    """Opens sessions to subscribe to and `begin`, and in the end to `close`."""
 
     assemble: AssembleSession
     saved: SessionStore
@@ -74,6 +74,10 @@ class OpenSession:
         tree = SessionTree(history.by_id.values())
         leaf_id = history.leaf_id if entry_id is None else tree.get(entry_id).id
         return await self._fork(tree, leaf_id, source.file, options, source.cache_key)
+
+    async def require_key(self, options: SessionOptions) -> None:
+        """Raise if a new session would have no model, or no key for it."""
+        self.assemble.call_model.credentials.require(await self._model(options, None))
 
     async def _fork(
         self,

@@ -1,11 +1,11 @@
 """An MCP server: how to reach it, its tools and its state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from ama.domain.errors import ConfigError
+from ama.domain.errors import ConfigError, UsageError
 from ama.domain.phrase import phrase
 from ama.domain.value import value
 
@@ -41,6 +41,19 @@ class HttpEndpoint:
     """Of an OAuth client that was registered by hand."""
     client_secret: str | None = field(default=None, repr=False)
     callback_port: int = 0
+
+
+def transport_to(
+    target: Sequence[str], env: Mapping[str, str], headers: Mapping[str, str]
+) -> LocalCommand | HttpEndpoint:
+    """For what a person has typed: a URL, or a command with its arguments."""
+    if "://" in target[0]:
+        if env or target[1:]:
+            raise UsageError(phrase("A URL takes no arguments and no --env. Use --header."))
+        return HttpEndpoint(target[0], headers)
+    if headers:
+        raise UsageError(phrase("A command takes no --header. Use --env."))
+    return LocalCommand(target[0], tuple(target[1:]), env)
 
 
 @value

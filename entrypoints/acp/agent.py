@@ -36,7 +36,7 @@ class Agent:
     wire: Wire
     open_runtime: Callable[[str, SessionTarget | None, tuple[McpServer, ...]], Awaitable[Opened]]
     saved_sessions: Callable[[str | None], Sequence[SessionSummary]]
-    require_model: Callable[[], Awaitable[object]]
+    require_key: Callable[[], Awaitable[None]]
     _open: dict[str, Conversation] = field(default_factory=dict)
 
     async def initialize(
@@ -57,7 +57,7 @@ class Agent:
         )
 
     async def authenticate(self, **_: Any) -> None:
-        await self.require_model()
+        await self.require_key()
 
     async def new_session(
         self, cwd: str, mcp_servers: Servers = None, **_: Any

@@ -66,7 +66,7 @@ async def serve(
             wire,
             open_runtime=partial(_open, invocation, container),
             saved_sessions=lambda cwd: container.reports.list_sessions()(cwd),
-            require_model=partial(_default_model, container),
+            require_key=partial(_require_key, invocation, container),
         )
         cleanup.push_async_callback(agent.close_all)
         # The SDK's type asks for every method. `session/fork` is the only unstable one here.
@@ -107,7 +107,7 @@ async def _open(
             home=container.config.home(),
             config_dir=container.config.paths().config_dir,
             trust=container.project.trust(),
-            manage_mcp=lambda: container.agent.mcp().manage(),
+            manage_mcp=lambda: container.tools.mcp().manage(),
             models=[listed.model for listed in container.models.list_models()()],
             shows_cache_notices=container.config.settings().cache.miss_notices,
             warnings=warnings,
@@ -115,5 +115,5 @@ async def _open(
         )
 
 
-async def _default_model(root: Container) -> object:
-    return await root.for_folder(root.folder).agent.open_session().default_model()
+async def _require_key(invocation: Invocation, root: Container) -> None:
+    await root.for_folder(root.folder).agent.open_session().require_key(invocation.options)

@@ -132,7 +132,7 @@ def converse(
 
         raise typer.Exit(run_print(invocation, output_format, read_stdin=not no_stdin))
     if set_up:
-        invocation = replace(invocation, prompt="/exit")
+        invocation = replace(invocation, only_sets_up=True)
     elif mode == "acp":
         from ama.acp.serve import run_acp
 

@@ -28,6 +28,7 @@ class Invocation:
     target: SessionTarget | None = None
     pick: bool = False
     """`-r` came without an id."""
+    only_sets_up: bool = False
 
     @asynccontextmanager
     async def container(self) -> AsyncIterator[Container]:

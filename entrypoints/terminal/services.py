@@ -9,6 +9,7 @@ from ama.application.saved_choices import AutoWarmingOffer, MakeDefaultModel
 from ama.domain.value import value
 
 if TYPE_CHECKING:
+    from ama.application.mcp.manage import ManageServers
     from ama.application.models.listing import ListModels
     from ama.application.ports.terminal import Clipboard
     from ama.application.reports.sessions import ListSessions
@@ -29,6 +30,7 @@ class Services:
     keeps_history: bool
     read_keybindings: ReadKeybindings
     list_project_files: ListProjectFiles
+    manage_mcp: Callable[[], "ManageServers"]
     list_models: Callable[[], "ListModels"]
     refresh_metadata: Callable[[], Awaitable[object]]
     list_sessions: Callable[[], "ListSessions"]

@@ -17,6 +17,7 @@ from ama.common.presenter import word
 from ama.container import Container
 from ama.domain.errors import ModelError
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase
 from ama.domain.version import VERSION
 from ama.terminal.app import TerminalApp
 from ama.terminal.approval import approve
@@ -27,6 +28,8 @@ from ama.terminal.questions import ask_trust
 from ama.terminal.services import Services
 from ama.terminal.ui import TerminalUI
 from ama.terminal.view.printer import ACCENT, Printer, safe
+
+_NEEDS_SET_UP = ("no_model", "key_missing")
 
 
 class TerminalStartup:
@@ -64,10 +67,12 @@ class TerminalStartup:
             target = SessionTarget("resume", path) if path else None
             invocation = replace(invocation, pick=False, target=target)
         try:
+            if invocation.only_sets_up:
+                await container.agent.open_session().require_key(invocation.options)
             runtime = await invocation.open_runtime(container)
         except ModelError as error:
             # A profile's keys are its host's business, and the steps would not save them there.
-            if error.code != "no_model" or not is_attended or invocation.startup.profile:
+            if error.code not in _NEEDS_SET_UP or not is_attended or invocation.startup.profile:
                 raise
             providers = container.models.registry().visible_providers()
             if step := await choose_step(printer, self._steps, providers, error.message):
@@ -78,6 +83,9 @@ class TerminalStartup:
         if was_set_up:
             offer = container.terminal.auto_mode_offer(runtime.session)
             await offer_auto_mode(printer, offer)
+        if invocation.only_sets_up:
+            printer.notice(phrase("ama is set up, and uses {model}.", model=app.session.model.ref))
+            return None
         if is_attended:
             self._greet(runtime.cwd, services.home)
             loaded, unread = container.project.take_inventory()(app.session.state().resources)
@@ -133,6 +141,7 @@ def _services(container: Container, *, keeps_history: bool) -> Services:
         keeps_history=keeps_history,
         read_keybindings=terminal.read_keybindings(),
         list_project_files=terminal.list_project_files(),
+        manage_mcp=lambda: container.tools.mcp().manage(),
         list_models=container.models.list_models,
         refresh_metadata=lambda: container.setup.refresh_metadata()(),
         list_sessions=lambda: container.reports.list_sessions(),

@@ -270,6 +270,27 @@ async def test_the_chat_asks_about_trust_and_only_a_typed_command_grants_it(edit
     assert "trust" not in editor.said(since=since)
 
 
+async def test_a_server_added_or_removed_in_the_chat_counts_from_the_next_conversation(
+    editor, relay, ama
+):
+    async def has_server():
+        await editor.prompt("hi")
+        return "Servers: mine" in last_sent(relay)
+
+    for mistake in ("add", "add mine", "add mine -e A=b x", "add mine 'x", "remove", "what"):
+        with pytest.raises(Failed, match="Type /mcp add NAME"):
+            await editor.prompt(f"/mcp {mistake}")
+    await editor.prompt("/mcp add mine -- run -y 'a b'")
+    saved = json.loads((ama.config_dir / "mcp.json").read_text())
+    assert saved == {"mcpServers": {"mine": {"command": "run", "args": ["-y", "a b"]}}}
+    assert not await has_server()
+    await editor.start()
+    await editor.prompt("/mcp remove mine")
+    assert await has_server()
+    await editor.start()
+    assert not await has_server()
+
+
 async def test_a_request_that_ends_the_input_is_answered(ama):
     async with Editor.open(ama) as editor:
         hello = asyncio.create_task(editor.call("initialize", protocolVersion=1))
@@ -349,6 +370,11 @@ async def test_without_a_key_the_user_is_sent_to_set_up(ama, relay, mocker):
             with pytest.raises(Failed, match="ama auth") as failure:
                 await request
             assert failure.value.code == -32000
+
+        ama.configure(defaultModel="anthropic/claude-sonnet-5-5")
+        with pytest.raises(Failed, match="There is no key") as failure:
+            await editor.call("authenticate", methodId=plain["id"])
+        assert failure.value.code == -32000
 
         mocker.stop(no_local_server)
         configure(ama, relay)

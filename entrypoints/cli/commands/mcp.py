@@ -38,17 +38,9 @@ def add(
     project: InProject = False,
 ) -> None:
     """Add a server, without starting it."""
-    from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
+    from ama.domain.mcp.server import McpServer, transport_to
 
-    transport: HttpEndpoint | LocalCommand
-    if "://" in target[0]:
-        if env or target[1:]:
-            raise UsageError(phrase("A URL takes no arguments and no --env. Use --header."))
-        transport = HttpEndpoint(target[0], _pairs(header, ":", "--header"))
-    elif header:
-        raise UsageError(phrase("A command takes no --header. Use --env."))
-    else:
-        transport = LocalCommand(target[0], tuple(target[1:]), _pairs(env, "=", "--env"))
+    transport = transport_to(target, _pairs(env, "=", "--env"), _pairs(header, ":", "--header"))
     server = McpServer(name, transport, description=description, direct=("*",) if direct else ())
     path = open_container().tools.mcp().files.add(server, to_project=project)
     say(phrase("Added {name} to {path}. Check it with `ama mcp list`.", name=name, path=path))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from ama.domain.value import value
 
 # The terminal needs this module before its prompt appears, and these only after.
 if TYPE_CHECKING:
+    from ama.application.mcp.manage import ManageServers
     from ama.application.ports.system import Clock
     from ama.application.session.session import Session
     from ama.domain.settings import PermissionMode
@@ -76,6 +77,9 @@ class Services(Protocol):
 
     @property
     def config_dir(self) -> Path: ...
+
+    @property
+    def manage_mcp(self) -> Callable[[], ManageServers]: ...
 
 
 class App(Protocol):

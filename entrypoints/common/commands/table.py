@@ -49,7 +49,7 @@ SHARED: dict[str, Command[App]] = {
     "/permission": Command(setup.permission, "[mode]", phrase("Set what may run without asking"), choices=setup.modes),
     "/approve": Command(setup.approve, "[mode]", phrase("Carry out the plan in another mode"), needs_idle=True),
     "/jobs": Command(jobs.jobs, "[[stop] id]", phrase("List the background jobs; show or stop one")),
-    "/mcp": Command(mcp.mcp, "[restart|login name]", phrase("Show the MCP servers; restart one or sign in"), choices=mcp.choices),
+    "/mcp": Command(mcp.mcp, "[action name]", phrase("Show the MCP servers; add, remove, restart or login"), choices=mcp.choices),
     "/permissions": Command(setup.permissions, "", phrase("List the rules in force")),
     "/tools": Command(setup.tools, "", phrase("List the tools")),
     "/hooks": Command(setup.hooks, "", phrase("List the hooks")),

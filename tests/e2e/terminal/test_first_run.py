@@ -60,6 +60,18 @@ def test_the_first_run_stores_a_vendors_key(ama, start):
         terminal.send("hello", "\nok")
 
 
+def test_an_editors_set_up_asks_for_the_key_that_the_default_model_lacks(ama, start):
+    with Relay() as vendor:
+        rows, model = {"anthropic": {"baseUrl": vendor.url}}, "anthropic/claude-sonnet-5-5"
+        ama.configure(permission=CHOSEN, providers=rows, defaultModel=model)
+        terminal = start("--mode", "acp", "--set-up", ready=f"There is no key for {model}")
+        terminal.answer(QUESTION, "1")
+        terminal.answer("Whose key?", "anthropic" + ENTER)
+        terminal.see("(hidden)")
+        terminal.send(vendor.key, f"ama is set up, and uses {model}")
+        assert vendor.key in (ama.config_dir / "auth.json").read_text()
+
+
 @pytest.mark.parametrize(
     "answer", [*(pytest.param(key, marks=needs_bubblewrap) for key in "yn"), None]
 )

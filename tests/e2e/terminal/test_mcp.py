@@ -17,3 +17,5 @@ def test_a_projects_server_is_trusted_and_its_call_shown_before_it_runs(ama, rel
     terminal.answer("Allow mcp", "y")
     terminal.see("It answered.")
     terminal.send("/mcp", "ready, tools: 11")
+    terminal.send("/mcp remove t", "Removed t")
+    assert json.loads((ama.cwd / ".mcp.json").read_text()) == {"mcpServers": {}}

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ama.common.language import tr, translate
+from ama.common.language import encoding_for, tr, translate
 from ama.domain.phrase import phrase
 from ama.domain.text import one_line, printable
 
@@ -25,16 +25,17 @@ class _TerminalFile(io.FileIO):
 
 
 def prepare_streams() -> None:
-    """Make stdout and stderr write UTF-8, and outlast their terminal."""
+    """Make stdout and stderr take any text, and outlast their terminal."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if not isinstance(stream, io.TextIOWrapper):
             continue
+        encoding = encoding_for(stream)
         if stream.isatty() and sys.platform != "win32":
             file = _TerminalFile(stream.fileno(), "w", closefd=False)
-            stream = io.TextIOWrapper(io.BufferedWriter(file), "utf-8", line_buffering=True)
+            stream = io.TextIOWrapper(io.BufferedWriter(file), encoding, line_buffering=True)
             setattr(sys, name, stream)
-        stream.reconfigure(encoding="utf-8", errors="replace")
+        stream.reconfigure(encoding=encoding, errors="replace")
 
 
 def say(text: str = "") -> None:

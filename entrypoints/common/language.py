@@ -1,9 +1,9 @@
-"""The language that a person reads. English loads no catalogue."""
+"""The language that a person reads, and its encoding. English loads no catalogue."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 from ama.domain.phrase import in_language, phrase
 from ama.domain.value import value
@@ -65,6 +65,12 @@ def yes_or_no(typed: str) -> bool | None:
     """What an answer in either language says, or None if it says neither."""
     answer = typed.strip().lower()
     return True if answer in _YES else False if answer in _NO else None
+
+
+def encoding_for(stream: TextIO) -> str:
+    """A terminal has its locale's encoding, such as GBK. A pipe or file is always UTF-8."""
+    # Python reports ASCII where no locale is set, and that terminal is UTF-8 all the same.
+    return stream.encoding if stream.isatty() and stream.encoding != "ascii" else "utf-8"
 
 
 def _language_of(name: object) -> Language | None:

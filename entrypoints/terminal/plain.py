@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from types import FrameType
 
-from ama.common.language import tr, yes_or_no
+from ama.common.language import encoding_for, tr, yes_or_no
 from ama.domain.errors import UsageError
 from ama.domain.phrase import phrase
 from ama.domain.text import printable
@@ -33,6 +33,7 @@ class _Lines:
         self._is_reading = False
         # Not sys.stdin, whose lock a blocked reader would hold while Python shuts down.
         self._file = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)
+        self._encoding = encoding_for(sys.stdin)
 
     async def next(self) -> str | None:
         line = self._unclaimed.popleft() if self._unclaimed else await self._await_line()
@@ -40,7 +41,8 @@ class _Lines:
             raise UsageError(
                 phrase("A line is over the limit of {size} MB. Send less.", size=MAX_LINE_MB)
             )
-        return line.decode("utf-8-sig", "replace").rstrip("\r\n") if line else None
+        text = line.decode(self._encoding, "replace").removeprefix("\N{BYTE ORDER MARK}")
+        return text.rstrip("\r\n") if line else None
 
     async def _await_line(self) -> bytes:
         waiter = asyncio.get_running_loop().create_future()

@@ -95,6 +95,16 @@ def test_what_a_program_reads_is_the_same_in_both_languages(ama, args):
     assert chinese.returncode == english.returncode
 
 
+def test_a_pipe_gets_utf_8_whatever_the_locale(ama):
+    assert has_chinese(ama("auth", "list", "--lang", "zh", env={"PYTHONIOENCODING": "gbk"}).stdout)
+
+
+def test_lists_take_chinese_punctuation_but_an_error_code_keeps_its_colon(ama):
+    error = ama.here("-p", "hi", "--model", "fake/echo", "--tools", "zip", "--lang", "zh").stderr
+    assert error.startswith("invalid_arguments: ")
+    assert "read、write、edit" in error
+
+
 def test_a_table_aligns_by_display_width(ama):
     lines = ama.here("config", "path", "--lang", "zh").stdout.splitlines()
     assert len({cell_len(line.rpartition("  ")[0]) for line in lines}) == 1

@@ -65,8 +65,8 @@ class PseudoTerminal:
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), self._master)
 
-    def type(self, keys):
-        os.write(self._master, keys.encode())
+    def type(self, keys, encoding="utf-8"):
+        os.write(self._master, keys.encode(encoding))
 
     def read(self, wait_s):
         """What arrives within that time; empty if nothing does."""

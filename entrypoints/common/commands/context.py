@@ -13,7 +13,7 @@ _KINDS: dict[PartKind, str] = translatable(
         "prompts": "Your prompts",
         "notes": "Notes to the model",
         "replies": "Replies",
-        "thinking": "Thinking",
+        "thinking": "Earlier thinking",
         "results": "Results of {name}",
     }
 )

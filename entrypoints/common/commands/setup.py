@@ -15,6 +15,20 @@ MODES: dict[PermissionMode, str] = {
     "auto": phrase("writes freely, runs commands in a sandbox"),
     "full-auto": phrase("asks only about dangerous commands"),
 }
+# A tool's own description is written for the model, and stays English.
+_TOOLS = {
+    "read": phrase("Read a text file, or view an image"),
+    "write": phrase("Create or replace a file"),
+    "edit": phrase("Replace text in a file"),
+    "apply_patch": phrase("Change several files, all or none"),
+    "bash": phrase("Run a command"),
+    "grep": phrase("Search the text of files"),
+    "glob": phrase("Find files by name"),
+    "ls": phrase("List a folder"),
+    "task": phrase("Start a sub-task with a fresh context"),
+    "mcp": phrase("Find and call the tools of MCP servers"),
+    "codemode": phrase("Run a script that calls other tools"),
+}
 
 
 def modes(app: App, typed: str) -> Iterable[str]:
@@ -52,13 +66,11 @@ async def permissions(app: App, _: str) -> None:
 
 
 async def tools(app: App, _: str) -> None:
-    app.printer.table(
-        (
-            tool.spec.name,
-            tool.spec.description.partition(". ")[0] if tool.is_active else phrase("(off)"),
-        )
-        for tool in app.session.state().tools
-    )
+    rows = []
+    for tool in app.session.state().tools:
+        about = _TOOLS.get(tool.spec.name) or tool.spec.description.partition(". ")[0]
+        rows.append((tool.spec.name, about if tool.is_active else phrase("(off)")))
+    app.printer.table(rows)
 
 
 async def hooks(app: App, _: str) -> None:

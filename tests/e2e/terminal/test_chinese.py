@@ -1,10 +1,11 @@
 """The terminal in Chinese, at 80 columns."""
 
+import re
 import time
 
 from ama.terminal.ui import QUIET_S
 from tests.support.relay import Call, Relay, Reply
-from tests.support.terminal import pasted
+from tests.support.terminal import PseudoTerminal, pasted
 
 CHINESE = {"env": {"AMA_LANG": "zh"}, "columns": 80}
 
@@ -55,3 +56,14 @@ def test_a_long_paste_is_sent_whole_from_under_its_chinese_label(relay, start):
     terminal.see("[粘贴 1：30 行]")
     terminal.send("为什么？", "\nok")
     assert relay.requests[-1].last_user_text == f"[见{log}]为什么？"
+
+
+def test_a_gbk_terminal_is_written_and_read_in_gbk(ama, relay):
+    relay.script(Reply("完成"))
+    # This stands in for LANG=zh_CN.GBK, a locale that few machines have installed.
+    env = {**ama.env, "AMA_LANG": "zh", "PYTHONIOENCODING": "gbk"}
+    with PseudoTerminal(ama.argv("--no-tui"), env, ama.cwd) as terminal:
+        terminal.type("你好\n/exit\n", "gbk")
+        assert terminal.exit_code() == 0
+    assert relay.requests[0].last_user_text == "你好"
+    assert re.search("完成.*恢复会话", terminal.output.decode("gbk"), re.DOTALL)

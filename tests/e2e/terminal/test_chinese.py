@@ -1,6 +1,5 @@
 """The terminal in Chinese, at 80 columns."""
 
-import re
 import time
 
 from ama.terminal.ui import QUIET_S
@@ -63,7 +62,9 @@ def test_a_gbk_terminal_is_written_and_read_in_gbk(ama, relay):
     # This stands in for LANG=zh_CN.GBK, a locale that few machines have installed.
     env = {**ama.env, "AMA_LANG": "zh", "PYTHONIOENCODING": "gbk"}
     with PseudoTerminal(ama.argv("--no-tui"), env, ama.cwd) as terminal:
-        terminal.type("你好\n/exit\n", "gbk")
+        terminal.type("你好\n", "gbk")
+        terminal.wait_until(lambda: "完成".encode("gbk") in terminal.output)
+        terminal.type("/exit\n")
         assert terminal.exit_code() == 0
     assert relay.requests[0].last_user_text == "你好"
-    assert re.search("完成.*恢复会话", terminal.output.decode("gbk"), re.DOTALL)
+    assert "恢复会话" in terminal.output.decode("gbk")

@@ -24,12 +24,7 @@ from ama.adapters.config.shapes import (
     record,
     table,
 )
-from ama.adapters.files import (
-    async_file_lock,
-    bytes_or_none,
-    make_private_folder,
-    write_atomically,
-)
+from ama.adapters.files import async_file_lock, bytes_or_none, make_private_folder, write_atomically
 from ama.application.ports.system import Warn
 from ama.domain.models.keys import Login, StoredCredential, StoredKey
 from ama.domain.phrase import phrase

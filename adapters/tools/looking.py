@@ -201,11 +201,7 @@ class _Place:
         self, argv: Sequence[str], *, stdin: bytes | None = None, worst_code: int = 0
     ) -> str:
         ran = await capture(
-            argv,
-            cwd=self.folder,
-            environ=self.environ,
-            timeout_s=_TIMEOUT_S,
-            stdin=stdin,
+            argv, cwd=self.folder, environ=self.environ, timeout_s=_TIMEOUT_S, stdin=stdin
         )
         if ran.timed_out or not 0 <= ran.code <= worst_code or len(ran.stdout) >= MAX_CAPTURE_BYTES:
             raise _Doubt

@@ -21,6 +21,7 @@ from ama.domain.conversation.messages import (
     ToolCall,
     ToolResultMessage,
     UserMessage,
+    text_of,
 )
 from ama.domain.conversation.repair import UNSEEN_IMAGE
 from ama.domain.models.request import ModelRequest
@@ -222,8 +223,7 @@ def items(values: Sequence[object]) -> bytes:
 
 
 def split_images(content: Content) -> tuple[str, list[Image]]:
-    text = "\n".join(block.text for block in content if isinstance(block, Text))
-    return text or SEE_IMAGE, [block for block in content if isinstance(block, Image)]
+    return text_of(content) or SEE_IMAGE, [block for block in content if isinstance(block, Image)]
 
 
 def data_url(image: Image) -> str:

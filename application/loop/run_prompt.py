@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 
 from ama.application.budget import Budget, CostLimitReached
 from ama.application.cache.keeper import CacheKeeper
-from ama.application.events import (
-    AgentEnd,
-    BeforeAgentStart,
-    LimitReached,
-    Milestone,
-    TurnEnd,
-)
+from ama.application.events import AgentEnd, BeforeAgentStart, LimitReached, Milestone, TurnEnd
 from ama.application.loop.briefing import Briefing
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.run_tools import DeniedTool, RunTools

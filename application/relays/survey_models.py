@@ -178,8 +178,7 @@ def _chosen(
     if toolless := [each for each in limits.only if results[each].status == "no tools"]:
         raise UsageError(
             phrase(
-                "--probe-models: {model} calls no tools. Add --include-no-tools.",
-                model=toolless[0],
+                "--probe-models: {model} calls no tools. Add --include-no-tools.", model=toolless[0]
             )
         )
     models = {

@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING
 from ama.application.budget import Budget
 from ama.application.cache.compactor import Compactor
 from ama.application.cache.keeper import CacheKeeper
-from ama.application.events import (
-    StartReason,
-)
+from ama.application.events import StartReason
 from ama.application.loop.briefing import Briefing
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.loop.run_prompt import RunPrompt

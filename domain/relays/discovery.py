@@ -5,12 +5,7 @@ from dataclasses import field, replace
 from typing import Literal
 
 from ama.domain.errors import AmaError
-from ama.domain.models.facts import (
-    DEFAULT_MAX_TOKENS,
-    NO_FACTS,
-    UNLISTED_MAX_TOKENS,
-    ModelFacts,
-)
+from ama.domain.models.facts import DEFAULT_MAX_TOKENS, NO_FACTS, UNLISTED_MAX_TOKENS, ModelFacts
 from ama.domain.models.matching import Match
 from ama.domain.models.model import Api, Model
 from ama.domain.models.provider import Channel, Provider

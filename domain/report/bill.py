@@ -71,6 +71,10 @@ class Spend:
         return total
 
     @property
+    def is_all_on_subscription(self) -> bool:
+        return 0 < self.requests == self.subscription_requests
+
+    @property
     def prompt_tokens(self) -> int:
         return self.input + self.cache_read + self.cache_write
 

@@ -150,9 +150,7 @@ class Models(containers.DeclarativeContainer):
         secrets=shared.secrets,
     )
     credentials: Provider[Credentials] = Singleton(
-        RouteCredentials,
-        Factory(find_key, given=given_keys),
-        logins,
+        RouteCredentials, Factory(find_key, given=given_keys), logins
     )
 
     complete_model = Factory(_ask_server, registry, credentials, shared.http)

@@ -15,9 +15,7 @@ class ScriptedGateway(FakeGateway):
     """
 
     def __init__(
-        self,
-        script: Sequence[Mapping[str, Any]] | dict[str, Any] = (),
-        clock: Clock | None = None,
+        self, script: Sequence[Mapping[str, Any]] | dict[str, Any] = (), clock: Clock | None = None
     ) -> None:
         self.requests: list[ModelRequest] = []
         super().__init__(

@@ -65,9 +65,7 @@ def _summary(key: "KeySummary") -> str:
 
 
 def list_keys(
-    auth_file: AuthFile = None,
-    profile: ProfileFile = None,
-    as_json: AsJson = False,
+    auth_file: AuthFile = None, profile: ProfileFile = None, as_json: AsJson = False
 ) -> None:
     """List the stored keys and logins, without their values."""
 

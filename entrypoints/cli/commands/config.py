@@ -31,10 +31,7 @@ def init(
     say(_NEXT_STEPS)
 
 
-def path(
-    profile: ProfileFile = None,
-    as_json: AsJson = False,
-) -> None:
+def path(profile: ProfileFile = None, as_json: AsJson = False) -> None:
     """Print ama's folders and files, and whether each exists."""
 
     paths = open_container(profile=profile).config.paths()
@@ -74,10 +71,7 @@ def edit() -> None:
         say(str(file))
 
 
-def show(
-    profile: ProfileFile = None,
-    as_json: AsJson = False,
-) -> None:
+def show(profile: ProfileFile = None, as_json: AsJson = False) -> None:
     """Show the settings in effect, the providers and the default model, with their sources."""
 
     from ama.cli.views.models import model_json, provider_json, say_origins, say_providers

@@ -172,9 +172,7 @@ def _measure(
     if requests:
         note(
             phrase(
-                "Estimate: up to {count} requests, about {cost}.",
-                count=requests,
-                cost=dollars(usd),
+                "Estimate: up to {count} requests, about {cost}.", count=requests, cost=dollars(usd)
             )
         )
         confirm(_BILLED, yes=yes)

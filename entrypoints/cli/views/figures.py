@@ -42,7 +42,7 @@ def local_time(epoch_ms: int) -> str:
 
 
 def spent(spend: Spend) -> str:
-    if spend.requests and spend.subscription_requests == spend.requests:
+    if spend.is_all_on_subscription:
         return tr("plan")
     return _partly_known(spend.priced_usd, spend.unpriced_requests, spend.estimated_requests)
 

@@ -59,7 +59,7 @@ def _option(session: SessionSummary, spend: Spend | None, now: float) -> Option:
 
 
 def _cost(spend: Spend) -> str:
-    if spend.requests and spend.subscription_requests == spend.requests:
+    if spend.is_all_on_subscription:
         return tr("subscription")
     usd = None if spend.unpriced_requests else spend.priced_usd
     return dollars(usd, estimated=spend.estimated_requests > 0)

@@ -284,7 +284,7 @@ class AssembleSession:
             describe=describe,
             briefing=briefing,
         )
-        branches = Branches(transcript, turn.compactor.summarize, cache, hooks)
+        branches = Branches(transcript, turn.compactor.summarize, cache, hooks, shared.tools)
         return SessionParts(
             transcript=transcript,
             bus=bus,

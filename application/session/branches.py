@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.cache.summarize import Summarize
+from ama.application.ports.tools import BuiltinTools
 from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
+from ama.domain.conversation.compaction import files_out_of_view
 from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import BranchSummary, Entry
 from ama.domain.conversation.messages import (
@@ -25,6 +27,7 @@ class Branches:
     summarize: Summarize
     cache: CacheKeeper
     hooks: Hooks
+    files: BuiltinTools
 
     async def go_to(self, entry_id: str, *, summarize: bool) -> str | None:
         """Going to a prompt stops just before it, and returns its text to be edited."""
@@ -39,10 +42,13 @@ class Branches:
 
     def summarizable(self, new_leaf: str | None) -> Sequence[Entry]:
         """What a move there would leave behind; nothing, unless the model spoke in it."""
+        left = self._left_behind(new_leaf)
+        return left if any(isinstance(entry.item, AssistantMessage) for entry in left) else ()
+
+    def _left_behind(self, new_leaf: str | None) -> list[Entry]:
         tree = self.transcript.tree
         staying = {entry.id for entry in tree.path_to(new_leaf)}
-        left = [entry for entry in tree.branch() if entry.id not in staying]
-        return left if any(isinstance(entry.item, AssistantMessage) for entry in left) else ()
+        return [entry for entry in tree.branch() if entry.id not in staying]
 
     async def _summary_of(self, left: Sequence[Entry]) -> BranchSummary:
         part = Context(left).visible
@@ -52,6 +58,8 @@ class Branches:
 
     async def move(self, leaf_id: str | None, summary: BranchSummary | None = None) -> None:
         self.cache.prefix_changed()
+        going = {entry.id for entry in self._left_behind(leaf_id)}
+        self.files.forget_reads(files_out_of_view(self.transcript.context, going))
         self.transcript.move_to(leaf_id)
         if summary:
             self.transcript.append(summary)

@@ -141,6 +141,18 @@ async def test_a_glance_at_a_file_does_not_make_up_for_its_pruned_read(ama):
         assert "would lose" in last.text
 
 
+async def test_a_read_that_was_taken_back_permits_no_write(ama):
+    (ama.cwd / "a.txt").write_text("line\n")
+    async with Live(ama) as live:
+        session = await live.open(permission_mode="auto-edit")
+        live.relay.script(step("read", path="a.txt"), Reply("ok"))
+        await live.prompt()
+        await session.undo()
+        live.relay.script(step("write", path="a.txt", content="new"), Reply("ok"))
+        await live.prompt()
+        assert "would lose" in live.relay.requests[-1].tool_results[-1].text
+
+
 async def test_a_summarized_file_is_written_over_only_after_a_read_from_its_start(ama):
     (ama.cwd / "a.txt").write_text("line\n" * 900)
     write = step("write", path="a.txt", content="new")

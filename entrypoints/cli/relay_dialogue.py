@@ -117,11 +117,12 @@ class ConsoleDialogue:
             model = f"{provider_id}/{default.model.id}"
             chosen = phrase("Default model: {model}, {reason}.", model=model, reason=default.reason)
             say(wrapped(chosen))
-        self._confirm(phrase("Write this to config.json?"))
+        # A no would throw away the key that was typed and the probes that were paid for.
+        self._confirm(phrase("Write this to config.json?"), default=True)
 
-    def _confirm(self, question: str) -> None:
+    def _confirm(self, question: str, *, default: bool = False) -> None:
         with _interruptible():
-            confirm(question, yes=self.yes)
+            confirm(question, yes=self.yes, default=default)
 
 
 class FirstRunDialogue(ConsoleDialogue):

@@ -13,16 +13,17 @@ from ama.domain.phrase import phrase
 from ama.domain.units import MB
 
 
-def ask(question: str) -> bool:
-    """Ask until the answer is a yes or a no. Enter alone says no."""
+def ask(question: str, *, default: bool = False) -> bool:
+    """Ask until the answer is a yes or a no. Enter alone gives the default."""
+    hint, usual = ("[Y/n]", "y") if default else ("[y/N]", "n")
     while True:
-        typed = typer.prompt(f"{translate(question)} [y/N]", "n", show_default=False, err=True)
+        typed = typer.prompt(f"{translate(question)} {hint}", usual, show_default=False, err=True)
         if (answer := yes_or_no(typed)) is not None:
             return answer
         note(phrase("Type y or n."))
 
 
-def confirm(question: str, *, yes: bool) -> None:
+def confirm(question: str, *, yes: bool, default: bool = False) -> None:
     """Go on only with the user's consent: `--yes`, or an answer at a terminal."""
     if yes:
         return
@@ -32,7 +33,7 @@ def confirm(question: str, *, yes: bool) -> None:
                 "There is no terminal to ask '{question}' Add --yes to go on.", question=question
             )
         )
-    if not ask(question):
+    if not ask(question, default=default):
         raise AmaError(phrase("Nothing was done."), code="declined")
 
 

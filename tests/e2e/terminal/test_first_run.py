@@ -43,8 +43,8 @@ def test_the_first_run_connects_a_local_server_without_a_key(ama, start):
         terminal.answer(QUESTION, "4")
         terminal.see("base URL:")
         terminal.send(f"{server.url}/v1", "(hidden)")
-        terminal.send("", "[y/N]")
-        terminal.send("y", "\nok", "local/my-model", "$?")
+        terminal.send("", "[Y/n]")
+        terminal.send("", "\nok", "local/my-model", "$?")
 
 
 def test_the_first_run_stores_a_vendors_key(ama, start):

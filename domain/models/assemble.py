@@ -96,6 +96,8 @@ def assemble_model(
         )
 
     has_vendors_prices = provider.is_vendor and origins["prices"] != "config"
+    if provider.price_multiplier != 1:
+        origins["prices"] = "config"
     window, input_limit = facts.context_window, facts.input_limit
     return Model(
         provider.id,

@@ -111,6 +111,11 @@ def test_the_multiplier_scales_every_tier():
     assert priced(cost, usage, priceMultiplier=0.25) == pytest.approx((4 + 8) * 0.25)
 
 
+def test_a_scaled_price_is_marked_as_the_users_own():
+    models = Models({"xai": {"priceMultiplier": 0.8}})
+    assert models.resolve("xai/grok-4.7").origins["prices"] == "config"
+
+
 def test_one_price_can_be_changed_alone():
     rows = {"xai": {"modelOverrides": [{"id": "grok-4.7", "cost": {"cacheRead": 0.01}}]}}
     before, after = (Models(r).resolve("xai/grok-4.7").prices.base for r in ({}, rows))

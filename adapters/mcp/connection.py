@@ -185,7 +185,7 @@ def _result(result: types.CallToolResult) -> McpResult:
     if not text and structured is not None:
         text = json.dumps(structured, ensure_ascii=False, separators=(",", ":"))
     images = tuple(part for part in parts if isinstance(part, bytes))
-    return McpResult(text, images, result.is_error, structured)
+    return McpResult(text, images, result.is_error)
 
 
 def _part(block: types.ContentBlock) -> str | bytes:

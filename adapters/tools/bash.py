@@ -69,10 +69,10 @@ def _plan(arguments: Bash, workspace: Workspace) -> PlannedCall:
             raise
         if command.ended:
             command.raise_failure()
-            return command.result()
+            return command.result(context)
         job_id = workspace.jobs.add(command)
         note = _STARTED if may_run_on else _MOVED
-        return command.result(note.format(job_id), job=job_id)
+        return command.result(context, note.format(job_id), job=job_id)
 
     def preview() -> Preview:
         return Preview("command", tuple(workspace.secrets.mask(judged).split("\n")))

@@ -124,11 +124,11 @@ class Command:
             return JobState(job_id, command, "stopped", None, output)
         return JobState(job_id, command, "exited", self.ended.code, output)
 
-    def result(self, status: str = "", **details: Any) -> ToolOutput:
+    def result(self, context: ToolContext, status: str = "", **details: Any) -> ToolOutput:
         """The output that is still unread, then how it ended, if it has, and `status`."""
         self._read_tail = self._latest_output()
         output, self._output = self._output, self._output.continuation()
-        printed = output.finish(is_last=self.ended is not None)
+        printed = output.finish(is_last=self.ended is not None, whole=not context.for_model)
         failure = children = explanation = ""
         if ended := self.ended:
             self.is_end_told = True
@@ -139,8 +139,12 @@ class Command:
             details["fullOutputPath"] = str(output.spill_path)
         repaired, self._repaired = note_for_model(self._repaired), []
         notes = (failure, explanation, repaired, children, status)
-        text = "\n".join(filter(None, (printed, *notes)))
-        return ToolOutput((Text(text or "[No output]"),), is_error=bool(failure), details=details)
+        if context.for_model:
+            printed = "\n".join(filter(None, (printed, *notes))) or "[No output]"
+        else:  # A script has the exit code already.
+            for note in filter(None, notes if self._failure or self._timed_out_ms else notes[1:]):
+                context.remark(note)
+        return ToolOutput((Text(printed),), is_error=bool(failure), details=details)
 
     def _latest_output(self) -> str:
         """The end of its output, whether or not the model has read it."""

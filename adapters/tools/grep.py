@@ -46,11 +46,11 @@ def plan_grep(arguments: Grep, workspace: Workspace) -> PlannedCall:
             is_real = is_within(path, root) and "\n" not in path
             return is_real and files.accepts(path) and permits(path)
 
-        hits = _Hits(arguments, shows, workspace)
+        hits = _Hits(arguments, shows, workspace, context)
         unfinished = await search(query, hits.add, workspace.cwd, workspace.environ)
         more = "More matches exist. Narrow the search or raise limit." if hits.is_full else ""
-        lines = hits.lines() or ([] if unfinished else [_no_matches(arguments)])
-        return listing(lines, more, unfinished)
+        if_none = "" if unfinished else _no_matches(arguments)
+        return listing(context, hits.lines(), more, unfinished, if_none=if_none)
 
     return PlannedCall(action, run)
 
@@ -82,14 +82,22 @@ def _check_root(root: str) -> None:
 class _Hits:
     """The matching lines that may be shown, up to the limit and the room for a result."""
 
-    def __init__(self, arguments: Grep, shows: Callable[[str], bool], workspace: Workspace) -> None:
+    def __init__(
+        self,
+        arguments: Grep,
+        shows: Callable[[str], bool],
+        workspace: Workspace,
+        context: ToolContext,
+    ) -> None:
         self._files_only = arguments.files_only or arguments.count
         self._shows_counts = arguments.count
         self._counts = Counter[str]()
         self._shows = shows
         self._workspace = workspace
-        self._matches_left = arguments.limit or DEFAULT_LIMIT
-        self._chars_left = workspace.max_chars
+        self._matches_left, self._chars_left = workspace.room(
+            context, arguments.limit, DEFAULT_LIMIT
+        )
+        self._line_chars = MAX_LINE_CHARS if context.for_model else self._chars_left
         self._found: list[tuple[str, int, str]] = []
         self.is_full = False
 
@@ -104,7 +112,7 @@ class _Hits:
             return False
         if not self._files_only:
             text = record[parts.end() :].decode(errors="replace").removesuffix("\r")
-            text = clip_line(text, MAX_LINE_CHARS, self._workspace.secrets)
+            text = clip_line(text, self._line_chars, self._workspace.secrets)
             line = f"{name}{mark}{number}{mark} {text}"
         self._matches_left -= mark == ":"
         self._chars_left -= len(line) + 1

@@ -41,6 +41,7 @@ def plan_job(arguments: Bash, workspace: Workspace) -> PlannedCall:
             waited = wait_s > 0 and not await job.watch(context, wait_s, arguments.until)
         state = "was stopped" if job.was_stopped else "has ended" if job.ended else "is running"
         return job.result(
+            context,
             f"[Job {number} {state}.]",
             job=number,
             waited=waited and wait_s >= _SHORTEST_REAL_WAIT_S,

@@ -41,13 +41,13 @@ def plan_glob(arguments: Glob, workspace: Workspace) -> PlannedCall:
             unfinished = f"Stopped after {MAX_FILES} files, unfinished. Narrow the path."
         lines, more = await asyncio.to_thread(choose, listed, context)
         note = "More files match. Narrow the pattern or raise limit." if more else ""
-        return listing(lines or ["No files match."], note, unfinished)
+        return listing(context, lines, note, unfinished, if_none="No files match.")
 
     def choose(listed: list[str], context: ToolContext) -> tuple[list[str], bool]:
         newest_first = sorted(sorted(filter(files.accepts, listed)), key=_age)
         paths = filter(permitted(action, context), newest_first)
         names = (well_formed(workspace.shown(path)) for path in paths)
-        return take(names, arguments.limit or GLOB_LIMIT, workspace.max_chars)
+        return take(names, *workspace.room(context, arguments.limit, GLOB_LIMIT))
 
     return PlannedCall(action, run)
 
@@ -69,9 +69,9 @@ def plan_ls(arguments: Ls, workspace: Workspace) -> PlannedCall:
             for name, path in paths
             if context.judge(Action("ls", "read", path)).decision != "deny"
         )
-        lines, more = take(names, arguments.limit or LS_LIMIT, workspace.max_chars)
+        lines, more = take(names, *workspace.room(context, arguments.limit, LS_LIMIT))
         note = "More entries exist. Raise limit or use glob." if more else ""
-        return listing(lines or ["The folder is empty."], note)
+        return listing(context, lines, note, if_none="The folder is empty.")
 
     async def run(context: ToolContext) -> ToolOutput:
         return await asyncio.to_thread(list_folder, context)

@@ -3,7 +3,8 @@
 import codecs
 from pathlib import Path
 
-from ama.adapters.tools.workspace import MAX_LINES, Workspace
+from ama.adapters.tools.workspace import MAX_LINES, MAX_SCRIPT_CHARS, Workspace
+from ama.domain.errors import ToolError
 from ama.domain.secrets import StreamMask
 from ama.domain.text import printable
 from ama.domain.units import MB
@@ -33,19 +34,31 @@ class Output:
         following._decoder, following._mask = self._decoder, self._mask
         return following
 
-    def finish(self, *, is_last: bool = True) -> str:
+    def finish(self, *, is_last: bool = True, whole: bool = False) -> str:
+        """With `whole`, raises ToolError if it cannot give all of it."""
         if is_last:
             self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
-        lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
+        lines = (self._all() if whole else self._tail).removesuffix("\n").split("\n")
+        lines = lines if whole else lines[-MAX_LINES:]
         # A progress bar redraws its line: only its last state counts.
         text = printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
         text = self._workspace.secrets.mask(text)
-        if not self._is_cut:
+        if whole or not self._is_cut:
             return text
         if self.spill_path is None:
             return f"[Only the end is shown; the rest could not be saved.]\n{text}"
         saved = "All of it" if self._spill_room > 0 else "Its start"
         return f"[Only the end is shown. {saved} is in {self.spill_path}]\n{text}"
+
+    def _all(self) -> str:
+        if not self._is_cut:
+            return self._tail
+        saved_bytes = MAX_SPILL_MB * MB - self._spill_room
+        if self.spill_path is None or saved_bytes > MAX_SCRIPT_CHARS:
+            raise ToolError(
+                "The command ran, but printed too much for a script. Filter its output."
+            )
+        return self.spill_path.read_bytes().decode()
 
     def _keep(self, text: str) -> None:
         max_chars = self._workspace.max_chars

@@ -21,7 +21,7 @@ from ama.adapters.tools.text_file import (
     take,
     with_notes,
 )
-from ama.adapters.tools.workspace import ALL_LINES, END, MAX_LINES, Workspace
+from ama.adapters.tools.workspace import ALL_LINES, END, MAX_LINES, MAX_SCRIPT_CHARS, Workspace
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.conversation.pruned import COPY_SUFFIX
@@ -55,7 +55,7 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             text = io.TextIOWrapper(file, encoding, errors, newline="")
             if context.for_model or arguments != Read(arguments.path):
                 return *_page(text, path, arguments, workspace, context), status
-            return _whole(text, path, status.st_size), ALL_LINES, status
+            return _whole(text, path, status.st_size, context), ALL_LINES, status
 
     async def run(context: ToolContext) -> ToolOutput:
         output, lines, status = await asyncio.to_thread(read, context)
@@ -78,30 +78,42 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
         raise ToolError(error.message) from error
 
 
-def _whole(text: TextIO, path: str, size: int) -> ToolOutput:
+def _whole(text: TextIO, path: str, size: int, context: ToolContext) -> ToolOutput:
     """Nothing is cut or added, since a script may write the text back."""
     if size > MAX_FILE_MB * MB:
         raise ToolError(f"{path} is over {MAX_FILE_MB} MB. Give offset and limit, or use bash.")
-    content = well_formed(text.read().removeprefix(BOM))
-    return ToolOutput((Text(content),), details={"lines": content.count("\n"), "path": path})
+    content = text.read().removeprefix(BOM)
+    if has_undecoded(content):
+        context.remark(f"[{_NOT_UTF8}]")
+    return ToolOutput(
+        (Text(well_formed(content)),), details={"lines": content.count("\n"), "path": path}
+    )
+
+
+def _limits(workspace: Workspace, context: ToolContext) -> tuple[int, int, int]:
+    """The most lines, characters in a line, and characters in all."""
+    if not context.for_model:
+        return END, MAX_SCRIPT_CHARS, MAX_SCRIPT_CHARS
+    # Only a known window lets the loop cut a long page to the room that is left.
+    max_chars = workspace.max_read_chars if context.model.context_window else workspace.max_chars
+    return MAX_LINES, MAX_LINE_CHARS, max_chars
 
 
 def _page(
     text: TextIO, path: str, arguments: Read, workspace: Workspace, context: ToolContext
 ) -> tuple[ToolOutput, range]:
     """The page, and the lines that it shows before anything is left out."""
-    first, limit = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
+    most_lines, line_chars, max_chars = _limits(workspace, context)
+    first, limit = arguments.offset or 1, min(arguments.limit or most_lines, most_lines)
     if arguments.last_line:
         if arguments.last_line < first:
             raise ToolError("The last line comes before the first.")
         limit = min(limit, arguments.last_line - first + 1)
-    kept_chars = MAX_LINE_CHARS + workspace.secrets.longest + _CHUNK_CHARS
+    kept_chars = line_chars + workspace.secrets.longest + _CHUNK_CHARS
     clipped = (
-        clip_line(line, MAX_LINE_CHARS, workspace.secrets)
+        clip_line(line, line_chars, workspace.secrets)
         for line in _lines(text, first - 1, kept_chars)
     )
-    # Only a known window lets the loop cut a long page to the room that is left.
-    max_chars = workspace.max_read_chars if context.model.context_window else workspace.max_chars
     lines, more = take(clipped, limit, max_chars)
     # The copy of a pruned result comes back as it was. That of a read has its numbers already.
     if context.for_model and not path.endswith(COPY_SUFFIX):
@@ -110,13 +122,15 @@ def _page(
     if not lines and first > 1:
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
-        return listing([], "The file is empty.", path=path), ALL_LINES
+        return listing(context, [], "The file is empty.", path=path), ALL_LINES
     cut_lines = (number for number, line in enumerate(lines, first) if line.endswith(LINE_CUT))
     shown = range(first, next(cut_lines, first + len(lines) if more else END))
+    is_short = more and (context.for_model or len(lines) < limit)
     output = listing(
+        context,
         list(map(well_formed, lines)),
         _NOT_UTF8 if any(map(has_undecoded, lines)) else "",
-        f"More follows: use offset={first + len(lines)}." if more else "",
+        f"More follows: use offset={first + len(lines)}." if is_short else "",
         path=path,
         offset=first,
     )

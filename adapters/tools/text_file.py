@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from ama.application.ports.tools import ToolOutput
+from ama.application.ports.tools import ToolContext, ToolOutput
 from ama.domain.conversation.messages import Content, Text
 from ama.domain.conversation.reads import NUMBERED_EVERY, line_number
 from ama.domain.errors import ToolError
@@ -103,6 +103,14 @@ def with_notes(lines: list[str], *notes: str) -> Content:
     return (Text("\n".join([*lines, *(f"[{note}]" for note in notes if note)])),)
 
 
-def listing(lines: list[str], *notes: str, **details: str | int) -> ToolOutput:
+def listing(
+    context: ToolContext, lines: list[str], *notes: str, if_none: str = "", **details: str | int
+) -> ToolOutput:
     """What was read or found. `lines` in its details lets a face show just the count."""
+    if not context.for_model:
+        for note in filter(None, notes):
+            context.remark(f"[{note}]")
+        notes = ()
+    elif if_none and not lines:
+        lines = [if_none]
     return ToolOutput(with_notes(lines, *notes), details={"lines": len(lines), **details})

@@ -10,19 +10,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ama.adapters.files import make_private_folder
-from ama.application.ports.tools import ImageLoader, JobState
+from ama.application.ports.tools import ImageLoader, JobState, ToolContext
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.globs import is_within, with_home
 from ama.domain.notice import Notice
 from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
+from ama.domain.units import MB
 
 if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
     from ama.adapters.tools.command import Command
 
 MAX_LINES = 2000
+MAX_SCRIPT_CHARS = 10 * MB
+"""The most text in one result for a script, where it costs no tokens."""
 END = sys.maxsize
 """Stands for the line after a file's last."""
 ALL_LINES = range(1, END)
@@ -165,6 +168,12 @@ class Workspace:
     @property
     def max_read_chars(self) -> int:
         return _less_notes(self.settings.read_chars)
+
+    def room(self, context: ToolContext, asked: int, usual: int) -> tuple[int, int]:
+        """The most lines and characters in a search's result. `asked` is 0 without a limit."""
+        if context.for_model:
+            return asked or usual, self.max_chars
+        return asked or END, MAX_SCRIPT_CHARS
 
     def resolve(self, path: str) -> str:
         if "\0" in path:

@@ -145,7 +145,7 @@ class RunTools:
         try:
             outcome = await self._attempt(self._run(call, tool, script.model, for_model=False))
         finally:
-            shown = self._fit_to_send(call, outcome.output)
+            shown = self._fit_to_send(call, outcome.output, outcome.notes)
             denied = True if outcome.refusal else None
             self.bus.emit(
                 ToolExecutionEnd(call.id, call.name, shown, shown.is_error, denied, script.call_id)
@@ -190,8 +190,8 @@ class RunTools:
             cleared.append((part, plan.action, before))
         for part, action, _ in cleared:
             self.on_allowed(part, action)
-        output = await self._execute(call, planned, model, for_model=for_model)
         notes: list[str | None] = []
+        output = await self._execute(call, planned, model, notes, for_model=for_model)
         result = {"toolResult": self.secrets.mask(text_of(output.content))}
         for part, action, before in cleared:
             fields = {**_hook_fields(part), **result, "isError": output.is_error}
@@ -212,14 +212,23 @@ class RunTools:
         return CallOutcome(replace(denial, ends_run=hook.ends_run or None), refusal)
 
     async def _execute(
-        self, call: ToolCall, planned: PlannedCall, model: Model, *, for_model: bool
+        self,
+        call: ToolCall,
+        planned: PlannedCall,
+        model: Model,
+        notes: list[str | None],
+        *,
+        for_model: bool,
     ) -> ToolOutput:
+        def remark(note: str) -> None:
+            notes.append(f"From {call.name}: {note}")
+
         def report(partial: str) -> None:
             self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
 
         confined = self.permissions.policy.confines(planned.action)
         return await planned.run(
-            ToolContext(model, self.permissions.judge, report, confined, for_model, call.id)
+            ToolContext(model, self.permissions.judge, report, confined, for_model, call.id, remark)
         )
 
     def _fit_to_send(

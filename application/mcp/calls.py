@@ -121,7 +121,9 @@ class McpCalls:
     async def _output(self, result: McpResult, context: ToolContext) -> ToolOutput:
         text = self.secrets.mask(printable(result.text))
         if not context.for_model:
-            return ToolOutput((Text(text),), result.is_error, {"structured": result.structured})
+            if result.images:
+                context.remark("[A script gets no images. To see them, make the call yourself.]")
+            return ToolOutput((Text(text),), result.is_error)
         text, details = self._shortened(text)
         images = [await self._image(data, context) for data in result.images[:_MAX_IMAGES]]
         if left_out := len(result.images[_MAX_IMAGES:]):

@@ -27,8 +27,6 @@ class McpResult:
     text: str
     images: tuple[bytes, ...] = ()
     is_error: bool = False
-    structured: Any = None
-    """The same result as JSON, if the server gives it."""
 
 
 class McpConnection(Protocol):

@@ -30,8 +30,10 @@ class ToolContext:
     confined: bool = False
     """Whether a command must run in the sandbox, or else not at all."""
     for_model: bool = True
-    """False if a script takes the result: a read then gives the plain, whole text."""
+    """False if a script takes the result, which is then the whole data and nothing else."""
     call_id: str = ""
+    remark: Callable[[str], None] = lambda note: None
+    """Tells the model what a script's result has no place for, such as that it is incomplete."""
 
 
 @value

@@ -42,7 +42,7 @@ class ScriptRun:
     _ends_run: bool = False
     _changes: list[FileChange] = field(default_factory=list)
     _notes: dict[str, None] = field(default_factory=dict)
-    """What hooks said. It is for the model, so the script's data stays clean."""
+    """What hooks and tools remarked. It is for the model, so the script's data stays clean."""
 
     async def __call__(self, script: str, run_script: ScriptRunner) -> ToolOutput:
         output = ScriptOutput()
@@ -98,7 +98,8 @@ class ScriptRun:
         if output.ends_run or (refusal and refusal.verdict.cause in _REFUSED_BY_PERSON):
             self._end(text)
         if name == "bash" and isinstance(output.details, dict):
-            return {"output": text, "exitCode": output.details.get("exitCode")}
+            job = {"job": output.details["job"]} if "job" in output.details else {}
+            return {"output": text, "exitCode": output.details.get("exitCode"), **job}
         if output.is_error:
             raise ToolError(text)
         return text

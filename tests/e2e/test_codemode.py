@@ -81,12 +81,34 @@ texts = await asyncio.gather(read(path="a"), read("b"))
 print([len(text.splitlines()) for text in texts])
 await bash(command="echo hi; exit 3", timeout_ms=5000)"""
     async with agent(ama) as driver:
-        assert await driver.run(script) == (
-            '[3000, 3000]\n{"output": "hi\\n[Exit code 3]", "exitCode": 3}'
-        )
+        assert await driver.run(script) == '[3000, 3000]\n{"output": "hi", "exitCode": 3}'
         assert "unseen text" not in json.dumps(driver.relay.requests[-1].body)
     *inner, outer = driver.ended()
     assert [call.parent_tool_call_id for call in inner] == [outer.tool_call_id] * 3
+
+
+async def test_a_script_gets_all_the_data_and_the_model_gets_the_notes(ama):
+    (ama.cwd / "long").write_text(f"needle {'x' * 3000}\n" * 2100)
+    for number in range(250):
+        (ama.cwd / f"{number}.txt").touch()
+    expected = {
+        "len((await glob('*.txt')).splitlines())": "250",
+        "len(await grep('needle', path='.', glob='*.txt'))": "0",
+        "len(await glob('*.none'))": "0",
+        "len((await grep('needle', path='some')).splitlines()[149])": "3017",
+        "len(await read('long', offset=2, limit=2050))": str(2050 * 3008 - 1),
+        "sum(map(int, (await bash('seq 30000'))['output'].split()))": "450015000",
+        "await bash('true')": '{"output": "", "exitCode": 0}',
+        "(await bash('true', background=True))['job']": "1\nFrom bash: [Job 1 runs",
+        "len((await glob('*', limit=1)).splitlines())": "1\nFrom glob: [More files match.",
+        "len((await bash('sleep 9', timeoutMs=1))['output'])": "0\nFrom bash: [Timed out",
+    }
+    (ama.cwd / "some").write_text(f"needle {'x' * 3000}\n" * 150)
+    async with agent(ama) as driver:
+        for script, result in expected.items():
+            got = await driver.run(script)
+            assert got.startswith(result) if "From" in result else got == result
+        assert "too much for a script" in await driver.run("await bash('yes | head -c 11000000')")
 
 
 async def test_a_script_rewrites_a_file_exactly_but_the_model_has_not_seen_it(ama):

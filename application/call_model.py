@@ -175,7 +175,6 @@ class CallModel:
 
 def _is_untried(remedy: Remedy, sent: ModelRequest, adopted: list[Remedy]) -> bool:
     """A call changes each thing once, or twice where only one of the changes would last."""
-    certain = (each for each in adopted if not each.is_guess)
-    tried = [each.is_lasting for each in certain if each.target == remedy.target]
+    tried = [each.is_lasting for each in adopted if each.target == remedy.target]
     is_new = remedy not in sent.remedies and remedy.is_lasting not in tried
     return is_new and len(adopted) < _MAX_REMEDIES

@@ -49,8 +49,6 @@ class Remedy:
     """Otherwise, how long it holds for the endpoint once it has worked. 0: only for this call."""
     advice: Notice | None = field(default=None, compare=False)
     """Shown once, when the remedy is first used."""
-    is_guess: bool = field(default=False, compare=False)
-    """The server did not say what it takes, so another value may follow if this one is refused."""
 
     @property
     def target(self) -> tuple[str, str]:

@@ -70,24 +70,6 @@ def test_a_correction_that_does_not_help_is_sent_once_and_not_kept(ama, relay):
     assert limits(relay) == [65_536, 9000, 65_536]
 
 
-@pytest.mark.parametrize(
-    ("refusals", "later"), [(1, [32_000] * 2), (4, [32_000, 16_000, 8000, 4000, 4000])]
-)
-def test_a_limit_that_the_server_does_not_state_is_lowered_no_further_than_needed(
-    ama, relay, refusals, later
-):
-    relay.script(*[Fault(400, message="max_tokens is too large")] * refusals)
-    assert ama.here("-p", "hi").stdout == ama.here("-p", "hi").stdout == "ok\n"
-    assert limits(relay) == [65_536, *later]
-
-
-def test_a_guess_that_never_helps_is_not_kept(ama, relay):
-    relay.script(*[Fault(400, message="max_tokens is too large")] * 5)
-    assert ama.here("-p", "hi").returncode == 1
-    ama.here("-p", "hi")
-    assert limits(relay)[4:] == [4000, 65_536]
-
-
 def test_what_a_balance_caused_is_not_kept(ama, relay):
     relay.script(Fault(402, message="You requested up to 65536 tokens, but can only afford 5000."))
     assert ama.here("-p", "hi").stdout == ama.here("-p", "hi").stdout == "ok\n"

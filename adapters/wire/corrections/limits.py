@@ -4,7 +4,7 @@ import re
 
 from ama.adapters.wire.corrections.reasons import OUTPUT_FIELD, TOO_LARGE_FOR_RATE
 from ama.adapters.wire.failures import Refusal
-from ama.domain.models.failure import DAY_S, LIMIT, MONTH_S, Remedy
+from ama.domain.models.failure import LIMIT, Remedy
 from ama.domain.models.request import LEAST_OUTPUT_TOKENS, ModelRequest, output_room
 from ama.domain.notice import Notice
 
@@ -19,8 +19,8 @@ _STATED_LIMIT = (
     r'(?:(?!code|\bid\b|status|错误码)[^\d"]){0,40}(?<![a-z0-9_./])(\d{4,8})(?![a-z0-9_/-])'
 )
 """A number that the words before it call a limit. A bare one may be an error's code, or a year."""
-_GUESSED_OUTPUT_TOKENS = (32_000, 16_000, 8000, 4000)
-"""What to try in turn when the server states no limit. Each also fits its power of two."""
+_SAFE_OUTPUT_TOKENS = 8192
+"""What to try when the server refuses the limit and states none."""
 _LEAST_WINDOW_TOKENS = 2048
 _FULL_SHARE = 0.9
 _ESTIMATE_ERROR = 0.3
@@ -73,16 +73,14 @@ def _for_window(request: ModelRequest, asked: int, window: int, numbers: set[int
 def _for_output(request: ModelRequest, asked: int, said: str) -> Remedy | None:
     stated = map(int, re.findall(_STATED_LIMIT, said))
     most = max((n for n in stated if LEAST_OUTPUT_TOKENS <= n < asked), default=None)
-    is_guess = most is None
-    if is_guess and re.search(r"too (large|big|high)|exceed|range|非法|超", said):
-        most = next((n for n in _GUESSED_OUTPUT_TOKENS if n < asked), None)
+    if most is None and re.search(r"too (large|big|high)|exceed|range|非法|超", said):
+        most = _SAFE_OUTPUT_TOKENS
     elif most and f"{most} (exclusive)" in said:
         most -= 1
-    if most is None:
+    if most is None or most >= asked:
         return None
     advice = Notice("output_corrected", {"model": str(request.model.ref), "tokens": most})
-    keep_s = DAY_S if is_guess else MONTH_S
-    return Remedy(LIMIT, "max_tokens", most, keep_s=keep_s, advice=advice, is_guess=is_guess)
+    return Remedy(LIMIT, "max_tokens", most, advice=advice)
 
 
 def _for_this_call(request: ModelRequest, asked: int, most: int) -> Remedy | None:

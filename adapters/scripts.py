@@ -5,6 +5,7 @@ calls into Python from threads of its own, and one that does so while Python exi
 """
 
 import asyncio
+import io
 import json
 import os
 import signal
@@ -33,8 +34,8 @@ _PRELUDE = "import asyncio, json, re"
 async def run_script(
     script: str, functions: Mapping[str, ScriptFunction], output: ScriptOutput
 ) -> None:
-    worker, calls, printed = _Worker(), _Calls(functions), monty.CollectString()
-    returned = ""
+    worker, calls = _Worker(), _Calls(functions)
+    printed, returned = _Printed(worker.interrupt), ""
     try:
         session = await worker.step(worker.open)
         state = await worker.step(partial(session.feed_start, script, print_callback=printed))
@@ -45,11 +46,30 @@ async def run_script(
     except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         output.error = error.display()
     except (monty.MontyError, ToolError) as error:
-        output.error = f"The script was stopped: {error}"
+        reason = error.message if isinstance(error, ToolError) else error
+        output.error = f"The script was stopped: {reason}"
     finally:
         worker.close()
-        output.text = printed.output + returned
+        output.text = printed.text.getvalue() + returned
+        if printed.is_full:
+            output.error = f"The script was stopped: it printed over {MAX_VALUE_MB} MB."
         await calls.cancel()
+
+
+class _Printed:
+    """Collects what a script prints. Past its limit, Monty's collector lets the script run on."""
+
+    def __init__(self, interrupt: Callable[[], None]) -> None:
+        self.text = io.StringIO()
+        self.is_full = False
+        self._interrupt = interrupt
+
+    def __call__(self, stream: str, piece: str) -> None:
+        if not self.is_full:
+            self.text.write(piece)
+            self.is_full = self.text.tell() > MAX_VALUE_MB * MB
+            if self.is_full:
+                self._interrupt()
 
 
 class _Worker:
@@ -84,11 +104,14 @@ class _Worker:
         self._is_busy = True
         return await asyncio.wrap_future(self._thread.submit(marked))
 
-    def close(self) -> None:
-        """It does not wait: the thread ends the process, and Python joins the thread at exit."""
+    def interrupt(self) -> None:
         if self._is_busy and self._pid:  # Nothing else interrupts a script that computes.
             with suppress(OSError):
                 os.kill(self._pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def close(self) -> None:
+        """It does not wait: the thread ends the process, and Python joins the thread at exit."""
+        self.interrupt()
         self._thread.submit(self._open.close)
         self._thread.shutdown(wait=False)
 

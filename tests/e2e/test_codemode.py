@@ -227,7 +227,7 @@ async def test_a_script_calls_mcp_tools(ama):
     [
         ("while True: pass", "time limit"),
         ("x = []\nwhile True: x.append('a' * 10**7)", "MemoryError"),
-        ("while True: print('a' * 10**6)", "MemoryError"),
+        ("while True: print('a' * 10**6)", "printed over 10 MB"),
         ("while True: await quick()", "may make 50 calls"),
         ("x = ['a' * 1000]\nfor _ in range(40): x = [x, x]\nx", "over 10 MB"),
         ("open('/etc/passwd')", "only through the tools"),

@@ -250,6 +250,11 @@ class PermissionRequest:
     """What an answer may choose instead of `rules`: a command's prefix, all edits, or a folder."""
     type: Literal["permission_request"] = "permission_request"
 
+    @property
+    def rules_to_offer(self) -> tuple[str, ...]:
+        """There are none where the question is asked in spite of the rules."""
+        return self.rules if self.reason == "mode" else ()
+
 
 @value
 class PermissionResolved:

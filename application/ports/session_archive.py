@@ -20,6 +20,11 @@ class SessionSummary:
     is_empty: bool = False
     """An editor opened it, and nothing was said."""
 
+    @property
+    def is_conversation(self) -> bool:
+        """Whether a person would want to go on with it."""
+        return not (self.is_subtask or self.is_empty)
+
 
 class SessionArchive(Protocol):
     """Saved sessions in bulk. A file that is damaged or gone raises SessionError."""

@@ -46,8 +46,7 @@ class ListSessions:
             except SessionError as error:
                 self.notify(Notice("session_skipped", {"error": error.message}))
                 continue
-            is_conversation = not (summary.is_subtask or summary.is_empty)
-            if cwd is None or (summary.cwd == well_formed(cwd) and is_conversation):
+            if cwd is None or (summary.cwd == well_formed(cwd) and summary.is_conversation):
                 found.append(summary)
         return sorted(found, key=lambda summary: -summary.modified_at)
 

@@ -94,7 +94,7 @@ class Agent:
                 updated_at=datetime.fromtimestamp(each.modified_at / 1000, UTC).isoformat(),
             )
             for each in await asyncio.to_thread(self.saved_sessions, folder)
-            if not (each.is_subtask or each.is_empty)
+            if each.is_conversation
         ]
         return schema.ListSessionsResponse(sessions=sessions)
 

@@ -105,8 +105,7 @@ class Chat:
 
     async def approve(self, request: events.PermissionRequest) -> Approval | None:
         """None if the question is dismissed."""
-        # A rule would change nothing where the question is asked in spite of the rules.
-        rules = spelled_out(", ".join(request.rules)) if request.reason == "mode" else ""
+        rules = spelled_out(", ".join(request.rules_to_offer))
         options = [
             schema.PermissionOption(option_id=decision, kind=kind, name=tr(label, rules=rules))
             for decision, (kind, label) in _CHOICES.items()

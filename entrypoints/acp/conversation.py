@@ -137,8 +137,7 @@ class Conversation:
             return await self._run(Prompt(text, await self.runtime.load_images(images)))
         name, arguments = typed
         await find_command(IN_CHAT, name)(self, arguments)
-        if name in ("/reload", "/trust"):
-            self._show_commands()
+        self._show_commands()  # It may have loaded other skills and prompts.
         return "end_turn"
 
     async def _run(self, prompt: Prompt) -> schema.StopReason:

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -12,6 +13,8 @@ from ama.domain.errors import UsageError
 from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer, usable_name
 from ama.domain.phrase import phrase
 from ama.domain.text import fenced
+
+_LOCAL_FILE = r"file:(//(localhost)?/|/(?!/))"
 
 
 def folder(cwd: str) -> str:
@@ -74,7 +77,7 @@ def _joined(pieces: Sequence[str]) -> str:
 
 
 def _named(uri: str) -> str:
-    if not uri.startswith("file:"):
+    if not re.match(_LOCAL_FILE, uri):
         return uri
     parts = urlsplit(uri)
     lines = f"#{parts.fragment}" if parts.fragment else ""

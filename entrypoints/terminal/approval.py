@@ -53,10 +53,8 @@ async def approve(printer: Printer, request: PermissionRequest) -> Approval | No
 
 
 def _suggested_rules(request: PermissionRequest) -> tuple[str, ...]:
-    # A rule would change nothing where the question is asked in spite of the rules.
-    if request.reason != "mode":
-        return ()
-    return request.wider_rules if _has_two_rules(request) else request.rules
+    rules = request.rules_to_offer
+    return request.wider_rules if rules and _has_two_rules(request) else rules
 
 
 def _has_two_rules(request: PermissionRequest) -> bool:

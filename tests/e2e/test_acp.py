@@ -106,6 +106,9 @@ async def test_images_links_and_embedded_files_reach_the_model(editor, relay, am
     assert f"see @{ama.cwd}/a b.py and @/b.py#L1:2" in sent
     assert "unsaved" in sent
     assert data in sent
+    for elsewhere in ("file://server/share/a.py", "file://[broken"):
+        await editor.prompt({**link, "uri": elsewhere})
+        assert elsewhere in last_sent(relay)
     with pytest.raises(Failed, match="base64"):
         await editor.prompt({**image, "data": "x"})
 

@@ -20,7 +20,7 @@ from ama.adapters.mcp.stdio import StdioTransport
 from ama.application.ports.mcp import LoginNeeded, McpResult, ServerFailed, SessionExpired
 from ama.domain.errors import ToolError
 from ama.domain.mcp.server import McpServer, McpTool
-from ama.domain.phrase import phrase
+from ama.domain.phrase import joined, phrase
 from ama.domain.text import map_strings, printable
 from ama.domain.version import VERSION
 
@@ -142,6 +142,8 @@ class SdkConnection:
             self._fail(error.__cause__ or error)
         except MCPError as error:
             name, said = printable(self._server.name), printable(str(error))
+            if status := self._transport.refusal:
+                said = joined((phrase("HTTP status {status}", status=status), said), ": ")
             raise ToolError(
                 phrase("The request to {name} failed: {said}", name=name, said=said)
             ) from None

@@ -11,6 +11,7 @@ from mcp.client import oauth
 from mcp.client.streamable_http import streamable_http_client
 
 from ama.adapters.auth.store import FileAuthStore
+from ama.adapters.mcp.escapes import without_half_characters
 from ama.adapters.oauth.browser import open_browser
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
 from ama.adapters.wire.routes import proxy_for
@@ -43,14 +44,15 @@ class HttpTransport:
         self._environ = environ
         self._tokens = _TokenStore(store)
         self._has_own_key = any(name.lower() == "authorization" for name in at.headers)
-        self._refusal: int | None = None
+        self.refusal: int | None = None
+        """The status of the latest request, if it was an error."""
 
     def explained(self, error: BaseException) -> str:
         """Why the connection ended."""
         if isinstance(error, ServerFailed):
             return error.message
-        if self._refusal:
-            cause = phrase("HTTP status {status}", status=self._refusal)
+        if self.refusal:
+            cause = phrase("HTTP status {status}", status=self.refusal)
         else:
             cause = str(error).replace(self._at.url, shown(self._at.url)) or type(error).__name__
         return phrase(
@@ -140,11 +142,11 @@ class HttpTransport:
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            self._refusal = response.status_code if response.is_error else None
+            self.refusal = response.status_code if response.is_error else None
 
 
 class _Routes(httpx2.AsyncBaseTransport):
-    """Sends each request by the proxy for its host, and limits the size of a plain reply."""
+    """Sends each request by the proxy for its host."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
@@ -158,8 +160,8 @@ class _Routes(httpx2.AsyncBaseTransport):
             route = httpx2.AsyncHTTPTransport(verify=verify, proxy=proxy, trust_env=False)
             self._routes[proxy, secure] = route
         response = await self._routes[proxy, secure].handle_async_request(request)
-        if "event-stream" not in response.headers.get("content-type", ""):
-            response.stream = _LimitedBody(response.stream)
+        is_events = "event-stream" in response.headers.get("content-type", "")
+        response.stream = _Body(response.stream, is_events=is_events)
         return response
 
     async def aclose(self) -> None:
@@ -167,19 +169,26 @@ class _Routes(httpx2.AsyncBaseTransport):
             await route.aclose()
 
 
-class _LimitedBody(httpx2.AsyncByteStream):
-    def __init__(self, body: Any) -> None:
+class _Body(httpx2.AsyncByteStream):
+    """A reply, or each line of an event stream, limited in size and mended."""
+
+    def __init__(self, body: Any, *, is_events: bool) -> None:
         self._body = body
+        self._is_events = is_events
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
+        held = bytearray()
         async for chunk in self._body:
-            size += len(chunk)
-            if size > MAX_PAYLOAD_BYTES:
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1 if self._is_events else 0
+            if end:
+                yield without_half_characters(bytes(held) + chunk[:end])
+                held.clear()
+            held += chunk[end:]
+            if len(held) > MAX_PAYLOAD_BYTES:
                 raise httpx2.ReadError(
                     phrase("the reply is over {limit} MB", limit=MAX_PAYLOAD_BYTES // MB)
                 )
-            yield chunk
+        yield without_half_characters(bytes(held))
 
     async def aclose(self) -> None:
         await self._body.aclose()

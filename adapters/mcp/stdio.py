@@ -23,12 +23,12 @@ from mcp.types import (
     jsonrpc_message_adapter,
 )
 
+from ama.adapters.mcp.escapes import without_half_characters
 from ama.adapters.shell.process import stream
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
 from ama.application.ports.mcp import ServerFailed
 from ama.domain.mcp.server import LocalCommand
 from ama.domain.phrase import phrase
-from ama.domain.text import well_formed
 from ama.domain.units import MB
 
 _ALSO_INHERITED = (
@@ -42,6 +42,9 @@ _EXIT_WAIT_S = 0.5
 
 class StdioTransport:
     """One run of a server's program."""
+
+    refusal = None
+    """Only HTTP has a status."""
 
     def __init__(self, program: LocalCommand, cwd: str, environ: Mapping[str, str]) -> None:
         self._program = program
@@ -141,7 +144,7 @@ class StdioTransport:
         if is_behind and b'"id"' not in line:
             return
         with suppress(ValueError, RecursionError, anyio.BrokenResourceError):
-            message = _parsed(line.decode(errors="replace"))
+            message = _parsed(without_half_characters(line).decode(errors="replace"))
             if not hasattr(message, "method"):
                 self._unanswered_bytes = 0
             if not (is_behind and isinstance(message, JSONRPCNotification)):
@@ -155,14 +158,10 @@ class StdioTransport:
 
 def _parsed(line: str) -> JSONRPCMessage:
     """A broken answer becomes an error, which ends the wait for it. Noise raises ValueError."""
-    with suppress(ValueError):
-        return jsonrpc_message_adapter.validate_json(line, by_name=False)
-    data = json.loads(line)
     try:
-        # JavaScript writes half of an emoji where it has cut a string, which the SDK refuses.
-        mended = well_formed(json.dumps(data, ensure_ascii=False))
-        return jsonrpc_message_adapter.validate_json(mended, by_name=False)
+        return jsonrpc_message_adapter.validate_json(line, by_name=False)
     except ValueError:
+        data = json.loads(line)
         if "jsonrpc" not in data or "method" in data:
             raise
     fault = ErrorData(code=PARSE_ERROR, message="Its answer is not valid JSON-RPC.")

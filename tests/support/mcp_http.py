@@ -16,6 +16,8 @@ class _Server(ThreadingHTTPServer):
     issued = 0
     floods = False
     is_silent = False
+    call_status = 200
+    sends_events = False
 
     @property
     def origin(self):
@@ -69,6 +71,12 @@ class _Handler(BaseHTTPRequestHandler):
             with suppress(OSError):
                 while True:
                     self.wfile.write(b" " * (1 << 20))
+        elif b"tools/call" in body and server.call_status != 200:
+            self._send(server.call_status)
+        elif b"tools/call" in body and server.sends_events:
+            self._send(200, **{"content-type": "text/event-stream"})
+            for byte in f"data: {json.dumps(reply_to(json.loads(body)))}\r\n\r\n".encode():
+                self.wfile.write(bytes([byte]))
         else:
             reply = reply_to(json.loads(body))
             self._send(200 if reply else 202, reply, **{"mcp-session-id": server.session})

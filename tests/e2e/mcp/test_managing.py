@@ -123,6 +123,22 @@ def test_a_header_is_sent_and_a_refused_one_is_explained(ama, server):
     assert "HTTP status 401" in found["bad"]["lastError"]
 
 
+def test_a_refused_call_names_its_status(ama, relay, server):
+    server.call_status = 429
+    configure(ama, t={"url": server.url})
+    assert "HTTP status 429" in results_of(ama, relay, call("t/pid"))[0].text
+
+
+@pytest.mark.parametrize("sends_events", [False, True])
+def test_half_an_emoji_does_not_cost_the_result(ama, relay, server, sends_events):
+    text = {"type": "text", "text": "\ud83d 😀 \ude00\ude00 \\ud83d \\\ud83d😀"}
+    ama.env["ANSWERS"] = json.dumps({"tools/call": {"result": {"content": [text]}}})
+    server.sends_events = sends_events
+    configure(ama, t={"url": server.url})
+    result = results_of(ama, relay, call("t/pid"))[0].text
+    assert result == "\ufffd 😀 \ufffd\ufffd \\ud83d \\\ufffd😀"
+
+
 def test_an_endless_reply_is_cut_off(ama, server):
     server.floods = True
     configure(ama, t={"url": server.url})

@@ -80,7 +80,8 @@ def test_acpx_reloads_a_session_in_a_new_process(acpx, relay, ama):
 
 
 def wait_until_closed(ama):
+    """acpx's background process outlives ama a little, and refuses prompts meanwhile."""
     deadline = time.monotonic() + 30
-    while list(ama.data_dir.glob("sessions/*/*.lock")):
+    while [*ama.data_dir.glob("sessions/*/*.lock"), *ama.home.glob(".acpx/queues/*.lock")]:
         assert time.monotonic() < deadline
         time.sleep(0.1)

@@ -68,7 +68,7 @@ def test_server_everything(ama, relay, everything):
     )
     assert found.text.startswith("all/get-sum: ")
     assert "42" in total.text
-    assert "An image is left out" in image.text  # Its PNG has a wrong checksum.
+    assert len(image.images) == 1  # An optional chunk of its PNG has a wrong checksum.
     assert "temperature" in structured.text
     assert "completed" in slow.text
     assert links.text.count("[Link to") == 2

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -60,7 +59,6 @@ class McpTools:
     secrets: Secrets
     max_result_chars: int
     _tools: dict[str, Tool] = field(default_factory=dict)
-    _open: AsyncExitStack = field(default_factory=AsyncExitStack)
     _loaded_calls: "McpCalls | None" = None
 
     def __post_init__(self) -> None:
@@ -88,16 +86,19 @@ class McpTools:
         return await self.links[name].restart()
 
     async def __aenter__(self) -> Self:
-        async with AsyncExitStack() as opening:
-            for link in self.links.values():
-                await opening.enter_async_context(link)
+        for link in self.links.values():
+            await link.__aenter__()
+        try:
             if "mcp" in self.session().toolbox.active:
                 await self._declare_direct_tools()
-            self._open = opening.pop_all()
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._open.aclose()
+        # All at once, since each server may take a moment to end. A cancel leaves none running.
+        await asyncio.shield(asyncio.gather(*(link.__aexit__() for link in self.links.values())))
 
     async def _declare_direct_tools(self) -> None:
         """A conversation that has begun keeps the declarations that it began with."""

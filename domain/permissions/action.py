@@ -30,6 +30,7 @@ Cause = Literal[
     "plan_mode",
     "writes",
     "executes",
+    "other_tool",
     "secret_file",
     "reads_outside",
     "writes_outside",

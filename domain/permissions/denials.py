@@ -11,6 +11,7 @@ _TEXTS: dict[Cause, str] = {
     "plan_mode": "Plan mode only reads. Put this step in your plan.",
     "writes": "{} needs approval, an allow rule or the auto-edit mode.",
     "executes": "{} needs approval, an allow rule or the auto mode.",
+    "other_tool": "{} needs approval or an allow rule.",
     "secret_file": f"Reading a file that usually holds secrets {_OR_RULE}",
     "reads_outside": f"Reading outside the working folder {_OR_RULE}",
     "writes_outside": f"Writing outside the working folder {_OR_RULE}",

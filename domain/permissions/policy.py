@@ -158,7 +158,7 @@ class Policy:
             return _ALLOW
         if action.access == "write" and self.mode in ("auto-edit", "auto"):
             return _ALLOW
-        return Verdict("ask", "writes" if action.access == "write" else "executes", action.tool)
+        return Verdict("ask", "writes" if action.access == "write" else "other_tool", action.tool)
 
     def _guard(self, access: Access, path: str) -> Guard | None:
         guard = self.paths.guard(access, path, self.cwd)

@@ -16,6 +16,7 @@ _WORDS: dict[Cause, tuple[str, str]] = translatable(
         "plan_mode": ("Plan mode only reads.", "Choose another --permission-mode."),
         "writes": ("It makes a change.", "Use --allow, or --permission-mode auto-edit."),
         "executes": ("It runs a program.", "Use --allow, or --permission-mode auto."),
+        "other_tool": ("ama cannot tell what this tool does.", "Use --allow."),
         "secret_file": ("A file of this name usually holds secrets.", _NAME_THE_PATH),
         "reads_outside": ("It reads outside the working folder.", _NAME_THE_PATH),
         "writes_outside": ("It writes outside the working folder.", _NAME_THE_PATH),

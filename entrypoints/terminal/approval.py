@@ -82,7 +82,7 @@ def _body(printer: Printer, request: PermissionRequest) -> list[str]:
     if task := request.context.task:
         asker = tr('The sub-task "{task}" asks for this.', task=task)
         body += printer.wrapped(exact(asker, "dim"), "  ")
-    is_usual = request.verdict.cause in ("writes", "executes")
+    is_usual = request.verdict.cause in ("writes", "executes", "other_tool")
     style = "red" if is_dangerous else "dim" if is_usual else "yellow"
     body += printer.wrapped(safe(why(request.verdict), style), "  ")
     if is_dangerous and request.hook_reason:

@@ -96,7 +96,7 @@ def test_only_a_rule_lifts_the_question_and_a_denied_tool_is_hidden(ama, relay):
     calls = [call("t/pid"), call("t/echo", text="hi"), Call("mcp__t__picture"), search("t/")]
     allowed, read_only, denied, found = results_of(ama, relay, *calls)
     assert allowed.text.isdecimal()
-    assert read_only.text.startswith("Denied.")
+    assert read_only.text.startswith("Denied. mcp needs approval or an allow rule.")
     assert "mcp__t__picture" in denied.text
     assert "echo" in found.text
     assert "picture" not in found.text

@@ -21,7 +21,7 @@ def verify_id_token(id_token: str, key_set: Json, flavor: Flavor, nonce: str) ->
     try:
         claims = jwt.decode(
             id_token,
-            _signing_key(id_token, key_set).key,
+            _signing_key(id_token, key_set),
             algorithms=["RS256"],
             audience=flavor.client_id,
             issuer=[flavor.issuer, f"{flavor.issuer}/"],

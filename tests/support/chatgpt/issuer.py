@@ -33,7 +33,8 @@ _HOST_ID = r"urn:uuid:[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-
 
 @cache
 def signing_key(name):
-    return rsa.generate_private_key(65537, 2048)
+    private = rsa.generate_private_key(65537, 2048)
+    return jwt.PyJWK(jwt.algorithms.RSAAlgorithm.to_jwk(private, as_dict=True))
 
 
 def challenge_of(verifier):
@@ -137,7 +138,7 @@ class Issuer:
     def _keys(self, _):
         to_jwk = jwt.algorithms.RSAAlgorithm.to_jwk
         keys = [
-            to_jwk(signing_key(name).public_key(), as_dict=True) | {"kid": name, "alg": "RS256"}
+            to_jwk(signing_key(name).key.public_key(), as_dict=True) | {"kid": name, "alg": "RS256"}
             for name in sorted({"first", self.key_id})
         ]
         return 200, {"keys": keys}
@@ -261,7 +262,8 @@ class Issuer:
             extra = {"expires_in": 3600, "scope": SCOPES["siwc"], "earliest_refresh_at": "soon"}
         key = signing_key(self.forged_with or self.key_id)
         id_token = jwt.encode(_changed(claims, self.claims), key, "RS256", {"kid": self.key_id})
-        access_token = jwt.encode(expiry | {"jti": secrets.token_hex()}, "k" * 32)
+        secret = jwt.PyJWK({"kty": "oct", "k": "k" * 44})
+        access_token = jwt.encode(expiry | {"jti": secrets.token_hex()}, secret)
         self.secrets += [id_token, access_token]
         self.access_tokens[access_token] = grant
         grant.refresh_token = self._secret("refresh")

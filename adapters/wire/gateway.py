@@ -10,7 +10,7 @@ from ama.adapters.wire.decoder import Decoder
 from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal, classify
 from ama.adapters.wire.history import PieceCache
-from ama.adapters.wire.http import Http, read_past
+from ama.adapters.wire.http import Http
 from ama.adapters.wire.protocols import auth_headers, protocol_of
 from ama.adapters.wire.reader import ReplyReader
 from ama.adapters.wire.remedies import without_refused_betas
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ama.adapters.wire.log import WireLog
 
 MAX_ERROR_BYTES = MB
+ERROR_BODY_WAIT_S = 5
 
 
 @value
@@ -70,6 +71,7 @@ class HttpGateway:
         timeout = asyncio.timeout(None)
         watchdog = Watchdog(self.limits, request.model.host, timeout, is_flex=request.uses_flex)
         reader = cut = None
+        status, error_body = 0, bytearray()
         try:
             async with timeout:
                 watchdog.watch()
@@ -79,8 +81,11 @@ class HttpGateway:
                     if self.log:
                         chunks = self.log.response(call, status, headers, chunks)
                     if status >= 300:
-                        body = await read_past(chunks, MAX_ERROR_BYTES)
-                        cut = classify(url, status, headers, body, now=self.clock.now(), mask=mask)
+                        watchdog.linger(ERROR_BODY_WAIT_S)
+                        async for chunk in chunks:
+                            error_body += chunk
+                            if len(error_body) > MAX_ERROR_BYTES:
+                                break
                     else:
                         decoder.reply.start(len(request.messages))
                         reader = ReplyReader(decoder, url, headers, self.clock.now, mask)
@@ -94,6 +99,8 @@ class HttpGateway:
             cut = failure
         finally:
             watchdog.stop()
+        if status >= 300:  # The status holds even if its body broke off or never ended.
+            raise classify(url, status, headers, bytes(error_body), now=self.clock.now(), mask=mask)
         if reader:
             reader.finish(cut)
         elif cut:

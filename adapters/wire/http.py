@@ -67,7 +67,7 @@ class Http:
         opened = self.open(method, url, {**sent, **(headers or {})}, body)
         try:
             async with time_limit(timeout_s), opened as response:
-                received = await read_past(response.chunks, max_bytes)
+                received = await _read_past(response.chunks, max_bytes)
         except TimeoutError:
             message = phrase(
                 "{url} did not answer within {timeout_s:g} s. Try again.",
@@ -96,7 +96,7 @@ class Http:
         return self._transport
 
 
-async def read_past(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
+async def _read_past(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
     """Read to the end, or until just past `max_bytes`."""
     received = bytearray()
     async for chunk in chunks:

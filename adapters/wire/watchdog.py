@@ -52,10 +52,10 @@ class Watchdog:
         held_s = max(0.0, self.held_at - output_at)
         return min(held_s + self._idle_s, HELD_CALL_PATIENCE * self._idle_s)
 
-    def linger(self) -> None:
+    def linger(self, seconds: float = LINGER_S) -> None:
         self.stop()
         if self._timeout.when() is None:
-            self._timeout.reschedule(asyncio.get_running_loop().time() + LINGER_S)
+            self._timeout.reschedule(asyncio.get_running_loop().time() + seconds)
 
     def stop(self) -> None:
         if self._timer:

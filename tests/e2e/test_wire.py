@@ -358,6 +358,37 @@ async def test_a_long_reply_comes_whole_through_tls_in_a_proxys_tunnel(wire, tmp
     assert reply.text == "Hi" * 20_000
 
 
+async def test_a_long_reply_comes_whole_through_tls_that_closes_right_after_it(wire, tmp_path):
+    async def answer_and_close(head, reader, writer):
+        writer.write(HEAD + TEXT * 4000 + END)
+        writer.transport.abort()
+
+    wire.environ["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+    async with serving(answer_and_close, self_signed(tmp_path / "ca.pem")) as url:
+        reply = await wire.ask(a_request(a_model(CHAT, url)))
+    assert reply.text == "Hi" * 4000
+
+
+@pytest.mark.parametrize("ending", ["cut", "stalled"])
+async def test_a_refusal_during_a_long_upload_counts_however_it_ends(wire, monkeypatch, ending):
+    monkeypatch.setattr("ama.adapters.wire.gateway.ERROR_BODY_WAIT_S", 0.1)
+    judged = asyncio.Event()
+
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 401 No\r\ncontent-length: 99\r\n\r\nWrong key")
+        if ending == "cut":
+            writer.write_eof()
+        await judged.wait()
+        writer.transport.abort()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        failure = await wire.ask(a_request(a_model(CHAT, url), user("a" * 12_000_000)))
+        judged.set()
+    assert (failure.kind, "Wrong key" in failure.message) == ("auth", True)
+
+
 async def test_a_kept_connection_that_the_server_closed_is_not_used_again(wire):
     answered, hung_up = asyncio.Event(), asyncio.Event()
 

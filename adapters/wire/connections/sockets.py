@@ -6,6 +6,7 @@ on the event.
 """
 
 import asyncio
+import re
 import ssl
 from typing import Any, Self, TypeVar
 
@@ -16,9 +17,11 @@ from ama.domain.phrase import phrase
 
 KEEP_ALIVE_S = 90
 _READ_BYTES = 32 * 1024
+_TLS_RECORD_BYTES = 17 * 1024
 _SLICE_BYTES = 1024 * 1024
 _PAUSE_ABOVE_BYTES = 256 * 1024
 _NEXT_ADDRESS_AFTER_S = 0.25
+_REFUSAL = re.compile(rb"HTTP/1\.[01] [345]")
 
 S = TypeVar("S", bound="Socket")
 
@@ -53,6 +56,10 @@ class Socket(asyncio.BufferedProtocol):
         self._transport = transport
 
     def get_buffer(self, sizehint: int) -> memoryview:
+        # At the end of a TLS stream, asyncio fills the buffer once and drops the rest. The hint is
+        # what waits to be decrypted, less a record that may have been begun.
+        if sizehint + _TLS_RECORD_BYTES >= len(self._landing):
+            self._landing = memoryview(bytearray(sizehint + _READ_BYTES))
         return self._landing
 
     def buffer_updated(self, nbytes: int) -> None:
@@ -89,9 +96,11 @@ class Socket(asyncio.BufferedProtocol):
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         # In slices, or the transport would keep a copy of all that is not sent yet.
         for start in range(0, len(buffer), _SLICE_BYTES):
-            while self._congested and not self._ended:
+            if start:
+                await asyncio.sleep(0)  # Lets a refusal or a reset be noticed.
+            while self._congested and self._is_listening:
                 await self._news()
-            if self._ended:
+            if not self._is_listening:
                 raise httpx.WriteError(phrase("the server closed the connection"))
             self._transport.write(buffer[start : start + _SLICE_BYTES])
 
@@ -120,6 +129,11 @@ class Socket(asyncio.BufferedProtocol):
     def is_readable(self) -> bool:
         """If so while no request is under way, the socket is spoiled."""
         return self._ended or bool(self._unread)
+
+    @property
+    def _is_listening(self) -> bool:
+        """A server that has refused a request early may never read the rest of it."""
+        return not (self._ended or _REFUSAL.match(self._unread))
 
     def _news(self) -> asyncio.Future[None]:
         self._waiter = self._loop.create_future()

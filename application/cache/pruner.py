@@ -45,10 +45,10 @@ class Pruner:
         return sum(output.gain_tokens for output in self._for_cost(model, is_rewritten=True))
 
     def _for_cost(self, model: Model, *, is_rewritten: bool = False) -> list[Prunable]:
-        context = self.transcript.context
-        if not self.settings.prune.to_save_money or model.subscription or model.prices is None:
+        context, prices = self.transcript.context, model.cache_prices
+        if not self.settings.prune.to_save_money or model.subscription or prices is None:
             return []
-        rates = model.prices.at(context.tokens)
+        rates = prices.at(context.tokens)
         can_fetch_back = any(tool.name == "read" for tool in context.instructions.tools)
         if not rates.input or not can_fetch_back:
             return []

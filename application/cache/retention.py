@@ -32,7 +32,8 @@ class AutoRetention:
 
     def choose(self, model: Model, prompt_tokens: int, *, after_pause: bool) -> Retention:
         endpoint, now = self.ledger.endpoints.of(model), self.clock.now()
-        if model.subscription or model.prices is None or not endpoint.keeps_long:
+        prices = model.cache_prices
+        if model.subscription or prices is None or not endpoint.keeps_long:
             return "short"
         history = self._history = self._history or self._load()
         if endpoint_key(model) in history.failed_at:
@@ -42,7 +43,7 @@ class AutoRetention:
         if after_pause and (last := self.ledger.last):
             paused = self._paused_tokens(model, last, prompt_tokens, now)
             history = history.after_work(self._written_tokens, paused, now)
-        return "long" if history.favours_long(model.prices.at(prompt_tokens)) else "short"
+        return "long" if history.favours_long(prices.at(prompt_tokens)) else "short"
 
     def learn(
         self,

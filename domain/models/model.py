@@ -170,7 +170,7 @@ class Model:
 
     @property
     def cache_prices(self) -> Prices | None:
-        """The prices that decide when warming and compaction pay."""
+        """The prices that decide when warming, long retention, pruning and compaction pay."""
         return self.prices or (self.sibling.prices if self.sibling else None)
 
 

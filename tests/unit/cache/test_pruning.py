@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ama.application.session.inbox import Prompt
-from ama.domain.models.model import PromptCache
+from ama.domain.models.model import PromptCache, Sibling
 from ama.domain.resources.prompts import Skill
 from ama.domain.settings import CacheSettings, CompactionSettings, PruneSettings
 from ama.domain.usage import Prices, Rates
@@ -90,6 +90,11 @@ async def test_a_warm_cache_is_pruned_in_rare_batches_that_lower_the_bill():
 )
 async def test_nothing_goes_where_it_saves_no_money_or_the_user_said_no(changes):
     assert await after_a_pause(day(reads(14), **changes)) == []
+
+
+async def test_a_new_model_is_pruned_by_the_prices_of_its_sibling():
+    new = replace(PAID, prices=None, sibling=Sibling("older", PAID.prices))
+    assert await after_a_pause(day(reads(14), on=new)) == await after_a_pause(day(reads(14))) != []
 
 
 async def test_nothing_goes_that_the_model_could_not_fetch_back(monkeypatch):

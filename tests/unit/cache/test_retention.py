@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ama.application.session.inbox import Prompt
-from ama.domain.models.model import Compat
+from ama.domain.models.model import Compat, Sibling
 from tests.support.agent import World, cached, calls, model, says
 
 SIZE = 50_000
@@ -36,6 +36,11 @@ async def test_an_endpoint_that_offers_long_is_given_up_at_the_second_miss_in_a_
 async def test_a_model_that_is_not_paid_by_the_token_stays_short(changes):
     world = World(WRITE, WRITE, models=[replace(OFFICIAL, **changes)])
     assert await after_pauses(world, 1) == ["short", "short"]
+
+
+async def test_a_new_model_goes_by_the_prices_of_its_sibling():
+    new = replace(OFFICIAL, prices=None, sibling=Sibling("older", OFFICIAL.prices))
+    assert await after_pauses(World(WRITE, WRITE, models=[new]), 1) == ["short", "long"]
 
 
 async def test_a_subtask_never_waits_for_a_prompt_and_so_stays_short():

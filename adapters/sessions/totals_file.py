@@ -1,6 +1,7 @@
 """The file that keeps each session's totals, so that `ama stats` reads only what has changed."""
 
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,14 +22,15 @@ class _Kept:
 
 
 class TotalsFile:
-    """One line for each session, after a line that says which version and settings made them.
+    """One line for each session, after a line with their checksum and the version and settings
+    that made them.
 
     It holds nothing that cannot be worked out again, so no fault of it is reported.
     """
 
     def __init__(self, path: Path, settings: CacheSettings) -> None:
         self._path = path
-        self._header = to_json_line({"version": VERSION, "cache": settings})
+        self._settings = settings
         self._lines: dict[str, bytes] = {}
         self._kept: dict[str, _Kept] = {}
         self._stamps: dict[str, str] = {}
@@ -36,11 +38,12 @@ class TotalsFile:
 
     def load(self) -> None:
         with suppress(OSError, Malformed), self._path.open("rb") as file:
-            if file.readline() != self._header:
+            header, lines = file.readline(), file.readlines()
+            if header != self._header(lines):
                 return
-            for line in file:
+            for line in lines:
                 kept = from_json_value(_Kept, parse_line(line))
-                self._kept[kept.path], self._lines[kept.path] = kept, line.rstrip() + b"\n"
+                self._kept[kept.path], self._lines[kept.path] = kept, line
 
     def get(self, path: str) -> SessionTotals | None:
         # Taken before the session is read, so that a write in between shows on the next run.
@@ -57,7 +60,11 @@ class TotalsFile:
         if self._has_changed or len(lines) < len(self._lines):
             with suppress(OSError):
                 make_private_folder(self._path.parent)
-                write_atomically(self._path, [self._header, *lines], mode=0o600)
+                write_atomically(self._path, [self._header(lines), *lines], mode=0o600)
+
+    def _header(self, lines: list[bytes]) -> bytes:
+        checksum = zlib.crc32(b"".join(lines))
+        return to_json_line({"version": VERSION, "cache": self._settings, "checksum": checksum})
 
 
 def _stamp(path: str) -> str:

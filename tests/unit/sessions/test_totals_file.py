@@ -50,9 +50,10 @@ def test_totals_of_other_settings_or_another_version_are_not_used(session, monke
     assert reopened(session).get(str(session)) is None
 
 
-def test_a_damaged_file_is_passed_over(session):
+@pytest.mark.parametrize("damage", [(b"}}\n", b""), (b'"requests":', b'"requests":9')])
+def test_a_damaged_file_is_passed_over(session, damage):
     file = session.with_name("totals")
-    file.write_bytes(file.read_bytes()[:-20])
+    file.write_bytes(file.read_bytes().replace(*damage))
 
     assert reopened(session).get(str(session)) is None
 

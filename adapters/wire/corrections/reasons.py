@@ -23,7 +23,7 @@ _NO_CREDIT = (
     r"|spend_limit_(exceeded|reached)|usage_not_included|specified api usage limits"
     r"|exceeded_current_quota_error|arrearage|in arrears|overdue|used all available credits"
     r"|(balance|quota|credits?) (is |are |has been )?(too low|insufficient|not enough|exhausted)"
-    r"|pre_consume_token_quota_failed|freetieronly|key limit exceeded"
+    r"|pre_consume_token_quota_failed|freetieronly|key limit exceeded|have any credits"
     rf'|"(status_)?code":"?(1113|1008)\b|\(1008\)|(余额|额度).{{0,4}}({_SPENT})|欠费|预扣费额度失败'
 )
 _PLAN_SPENT = (
@@ -144,7 +144,8 @@ _REASONS = (
     Reason(
         "unknown_model",
         "bad_request",
-        r"model_not_found|(unknown|invalid|no such) model|not a valid model|模型不存在"
+        r"model_(not_found|decommissioned)|(unknown|invalid|no such) model|not a valid model"
+        r"|模型不存在"
         r'|model not exist|\bmodels?\W+(\S+ )?(is )?(not found|does not exist)|"model: ',
         phrase("Check the model id; `ama models discover` lists what a provider serves."),
         statuses=(400, 404, 422, 500),
@@ -170,6 +171,12 @@ _BY_STATUS = {
         phrase("Check the model id and `baseUrl`, which often ends in /v1."),
     ),
     405: Reason("bad_url", "bad_request", "", phrase("Check `baseUrl`, which often ends in /v1.")),
+    407: Reason(
+        "proxy_login",
+        "bad_request",
+        "",
+        phrase("Your proxy wants a user name and password. Check those in HTTP_PROXY."),
+    ),
     413: Reason(
         "too_many_bytes",
         "bad_request",

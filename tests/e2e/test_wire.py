@@ -6,7 +6,9 @@ import gzip
 import ipaddress
 import json
 import os
+import socket
 import ssl
+import sys
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import count, permutations
@@ -14,6 +16,7 @@ from itertools import count, permutations
 import httpx
 import pytest
 
+from ama.adapters.wire.connections.sockets import Socket, connect
 from ama.common.presenter import word
 from ama.container import Container
 from ama.container.startup import StartupOptions
@@ -387,6 +390,17 @@ async def test_a_refusal_during_a_long_upload_counts_however_it_ends(wire, monke
         failure = await wire.ask(a_request(a_model(CHAT, url), user("a" * 12_000_000)))
         judged.set()
     assert (failure.kind, "Wrong key" in failure.message) == ("auth", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems drop what came before a reset.")
+async def test_a_reply_that_came_just_before_a_failed_write_is_read():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        client = await connect(Socket, *listener.getsockname(), 5)
+        with listener.accept()[0] as server:
+            await client.write(b"left unread, so that closing resets")
+            server.sendall(b"Too large")
+        await client.write(b"more")
+        assert await client.read(100) == b"Too large"
 
 
 async def test_a_kept_connection_that_the_server_closed_is_not_used_again(wire):

@@ -8,6 +8,7 @@ on the event.
 import asyncio
 import re
 import ssl
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -81,6 +82,11 @@ class Socket(asyncio.BufferedProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._fault = exc
+        about = self._transport.get_extra_info
+        if exc and not about("sslcontext") and (raw := about("socket")):
+            # After a failed write asyncio reads no more, though the server may have said why.
+            with suppress(OSError), raw.dup() as socket:
+                self._unread += socket.recv(_READ_BYTES)
         self.eof_received()
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:

@@ -21,7 +21,8 @@ _SITUATION = "ama.situation"
 _MODES = {
     "default": "the user approves each change, and most commands",
     "auto-edit": "edits run at once, and the user approves most commands",
-    "auto": "edits run at once, and commands run in a sandbox, whose $TMPDIR only they see",
+    "auto": "edits run at once, and commands run in a sandbox, whose $TMPDIR (/tmp on Linux) "
+    "only they see",
     "full-auto": "nearly everything runs unasked, so take care",
     "allowlist": "only calls that a rule allows run, and nobody is asked",
 }

@@ -4,14 +4,15 @@ import re
 
 _RETRY = "If it must, call again with outsideSandbox: true, which asks the user."
 _NOT_STARTED = r"\A(bwrap|nsenter|landlock|sandbox-exec): "
+# Error codes count only as whole words: ModuleNotFoundError has ENOTFOUND in it.
 _FILES = (
-    r"read-only file system|EROFS|resource busy|EBUSY|permission denied|EACCES|EPERM"
-    r"|operation not permitted|can only add regular files"
+    r"read-only file system|resource busy|permission denied|operation not permitted"
+    r"|can only add regular files|\bE(ROFS|BUSY|ACCES|PERM)\b"
 )
 _NETWORK = (
-    r"could not resolve|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|dns error"
-    r"|network is unreachable|ENETUNREACH|connection refused|ECONNREFUSED|(failed to|cannot|"
-    r"couldn't|could not|unable to) connect|no matching distribution"
+    r"could not resolve|name resolution|name or service not known|dns error|network is unreachable"
+    r"|connection refused|(failed to|cannot|couldn't|could not|unable to) connect"
+    r"|no matching distribution|\bE(AI_AGAIN|NOTFOUND|NETUNREACH|CONNREFUSED)\b"
 )
 
 

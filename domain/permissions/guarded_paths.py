@@ -18,7 +18,10 @@ _SECRET_FILE = (
     r"|([._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)|kubeconfig)"
     r"|\.?(credentials|secrets?)\.(?:json|ya?ml|toml)"
 )
-SECRETS_IN_FOLDERS = (".aws/credentials", ".docker/config.json", ".kube/config", "gh/hosts.yml")
+SECRETS_IN_FOLDERS = (
+    *(".aws/credentials", ".docker/config.json", ".kube/config", "gh/hosts.yml"),
+    *(".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".gemini/.env"),
+)
 AGENT_FILES = (
     *(".ama", ".agents", ".claude", ".codex", ".cursor", ".gemini", ".vscode"),
     *(".mcp.json", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),

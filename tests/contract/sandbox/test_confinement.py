@@ -170,6 +170,9 @@ async def test_amas_config_and_keys_are_hidden(box):
         box.put("../.ssh/id_ed25519", "private"),
         box.put("../.aws/credentials", "private"),
         box.put("../.netrc", "private"),
+        box.put("../.claude/.credentials.json", "private"),
+        box.put("../.codex/auth.json", "private"),
+        box.put("../.gemini/oauth_creds.json", "private"),
     ]
     skill = box.put("../.config/ama/skills/tidy/run.sh", "a skill")
     (box.cwd / "AGENTS.md").symlink_to(files[1])

@@ -25,6 +25,9 @@ _CONTEXTS = (
     "function_definition",
 )
 _ASSIGNMENT_OWNERS = ("command", "declaration_command")
+# How models write a commit message. The text has nothing that acts between double quotes, since an
+# old bash may end the substitution early.
+_QUOTED_MESSAGE = r""""\$\(cat <<'EOF'\n((?:(?!EOF)[^"$`\\\n]*\n)+)EOF\n *\)\""""
 
 
 def parse_bash(command: str) -> Script:
@@ -67,6 +70,8 @@ class _Reading:
         """`outer` are redirections that the grammar hangs above the command they belong to."""
         if depth > _MAX_NESTING:
             self.understood = False
+            return
+        if node.type == "string" and re.fullmatch(_QUOTED_MESSAGE, _text(node)):
             return
         self._note(node, piped, outer)
         if node.type in ("for_statement", "variable_assignment"):
@@ -229,6 +234,8 @@ def _unquoted(node: Node) -> str:
             return text[1:-1]
         case "ansi_c_string" if "\\" not in text:
             return text[2:-1]
+        case "string" if message := re.fullmatch(_QUOTED_MESSAGE, text):
+            return message[1].rstrip("\n")
         case "string":
             return re.sub(r'\\\n|\\(["\\$`])', r"\1", text[1:-1])
         case "word":

@@ -69,6 +69,8 @@ def _command(given: Any) -> _Arguments:
 
 
 def _typed_line(given: Any) -> _Arguments:
+    if given == "\x03":  # Ctrl+C
+        return {"stop": True}
     if given and not (str(given).endswith("\n") and given.strip()):
         raise ValueError("A job takes whole lines.")
     return {"command": given.removesuffix("\n")} if given else {}
@@ -96,7 +98,7 @@ def _file_type(given: Any) -> _Arguments:
     return {"glob": f"*.{{{endings}}}" if "," in endings else f"*.{endings}"}
 
 
-_STOPS_JOB = ("killshell", "killbash")
+_STOPS_JOB = ("killshell", "killbash", "taskstop")
 _FILE = {"filepath": "path", "absolutepath": "path"}
 _FOLDER = {"dirpath": "path", "filepath": "path"}
 
@@ -121,13 +123,14 @@ TOOLS: Mapping[str, _Spellings] = {
     "bash": _Spellings(
         (
             *("shell", "shellcommand", "localshell", "execcommand", "runshellcommand"),
-            *("writestdin", "bashoutput", *_STOPS_JOB),
+            *("writestdin", "bashoutput", "taskoutput", *_STOPS_JOB),
         ),
         {
             **dict.fromkeys(("command", "cmd"), _command),
             **dict.fromkeys(("workdir", "workingdirectory", "directory", "dirpath"), "cwd"),
             **dict.fromkeys(("runinbackground", "isbackground"), "background"),
-            **dict.fromkeys(("sessionid", "bashid", "shellid"), "job"),
+            **dict.fromkeys(("sessionid", "bashid", "shellid", "taskid"), "job"),
+            "block": _choice({True: {}, False: {"timeoutMs": 0}}),
             **dict.fromkeys(
                 ("dangerouslydisablesandbox", "withescalatedpermissions"), "outsideSandbox"
             ),
@@ -140,6 +143,7 @@ TOOLS: Mapping[str, _Spellings] = {
             "maxoutputtokens": "maxTokens",
             "chars": _typed_line,
             "justification": "description",
+            "prefixrule": _explanation,  # A suggestion: the question offers a rule of its own.
             "shell": _already("bash", "/bin/bash"),
             "login": _already(True, False),  # A command gets the environment of the user's shell.
             "tty": _already(False),

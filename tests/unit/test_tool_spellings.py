@@ -44,6 +44,15 @@ def checked(name, arguments):
         ("Grep", {"pattern": "x", "output_mode": "count"}, "grep", {"pattern": "x", "count": True}),
         ("BashOutput", {"bash_id": "1"}, "bash", {"job": "1"}),
         (
+            "TaskOutput",
+            {"task_id": "1", "block": True, "timeout": 30000},
+            "bash",
+            {"job": "1", "timeoutMs": 30000},
+        ),
+        ("TaskStop", {"task_id": "1"}, "bash", {"job": "1", "stop": True}),
+        ("write_stdin", {"session_id": 1, "chars": "\x03"}, "bash", {"job": 1, "stop": True}),
+        ("exec_command", {"cmd": "make", "prefix_rule": ["make"]}, "bash", {"command": "make"}),
+        (
             "Grep",
             {
                 "pattern": "x",

@@ -128,13 +128,18 @@ class Screen:
             self.app.renderer.erase()
             output.cursor_up(_rows_added_above(*self._drawn, width))
             output.erase_down()
+        if width != width_before:
+            self._drawn = None
 
     def _after_frame(self) -> None:
         cells = self.app.renderer.last_rendered_screen
         window = self.app.layout.current_window
-        # A frame that met a resize may be cut instead of wrapped. Better to erase too little.
-        is_steady = self.app.output.get_size().columns == self._drawn_width
-        self._drawn = (cells, cells.get_cursor_position(window)) if cells and is_steady else None
+        # A frame that met a resize may be cut instead of wrapped. The one before it was wrapped,
+        # and still counts unless it has been erased.
+        if self.app.output.get_size().columns == self._drawn_width:
+            self._drawn = (cells, cells.get_cursor_position(window)) if cells else None
+        elif self._is_holding:
+            self._drawn = None
         if self._is_holding:
             self._is_holding = False
             self.app.output.write_raw(_PAINT)

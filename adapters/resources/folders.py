@@ -17,6 +17,8 @@ from ama.domain.value import value
 
 T = TypeVar("T")
 _SHARED = {"skills": SHARED_SKILL_FOLDERS, "prompts": (".claude/commands",), "hooks.json": ()}
+# On Windows and macOS these are one name, so people save any of them.
+_SKILL_FILES = ("SKILL.md", "Skill.md", "skill.md")
 _NEVER_SEARCHED = (".git", "node_modules")
 _MAX_FOLDERS = 5000
 
@@ -50,10 +52,10 @@ class ResourceFolders:
         from ama.adapters.resources.markdown import parse_skill
 
         found = (
-            self._read(path := f"{folder}{os.sep}SKILL.md", parse_skill, path, real)
+            self._read(path := f"{folder}{os.sep}{name}", parse_skill, path, real)
             for place in places
-            for folder, real, names in self._walk(place, stop_at="SKILL.md")
-            if "SKILL.md" in names
+            for folder, real, names in self._walk(place, stop_at=_SKILL_FILES)
+            if (name := next((each for each in _SKILL_FILES if each in names), None))
         )
         return list(filter(None, found))
 
@@ -63,15 +65,15 @@ class ResourceFolders:
         from ama.adapters.resources.markdown import parse_template
 
         paths = (
-            (place, Path(folder, name))
+            (path := Path(folder, name), path.relative_to(place).parts)
             for place in places
             for folder, _, names in self._walk(place)
             for name in names
             if name.endswith(".md")
         )
         found = (
-            self._read(str(path), parse_template, ":".join(path.relative_to(place).parts)[:-3])
-            for place, path in paths
+            self._read(str(path), parse_template, str(path), ":".join(parts)[:-3])
+            for path, parts in paths
         )
         return list(filter(None, found))
 
@@ -106,7 +108,7 @@ class ResourceFolders:
                 self.warn(phrase("{path} does not exist, so nothing is loaded from it.", path=path))
         return list(places.values())
 
-    def _walk(self, top: Path, stop_at: str | None = None) -> Iterator[tuple[str, str, list[str]]]:
+    def _walk(self, top: Path, stop_at: Sequence[str] = ()) -> Iterator[tuple[str, str, list[str]]]:
         """Each folder, its real path and its files. It goes no deeper than a `stop_at` file."""
         pending, seen = [(str(top), os.path.realpath(top))], set[str]()
         while pending:
@@ -132,7 +134,7 @@ class ResourceFolders:
                 continue
             names = [entry.name for entry in entries]
             yield folder, real, names
-            if stop_at not in names or len(seen) == 1:
+            if set(stop_at).isdisjoint(names) or len(seen) == 1:
                 pending += reversed(list(self._subfolders(entries, real)))
 
     def _subfolders(

@@ -6,7 +6,7 @@ import re
 import yaml
 
 from ama.domain.phrase import phrase
-from ama.domain.resources.prompts import Skill, Template
+from ama.domain.resources.prompts import Skill, Template, from_claude_command
 from ama.domain.text import one_line, well_formed
 
 _FRONT_MATTER = r"(?ms)\s*---[ \t]*\n(.*?)^---[ \t]*$"
@@ -58,12 +58,15 @@ def parse_skill(path: str, real_folder: str, text: str) -> Skill:
     return Skill(name, description[:_MAX_DESCRIPTION_CHARS], path, body, real_folder, not is_hidden)
 
 
-def parse_template(name: str, text: str) -> Template:
+def parse_template(path: str, name: str, text: str) -> Template:
     """Raises ValueError, with the cause."""
     front, body = split_front_matter(text)
     if not body:
         raise ValueError(phrase("it is empty."))
-    return Template("-".join(name.split()), front.get("description") or _first_line(body), body)
+    description = front.get("description") or _first_line(body)
+    if os.path.join(".claude", "commands", "") in path:
+        body = from_claude_command(body)
+    return Template("-".join(name.split()), description, body)
 
 
 def _first_line(body: str) -> str:

@@ -178,7 +178,7 @@ class ToolResults:
 def _places_of(skill: Skill) -> list[str]:
     """A skill's folder, whose other files are instructions too, or its one file."""
     folder, name = os.path.split(skill.location)
-    if name != "SKILL.md":
+    if name.lower() != "skill.md":
         return [skill.location]
     return [each + os.sep for each in (folder, skill.folder) if each]
 

@@ -145,7 +145,10 @@ def with_claude_names(payload: Mapping[str, Any], path: str | None) -> dict[str,
         call = as_claude_call(payload["toolName"], payload["toolInput"], path)
         added["tool_name"], added["tool_input"] = call
     if "tool_result" in added:
-        added["tool_response"] = added.pop("tool_result")
+        # Hooks take it for an object. A command's two streams are one here.
+        text = added.pop("tool_result")
+        file = {"filePath": path} if path else {}
+        added["tool_response"] = {"success": not payload["isError"], "stdout": text, **file}
     return {**payload, **added}
 
 

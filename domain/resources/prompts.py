@@ -1,5 +1,6 @@
 """Skills and prompt templates, and the text that a slash command stands for."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -30,14 +31,22 @@ class Skill:
     """Whether the model is told of it. If not, only the user can call it."""
 
     def expand(self, arguments: str) -> str:
-        body = self.body.replace("${CLAUDE_SKILL_DIR}", self.folder)
-        return self._wrapped(body.replace("$ARGUMENTS", arguments), arguments)
+        words = ["".join(each) for each in re.findall(_WORD, arguments)]
+
+        def fill(found: re.Match[str]) -> str:
+            return "".join(words[int(found[1]) :][:1]) if found[1] else arguments
+
+        return self._wrapped(re.sub(r"\$ARGUMENTS(?:\[(\d{1,2})])?", fill, self._text), arguments)
 
     def restored(self) -> str:
-        return self.expand("$ARGUMENTS").removesuffix("$ARGUMENTS") + _USED_EARLIER
+        return self._wrapped(self._text, _USED_EARLIER)
 
     def pointer(self) -> str:
         return self._wrapped("Read its file again before you rely on it.", _USED_EARLIER)
+
+    @property
+    def _text(self) -> str:
+        return self.body.replace("${CLAUDE_SKILL_DIR}", self.folder)
 
     def _wrapped(self, body: str, after: str) -> str:
         opening = f'<skill name="{self.name}" location="{self.location}">'
@@ -94,6 +103,15 @@ class Template:
         text = re.sub(_PLACEHOLDER, fill, self.body)
         rest = "".join(word[0] for word in unused.values())
         return f"{text}\n\n{rest}".rstrip()
+
+
+def from_claude_command(body: str) -> str:
+    """A command file of Claude Code's counts its arguments from `$0` if it has one."""
+    for index in itertools.count():
+        body, found = re.subn(rf"\${index}(?![a-zA-Z\d]|[.,]\d)", f"$ARGUMENTS[{index}]", body)
+        if not found:
+            break
+    return body
 
 
 INIT = Template(

@@ -311,6 +311,12 @@ def test_front_matter_means_what_yaml_says(front):
     assert (skill.description, skill.is_offered) == ("Ships it.", False)
 
 
+def test_a_skill_file_may_have_a_lower_case_name(ama, relay):
+    put(ama.home / ".claude/skills/ship/skill.md", skill("ship"))
+    run(ama, "hi")
+    assert "ship is due" in relay.requests[0].system
+
+
 @pytest.mark.parametrize("name", [".claude/CLAUDE.md", ".claude/skills/ship/SKILL.md"])
 def test_a_huge_file_is_skipped_in_plain_words(ama, relay, name):
     put(ama.home / name, "x" * 2_000_000)

@@ -1,6 +1,6 @@
 import pytest
 
-from ama.adapters.resources.markdown import split_front_matter
+from ama.adapters.resources.markdown import parse_template, split_front_matter
 from ama.domain.resources.prompts import Skill, Template
 
 
@@ -24,6 +24,21 @@ def test_arguments_always_arrive_and_other_dollar_text_stays(body, arguments, ex
 
 def test_a_skill_takes_its_arguments_where_it_asks_for_them():
     assert "Tag v2 for $5." in Skill("s", "", "SKILL.md", "Tag $ARGUMENTS for $5.").expand("v2")
+    skill = Skill("s", "", "SKILL.md", "From $ARGUMENTS[1] to $ARGUMENTS[0].")
+    assert "From a b to c." in skill.expand('c "a b"')
+    assert skill.body in skill.restored()
+
+
+@pytest.mark.parametrize(
+    ("folder", "body", "expected"),
+    [
+        (".claude/commands", "Move $0 to $1 for $5, or $0.50.", "Move a to b for $5, or $0.50."),
+        (".claude/commands", "Move $1 to $2.", "Move a to b."),
+        (".ama/prompts", "Move $1 to $2 for $0.", "Move a to b for $0."),
+    ],
+)
+def test_only_claude_codes_commands_may_count_from_zero(folder, body, expected):
+    assert parse_template(f"/app/{folder}/t.md", "t", body).expand("a b") == expected
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ama.domain.conversation.messages import text_of
 from ama.domain.errors import HostError
 from ama.domain.permissions.action import Action, Cause, Verdict
 from ama.domain.permissions.denials import denial_text
-from ama.domain.resources.hooks import Hook, HookExit
+from ama.domain.resources.hooks import Hook, HookExit, with_claude_names
 from tests.support.agent import World, calls, says
 
 
@@ -182,6 +182,12 @@ async def test_a_hook_allows_no_more_than_its_matcher_covers(command, runs):
     await world.run()
     assert world.hook_calls
     assert bool(world.tool_log) is runs
+
+
+def test_a_hook_written_for_claude_code_gets_the_result_as_an_object():
+    payload = {"toolName": "write", "toolInput": {}, "toolResult": "Created.", "isError": False}
+    response = with_claude_names(payload, "/app/a.py")["tool_response"]
+    assert response == {"success": True, "stdout": "Created.", "filePath": "/app/a.py"}
 
 
 async def test_a_hook_written_for_claude_code_finds_its_fields_and_is_understood():

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures, placeholders, repair
-from ama.adapters.shell.sandbox.git import Git, exclude_patterns, worktree_entries
+from ama.adapters.shell.sandbox.git import Git, exclude_patterns, top_of, worktree_entries
 from ama.adapters.shell.sandbox.layout import (
     Backend,
     Layout,
@@ -176,14 +176,17 @@ class SystemSandbox:
                 guards.enter_context(placeholder(path, content))
         protected = filter(is_exposed, map(os.path.realpath, found.protected))
         shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
-        read_only = [*protected, *reserved, *shared, *self._worktrees_in_tmp(hidden)]
+        read_only = [*protected, *reserved, *shared, *self._checkouts_in_tmp(hidden)]
         return Layout(str(self._folder / "tmp"), self._writable, read_only, hidden)
 
-    def _worktrees_in_tmp(self, hidden: Sequence[str]) -> Iterator[str]:
-        """A command has a /tmp of its own, so git would take these for deleted, and prune them."""
+    def _checkouts_in_tmp(self, hidden: Sequence[str]) -> Iterator[str]:
+        """A command has a /tmp of its own, so git would take these for deleted.
+
+        It would prune the worktrees, and commit the loss of all that is outside the working folder.
+        """
         history = self._survey and self._survey.history
-        for entry in worktree_entries(history) if history else ():
-            if is_within(entry, "/tmp") and not is_under(entry, (*self._writable, *hidden)):
+        for entry in (top_of(self.cwd) or "", *worktree_entries(history)) if history else ():
+            if entry.startswith("/tmp/") and not is_under(entry, (*self._writable, *hidden)):
                 yield entry
 
     def _unmounted(self, found: Findings) -> list[str]:
@@ -208,6 +211,7 @@ class SystemSandbox:
         environ |= environment.cache_variables(environ, needed["TMPDIR"], layout.writable)
         ignored = (*layout.hidden, *filter(is_placeholder, layout.read_only))
         inside = [path for path in ignored if is_within(path, self.cwd) and os.path.exists(path)]
+        inside += (path for path in found.secrets if not is_within(path, self.cwd))
         if inside:
             excludes = self._write_excludes(inside, layout, found.excludes_file)
             environ |= environment.git_setting(environ, "core.excludesFile", excludes)

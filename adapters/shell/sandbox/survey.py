@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 from ama.adapters.shell.sandbox.git import Git, GitConfig, controls_in, history_folder, top_of
 from ama.domain.permissions.guarded_paths import AGENT_FILES, secret_marker
@@ -56,6 +57,10 @@ class Survey:
         self._top = top or cwd
         self.history = history_folder(top) if top else None
         """The git folder that commits write to. It may lie outside the working folder."""
+        self._around = {str(each) for each in Path(cwd).parents if each.is_relative_to(self._top)}
+        """Where else the project keeps a `.env`: further up, and in the main worktree."""
+        if self.history and (main := Path(self.history)).name == ".git":
+            self._around |= {str(main.parent)} - {cwd}
         # Below the top, what commands make later stays theirs: they can remove their own
         # worktrees and scratch repositories.
         self._controls = [path for each in self._walk() for path in each.controls]
@@ -81,6 +86,7 @@ class Survey:
         listings = list(self._walk())
         protected = [path for path in controls if path not in git_folders]
         protected += [path for each in listings for path in each.locked]
+        listings += (_list(folder, 0) for folder in self._around if os.path.isdir(folder))
         secrets = self._untracked(sorted(path for each in listings for path in each.secrets))
         return Findings(protected, reserved, secrets, self._config(self._top).excludes_file)
 

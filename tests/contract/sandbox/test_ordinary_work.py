@@ -67,10 +67,13 @@ async def test_worktrees_can_be_added_used_and_removed(box):
 async def test_a_commit_works_where_the_git_folder_lies_outside(box, command, folder):
     box.make_repository()
     box.outside(command)
+    shared_secret = box.put("prod.env", "text")
     project, box.cwd = box.cwd, (box.cwd / folder).resolve()
     box.put(".env", "text")
-    await box.ok("touch made && git add -A . && git commit -qm made")
-    assert box.outside("git show --name-only --format= --relative") == "made"
+    await box.ok("touch made && git add -A && git commit -qm made")
+    assert box.outside("git show --name-only --format=").removeprefix("part/") == "made"
+    if folder != "lib":  # A submodule is a project of its own.
+        await box.fails(f"cat {shared_secret}")
     await box.fails("touch $(git rev-parse --git-path hooks)/pre-commit")
     await box.fails("git config user.name x")
     await box.fails(f"touch {project}/code.txt")
@@ -165,3 +168,13 @@ async def test_closing_leaves_nothing_behind(box, monkeypatch):
     assert os.listdir(temp)
     await box.close()
     assert os.listdir(temp) == os.listdir(box.cwd) == []
+
+
+async def test_a_commit_from_a_subfolder_in_tmp_deletes_nothing(box):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        box.cwd = Path(folder)
+        box.make_repository()
+        box.cwd = box.put("part/made").parent
+        await box.ok("git add -A && git commit -qm made")
+        assert box.outside("git show --name-only --format=") == "part/made"
+        await box.fails("touch ../code.txt")

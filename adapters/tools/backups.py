@@ -1,7 +1,9 @@
 """Undoing and showing what the file tools changed, from the backups that they made."""
 
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ama.adapters.tools.change import content_of, digest, put, put_all
@@ -53,12 +55,17 @@ def undo(
             name = Path(workspace.shown(path))
             put(str(folder / name.relative_to(name.anchor)), content)
         modes = {change["path"]: change["mode"] for change in reversed(changes) if "mode" in change}
-        put_all(wanted, now, {path: modes.get(path) for path in paths})
+        moves = [(c["path"], c["movedFrom"]) for c in reversed(changes) if "movedFrom" in c]
+        put_all(wanted, now, {path: modes.get(path) for path in paths}, moves)
     except OSError as error:
         cause = phrase(
             "{path}: {reason}. Nothing was undone.", path=error.filename, reason=error.strerror
         )
         raise AmaError(cause, code="undo_refused") from error
+    for change in reversed(changes):
+        if sys.platform != "win32" and "owner" in change and change["path"] in paths:
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(change["path"], *change["owner"])
     return str(folder)
 
 

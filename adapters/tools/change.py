@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -50,6 +51,7 @@ class Change:
     note: str = ""
     mode: int | None = None
     """The permissions of a file that is moved or deleted."""
+    moved_from: str | None = None
 
     def summary(self, workspace: Workspace) -> str:
         name = workspace.shown(self.path)
@@ -84,7 +86,9 @@ def whole_text(content: str, path: str, workspace: Workspace) -> Rewrite:
                 f"{name} is not UTF-8, so writing it whole would lose characters. "
                 "Use edit for its ASCII text, or bash with the file's own encoding."
             )
-        if newline_of(old) == "\r\n":
+        # A script sees a file's mixed line ends, and hands them back.
+        keeps_mix = "\r\n" in content and old.count("\r\n") < old.count("\n")
+        if newline_of(old) == "\r\n" and not keeps_mix:
             return content.replace("\r\n", "\n").replace("\n", "\r\n"), ""
         return content, ""
 
@@ -173,18 +177,27 @@ def put_all(
     wanted: Mapping[str, bytes | None],
     now: Mapping[str, bytes | None],
     modes: Mapping[str, int | None],
+    moves: Sequence[tuple[str, str]],
 ) -> None:
-    """All or nothing: if one file fails, the others get back what they hold `now`."""
-    done: list[str] = []
-    try:
+    """All or nothing: if one file fails, the others get back what they hold `now`.
+
+    Each move (from, to) is tried as a rename, which keeps the file's owner, links and attributes.
+    """
+    held = dict(now)
+    with ExitStack() as rollback:
+        for source, target in moves:
+            if held.get(source) is not None and target in held and held[target] is None:
+                with suppress(OSError):
+                    Path(target).parent.mkdir(parents=True, exist_ok=True)
+                    os.rename(source, target)
+                    rollback.callback(os.rename, target, source)
+                    held[source], held[target] = None, held[source]
         # Deletions last: a file that is put back after one has lost its owner and links.
         for path, content in sorted(wanted.items(), key=lambda pair: pair[1] is None):
-            put(path, content, modes[path])
-            done.append(path)
-    except OSError:
-        for path in done:
-            put(path, now[path], modes[path])
-        raise
+            if content != held[path]:
+                put(path, content, modes[path])
+                rollback.callback(put, path, held[path], modes[path])
+        rollback.pop_all()
 
 
 def rewritten(path: str, rewrite: Rewrite, workspace: Workspace) -> Change:
@@ -216,6 +229,7 @@ def save(changes: Sequence[Change], workspace: Workspace) -> list[FileChange]:
         {change.path: change.after for change in real},
         {change.path: change.before for change in real},
         {change.path: change.mode for change in real},
+        [(change.moved_from, change.path) for change in real if change.moved_from],
     )
     for change in real:
         workspace.sandbox.keep(change.path)
@@ -237,7 +251,7 @@ def _record(change: Change, workspace: Workspace) -> FileChange:
     if change.before is not None:
         backup = workspace.outputs.create(".before")
         backup.write_bytes(change.before)
-    record = {
+    record: dict[str, object] = {
         "path": change.path,
         "diff": change.diff,
         # With its session's folder, so that a fork of the session finds it too.
@@ -245,4 +259,9 @@ def _record(change: Change, workspace: Workspace) -> FileChange:
         "sha256Before": digest(change.before),
         "sha256After": digest(change.after),
     }
+    if change.moved_from:
+        record["movedFrom"] = change.moved_from
+    if change.after is None:
+        status = os.stat(change.path)
+        record["owner"] = [status.st_uid, status.st_gid]
     return record if change.mode is None else {**record, "mode": change.mode}

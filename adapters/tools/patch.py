@@ -129,7 +129,7 @@ def _update(file: FilePatch, path: str, target: str, workspace: Workspace) -> _S
             raise ToolError(f"{file.move_to} exists already. Delete it first.")
         header = [f"--- {workspace.shown(target)}", f"+++ {workspace.shown(target)}"]
         diff = "\n".join([*header, *change.diff.split("\n")[2:]])
-        return replace(change, path=target, before=None, diff=diff, mode=_mode_of(path))
+        return Change(target, None, change.after, diff, change.note, _mode_of(path), path)
 
     return _Step("edit", target, {"path": file.move_to or file.path, "edits": edits}, prepare, path)
 

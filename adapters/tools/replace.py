@@ -1,11 +1,12 @@
 """Finds the text that a model quotes and replaces it, leaving every other byte as it was."""
 
+import re
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import accumulate, chain, islice
+from itertools import accumulate, islice
 
 from ama.adapters.tools.text_file import has_undecoded, newline_of
 from ama.domain.conversation.reads import line_number
@@ -154,41 +155,58 @@ def _place(
     hunk: Hunk, alike: int, done: int, folded: Callable[[_Fold], tuple[str, ...]], name: str
 ) -> tuple[int, _Fold]:
     """The hunk's first line. `alike` hunks from this one on quote the same lines, in order."""
-    anchor = _anchor_line(hunk.anchors, folded(_exactly), done)
+    anchors = _anchor_lines(hunk.anchors, folded(_exactly), done)
     if not hunk.old:
-        if hunk.anchors and anchor is None:
+        if hunk.anchors and not anchors:
             raise ToolError(f"{name} has no line {hunk.anchors[-1]!r}. Read it again.")
-        return len(folded(_exactly)) if anchor is None or hunk.at_end else anchor + 1, _exactly
+        if hunk.at_end or not anchors:
+            return len(folded(_exactly)), _exactly
+        if len(anchors) > alike:
+            raise ToolError(f"{name} has {hunk.anchors[0]!r} more than once. Give more context.")
+        return anchors[0] + 1, _exactly
     # Hunks should come in the file's order. One that does not must match in just one place.
-    for start, most in ((done, alike), (0, 1)) if anchor is None else ((anchor, None),):
+    for start, most in ((anchors[0], alike),) if anchors else ((done, alike), (0, 1)):
         for fold in (_exactly, _loosely):
-            lines, wanted = folded(fold), tuple(map(fold, hunk.old))
-            last = len(lines) - len(wanted)
-            found = [
-                at
-                for at in range(max(start, last) if hunk.at_end else start, last + 1)
-                if lines[at] == wanted[0] and lines[at : at + len(wanted)] == wanted
-            ]
-            if most and len(found) > most:
+            if not (found := _matches(hunk, folded(fold), fold, start)):
+                continue
+            if anchors:  # An exact match must not draw the hunk past a loose one at its anchor.
+                loose = _matches(hunk, folded(_loosely), _loosely, start)
+                found = sorted({*_nearest(anchors, found), *_nearest(anchors, loose)})
+            if len(found) > most:
                 raise ToolError(
                     f"These lines occur {len(found)} times in {name}. Give more context, or an "
                     f"earlier line after @@:\n{_quoted(hunk)}"
                 )
-            if found:
-                return found[0], fold
+            return found[0], fold
     raise ToolError(f"These lines are not in {name}. {_advice(hunk.old)}:\n{_quoted(hunk)}")
 
 
-def _anchor_line(anchors: Sequence[str], lines: Sequence[str], done: int) -> int | None:
-    """Where the last anchor is, if each comes after the one before. It may be half a line."""
-    at = None
+def _matches(hunk: Hunk, lines: tuple[str, ...], fold: _Fold, start: int) -> list[int]:
+    wanted = tuple(map(fold, hunk.old))
+    last = len(lines) - len(wanted)
+    return [
+        at
+        for at in range(max(start, last) if hunk.at_end else start, last + 1)
+        if lines[at] == wanted[0] and lines[at : at + len(wanted)] == wanted
+    ]
+
+
+def _anchor_lines(anchors: Sequence[str], lines: Sequence[str], done: int) -> list[int]:
+    """Where the last anchor may be, if each follows the one before. It may be half a line."""
+    places: list[int] = []
     for anchor in anchors:
-        later = range(done if at is None else at + 1, len(lines))
-        whole = (n for n in later if lines[n].strip() == anchor)
-        partly = (n for n in later if lines[n].lstrip().startswith(anchor))
-        if (at := next(chain(whole, partly), None)) is None:
+        later = range(places[0] + 1 if places else done, len(lines))
+        opens = re.compile(rf"\s*{re.escape(anchor)}(?!(?<=\w)\w)").match  # Not half a word.
+        found = [n for n in later if lines[n].strip() == anchor]
+        found = found or [n for n in later if opens(lines[n])]
+        if not (places := _nearest([at + 1 for at in places], found) if places else found):
             break
-    return at
+    return places
+
+
+def _nearest(starts: Sequence[int], found: Sequence[int]) -> list[int]:
+    """Of the lines found, the first from each start on."""
+    return [found[at] for at in sorted({bisect_left(found, s) for s in starts} - {len(found)})]
 
 
 def _advice(missing: Sequence[str]) -> str:

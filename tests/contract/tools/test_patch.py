@@ -25,6 +25,10 @@ def patch(*lines):
         (TWICE, "-    x\n*** End of File", "def a():\n    x\ndef b():\n"),
         ("a\nb\n", "@@ -2 +2 @@\n-b\n+2\n\n@@\n-a\n+1", "1\n2\n"),
         ("a\nb\n", "@@ a\n+1\n*** Update File: f\n@@\n+2", "a\n1\nb\n2\n"),
+        ("f_all()\nx\nf()\nx\n", "@@ f\n-x\n+y", "f_all()\nx\nf()\ny\n"),
+        ("A\nf\nx\nB\nf\nx\nC\nf\nx\n", "@@ B\n@@ f\n-x", "A\nf\nx\nB\nf\nC\nf\nx\n"),
+        ("f\nx\nf\ny\n", "@@ f\n-y", "f\nx\nf\n"),
+        ("f\nx\nf\nx\n", "@@ f\n-x\n+1\n@@ f\n-x\n+2", "f\n1\nf\n2\n"),
     ],
 )
 async def test_hunks_change_only_their_lines(bench, before, hunks, after):
@@ -56,9 +60,20 @@ async def test_one_fault_leaves_every_file_alone(bench, section, cause):
     assert not (bench.cwd / "new").exists()
 
 
+@pytest.mark.parametrize(
+    ("before", "hunk"),
+    [("f\nx\nf\nx\n", "@@ f\n-x"), ("f\nx\nf\nx\n", "@@ f\n+y"), ("f\nx \ng\nx\n", "@@ f\n-x")],
+)
+async def test_an_anchor_that_leaves_two_places_is_refused(bench, before, hunk):
+    file = bench.put("f", before)
+    with pytest.raises(ToolError, match="more context"):
+        await bench.call("apply_patch", input=patch("*** Update File: f", hunk))
+    assert file.read_text() == before
+
+
 async def test_a_write_that_fails_takes_back_those_before_it(bench):
     file = bench.put("f", "a\n")
-    sections = ("*** Update File: f", "-a", "*** Add File: g", "+g", "*** Add File: g/h", "+h")
+    sections = ("*** Update File: f\n*** Move to: e\n-a", "*** Add File: g\n+g\n*** Add File: g/h")
     with pytest.raises(ToolError):
         await bench.call("apply_patch", input=patch(*sections))
     assert (list(bench.cwd.iterdir()), file.read_text()) == ([file], "a\n")

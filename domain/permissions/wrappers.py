@@ -45,7 +45,7 @@ def unfold(command: str, parse: ParseShell) -> Script:
     for _ in range(MAX_DEPTH):
         inner = [
             script if outer.program in _NEUTRAL else replace(script, sets_context=True)
-            for outer in levels[-1].segments
+            for outer in _with_piped_text(levels[-1].segments)
             for script in _inside(outer, parse)
             if script != Script()
         ]
@@ -62,6 +62,17 @@ def shell_code(segment: Segment) -> str | None:
         if re.fullmatch(r"-[a-zA-Z]+", word) and "c" in word:
             return next(iter(_after_options(words[at:], "-o -O +o +O")), None)
     return None
+
+
+def _with_piped_text(segments: tuple[Segment, ...]) -> Iterator[Segment]:
+    """`echo TEXT | sh` and `cat <<EOF | sh` are as good as a here-document."""
+    text = None
+    for each in segments:
+        yield replace(each, stdin=text) if each.piped and each.stdin is None else each
+        if each.program in ("echo", "printf"):
+            text = " ".join(_after_options(each.arguments, "")).replace("\\n", "\n")
+        else:
+            text = each.stdin if each.program == "cat" else None
 
 
 def _inside(outer: Segment, parse: ParseShell) -> Iterator[Script]:

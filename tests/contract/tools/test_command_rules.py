@@ -91,7 +91,7 @@ def test_allowed_commands_carry_no_other(command):
 
 
 @pytest.mark.parametrize(
-    "command", ["$CMD x", "echo 'touch x' | sh", "tou?h x", "echo 'open", *MISREAD]
+    "command", ["$CMD x", "cat script | sh", "tou?h x", "echo 'open", *MISREAD]
 )
 def test_what_cannot_be_told_asks(command):
     assert policy("full-auto", deny=("bash(touch x)",)).judge(bash(command)).decision == "ask"
@@ -354,6 +354,9 @@ def test_a_deny_rule_sees_through_usual_spellings(rule, command):
     "command",
     [
         "git checkout -- .",
+        "echo 'git checkout -- .' | bash",
+        "printf 'ls\\ngit reset --hard\\n' | sh",
+        "cat <<'EOF' | bash\ngit reset --hard\nEOF",
         "git checkout .",
         "git checkout HEAD -- src/a.py",
         "git checkout main src",

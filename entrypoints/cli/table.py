@@ -58,7 +58,10 @@ COMMANDS: dict[tuple[str, ...], str] = {
 }
 
 _MISPLACED = {"login": "auth login", "logout": "auth logout"}
-_FLAGS = {"help": "--help", "resume": "--resume", "version": "--version"}
+_FLAGS = {
+    **{name: f"--{name}" for name in ("help", "resume", "version")},
+    **{name: f"--mode {name}" for name in ("acp", "rpc")},
+}
 _MAX_WORDS = 4
 
 

@@ -30,6 +30,7 @@ END = sse({"choices": [{"finish_reason": "stop"}]}, "[DONE]")
         ("inti", "init"),
         ("help", "--help"),
         ("resume", "--resume"),
+        ("acp", "--mode acp"),
         ("model list", "models list"),
         ("list models", "models list"),
         ("session rm", "sessions"),

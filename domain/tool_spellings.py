@@ -300,6 +300,8 @@ def _patch_in(given: _Arguments, bash: ToolSpec) -> str | None:
     command, folder = arguments.get("command"), str(arguments.get("cwd") or "")
     if not isinstance(command, str) or "patch" not in command or arguments.get("job"):
         return None
+    if arguments.keys() - {*bash.parameters.get("properties", {}), "waitMs", "maxTokens"}:
+        return None  # It stays a command, so that the unknown argument is refused.
     match given.get("command") or given.get("cmd"):
         case ["apply_patch" | "applypatch", str(patch)]:
             pass
@@ -320,7 +322,7 @@ def tools_in_rule(name: str) -> tuple[str, ...]:
 def names_for_hooks(tool: str) -> tuple[str, ...]:
     """What a hook's matcher may call the tool. Unlike in a rule, `Edit` is not also `write`."""
     others = TOOLS[tool].settings if tool in TOOLS else ()
-    return (tool, *(name for name in others if name.lower() not in TOOLS))
+    return (tool, *(name for name in others if name != "Edit"))
 
 
 def as_claude_call(tool: str, given: _Arguments, path: str | None) -> tuple[str, _Arguments]:

@@ -38,12 +38,13 @@ class Output:
         """With `whole`, raises ToolError if it cannot give all of it."""
         if is_last:
             self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
-        lines = (self._all() if whole else self._tail).removesuffix("\n").split("\n")
-        lines = lines if whole else lines[-MAX_LINES:]
+        if whole:  # As `$(…)` gives it, since a script may write it to a file.
+            return self._workspace.secrets.mask(self._all().removesuffix("\n"))
+        lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
         # A progress bar redraws its line: only its last state counts.
         text = printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
         text = self._workspace.secrets.mask(text)
-        if whole or not self._is_cut:
+        if not self._is_cut:
             return text
         if self.spill_path is None:
             return f"[Only the end is shown; the rest could not be saved.]\n{text}"

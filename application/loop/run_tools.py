@@ -21,6 +21,7 @@ from ama.domain.conversation.messages import (
     Text,
     ToolCall,
     ToolResultMessage,
+    file_changes,
     text_of,
 )
 from ama.domain.conversation.progress import Repeats, is_waiting
@@ -150,6 +151,8 @@ class RunTools:
             self.bus.emit(
                 ToolExecutionEnd(call.id, call.name, shown, shown.is_error, denied, script.call_id)
             )
+        if is_waiting(call, shown.details) or file_changes(shown.details):
+            self.repeats.start_again()
         return outcome
 
     async def _attempt(self, running: Awaitable[CallOutcome]) -> CallOutcome:
@@ -247,13 +250,19 @@ class RunTools:
             self.repeats.start_again()
             return
         text, images = text_of(output.content), output.content[1:]
-        # Long output is saved under a new name each time.
-        if isinstance(output.details, dict) and (saved := output.details.get("fullOutputPath")):
+        details = output.details if isinstance(output.details, dict) else {}
+        # Saved output gets a new name each time, a job a new number, and a command new words.
+        if saved := details.get("fullOutputPath"):
             text = text.replace(str(saved), "")
+        arguments = dict(call.arguments)
+        if call.name == "bash":
+            text = text.replace(f"[Job {details.get('job')} ", "")
+            arguments.pop("description", None)
         tool = self.toolbox.active.get(call.name)
         wrote = tool is not None and tool.access == "write" and not output.is_error
-        outcome = (call.name, repr(call.arguments), call.raw_arguments, text, images)
-        self.repeats.add(outcome, str(call.arguments.get("path")) if wrote else None)
+        path = arguments.get("path") or " ".join(c["path"] for c in file_changes(details))
+        outcome = (call.name, repr(arguments), call.raw_arguments, text, images)
+        self.repeats.add(outcome, str(path) if wrote and path else None)
 
     def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
         at = self.transcript.now_ms()

@@ -119,12 +119,11 @@ class McpCalls:
         return await self._output(result, context)
 
     async def _output(self, result: McpResult, context: ToolContext) -> ToolOutput:
-        text = self.secrets.mask(printable(result.text))
-        if not context.for_model:
+        if not context.for_model:  # The text stays as it came, since a script may write it back.
             if result.images:
                 context.remark("[A script gets no images. To see them, make the call yourself.]")
-            return ToolOutput((Text(text),), result.is_error)
-        text, details = self._shortened(text)
+            return ToolOutput((Text(self.secrets.mask(result.text)),), result.is_error)
+        text, details = self._shortened(self.secrets.mask(printable(result.text)))
         images = [await self._image(data, context) for data in result.images[:_MAX_IMAGES]]
         if left_out := len(result.images[_MAX_IMAGES:]):
             images.append(Text(f"[{left_out} more images are left out.]"))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Hashable
 from typing import Literal
 
 from ama.domain.conversation.messages import AssistantMessage, ToolCall
+from ama.domain.tool_spellings import tool_meant
 
 Stall = Literal["empty", "call_as_text"]
 
@@ -19,6 +20,7 @@ _CALL_OPENING = (
     r"|<\|tool_call_begin\|>|<\uff5ctool▁sep\uff5c>)"
     r"\s*(?:\[?\{\s*\"name\":\s*\"|functions\.)?([\w-]+)"
 )
+_PATCH = r"(?m)^\*\*\* Begin Patch\s+\*\*\* \w+ File:"
 _WHOLE_JSON_CALL = (
     r'(?s)(?:```\w*\s*)?\{\s*"name":\s*"([\w-]+)",\s*"(?:arguments|parameters)":.*\}\s*(?:```)?'
 )
@@ -29,8 +31,11 @@ def stall_in(reply: AssistantMessage, tool_names: Collection[str]) -> Stall | No
     text = reply.text.strip()
     if not text:
         return "empty"
-    is_call = tool_names and any(name in tool_names for name in calls_in_text(text))
-    return "call_as_text" if is_call else None
+    is_call = tool_names and any(tool_meant(name, tool_names) for name in calls_in_text(text))
+    is_patch = (
+        "write" in tool_names and "***" in text and re.search(_PATCH, re.sub(_CODE, "", text))
+    )
+    return "call_as_text" if is_call or is_patch else None
 
 
 def calls_in_text(text: str) -> list[str]:

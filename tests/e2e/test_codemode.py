@@ -123,6 +123,26 @@ async def test_a_script_rewrites_a_file_exactly_but_the_model_has_not_seen_it(am
     assert file.read_bytes() == before
 
 
+async def test_line_ends_and_control_characters_reach_a_script(ama):
+    add_server(ama)
+    file, text = ama.cwd / "f", "a\r\n\x0cb\r\nc\nd"
+    file.write_bytes(text.encode())
+    script = """
+text = await read('f')
+await write('f', text + '!')
+[(await bash('cat f'))['output'], await mcp(call='test/echo', arguments={'text': text})]"""
+    async with agent(ama) as driver:
+        assert json.loads(await driver.run(script)) == [f"{text}!", text]
+
+
+async def test_a_script_that_changes_a_file_each_time_is_no_loop(ama):
+    (ama.cwd / "f").write_text("x")
+    grow = Call("codemode", {"script": "await write('f', await read('f') + 'x')"})
+    async with agent(ama) as driver:
+        driver.relay.script(*[Reply(calls=[grow])] * 9, Reply("ok"))
+        assert (await driver.session.prompt("go")).text == "ok"
+
+
 async def test_each_call_passes_rules_and_hooks_whose_notes_go_to_the_model(ama):
     (ama.cwd / "a").write_text("data")
     note = """echo '{"additionalContext": "from the hook"}'"""

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from ama.domain.conversation.messages import text_of
+from ama.domain.errors import AmaError
 from ama.sdk.client import Client
 from tests.support.relay import CHAT, Call, Relay, Reply
 
@@ -152,3 +153,45 @@ async def test_gpt_is_offered_the_patch_tool_and_the_list_then_stays(ama, relay)
     assert [tool["name"] for tool in gpt if tool not in claude] == ["apply_patch"]
     assert back == gpt
     assert len(json.dumps(relay.requests[1].body, separators=(",", ":"))) < 6000
+
+
+async def test_a_hook_on_apply_patch_sees_every_file(ama, relay):
+    seen = log_hooks(ama, PreToolUse="apply_patch")
+    async with client_of(ama, relay) as client, client.session(**AGENT) as session:
+        await call(session, relay, "apply_patch", {"input": PATCH})
+    assert len(seen()) == 5
+
+
+async def test_a_move_and_its_undo_keep_owners_and_links(ama, relay):
+    owner = (1000, 1000) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    link = ama.home / "link"
+    link.hardlink_to(ama.cwd / "run.sh")
+    os.chown(ama.cwd / "old.txt", *owner)
+    patch = PATCH.replace("go.sh", "go.sh\n-true\n+false")
+    async with client_of(ama, relay) as client, client.session(**AGENT) as session:
+        await call(session, relay, "apply_patch", {"input": patch})
+        assert (link.samefile(ama.cwd / "go.sh"), link.read_text()) == (True, "false\n")
+        await session.undo()
+    assert (link.samefile(ama.cwd / "run.sh"), files(ama)) == (True, FILES)
+    restored = (ama.cwd / "old.txt").stat()
+    assert (restored.st_uid, restored.st_gid) == owner
+
+
+@pytest.mark.parametrize(
+    "circle",
+    [
+        [Call("bash", {"command": "true", "background": True})],
+        [
+            Call(
+                "apply_patch", {"input": f"*** Begin Patch\n*** Update File: {each}\n*** End Patch"}
+            )
+            for each in ("a.py\n one", "old.txt\n old")
+        ],
+    ],
+    ids=["new jobs", "patches that change nothing"],
+)
+async def test_calls_that_only_seem_new_are_a_loop(ama, relay, circle):
+    relay.script(*[Reply(calls=circle)] * 12, Reply("ok"))
+    async with client_of(ama, relay) as client, client.session(**AGENT) as session:
+        with pytest.raises(AmaError, match="same"):
+            await session.prompt("go")

@@ -127,6 +127,7 @@ def test_a_timeout_in_either_unit_and_of_any_size_is_taken(given, ms):
         ("Grep", {"pattern": "x", "output_mode": "tree"}, "output_mode"),
         ("Grep", {"pattern": "x", "type": "py", "glob": "a*"}, "type"),
         ("exec_command", {"cmd": "x", "tty": True}, "tty"),
+        ("shell", {"command": ["apply_patch", PATCH.format("a")], "chdir": "src"}, "chdir"),
         ("bash", {"cmd": "rm a", "command": "ls"}, "cmd"),
         ("bash", {"command": "x", "timeout": "soon"}, "timeout"),
         ("MultiEdit", {"path": "a", "edits": [PAIR, {**PAIR, "replace_all": True}]}, "replaceAll"),

@@ -10,6 +10,9 @@ THINKS_ONLY = {"steps": [{"thinking": "Hm."}]}
 CALLS_AS_TEXT = [
     "I will save it.\n<function=write>\n<parameter=path>a.txt</parameter>\n</function>",
     '<tool_call>\n{"name": "write", "arguments": {"path": "a.txt"}}\n</tool_call>',
+    "<function=Write><parameter=file_path>a.txt</parameter></function>",
+    '<tool_call>{"name": "write_file", "arguments": {"path": "a.txt"}}</tool_call>',
+    "*** Begin Patch\n*** Add File: a.txt\n+a\n*** End Patch",
     '[TOOL_CALLS]write{"path": "a.txt"}',
     '<invoke name="write"><parameter name="path">a.txt</parameter></invoke>',
     "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>write\n{}",
@@ -45,6 +48,7 @@ async def test_the_third_such_reply_in_a_row_fails_the_run(useless, code):
         "Qwen writes `<function=write>` for a call.",
         "Like this:\n```xml\n<function=write>\n</function>\n```",
         "The template has a <tool_call> tag that you can read about.",
+        "The format:\n```\n*** Begin Patch\n*** Add File: a\n*** End Patch\n```",
         '{"name": "Ada", "arguments": {}}',
     ],
 )
@@ -72,6 +76,11 @@ async def test_a_repeated_call_is_pointed_out_at_the_third_and_stopped_at_the_ei
     assert (result.limit.kind, result.limit.value) == ("repeats", 8)
     await world.session.prompt(Prompt("keep trying"))
     assert len(world.sent()) == 16
+
+
+async def test_a_new_description_does_not_make_a_command_new():
+    tries = (calls(("bash", {"command": "make", "description": str(n)})) for n in range(9))
+    assert (await World(*tries, says()).run()).limit.kind == "repeats"
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ class Context:
         self.rewritten = False
         """Whether it was edited since the last reply, so that a cold cache is expected."""
         self.pruned = _pruned(branch)
+        self._before_rewrite = _replies_before_rewrite(branch)
         self._correction = 0
         self._history: RepairedHistory | None = None
         self._reads = RepeatedReads()
@@ -109,9 +110,9 @@ class Context:
         if self._history is None or self._history.model is not model:
             self._history = RepairedHistory(model)
             # Such a model refuses thinking whose history has been edited since.
-            binds = self.pruned if model.compat.binds_thinking else None
+            stale = self._before_rewrite if model.compat.binds_thinking else ()
             for seen in self.visible:
-                if binds and seen.entry.id in binds.earlier_replies:
+                if seen.entry.id in stale:
                     self._history.add(_without_thinking(seen.message))
                 elif not self._is_opening(seen.message):
                     self._history.add(seen.message)
@@ -133,6 +134,15 @@ def _pruned(branch: Sequence[Entry]) -> "Pruned | None":
     from ama.domain.conversation.pruned import Pruned
 
     return Pruned(branch)
+
+
+def _replies_before_rewrite(branch: Sequence[Entry]) -> set[str]:
+    """The ids of the replies that came before the latest summary, pruning or dropped image."""
+    for position in reversed(range(len(branch))):
+        item = branch[position].item
+        if isinstance(item, Compaction) or (isinstance(item, ContextEdit) and item.replacement):
+            return {e.id for e in branch[:position] if isinstance(e.item, AssistantMessage)}
+    return set()
 
 
 def _without_thinking(reply: Message) -> Message:

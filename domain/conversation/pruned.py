@@ -29,8 +29,6 @@ class Pruned:
         self.fetched_tokens = 0
         self.batch_ends: list[str] = []
         """For each time that it was pruned, the call id of the last result to go."""
-        self.earlier_replies: set[str] = set()
-        """The entry ids of the replies that were made before the latest pruning."""
         self._edits = {e.item.target_id: e.item for e in branch if isinstance(e.item, ContextEdit)}
         self._whole = {
             entry.id: entry.item
@@ -39,7 +37,7 @@ class Pruned:
         }
         self._gone_tokens = self._step = 0
         self._gone_at_step: dict[str, int] = {}
-        self._later_replies: list[str] = []
+        self._replied_since_edit = False
         self._fetches: set[str] = set()
         self._unpruned_reads = RepeatedReads()
 
@@ -53,7 +51,7 @@ class Pruned:
         if isinstance(item, UserMessage):
             self._unpruned_reads.start_prompt()
         elif isinstance(item, AssistantMessage):
-            self._later_replies.append(entry.id)
+            self._replied_since_edit = True
             self._step += bool(item.tool_calls)
             self._fetches = {call.id for call in item.tool_calls if _opens_copy(call)}
             self.saved_tokens -= shown_tokens if self._fetches else 0
@@ -79,9 +77,7 @@ class Pruned:
         return gone_at is not None and self._step - gone_at <= RECENT_STEPS
 
     def _add_edit(self, edit: ContextEdit) -> None:
-        starts_batch = bool(self._later_replies)
-        self.earlier_replies.update(self._later_replies)
-        self._later_replies.clear()
+        starts_batch, self._replied_since_edit = self._replied_since_edit, False
         if result := self._whole.get(edit.target_id):
             self._gone_tokens += message_tokens(result)
             self._gone_at_step[text_of(result.content)] = self._step

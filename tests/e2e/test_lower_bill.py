@@ -182,8 +182,8 @@ async def test_what_was_pruned_earlier_stays_cached_through_the_next_pruning(ama
         assert live.of_type("cache_miss") == []
 
 
-@pytest.mark.parametrize(("model", "binds"), [(SONNET, True), ("claude-sonnet-4-6", False)])
-async def test_pruning_sends_no_thinking_that_is_bound_to_the_old_history(ama, model, binds):
+def thinker(binds):
+    """Thinks before each step. If it `binds`, it refuses a thought whose history has changed."""
     made_after = {}
 
     def respond(request):
@@ -196,7 +196,26 @@ async def test_pruning_sends_no_thinking_that_is_bound_to_the_old_history(ama, m
             "ok", thought, work(tokens=3000 + len(made_after)).calls if len(made_after) % 14 else ()
         )
 
-    async with Live(ama, responder=respond) as live:
+    return respond
+
+
+async def test_a_summary_leaves_no_thinking_that_is_bound_to_the_old_history(ama):
+    async with Live(ama, responder=thinker(binds=True)) as live:
+        await live.open()
+        await live.prompt()
+        live.relay.script(Reply("## Goal\nKeep working."))
+        await live.session.compact()
+        before = len(live.relay.requests)
+        await live.prompt()
+        assert {request.status for request in live.relay.requests} == {200}
+        first, second = live.relay.requests[before : before + 2]
+        assert first.tool_results
+        assert [block.text for block in second.blocks if block.kind == "thinking"] == ["thought 14"]
+
+
+@pytest.mark.parametrize(("model", "binds"), [(SONNET, True), ("claude-sonnet-4-6", False)])
+async def test_pruning_sends_no_thinking_that_is_bound_to_the_old_history(ama, model, binds):
+    async with Live(ama, responder=thinker(binds)) as live:
         config = relay_config(live.relay, model)
         await live.open(config=config)
         await live.prompt()

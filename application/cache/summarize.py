@@ -58,11 +58,11 @@ class Summarize(CallWatcher):
         cached = self.requests.cache.view.cached_messages(turn) if from_cache else None
         if cached is not None:
             # What came later may not fit the window, so it goes along only if it is summarized.
-            holds_part = _count_sent(cached) >= _count_sent(
-                repair((s.message for s in part), turn.model)
-            )
-            messages = cached if holds_part else turn.messages
-            request = _continuation(turn, messages, instruction)
+            needed = _count_sent(repair((s.message for s in part), turn.model))
+            end = len(cached)
+            while end < len(turn.messages) and _count_sent(turn.messages[:end]) < needed:
+                end += 1
+            request = _continuation(turn, (*cached, *turn.messages[len(cached) : end]), instruction)
             try:
                 if _output_limit(request) >= summary_tokens(turn.model) // 2:
                     return await self._ask(request)

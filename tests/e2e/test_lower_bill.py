@@ -182,6 +182,17 @@ async def test_what_was_pruned_earlier_stays_cached_through_the_next_pruning(ama
         assert live.of_type("cache_miss") == []
 
 
+async def test_a_summary_reads_the_cache_and_leaves_out_a_long_prompt_that_is_kept(ama):
+    async with Live(ama) as live:
+        await live.open(config={"compaction": {"maxContextTokens": 60_000}})
+        await live.prompt("old " * 40_000)
+        live.relay.script(Reply("## Goal\nKeep working."))
+        await live.prompt("new " * 30_000)
+        _, summary, turn = live.relay.requests
+        assert summary.usage.cache_read > 40_000
+        assert (b"new new" in summary.raw, b"new new" in turn.raw) == (False, True)
+
+
 def thinker(binds):
     """Thinks before each step. If it `binds`, it refuses a thought whose history has changed."""
     made_after = {}

@@ -135,15 +135,18 @@ class Agent:
         return self._open[session_id]
 
     async def _resume(self, session_id: str, cwd: str, servers: Servers) -> Conversation:
-        if (held := self._open.get(session_id)) and held.cwd == inputs.folder(cwd):
-            return held
+        wanted = inputs.folder(cwd), inputs.mcp_servers(servers)
+        if held := self._open.get(session_id):
+            if (held.cwd, held.services.editor_servers) == wanted:
+                return held
+            await self.close_session(session_id)
         return await self._begin(cwd, SessionTarget("resume", session_id), servers)
 
     async def _begin(
         self, cwd: str, target: SessionTarget | None, servers: Servers
     ) -> Conversation:
         cwd = inputs.folder(cwd)
-        opened = await self.open_runtime(cwd, target, tuple(map(inputs.mcp_server, servers or ())))
+        opened = await self.open_runtime(cwd, target, inputs.mcp_servers(servers))
         conversation, session = Conversation(opened, self.wire), opened.runtime.session
         try:
             if not (target and target.how == "resume"):

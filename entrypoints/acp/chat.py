@@ -90,18 +90,21 @@ class Chat:
         for item in (entry.item for entry in branch):
             match item:
                 case UserMessage():
+                    self._replay_unfinished(calls)
                     self.begin_turn()
                     for part in item.content:
                         typed = Text(as_typed(part.text)) if isinstance(part, Text) else part
                         self.send(schema.UserMessageChunk(content=content.block(typed)))
                 case AssistantMessage():
-                    calls = {call.id: call for call in item.tool_calls}
+                    self._replay_unfinished(calls)
+                    calls = {} if item.failed else {call.id: call for call in item.tool_calls}
                     self._replay_reply(item)
                 case ToolResultMessage(call_id, name, result, is_error, details):
-                    arguments = calls[call_id].arguments if call_id in calls else {}
+                    arguments = calls.pop(call_id).arguments if call_id in calls else {}
                     shown_id = self._start_call(name, arguments)
                     output = ToolOutput(result, is_error, details)
                     self.send(content.call_end(shown_id, output, self._cwd))
+        self._replay_unfinished(calls)
 
     async def approve(self, request: events.PermissionRequest) -> Approval | None:
         """None if the question is dismissed."""
@@ -178,6 +181,13 @@ class Chat:
         call_id, self._is_in_paragraph = next(self._new_ids), False
         self.send(content.call_start(call_id, name, arguments, self._cwd))
         return call_id
+
+    def _replay_unfinished(self, calls: dict[str, ToolCall]) -> None:
+        """A call that a crash left without a result may still have changed something."""
+        for call in calls.values():
+            shown_id = self._start_call(call.name, call.arguments)
+            self.send(schema.ToolCallProgress(tool_call_id=shown_id, status="failed"))
+        calls.clear()
 
     def _replay_reply(self, reply: AssistantMessage) -> None:
         for part in reply.content:

@@ -21,6 +21,7 @@ from ama.application.session.trust import ProjectTrust
 from ama.common.commands.chat import IN_CHAT
 from ama.common.commands.table import find_command, own_commands, split_command
 from ama.common.language import tr, translate
+from ama.domain.mcp.server import McpServer
 from ama.domain.models.model import Model
 from ama.domain.phrase import phrase
 from ama.domain.settings import PermissionMode
@@ -51,6 +52,7 @@ class Opened:
     config_dir: Path
     trust: ProjectTrust
     manage_mcp: Callable[[], ManageServers]
+    editor_servers: tuple[McpServer, ...]
     models: Sequence[Model]
     shows_cache_notices: bool
     warnings: Sequence[str]

@@ -54,7 +54,11 @@ def text_and_images(blocks: Sequence[object]) -> tuple[str, list[bytes]]:
     return "\n\n".join([_joined(words), *files]), images
 
 
-def mcp_server(server: object) -> McpServer:
+def mcp_servers(servers: Sequence[object] | None) -> tuple[McpServer, ...]:
+    return tuple(map(_mcp_server, servers or ()))
+
+
+def _mcp_server(server: object) -> McpServer:
     match server:
         case schema.McpServerStdio(name=name, command=command, args=args, env=env):
             variables = {each.name: each.value for each in env}

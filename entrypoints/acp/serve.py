@@ -108,6 +108,7 @@ async def _open(
             config_dir=container.config.paths().config_dir,
             trust=container.project.trust(),
             manage_mcp=lambda: container.tools.mcp().manage(),
+            editor_servers=servers,
             models=[listed.model for listed in container.models.list_models()()],
             shows_cache_notices=container.config.settings().cache.miss_notices,
             warnings=warnings,

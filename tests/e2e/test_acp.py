@@ -228,6 +228,32 @@ async def test_each_conversation_has_its_own_folder_mode_and_servers(editor, rel
         os.kill(server_pid, 0)
 
 
+async def test_an_open_session_that_is_resumed_takes_the_new_servers_and_folder(editor, relay, ama):
+    await editor.prompt("first")
+    await editor.start(
+        "session/resume", mcpServers=[{"name": "mine", **mcp_server.config(), "env": []}]
+    )
+    await editor.prompt("/mcp")
+    assert "mine  not started" in editor.said()
+    (other := ama.home / "other").mkdir()
+    await editor.start("session/resume", cwd=str(other))
+    await editor.prompt("/shell touch here")
+    assert (other / "here").exists()
+
+
+async def test_a_call_that_a_crash_left_without_a_result_is_replayed_as_failed(editor, relay, ama):
+    relay.script(Reply(calls=[Call("grep", {"pattern": "x"})]), Reply("Done."))
+    await editor.prompt("go")
+    await editor.call("session/close")
+    [file] = ama.data_dir.rglob("*.jsonl")
+    lines = file.read_text().splitlines(keepends=True)
+    file.write_text("".join(lines[: next(n for n, x in enumerate(lines) if "toolResult" in x)]))
+    since = len(editor.messages)
+    await editor.start("session/load")
+    call, end = editor.updates("tool_call", "tool_call_update", since=since)
+    assert (call["title"], end["status"]) == ("grep x", "failed")
+
+
 async def test_a_patch_shows_a_diff_and_a_location_for_each_file(editor, relay, ama):
     (old := ama.cwd / "a.txt").write_text("a\n")
     files = "*** Update File: a.txt\n@@\n-a\n+A\n*** Add File: n.txt\n+n\n"

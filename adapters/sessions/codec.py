@@ -12,7 +12,6 @@ from pydantic_core import PydanticSerializationError, to_json
 from ama.domain.conversation.entries import Entry, SessionHeader, Unknown
 from ama.domain.text import camel_case, well_formed
 from ama.domain.usage import Usage
-from ama.domain.version import VERSION
 
 FORMAT_VERSION = 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -111,7 +110,7 @@ def _header(header: SessionHeader) -> dict[str, Any]:
         "id": header.id,
         "timestamp": iso_time(header.timestamp),
         "cwd": header.cwd,
-        "agent": {"name": "ama", "version": VERSION},
+        "agent": {"name": "ama", "version": header.agent_version},
         **({"parentSession": header.parent_session} if header.parent_session else {}),
         **({"oneShot": True} if header.one_shot else {}),
     }

@@ -122,7 +122,11 @@ def decode_header(data: Mapping[str, Any]) -> SessionHeader:
             ),
             "version",
         )
-    return from_json_value(SessionHeader, {**data, "timestamp": epoch_ms(data.get("timestamp"))})
+    reshaped: dict[str, object] = {"timestamp": epoch_ms(data.get("timestamp"))}
+    match data.get("agent"):
+        case {"version": str(version)}:
+            reshaped["agentVersion"] = version
+    return from_json_value(SessionHeader, {**data, **reshaped})
 
 
 def decode_entry(data: Mapping[str, Any]) -> Entry:

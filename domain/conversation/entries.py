@@ -10,6 +10,7 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.usage import Usage
 from ama.domain.value import value
+from ama.domain.version import VERSION
 
 EditReason = Literal["prune", "cost", "abort", "retry", "overflow", "manual", "image_budget"]
 """`prune` makes room in the window, and `cost` is pruning to save money."""
@@ -154,6 +155,8 @@ class SessionHeader:
     """The path of the session that this one was forked or started from."""
     one_shot: bool = False
     """Whether it was started for a single prompt, as `ama -p` does."""
+    agent_version: str = VERSION
+    """The release of ama that started it."""
 
 
 def pick_session(name: str, paths_by_id: Mapping[str, str]) -> str | None:

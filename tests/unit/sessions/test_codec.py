@@ -8,7 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ama.adapters.sessions.codec import to_json_line, to_json_value
-from ama.adapters.sessions.decoding import Malformed, decode_entry, decode_message, parse_line
+from ama.adapters.sessions.decoding import (
+    Malformed,
+    decode_entry,
+    decode_header,
+    decode_message,
+    parse_line,
+)
 from ama.domain.conversation.entries import ContextEdit, Custom, Unknown
 from ama.domain.conversation.messages import Text
 from ama.domain.conversation.stream import Delta
@@ -95,3 +101,9 @@ def test_string_content_and_unknown_fields_and_roles_are_taken():
     assert decode_message({"role": "user", "content": "hi", "mood": 1}).content == (Text("hi"),)
     later = {"type": "message", "message": {"role": "narrator"}}
     assert decode_entry(PLACE | later).item == Unknown(later)
+
+
+def test_a_header_keeps_the_release_that_wrote_it():
+    written = to_json_value(header()) | {"agent": {"name": "ama", "version": "0.1.0"}}
+    assert to_json_value(decode_header(written)) == written
+    assert decode_header(written | {"agent": "ama"}) == header()

@@ -26,6 +26,7 @@ from ama.adapters.config.shapes import (
 )
 from ama.application.ports.system import Warn
 from ama.domain import settings
+from ama.domain.cache.record import Retention
 from ama.domain.errors import ConfigError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.permissions.rule import NOT_A_RULE, RULE_SYNTAX
@@ -147,6 +148,9 @@ _CACHE = record_of(
         "missNotices": "Announce costly cache misses.",
         "warmSubagents": "Warm the caches of sub-tasks too.",
     },
+    retention=core.no_info_after_validator_function(
+        lambda written: written or "auto", nullable(one_of("auto", *get_args(Retention)))
+    ),
 )
 
 _CHATGPT = record_of(

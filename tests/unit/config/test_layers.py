@@ -273,3 +273,10 @@ def test_a_folder_that_cannot_be_made_stops_nothing(wire, ama, warnings):
         {},
         [],
     )
+
+
+def test_a_null_retention_means_the_default_and_outranks_a_lower_layer(wire):
+    container = wire(
+        {"cache": {"retention": "long"}}, profile={"config": {"cache": {"retention": None}}}
+    )
+    assert container.config.settings() == Settings()

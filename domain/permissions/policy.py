@@ -61,7 +61,11 @@ class Policy:
             self._judge_call(action) if command is None else self._judge_command(action, command)
         )
         if verdict.decision != "deny" and not verdict.dangerous:
-            asking = (rule for rule in self.ask if self.matches(rule, action))
+            asking = (
+                rule
+                for rule in self.ask
+                if self.matches(rule, action) or self._guards(parse_rule(rule), action)
+            )
             verdict = next((Verdict("ask", "ask_rule", rule) for rule in asking), verdict)
         if self.mode == "auto" and action.leaves_sandbox and verdict.decision != "deny":
             # No rule lifts this: the model could have rewritten whatever an allowed command runs.
@@ -123,18 +127,21 @@ class Policy:
             self.paths.glob_denies(pattern, path, self.cwd) for pattern in rule.path_patterns
         )
 
+    def _guards(self, rule: Rule, action: Action) -> bool:
+        """Whether a deny or ask rule covers the action's tool or path. Both are read broadly."""
+        if rule.pattern is None:
+            return rule.names(action.tool)
+        # A path closed to one tool is closed to the others that would do the same to it.
+        kin = ("write", "edit") if action.access == "write" else (action.access,)
+        return _fits_mcp_tool(rule, action, any_case=True) or (
+            rule.names(action.tool, *kin) and self._fits_path(rule, action.path)
+        )
+
     def _refusal(self, action: Action) -> Verdict | None:
         if action.path and self.paths.holds_keys(action.path):
             return _KEYS
-        # A path closed to one tool is closed to the others that would do the same to it.
-        kin = ("write", "edit") if action.access == "write" else (action.access,)
         for rule in self._denies():
-            if rule.pattern is None:
-                if rule.names(action.tool):
-                    return _denied_by(rule)
-            elif _fits_mcp_tool(rule, action) or (
-                rule.names(action.tool, *kin) and self._fits_path(rule, action.path)
-            ):
+            if self._guards(rule, action):
                 return _denied_by(rule)
         if self.mode == "plan" and action.access != "read" and not action.only_looks:
             return Verdict("deny", "plan_mode")
@@ -314,11 +321,13 @@ def _fits_any_part(rule: Rule, command: str, script: Script) -> bool:
     return rule.fits_command(command.strip()) or any(map(rule.fits_command, spellings))
 
 
-def _fits_mcp_tool(rule: Rule, action: Action) -> bool:
+def _fits_mcp_tool(rule: Rule, action: Action, *, any_case: bool = False) -> bool:
     if action.mcp_tool is None or rule.pattern is None or "mcp" not in rule.tools:
         return False
     # `mcp(github)` means every tool of that server.
     pattern = rule.pattern if "/" in rule.pattern else f"{rule.pattern}/*"
+    if any_case:
+        return fnmatchcase(action.mcp_tool.casefold(), pattern.casefold())
     return fnmatchcase(action.mcp_tool, pattern)
 
 

@@ -187,3 +187,17 @@ def test_an_allow_rule_written_for_claude_code_starts_at_the_project():
     ruled = policy(allow=("Edit(/**)",))
     assert ruled.judge(write("/u/app/a")).decision == "allow"
     assert ruled.judge(write("/u/a", "edit")).decision == "ask"
+
+
+@pytest.mark.parametrize("kind", ["deny", "ask"])
+@pytest.mark.parametrize(
+    ("rule", "action"),
+    [
+        ("edit(gen/**)", write("/u/app/gen/a.py")),
+        ("write(gen/**)", write("/u/app/gen/a.py", "edit")),
+        ("read(private/**)", read("/u/app/private/a", "grep")),
+        ("mcp(GitHub/delete*)", Action("mcp", "execute", mcp_tool="github/delete_repo")),
+    ],
+)
+def test_a_guard_holds_for_another_tool_or_spelling_of_the_same_act(kind, rule, action):
+    assert policy("full-auto", **{kind: (rule,)}).judge(action).decision == kind

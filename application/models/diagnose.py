@@ -1,7 +1,9 @@
 """The checks of `ama doctor`."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +14,7 @@ from ama.application.ports.models import Corrections
 from ama.application.ports.resources import ResourceFiles
 from ama.application.ports.system import Clock
 from ama.application.ports.tools import Sandbox
+from ama.application.tools.toolbox import require_known_in_config
 from ama.domain.config import is_header_value
 from ama.domain.errors import AmaError
 from ama.domain.models.facts import NO_FACTS
@@ -21,6 +24,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
 from ama.domain.notice import Notice, Wording
+from ama.domain.permissions.rule import require_effective
 from ama.domain.phrase import joined, phrase, translatable
 from ama.domain.settings import Settings
 from ama.domain.units import duration
@@ -53,10 +57,11 @@ class DiagnoseSetup:
 
     config_file: Callable[[], Path]
     exists: Callable[[Path], bool]
-    load_settings: Callable[[], object]
+    load_settings: Callable[[], Settings]
     load_keys: Callable[[], object]
     resource_files: Callable[[], ResourceFiles]
     take_inventory: Callable[[], tuple[list[Notice], list[Notice]]]
+    built_in_tools: Collection[str]
     sandbox: Callable[[], Sandbox]
     word: Wording
     diagnose: Callable[[], "Diagnose"]
@@ -93,12 +98,22 @@ class DiagnoseSetup:
             Finding("ok", phrase("Config"), str(path) if self.exists(path) else absent),
             *_faults(phrase("Hooks"), lambda: files.hooks(trusted=False)),
             *_faults(phrase("Skills"), lambda: files.skills(trusted=False)),
+            *self._tool_names(),
             self._sandbox_finding(),
         ]
         try:
             return findings + await self.diagnose()()
         except AmaError as error:
             return [*findings, Finding("error", phrase("Config"), error.message)]
+
+    def _tool_names(self) -> list[Finding]:
+        settings, topic = self.load_settings(), phrase("Config")
+        tools = (*self.built_in_tools, "task")
+        rules = (*settings.permission.deny, *settings.permission.ask)
+        faults = [f for r in rules for f in _faults(topic, partial(require_effective, r, tools))]
+        unknown = _faults(topic, lambda: require_known_in_config(settings.tools, tools))
+        # Only a warning: a host module or an MCP server, which doctor does not start, may add it.
+        return faults + [replace(each, level="warning") for each in unknown]
 
     def _sandbox_finding(self) -> Finding:
         with closing(self.sandbox()) as sandbox:

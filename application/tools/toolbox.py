@@ -1,7 +1,7 @@
 """Which tools a session has, and which of them are switched on."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
@@ -57,9 +57,8 @@ class Toolbox:
         self._own = {task.spec.name: task}
         self._mcp = mcp
         self._disabled = set(settings.disabled)
-        self._require_known((*(options.tools or ()), *options.exclude_tools))
-        self._require_known(settings.disabled, "tools.disabled")
-        self._require_known((name.lstrip("+-") for name in settings.default), "tools.default")
+        _require_known((*(options.tools or ()), *options.exclude_tools), self.known)
+        require_known_in_config(settings, self.known)
         wanted = _configured(settings, host) if options.tools is None else set(options.tools)
         if _PATCH in (options.tools or ()) and not {"edit", "write"} <= wanted:
             raise UsageError(
@@ -101,7 +100,7 @@ class Toolbox:
 
     def activate_only(self, names: Iterable[str]) -> None:
         wanted = set(names)
-        self._require_known(wanted)
+        _require_known(wanted, self.known)
         self.switched_off = set(self.known) - wanted
 
     def for_call(self, name: str) -> Tool:
@@ -111,21 +110,22 @@ class Toolbox:
         problem = "is switched off here" if name in self.known else "does not exist"
         raise ToolError(f"The tool '{name}' {problem}. Available: {', '.join(active) or 'none'}.")
 
-    def _require_known(self, names: Iterable[str], setting: str | None = None) -> None:
-        known = self.known
-        for name in names:
-            if name not in known and name not in _NOT_IN_EVERY_SESSION:
-                choices = get_close_matches(name.lower(), known, n=1) or known
-                problem = phrase(
-                    "There is no tool '{name}'. Use {choices}.",
-                    name=name,
-                    choices=with_commas(choices),
-                )
-                raise (
-                    ConfigError(joined((setting, problem), ": "))
-                    if setting
-                    else UsageError(problem)
-                )
+
+def require_known_in_config(settings: ToolSettings, known: Collection[str]) -> None:
+    _require_known(settings.disabled, known, "tools.disabled")
+    _require_known((name.lstrip("+-") for name in settings.default), known, "tools.default")
+
+
+def _require_known(
+    names: Iterable[str], known: Collection[str], setting: str | None = None
+) -> None:
+    for name in names:
+        if name not in known and name not in _NOT_IN_EVERY_SESSION:
+            choices = get_close_matches(name.lower(), known, n=1) or known
+            problem = phrase(
+                "There is no tool '{name}'. Use {choices}.", name=name, choices=with_commas(choices)
+            )
+            raise ConfigError(joined((setting, problem), ": ")) if setting else UsageError(problem)
 
 
 def _configured(settings: ToolSettings, host: ToolSource) -> set[str]:

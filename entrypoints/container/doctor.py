@@ -3,6 +3,7 @@ from pathlib import Path
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object
 
+from ama.adapters.tools.specs import BUILT_IN
 from ama.application.models.diagnose import Diagnose, DiagnoseSetup
 from ama.common.presenter import word
 
@@ -37,6 +38,7 @@ class Doctor(containers.DeclarativeContainer):
         load_keys=config.stored_keys.provider,
         resource_files=project.resource_files.provider,
         take_inventory=project.take_inventory.provided.call(project.resources).provider,
+        built_in_tools=tuple(BUILT_IN),
         sandbox=tools.sandbox.provider,
         word=Object(word),
         diagnose=diagnose.provider,

@@ -38,6 +38,19 @@ def test_doctor_finds_a_bad_permission_rule(ama):
     assert (done.returncode, "permission.deny[1] is not a permission" in done.stdout) == (1, True)
 
 
+def test_doctor_finds_the_misspelt_tools_that_a_run_would_refuse(ama):
+    ama.configure(
+        defaultModel="fake/echo",
+        tools={"disabled": ["task", "Bash"]},
+        permission={"deny": ["wrte", "deploy"]},
+    )
+    findings = json.loads(ama.here("doctor", "--json").stdout)["findings"]
+    assert [(f["level"], f["message"]) for f in findings if f["topic"] == "Config"][1:] == [
+        ("error", "config_invalid: 'wrte' names no tool. Write 'write'."),
+        ("warning", "config_invalid: tools.disabled: There is no tool 'Bash'. Use bash."),
+    ]
+
+
 @pytest.mark.parametrize("variable", ["HTTPS_PROXY", "SSL_CERT_FILE"])
 def test_doctor_finds_a_network_setting_that_would_stop_every_request(ama, variable):
     done = ama("doctor", env={"DEEPSEEK_API_KEY": "key", variable: "no such thing"})

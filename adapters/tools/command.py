@@ -1,11 +1,12 @@
 """A command of the `bash` tool while it runs, in the foreground or as a background job."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 from ama.adapters.shell.process import Exit, shell_argv, stream, wait_for
+from ama.adapters.shell.sandbox.launch import Launch
 from ama.adapters.shell.sandbox.repair import Repaired, note_for_model
 from ama.adapters.tools.output import Output
 from ama.adapters.tools.workspace import Workspace
@@ -13,7 +14,6 @@ from ama.application.ports.tools import JobState, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action
-from ama.domain.value import value
 
 _LATEST_CHARS = 4000
 _LOOK_EVERY_S = 0.1
@@ -27,31 +27,18 @@ _CHILDREN_NOTES = {
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
 
-@value
-class _Launch:
-    """A command that is ready to start."""
-
-    argv: Sequence[str]
-    environ: Mapping[str, str]
-    explain_failure: Callable[[str], str] = lambda output: ""
-    """Given the output of a run that failed, a note for the model; empty if there is none."""
-    repair: Callable[[], Sequence[Repaired]] = tuple
-    """Undoes what the command should not have changed."""
-
-
 @asynccontextmanager
 async def _prepare_launch(
     command: str, cwd: str, workspace: Workspace, context: ToolContext
-) -> AsyncIterator[_Launch]:
+) -> AsyncIterator[Launch]:
     """Stay in the block until the command has ended. Raises ToolError if it must not start."""
     environ = {**workspace.environ, **_UNATTENDED, "PWD": cwd}
     argv = shell_argv(command, environ)
     if context.confined:
-        sandbox = workspace.sandbox()
-        async with sandbox.confine(argv, cwd, environ) as (wrapped, variables, repair):
-            yield _Launch(wrapped, variables, sandbox.explain_failure, repair)
+        async with workspace.sandbox().confine(argv, cwd, environ) as launch:
+            yield launch
     else:
-        yield _Launch(argv, environ)
+        yield Launch(argv, environ)
 
 
 class Command:
@@ -76,7 +63,7 @@ class Command:
         self._timed_out_ms = 0
         self._stop = asyncio.Event()
         self._wake = asyncio.Event()
-        self._launch: _Launch
+        self._launch: Launch
         self._task: asyncio.Task[None]
 
     async def start(self, cwd: str, context: ToolContext) -> None:
@@ -134,7 +121,7 @@ class Command:
             self.is_end_told = True
             details["exitCode"] = ended.code
             failure, children = self._failure_note(ended), _CHILDREN_NOTES.get(ended.children, "")
-            explanation = self._launch.explain_failure(printed) if failure else ""
+            explanation = self._launch.explain(printed if failure else "")
         if output.spill_path:
             details["fullOutputPath"] = str(output.spill_path)
         repaired, self._repaired = note_for_model(self._repaired), []

@@ -20,7 +20,8 @@ class GitConfig:
 
     files: tuple[str, ...]
     """The config files, included ones too. They need not exist."""
-    hooks: str | None
+    hooks: tuple[str, ...]
+    """Where the hooks are, if the settings move them."""
     excludes_file: str | None
 
 
@@ -51,9 +52,8 @@ class Git:
                 if re.fullmatch(r"include(if\..*)?\.path", key):
                     files.append(place(text, os.path.dirname(source)))
         hooks, excludes = (values.get(key) for key in ("core.hookspath", "core.excludesfile"))
-        return GitConfig(
-            tuple(dict.fromkeys(files)), hooks and place(hooks), excludes and place(excludes)
-        )
+        moved = tuple(_hook_paths(Path(place(hooks)))) if hooks else ()
+        return GitConfig(tuple(dict.fromkeys(files)), moved, excludes and place(excludes))
 
     def _ask(self, folder: str, *arguments: str) -> list[str]:
         if self._program is None:
@@ -76,6 +76,14 @@ def top_of(path: str) -> str | None:
     return next((str(each) for each in (start, *start.parents) if (each / ".git").exists()), None)
 
 
+def git_folder(entry: str) -> Path:
+    """The folder that a `.git` folder, file or link leads to."""
+    path = Path(entry)
+    if os.path.isfile(path):
+        path = path.parent / _text(path).removeprefix("gitdir:").strip()
+    return Path(os.path.realpath(path))
+
+
 def history_folder(top: str) -> str | None:
     """The git folder to which a commit in `top` writes.
 
@@ -87,7 +95,7 @@ def history_folder(top: str) -> str | None:
         return None
     if entry.is_dir():
         return str(entry)
-    folder = Path(top, _text(entry).removeprefix("gitdir:").strip()).resolve()
+    folder = git_folder(str(entry))
     if (back := _text(folder / "gitdir").strip()) and (folder / back).resolve() == entry:
         return str(folder.parent.parent) if folder.parent.name == "worktrees" else None
     submodule = re.search(r"^\s*worktree = (.+)$", _text(folder / "config"), re.MULTILINE)
@@ -102,15 +110,18 @@ def worktree_entries(folder: str) -> Iterator[str]:
             yield entry
 
 
-def controls_in(folder: str) -> Iterator[tuple[str, bytes | None]]:
+def controls_in(root: Path) -> Iterator[tuple[str, bytes | None]]:
     """What can make git run a program, in a git folder and those of its worktrees and submodules.
 
     Each comes with the harmless content that stands in for it if it is missing; None is a folder.
     """
-    root = Path(folder)
+    if not os.path.exists(root / "HEAD"):
+        return
+    if root.parent.name == "worktrees" and os.path.exists(root / "commondir"):
+        root = root.parent.parent
     has_worktree_config = "worktreeconfig" in _text(root / "config").casefold()
     worktrees = [each.parent for each in root.glob("worktrees/*/commondir")]
-    yield str(root / "hooks"), None
+    yield from ((path, None) for path in _hook_paths(root / "hooks"))
     yield str(root / "config"), b""
     yield str(root / "commondir"), b".\n"  # It names the folder from which git reads both.
     for each in worktrees:
@@ -120,7 +131,7 @@ def controls_in(folder: str) -> Iterator[tuple[str, bytes | None]]:
     for parent, children, files in os.walk(root / "modules"):
         if "HEAD" in files:
             children.clear()
-            yield from controls_in(parent)
+            yield from controls_in(Path(parent))
 
 
 def exclude_patterns(paths: Iterable[str], cwd: str) -> Iterator[str]:
@@ -128,6 +139,14 @@ def exclude_patterns(paths: Iterable[str], cwd: str) -> Iterator[str]:
     for path in paths:
         relative = os.path.relpath(path, top_of(os.path.dirname(path)) or cwd)
         yield "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", relative).replace("\n", "?")
+
+
+def _hook_paths(folder: Path) -> Iterator[str]:
+    """A folder of hooks, and the links in it, which often lead to scripts in the project."""
+    if folder.name == "_":  # Husky's hooks only run the files beside their folder.
+        folder = folder.parent
+    yield str(folder)
+    yield from (str(each) for each in folder.glob("*") if os.path.islink(each))
 
 
 def _text(path: Path) -> str:

@@ -66,7 +66,8 @@ def note_for_model(repaired: Iterable[Repaired]) -> str:
         return ""
     return (
         f"[The sandbox protects git's and an agent's config, so {', and '.join(notes)}. "
-        "To change such a file, use write or edit, which ask the user.]"
+        "To change such a file, use write or edit, which ask the user. If git checked it out, "
+        "do not commit its loss: restore it with outsideSandbox: true.]"
     )
 
 

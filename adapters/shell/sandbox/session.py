@@ -8,14 +8,16 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures, placeholders, repair
 from ama.adapters.shell.sandbox.git import Git, exclude_patterns, top_of, worktree_entries
+from ama.adapters.shell.sandbox.launch import Launch
 from ama.adapters.shell.sandbox.layout import (
     Backend,
     Layout,
@@ -25,7 +27,7 @@ from ama.adapters.shell.sandbox.layout import (
 )
 from ama.adapters.shell.sandbox.placeholders import is_placeholder, placeholder, record
 from ama.adapters.shell.sandbox.proof import prove
-from ama.adapters.shell.sandbox.repair import Repaired, Repairs
+from ama.adapters.shell.sandbox.repair import Repairs
 from ama.adapters.shell.sandbox.survey import Findings, Survey
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
@@ -35,6 +37,7 @@ from ama.domain.secrets import Secrets
 from ama.domain.settings import SandboxSettings
 
 _FAILURES = (OSError, subprocess.TimeoutExpired)
+_REPLACED = ("/tmp/", "/dev/", "/run/")  # Some systems mount external disks in /run/media.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -74,11 +77,8 @@ class SystemSandbox:
     @asynccontextmanager
     async def confine(
         self, argv: Sequence[str], cwd: str, environ: Mapping[str, str]
-    ) -> AsyncIterator[tuple[list[str], dict[str, str], Callable[[], list[Repaired]]]]:
-        """The arguments and environment to start, and what repairs the command's changes.
-
-        Stay in the block until it has ended. Raises ToolError if the command cannot be confined.
-        """
+    ) -> AsyncIterator[Launch]:
+        """Stay in the block until the command has ended. Raises ToolError if it cannot start."""
         with ExitStack() as guards:
             try:
                 if isinstance(backend := self._proved(), Notice):
@@ -90,19 +90,23 @@ class SystemSandbox:
                 guards.enter_context(self._repairs.watching(self._unmounted(found)))
             except (SandboxUnavailable, *_FAILURES) as error:
                 raise ToolError(f"The sandbox could not start, so nothing ran: {error}") from error
-            yield wrapped, variables, self._repairs.run
+            trace = Path(layout.temp, f".git-trace-{os.urandom(8).hex()}")
+            variables["GIT_TRACE2"] = os.path.join(variables["TMPDIR"], trace.name)
+            variables["GIT_TRACE2_BRIEF"] = "1"
+            yield Launch(wrapped, variables, partial(self._explain, trace), self._repairs.run)
 
     def keep(self, path: str) -> None:
         """A file tool has changed this path, so no repair may take it for a command's work."""
         if self._backend and not isinstance(self._backend, Notice):
             self._repairs.keep(path)
 
-    def explain_failure(self, output: str) -> str:
-        return failures.explain_failure(output, network=self.settings.network)
-
     def close(self) -> None:
         self._resources.close()
         self._backend = None
+
+    def _explain(self, trace: Path, output: str) -> str:
+        network = self.settings.network
+        return failures.explain_git(trace) or failures.explain_failure(output, network=network)
 
     def _proved(self) -> Backend | Notice:
         if self._backend is None:
@@ -148,7 +152,8 @@ class SystemSandbox:
     def _findings(self) -> Findings:
         with self._surveying:
             if self._survey is None:
-                self._survey = Survey(self.cwd, Git(self._find("git"), self.environ, self.home))
+                git = Git(self._find("git"), self.environ, self.home)
+                self._survey = Survey(self.cwd, self.home, git)
                 history = self._survey.history
                 # A repository of the whole home is not this project's.
                 is_outside = history and not is_under(history, self._writable)
@@ -176,17 +181,24 @@ class SystemSandbox:
                 guards.enter_context(placeholder(path, content))
         protected = filter(is_exposed, map(os.path.realpath, found.protected))
         shared = [os.path.realpath(each) for each in (*self.shared, self._folder / "git")]
-        read_only = [*protected, *reserved, *shared, *self._checkouts_in_tmp(hidden)]
+        read_only = [*protected, *reserved, *shared, *self._checkouts_out_of_sight(hidden)]
+        # Git would commit these as deleted if their folder were just empty.
+        folders = filter(os.path.isdir, hidden)
+        tracked = [path for each in folders for path in self._tracked_in(each)]
+        hidden += (path for path in tracked if not is_under(path, shared))
         return Layout(str(self._folder / "tmp"), self._writable, read_only, hidden)
 
-    def _checkouts_in_tmp(self, hidden: Sequence[str]) -> Iterator[str]:
-        """A command has a /tmp of its own, so git would take these for deleted.
+    def _tracked_in(self, path: str) -> set[str]:
+        return self._survey.tracked_in(path) if self._survey else set()
+
+    def _checkouts_out_of_sight(self, hidden: Sequence[str]) -> Iterator[str]:
+        """Those in a folder that the sandbox replaces, which git would take for deleted.
 
         It would prune the worktrees, and commit the loss of all that is outside the working folder.
         """
         history = self._survey and self._survey.history
         for entry in (top_of(self.cwd) or "", *worktree_entries(history)) if history else ():
-            if entry.startswith("/tmp/") and not is_under(entry, (*self._writable, *hidden)):
+            if entry.startswith(_REPLACED) and not is_under(entry, (*self._writable, *hidden)):
                 yield entry
 
     def _unmounted(self, found: Findings) -> list[str]:

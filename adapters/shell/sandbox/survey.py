@@ -7,7 +7,16 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from ama.adapters.shell.sandbox.git import Git, GitConfig, controls_in, history_folder, top_of
+from ama.adapters.shell.sandbox.git import (
+    Git,
+    GitConfig,
+    controls_in,
+    git_folder,
+    history_folder,
+    top_of,
+    worktree_entries,
+)
+from ama.domain.globs import is_within
 from ama.domain.permissions.guarded_paths import AGENT_FILES, secret_marker
 from ama.domain.value import value
 
@@ -45,9 +54,11 @@ class _Listing:
 class Survey:
     """Looks again before each command, but reads only the folders that have changed."""
 
-    def __init__(self, cwd: str, git: Git) -> None:
+    def __init__(self, cwd: str, home: str, git: Git) -> None:
         self._cwd = cwd
+        self._home = home
         self._git = git
+        self._tracked_in: dict[str, set[str]] = {}
         self._listings: dict[str, _Listing] = {}
         self._is_tracked: dict[str, bool] = {}
         """Never revised, so that a command cannot uncover a secret by adding its name to git."""
@@ -59,11 +70,22 @@ class Survey:
         """The git folder that commits write to. It may lie outside the working folder."""
         self._around = {str(each) for each in Path(cwd).parents if each.is_relative_to(self._top)}
         """Where else the project keeps a `.env`: further up, and in the main worktree."""
+        checkouts = {self._top}
         if self.history and (main := Path(self.history)).name == ".git":
             self._around |= {str(main.parent)} - {cwd}
+            checkouts.add(str(main.parent))
+        # The rest of the project is searched only once, as it can be far larger. A repository of
+        # the whole home is no project.
+        rest = [root for root in checkouts if root != cwd and not is_within(home, root)]
+        others = [each for root in rest for each in _walk(root, {})]
+        linked = map(os.path.dirname, worktree_entries(self.history) if self.history else ())
+        others += (_list(folder, 0) for folder in linked)
+        self._secrets_elsewhere = {
+            path for each in others for path in each.secrets if not is_within(path, cwd)
+        }
         # Below the top, what commands make later stays theirs: they can remove their own
         # worktrees and scratch repositories.
-        self._controls = [path for each in self._walk() for path in each.controls]
+        self._controls = [path for each in _walk(cwd, self._listings) for path in each.controls]
 
     def __call__(self) -> Findings:
         at_top = (os.path.join(self._cwd, name) for name in (*AGENT_FILES, ".git"))
@@ -71,24 +93,31 @@ class Survey:
         entries = [path for path in controls if os.path.basename(path) == ".git"]
         git_folders = list(filter(os.path.isdir, entries))
         reserved: dict[str, bytes | None] = {os.path.join(self._cwd, n): None for n in _RESERVED}
-        for folder in {*git_folders, *filter(None, [self.history])}:
-            if folder not in self._git_controls:
-                self._git_controls[folder] = dict(controls_in(folder))
-            reserved |= self._git_controls[folder]
+        for entry in {*entries, os.path.join(self._top, ".git")}:
+            if not self._git_controls.get(entry):
+                self._git_controls[entry] = dict(controls_in(git_folder(entry)))
+            reserved |= self._git_controls[entry]
         for config in map(self._config, {self._top, *map(os.path.dirname, entries)}):
-            reserved = dict.fromkeys(config.files, b"") | reserved
-            if config.hooks:
-                reserved[config.hooks] = None
+            reserved = dict.fromkeys(config.files, b"") | reserved | dict.fromkeys(config.hooks)
         for path in list(reserved):  # Where its folder is missing too, that is what to reserve.
             while not os.path.lexists(parent := os.path.dirname(path)):
                 reserved.pop(path, None)
                 path, reserved[parent] = parent, None
-        listings = list(self._walk())
+        listings = list(_walk(self._cwd, self._listings))
         protected = [path for path in controls if path not in git_folders]
         protected += [path for each in listings for path in each.locked]
         listings += (_list(folder, 0) for folder in self._around if os.path.isdir(folder))
-        secrets = self._untracked(sorted(path for each in listings for path in each.secrets))
+        named = {path for each in listings for path in each.secrets}
+        secrets = self._untracked(sorted(named | self._secrets_elsewhere))
         return Findings(protected, reserved, secrets, self._config(self._top).excludes_file)
+
+    def tracked_in(self, folder: str) -> set[str]:
+        """The project's tracked files below `folder`, when it was first asked about."""
+        if folder not in self._tracked_in:
+            is_ours = is_within(folder, self._top) and not is_within(self._home, self._top)
+            top = top_of(os.path.dirname(folder)) if is_ours else None
+            self._tracked_in[folder] = self._git.tracked(top, [folder]) if top else set()
+        return self._tracked_in[folder]
 
     def _untracked(self, found: list[str]) -> list[str]:
         new = [path for path in found if path not in self._is_tracked]
@@ -109,21 +138,24 @@ class Survey:
             self._configs[top] = (changed_ns, self._git.config(top))
         return self._configs[top][1]
 
-    def _walk(self) -> Iterator[_Listing]:
-        earlier, self._listings = self._listings, {}
-        waiting = [self._cwd]
-        while waiting:
-            folder = waiting.pop()
-            listing = earlier.get(folder)
-            try:
-                changed_ns = os.stat(folder).st_ctime_ns
-                if listing is None or listing.changed_ns != changed_ns:
-                    listing = _list(folder, changed_ns)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            self._listings[folder] = listing
-            waiting += listing.folders
-            yield listing
+
+def _walk(root: str, listings: dict[str, _Listing]) -> Iterator[_Listing]:
+    """Reuses the `listings` that still hold, and brings them up to date."""
+    earlier = listings.copy()
+    listings.clear()
+    waiting = [root]
+    while waiting:
+        folder = waiting.pop()
+        listing = earlier.get(folder)
+        try:
+            changed_ns = os.stat(folder).st_ctime_ns
+            if listing is None or listing.changed_ns != changed_ns:
+                listing = _list(folder, changed_ns)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        listings[folder] = listing
+        waiting += listing.folders
+        yield listing
 
 
 def _list(folder: str, changed_ns: int) -> _Listing:
@@ -141,4 +173,9 @@ def _list(folder: str, changed_ns: int) -> _Listing:
                     listing.folders.append(entry.path)
             elif entry.is_file(follow_symlinks=False) and secret_marker(entry.path):
                 listing.secrets.append(entry.path)
+            # Other links with a secret's name tend to lead to the system's public certificates.
+            elif entry.is_symlink() and secret_marker(entry.path) == ".env":
+                target = os.path.realpath(entry.path)
+                if os.path.isfile(target) and os.path.dirname(target) != folder:
+                    listing.secrets.append(target)
     return listing

@@ -170,8 +170,11 @@ async def test_closing_leaves_nothing_behind(box, monkeypatch):
     assert os.listdir(temp) == os.listdir(box.cwd) == []
 
 
-async def test_a_commit_from_a_subfolder_in_tmp_deletes_nothing(box):
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+@pytest.mark.parametrize("place", ["/tmp", "/dev/shm", "/run/lock"])
+async def test_a_commit_from_a_subfolder_of_a_replaced_folder_deletes_nothing(box, place):
+    if not os.access(place, os.W_OK):
+        pytest.skip(f"needs {place}")
+    with tempfile.TemporaryDirectory(dir=place) as folder:
         box.cwd = Path(folder)
         box.make_repository()
         box.cwd = box.put("part/made").parent

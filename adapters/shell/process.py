@@ -17,7 +17,7 @@ from ama.domain.value import value
 
 DRAIN_S = 0.2
 GRACE_S = 1.0
-_SETTLE_S = 0.03
+_SETTLE_PAUSES_S = (0.001, 0.002, 0.004, 0.008, 0.016)
 _TICK_S = 1.0
 MAX_CAPTURE_BYTES = 8 * MB
 _ARGUMENT_CHARS = 32_000  # Linux takes 128 KB in one argument, and a character has up to 4 bytes.
@@ -203,9 +203,10 @@ async def wait_for(event: asyncio.Event, timeout_s: float | None) -> bool:
 
 async def _outlives_leader(leader: int) -> bool:
     """Whether the group goes on, beyond the moment that a wrapper's helper needs to follow."""
-    if not _has_live_member(leader):
-        return False
-    await asyncio.sleep(_SETTLE_S)
+    for pause_s in _SETTLE_PAUSES_S:
+        if not _has_live_member(leader):
+            return False
+        await asyncio.sleep(pause_s)
     return _has_live_member(leader)
 
 

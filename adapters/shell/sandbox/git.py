@@ -9,6 +9,9 @@ from pathlib import Path
 from ama.domain.globs import with_home
 from ama.domain.value import value
 
+NO_STAND_IN = b"\0"
+"""In place of a placeholder's content: no file at this path would be harmless."""
+
 _TIMEOUT_S = 20
 # A command may have written the repository's config, and these calls run outside the sandbox.
 _RUN_NOTHING = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
@@ -119,11 +122,14 @@ def controls_in(root: Path) -> Iterator[tuple[str, bytes | None]]:
         return
     if root.parent.name == "worktrees" and os.path.exists(root / "commondir"):
         root = root.parent.parent
-    has_worktree_config = "worktreeconfig" in _text(root / "config").casefold()
+    config = _text(root / "config").casefold()
+    has_worktree_config = "worktreeconfig" in config
     worktrees = [each.parent for each in root.glob("worktrees/*/commondir")]
     yield from ((path, None) for path in _hook_paths(root / "hooks"))
     yield str(root / "config"), b""
-    yield str(root / "commondir"), b".\n"  # It names the folder from which git reads both.
+    # This file names the folder from which git reads both. It also turns off two settings.
+    moves_work_tree = "bare = true" in config or (root.name == ".git" and "worktree = " in config)
+    yield str(root / "commondir"), NO_STAND_IN if moves_work_tree else b".\n"
     for each in worktrees:
         yield str(each / "commondir"), b"../..\n"
     for each in (root, *worktrees) if has_worktree_config else ():

@@ -203,9 +203,11 @@ class SystemSandbox:
 
     def _unmounted(self, found: Findings) -> list[str]:
         """The protected paths that a mount may not be guarding."""
-        links = filter(os.path.islink, (*found.protected, *found.reserved))
+        links = filter(os.path.islink, found.reserved)
         at_top = (os.path.join(self.cwd, name) for name in AGENT_FILES)
-        return [path for path in (*links, *at_top) if is_under(path, self._writable)]
+        return [
+            path for path in (*found.protected, *links, *at_top) if is_under(path, self._writable)
+        ]
 
     def _secrets_at_home(self) -> Iterator[str]:
         names = [".ssh", ".gnupg", *SECRETS_IN_FOLDERS]

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ama.adapters.shell.sandbox.git import (
+    NO_STAND_IN,
     Git,
     GitConfig,
     controls_in,
@@ -104,7 +105,9 @@ class Survey:
                 reserved.pop(path, None)
                 path, reserved[parent] = parent, None
         listings = list(_walk(self._cwd, self._listings))
-        protected = [path for path in controls if path not in git_folders]
+        protected = [path for path, content in reserved.items() if content == NO_STAND_IN]
+        reserved = {path: content for path, content in reserved.items() if content != NO_STAND_IN}
+        protected += [path for path in controls if path not in git_folders]
         protected += [path for each in listings for path in each.locked]
         listings += (_list(folder, 0) for folder in self._around if os.path.isdir(folder))
         named = {path for each in listings for path in each.secrets}

@@ -80,3 +80,18 @@ async def test_a_hidden_folder_in_a_repository_is_not_committed_as_deleted(box, 
     await box.run("git add -A; git commit -qam all")
     await box.ok("touch made; git add made; git commit -qm made")
     assert box.outside("git log --diff-filter=DMT --format=%s") == ""
+
+
+async def test_a_bare_repository_stays_bare(box):
+    box.make_repository()
+    box.outside("git clone -q --bare . ../all/.bare; echo gitdir: .bare > ../all/.git")
+    box.cwd = box.home / "all"
+    assert "must be run in a work tree" in await box.fails("git add -A")
+    assert "was renamed" in await box.ok("echo elsewhere > .bare/commondir")
+    assert box.tools.sandbox().protects(str(box.cwd / ".bare/commondir"))
+
+
+async def test_a_work_tree_that_the_config_names_is_kept(box):
+    box.put("site/index.html")
+    box.outside("git init -q; git config core.worktree ../site")
+    assert await box.ok("git rev-parse --show-toplevel") == str(box.cwd / "site")

@@ -65,7 +65,7 @@ def parse_json(line: Line) -> Any:
     except (ValueError, RecursionError) as error:
         message = phrase(
             "The line is nested past {limit} levels: {error}. Send one object a line."
-            if "recursion" in str(error)
+            if isinstance(error, RecursionError) or "recursion" in str(error)
             else "The line is not JSON: {error}. Send one object a line.",
             limit=MAX_NESTING,
             error=error,

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -181,6 +182,13 @@ def read_until(terminal, text):
     return seen.decode()
 
 
+def wait_until_blocked(process):
+    """Python misses a signal that arrives between printing a prompt and starting to read."""
+    state = ["ps", "-o", "stat=", "-p", str(process.pid)]
+    while subprocess.check_output(state).strip().startswith(b"R"):
+        pass
+
+
 @posix_only
 @pytest.mark.parametrize("answer", ["y", "n", "interrupt"])
 def test_a_terminal_sees_progress_and_is_asked(ama, answer):
@@ -193,6 +201,7 @@ def test_a_terminal_sees_progress_and_is_asked(ama, answer):
             os.write(terminal, b"y\n")
             assert "\r\x1b[KProbing 2/3\r" in read_until(terminal, "config.json?")
             if answer == "interrupt":
+                wait_until_blocked(process)
                 process.send_signal(signal.SIGINT)
             else:
                 os.write(terminal, f"{answer}\n".encode())

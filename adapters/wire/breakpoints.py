@@ -43,10 +43,10 @@ def place(
     marked = list(pieces)
     for spot in chosen:
         if isinstance(spot, int):
-            json, at = pieces[spot].json, pieces[spot].marker_at
-            marked[spot] = replace(
-                pieces[spot], json=json[:at] + b"," + dump(marker)[1:-1] + json[at:]
-            )
+            # A view, so that a huge message is copied only once.
+            json, at = memoryview(pieces[spot].json), pieces[spot].marker_at
+            with_marker = b"".join((json[:at], b",", dump(marker)[1:-1], json[at:]))
+            marked[spot] = replace(pieces[spot], json=with_marker)
     return marker if "system" in chosen else {}, marker if "tools" in chosen else {}, marked
 
 

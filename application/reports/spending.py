@@ -72,12 +72,12 @@ class SumSessions:
         return spent
 
     def _sum(self, paths: Iterable[str]) -> Spend:
-        spend = Spend()
-        for bill in map(self.archive.bill, paths):
-            for request in bill.requests:
-                if request.sent_at >= bill.own_since_ms:
-                    spend.add(request.usage)
-        return spend
+        return Spend.of(
+            request
+            for bill in map(self.archive.bill, paths)
+            for request in bill.requests
+            if request.sent_at >= bill.own_since_ms
+        )
 
 
 @value

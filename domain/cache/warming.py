@@ -125,17 +125,32 @@ def weigh(
     chance = _CHANCE_OF_RETURN[phase]
     if rates is None:
         return WarmingOffer("stop", phase, prompt_tokens, None, None, chance, "no_price")
-    write_rate = rates.write(long=long_retention)
-    miss_cost = prompt_tokens * (write_rate - rates.cache_read) / MILLION
-    warm_cost = (prompt_tokens * rates.cache_read + rates.output) / MILLION
-    through_pause = mode == "auto" and phase == "idle"
+    warm_cost, miss_cost = _stakes_usd(prompt_tokens, rates, long=long_retention)
+    budget_usd = _budget_usd(mode, phase, warm_cost, miss_cost, min_savings_usd)
     reason: WarmingStop | None = None
-    if not through_pause and chance * miss_cost - warm_cost < min_savings_usd:
+    if budget_usd is None:
         reason = "below_min_savings"
-    elif spent_usd + warm_cost > (miss_cost / 2 if through_pause else miss_cost):
+    elif spent_usd + warm_cost > budget_usd:
         reason = "max_cost"
     action: Literal["warm", "stop"] = "stop" if reason else "warm"
     return WarmingOffer(action, phase, prompt_tokens, warm_cost, miss_cost, chance, reason)
+
+
+def _stakes_usd(prompt_tokens: int, rates: Rates, *, long: bool) -> tuple[float, float]:
+    """What one warming costs, and what a miss would."""
+    warm_cost = (prompt_tokens * rates.cache_read + rates.output) / MILLION
+    miss_cost = prompt_tokens * (rates.write(long=long) - rates.cache_read) / MILLION
+    return warm_cost, miss_cost
+
+
+def _budget_usd(
+    mode: WarmingMode, phase: Phase, warm_cost: float, miss_cost: float, min_savings_usd: float
+) -> float | None:
+    """The most that the warmings of one gap may cost; None if they would save too little."""
+    if mode == "auto" and phase == "idle":
+        return miss_cost / 2
+    pays = _CHANCE_OF_RETURN[phase] * miss_cost - warm_cost >= min_savings_usd
+    return miss_cost if pays else None
 
 
 BEYOND_SETTINGS = (
@@ -177,21 +192,14 @@ class Gap:
         warms = self.warmable and warms_in(mode, self.phase)
         delay_s = warm_delay_s(promised_s) if warms and promised_s else None
         spent_usd = renewed_s = 0.0
-        for at_s in count(delay_s, delay_s) if delay_s else ():
-            if at_s >= self.seconds or not within_time_limit(self.phase, at_s):
-                break
-            offer = weigh(
-                mode,
-                self.phase,
-                prompt_tokens=self.prompt_tokens,
-                rates=record.rates,
-                long_retention=long,
-                min_savings_usd=min_savings_usd,
-                spent_usd=spent_usd,
-            )
-            if offer.action == "stop" or offer.warm_cost is None:
-                break
-            spent_usd, renewed_s = spent_usd + offer.warm_cost, at_s
+        if delay_s and delay_s < self.seconds and record.rates:
+            warm_cost, miss_cost = _stakes_usd(self.prompt_tokens, record.rates, long=long)
+            budget_usd = _budget_usd(mode, self.phase, warm_cost, miss_cost, min_savings_usd)
+            for at_s in count(delay_s, delay_s):
+                is_due = at_s < self.seconds and within_time_limit(self.phase, at_s)
+                if not is_due or budget_usd is None or spent_usd + warm_cost > budget_usd:
+                    break
+                spent_usd, renewed_s = spent_usd + warm_cost, at_s
         is_live = self.seconds - renewed_s <= record.lifetime_s(long=long)
         return Crossing(spent_usd * self.price_factor, is_live)
 

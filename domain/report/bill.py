@@ -1,6 +1,6 @@
 """The requests that a session paid for, and their totals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 
 from ama.domain.cache.record import CacheRecord, Miss
@@ -63,6 +63,14 @@ class Spend:
     hit_rate: float | None = field(default=None, metadata={"nullable": True})
 
     @staticmethod
+    def of(requests: Iterable[BilledRequest]) -> "Spend":
+        total = Spend()
+        for request in requests:
+            total._add(request.usage)
+        total.hit_rate = hit_rate(total.prompt_tokens, total.cache_read, total.cache_write)
+        return total
+
+    @staticmethod
     def sum_of(parts: Collection["Spend"]) -> "Spend":
         names = [field.name for field in fields(Spend) if field.name != "hit_rate"]
         total = Spend(**{name: sum(getattr(part, name) for part in parts) for name in names})
@@ -78,7 +86,7 @@ class Spend:
     def prompt_tokens(self) -> int:
         return self.input + self.cache_read + self.cache_write
 
-    def add(self, usage: Usage) -> None:
+    def _add(self, usage: Usage) -> None:
         self.requests += 1
         self.estimated_requests += usage.estimated is not None
         self.input += usage.input
@@ -92,7 +100,6 @@ class Spend:
             self.unpriced_requests += 1
         else:
             self.priced_usd += usage.cost.total
-        self.hit_rate = hit_rate(self.prompt_tokens, self.cache_read, self.cache_write)
 
 
 @dataclass(slots=True)

@@ -50,10 +50,8 @@ def totals_of(
     """`counts` says for each request whether to count it."""
     marked = list(zip(bill.requests, counts, strict=True))
     requests = [request for request, is_counted in marked if is_counted]
-    warming, lost = Spend(), defaultdict[MissCause, Loss](Loss)
+    lost = defaultdict[MissCause, Loss](Loss)
     for request in requests:
-        if request.kind == WARMING:
-            warming.add(request.usage)
         if request.cache and (miss := request.cache.miss):
             lost[miss.reason].add(miss, request.usage)
     steps = list(steps_of(bill.requests, counts))
@@ -64,7 +62,7 @@ def totals_of(
         left_out=[request.key for request, is_counted in marked if not is_counted],
         days=_days(requests, zone),
         lost=lost,
-        warming=warming,
+        warming=Spend.of(request for request in requests if request.kind == WARMING),
         warming_saved_usd=sum(step.saved_by_warming_usd for step in steps),
         saved=savings_of(steps, settings),
         replay=replay(steps, settings, is_subtask=bill.is_subtask),
@@ -77,8 +75,6 @@ def _days(requests: Sequence[BilledRequest], zone: tzinfo | None) -> list[DaySpe
         groups[day_of(request.sent_at, zone), request.model].append(request)
     days = []
     for (_, model), group in groups.items():
-        times, spend = [request.sent_at for request in group], Spend()
-        for request in group:
-            spend.add(request.usage)
-        days.append(DaySpend(model, min(times), max(times), spend))
+        times = [request.sent_at for request in group]
+        days.append(DaySpend(model, min(times), max(times), Spend.of(group)))
     return days

@@ -106,9 +106,7 @@ def _stacked_bar(usage: Usage, largest: int) -> str:
 
 
 def _figures(requests: Sequence[BilledRequest]) -> list[str]:
-    spend = Spend()
-    for request in requests:
-        spend.add(request.usage)
+    spend = Spend.of(requests)
     return [*map(_count, (spend.cache_read, spend.cache_write, spend.input)), spent(spend)]
 
 

@@ -146,6 +146,6 @@ async def test_a_flaky_relay_causes_no_wrong_result_no_second_run_and_no_leak(am
     assert failed < model.faults / 2
     held_bytes, files = zip(*marks, strict=True)
     assert files[-1] <= files[0] + 2
-    # The session's own entries are kept, and come to a few kilobytes a job.
+    # The session keeps its entries, encoded for each protocol used: about 16 kB a job.
     # A leak shows in every stretch; one of Python's own tables may be resized in any one.
-    assert median_low(b - a for a, b in pairwise(held_bytes)) / 20 < 15_000
+    assert median_low(b - a for a, b in pairwise(held_bytes)) / 20 < 24_000

@@ -106,7 +106,9 @@ def environment(request, python, source, uv, tmp_path):
 
 
 def test_the_wheel_holds_the_source_with_its_data_and_nothing_else(repository, wheel):
-    sources = (name.partition("/") for name in tracked_files(repository, *INSTALLED_AS))
+    tracked = tracked_files(repository, *INSTALLED_AS)
+    # A translation is shipped compiled.
+    sources = (name.partition("/") for name in tracked if not name.endswith(".po"))
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert held == {f"{INSTALLED_AS[folder]}/{rest}" for folder, _, rest in sources}

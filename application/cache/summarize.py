@@ -1,5 +1,6 @@
 """Getting a usable summary as cheaply as the cache allows."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -59,9 +60,8 @@ class Summarize(CallWatcher):
         if cached is not None:
             # What came later may not fit the window, so it goes along only if it is summarized.
             needed = _count_sent(repair((s.message for s in part), turn.model))
-            end = len(cached)
-            while end < len(turn.messages) and _count_sent(turn.messages[:end]) < needed:
-                end += 1
+            ends = range(len(turn.messages))
+            end = bisect_left(ends, needed, key=lambda at: _count_sent(turn.messages[:at]))
             request = _continuation(turn, (*cached, *turn.messages[len(cached) : end]), instruction)
             try:
                 if _output_limit(request) >= summary_tokens(turn.model) // 2:

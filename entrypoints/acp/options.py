@@ -27,9 +27,8 @@ def modes(session: Session) -> schema.SessionModeState:
 def config_options(session: Session, models: Sequence[Model]) -> list[Any]:
     state = session.state()
     described = {str(model.ref): about_model(model) for model in (session.model, *models)}
-    mode_texts = {mode: phrase(about) for mode, about in MODES.items()}
     options = [
-        _select("mode", tr("Permission mode"), state.policy.mode, mode_texts),
+        _select("mode", tr("Permission mode"), state.policy.mode, MODES),
         _select("model", tr("Model"), str(session.model.ref), described),
     ]
     if levels := _levels(session):

@@ -14,7 +14,7 @@ class ChatApp(App, Protocol):
 
 
 async def _help(app: App, _: str) -> None:
-    rows = [(f"{name} {c.arguments}".strip(), phrase(c.summary)) for name, c in IN_CHAT.items()]
+    rows = [(f"{name} {c.arguments}".strip(), c.summary) for name, c in IN_CHAT.items()]
     app.printer.table([*rows, *own_commands(app.session)])
 
 

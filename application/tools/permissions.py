@@ -132,9 +132,10 @@ class Permissions:
     ) -> Verdict:
         if self.approver is None or self.policy.mode == "allowlist":
             return verdict
-        from ama.domain.permissions.wider_rules import wider_rules
+        from ama.domain.permissions.wider_rules import everyday_rules, wider_rules
 
         by_hook, preview = hook.decision == "ask", self._preview(planned)
+        wider = wider_rules(self.policy, planned.action, verdict)
         request = PermissionRequest(
             request_id=f"approval-{next(self.request_numbers)}",
             tool_name=call.name,
@@ -146,7 +147,8 @@ class Permissions:
             context=CallReference(call.id, task),
             rules=() if verdict.dangerous else self.policy.rules_for(planned.action),
             verdict=verdict,
-            wider_rules=wider_rules(self.policy, planned.action, verdict),
+            wider_rules=wider,
+            everyday_rules=everyday_rules(wider),
         )
         fields = {"toolName": call.name, "toolInput": call.arguments}
         answered = _with_hook(

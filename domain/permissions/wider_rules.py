@@ -39,6 +39,18 @@ _EXACT_ONLY = (
     *("kubectl", "ln", "mv", "mysql", "nc", "pkill", "podman", "psql", "rm", "rsync", "scp"),
     *("sqlite3", "tar", "tee", "terraform", "wget", "git config", "git push"),
 )
+_SCRIPTS = ("test", "check", "lint", "build", "dev", "serve")
+_SCRIPT_RUNNERS = ("make", "just", "pnpm", "pnpm run", "yarn", "yarn run", "bun run")
+_PYTHON_TOOLS = ("pytest", "mypy", "ruff check", "uvicorn", "flask run")
+_PYTHON_RUNNERS = ("", "python -m ", "python3 -m ", "uv run ", "poetry run ", ".venv/bin/")
+# Each group tests, checks, builds and serves a project. None installs, publishes or deploys.
+_EVERYDAY_TASKS = (
+    *([f"{runner} {script}" for script in _SCRIPTS] for runner in _SCRIPT_RUNNERS),
+    *([f"{runner}{tool}" for tool in _PYTHON_TOOLS] for runner in _PYTHON_RUNNERS),
+    ["npm test", "npm start", *(f"npm run {script}" for script in _SCRIPTS)],
+    ["cargo test", "cargo check", "cargo clippy", "cargo build", "cargo run"],
+    ["go test", "go vet", "go build", "go run ."],
+)
 
 
 def wider_rules(policy: Policy, action: Action, verdict: Verdict) -> tuple[str, ...]:
@@ -53,6 +65,13 @@ def wider_rules(policy: Policy, action: Action, verdict: Verdict) -> tuple[str, 
         if not globs.is_within(policy.paths.home, folder):
             rules = (f"read({globs.escape(folder)}/**)",)
     return rules if policy.allowing(rules).judge(action).decision == "allow" else ()
+
+
+def everyday_rules(wider: Sequence[str]) -> tuple[str, ...]:
+    """The wider rules of an everyday task, such as `make test`, and those of its fellows."""
+    groups = ([f"bash({task} *)" for task in group] for group in _EVERYDAY_TASKS)
+    fellows = [rule for group in groups if not set(group).isdisjoint(wider) for rule in group]
+    return tuple(dict.fromkeys((*wider, *fellows))) if fellows else ()
 
 
 def require_narrow(text: str) -> None:

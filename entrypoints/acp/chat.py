@@ -31,7 +31,7 @@ from ama.domain.phrase import phrase
 from ama.domain.resources.prompts import as_typed
 from ama.domain.text import fenced, one_line, printable, spelled_out
 
-_CHOICES: dict[events.Decision, tuple[schema.PermissionOptionKind, str]] = {
+_LABELS: dict[events.Decision, tuple[schema.PermissionOptionKind, str]] = {
     "allow": ("allow_once", phrase("Yes")),
     "allow_session": ("allow_always", phrase("Yes, and {rules} for this session")),
     "allow_always": ("allow_always", phrase("Yes, and {rules} always in this project")),
@@ -108,12 +108,18 @@ class Chat:
 
     async def approve(self, request: events.PermissionRequest) -> Approval | None:
         """None if the question is dismissed."""
-        rules = spelled_out(", ".join(request.rules_to_offer))
-        options = [
-            schema.PermissionOption(option_id=decision, kind=kind, name=tr(label, rules=rules))
-            for decision, (kind, label) in _CHOICES.items()
-            if rules or kind != "allow_always"
-        ]
+        answers = {"allow": Approval("allow")}
+        if request.rules_to_offer:
+            answers["allow_session"] = Approval("allow_session")
+            for name, rules in ("wider", request.wider_rules), ("everyday", request.everyday_rules):
+                answers |= {name: Approval("allow_session", rules)} if rules else {}
+            answers["allow_always"] = Approval("allow_always")
+        answers["deny"] = Approval("deny")
+        options = []
+        for name, answer in answers.items():
+            kind, label = _LABELS[answer.decision]
+            label = tr(label, rules=spelled_out(", ".join(answer.rules or request.rules)))
+            options.append(schema.PermissionOption(option_id=name, kind=kind, name=label))
         # A sub-task's call, or one file of a patch, is shown only when it needs an answer.
         key = (request.context.tool_call_id, request.tool_name)
         running = None if request.context.task else self._running.get(key)
@@ -121,7 +127,7 @@ class Chat:
         call = content.call_start(call_id, request.tool_name, request.input, self._cwd)
         call.content = content.to_approve(request, self._cwd)
         chosen = await self._ask(call, options, then="in_progress" if running else "completed")
-        return next((Approval(decision) for decision in _CHOICES if decision == chosen), None)
+        return answers.get(chosen or "")
 
     # What the shared slash commands use
 

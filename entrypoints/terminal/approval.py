@@ -17,7 +17,15 @@ from ama.terminal.view.printer import Printer, exact, safe
 from ama.terminal.view.tools import preview_rows
 
 _Choice = Literal[
-    "allow", "allow_session", "allow_always", "all_edits", "switch", "edit", "deny", "instead"
+    "allow",
+    "allow_session",
+    "allow_always",
+    "all_edits",
+    "everyday",
+    "switch",
+    "edit",
+    "deny",
+    "instead",
 ]
 
 
@@ -28,10 +36,8 @@ async def approve(printer: Printer, request: PermissionRequest) -> Approval | No
     uninvited = True
     while True:
         choices = _choices(request, rules)
-        rule = exact(tr("Rule: {rules}", rules=", ".join(rules)), "dim")
-        shown = ["", *printer.wrapped(rule, "  ")]
         default = list(choices).index("deny") if request.reason == "dangerous" else 0
-        rows = [*body, *shown] if rules else body
+        rows = [*body, "", *_rule_rows(printer, request, rules)] if rules else body
         question = Question(title, list(choices.values()), rows, default, uninvited=uninvited)
         if (answer := await printer.ui.choose(question)) is None:
             return None
@@ -43,6 +49,8 @@ async def approve(printer: Printer, request: PermissionRequest) -> Approval | No
                 return Approval(choice, () if rules == request.rules else rules)
             case "all_edits":
                 return Approval("allow_session", ALL_EDITS)
+            case "everyday":
+                return Approval("allow_session", request.everyday_rules)
             case "switch":
                 rules = request.wider_rules if rules == request.rules else request.rules
             case "edit":
@@ -90,6 +98,13 @@ def _body(printer: Printer, request: PermissionRequest) -> list[str]:
     return body
 
 
+def _rule_rows(printer: Printer, request: PermissionRequest, rules: Sequence[str]) -> list[str]:
+    lines = [tr("Rule: {rules}", rules=", ".join(rules))]
+    if request.everyday_rules:
+        lines.append(tr("Everyday tasks: {rules}", rules=", ".join(request.everyday_rules)))
+    return [row for line in lines for row in printer.wrapped(exact(line, "dim"), "  ")]
+
+
 def _choices(request: PermissionRequest, rules: tuple[str, ...]) -> dict[_Choice, Option]:
     choices: dict[_Choice, Option] = {"allow": Option(phrase("Yes"), key="y")}
     if rules:
@@ -100,6 +115,8 @@ def _choices(request: PermissionRequest, rules: tuple[str, ...]) -> dict[_Choice
     # The choices that come and go are last, so that the number for no never becomes a yes.
     if rules and request.wider_rules == ALL_EDITS:
         choices["all_edits"] = Option(phrase("Yes, and all edits in this folder for this session"))
+    if rules and request.everyday_rules:
+        choices["everyday"] = Option(phrase("Yes, and the everyday tasks for this session"))
     if rules and all(map(str.isprintable, rules)):
         choices["edit"] = Option(phrase("Edit the rule…"))
     if rules and _has_two_rules(request):

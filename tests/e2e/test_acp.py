@@ -128,6 +128,17 @@ async def test_a_no_lets_the_model_go_on_and_a_lasting_yes_is_remembered(editor,
     assert len({each["toolCallId"] for each in editor.updates("tool_call")}) == 3
 
 
+async def test_a_yes_can_cover_all_edits_or_the_everyday_tasks(editor, relay, ama):
+    makefile = {"path": "Makefile", "content": "test serve deploy:\n\ttouch $@.done\n"}
+    tasks = (Call("bash", {"command": f"make {task}"}) for task in ("test", "serve", "deploy"))
+    relay.script(*(Reply(calls=[call]) for call in (WRITE, Call("write", makefile), *tasks)))
+    editor.answers = ["Yes, and edit(./**)", "Yes, and bash(make test *), bash(make check *)", "No"]
+    await editor.prompt("go")
+    asked = [each["toolCall"]["title"] for each in questions(editor)]
+    assert asked == ["write made.txt", "bash make test", "bash make deploy"]
+    assert sorted(path.stem for path in ama.cwd.glob("*.done")) == ["serve", "test"]
+
+
 @pytest.mark.parametrize(
     "answer",
     [

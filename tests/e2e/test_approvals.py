@@ -41,17 +41,7 @@ def shell(ama, command):
     return subprocess.check_output(command, shell=True, cwd=ama.cwd, env=env, text=True)
 
 
-@pytest.mark.parametrize(
-    ("edited", "questions"),
-    [
-        ({"bash(make test *)": "bash(make *)"}, ["edit", "make test", "git add"]),
-        ({}, ["edit", "make test", "make serve", "git add"]),
-    ],
-    ids=["one rule edited", "rules as offered"],
-)
-async def test_a_fix_a_test_a_server_and_a_commit_ask_once_for_each_rule(
-    ama, relay, edited, questions
-):
+async def test_a_fix_a_test_a_server_and_a_commit_ask_three_times(ama, relay):
     (ama.cwd / "cart.py").write_text("def total(a, b):\n    return a - b\n")
     (ama.cwd / "Makefile").write_text(
         f"test:\n\t{sys.executable} -B -c 'import cart; assert cart.total(1, 2) == 3'\n"
@@ -62,7 +52,7 @@ async def test_a_fix_a_test_a_server_and_a_commit_ask_once_for_each_rule(
 
     def approve(request):
         asked.append(" ".join(request.input.get("command", request.tool_name).split()[:2]))
-        return Approval("allow_session", [edited.get(each, each) for each in request.wider_rules])
+        return Approval("allow_session", request.everyday_rules or request.wider_rules)
 
     result = await run(
         ama,
@@ -82,7 +72,7 @@ async def test_a_fix_a_test_a_server_and_a_commit_ask_once_for_each_rule(
         bash("git show --stat"),
         builtin_tools=["read", "edit", "bash"],
     )
-    assert (asked, result.denied) == (questions, ())
+    assert (asked, result.denied) == (["edit", "make test", "git add"], ())
     assert "Serving HTTP on" in json.dumps(relay.requests[-1].body)
     assert "a + b" in shell(ama, "git show HEAD:cart.py")
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from ama.application.ports.resources import Approval
 from ama.domain.errors import UsageError
 from ama.domain.permissions.action import Action
-from ama.domain.permissions.wider_rules import require_narrow, wider_rules
+from ama.domain.permissions.wider_rules import everyday_rules, require_narrow, wider_rules
 from tests.contract.tools.test_command_rules import COMMANDS, PROGRAMS, SETTINGS, bash, policy
 
 
@@ -45,6 +45,31 @@ def test_a_prefix_names_what_the_command_does(command, patterns):
 )
 def test_no_prefix_is_offered_where_it_would_allow_anything(command):
     assert offered(bash(command)) == ()
+
+
+@pytest.mark.parametrize(
+    ("command", "allowed", "asked"),
+    [
+        ("make test | tail -5", "make serve", "make deploy"),
+        ("make dev", "make test", "make install"),
+        ("cd web && npm test", "npm run dev", "npm run release"),
+        ("pnpm run lint", "pnpm run build", "pnpm publish"),
+        ("uv run pytest -q", "uv run uvicorn app:app", "uv run flask db upgrade"),
+        ("python -m pytest", "python -m flask run", "python -m pip install a"),
+        ("cargo test", "cargo run", "cargo publish"),
+        ("go test ./... && touch done", "go run . && touch ran", "go run example.test/a@latest"),
+    ],
+)
+def test_everyday_tasks_are_offered_together(command, allowed, asked):
+    answer = Approval("allow_session", everyday_rules(offered(bash(command))))
+    widened = policy().allowing(answer.rules)
+    decisions = [widened.judge(bash(each)).decision for each in (command, allowed, asked)]
+    assert decisions == ["allow", "allow", "ask"]
+
+
+@pytest.mark.parametrize("command", ["make deploy", "make", "touch a", "make test && rm a"])
+def test_other_commands_offer_no_everyday_tasks(command):
+    assert everyday_rules(offered(bash(command))) == ()
 
 
 @settings(max_examples=30)

@@ -40,6 +40,17 @@ def test_all_edits_are_allowed_for_the_session_only(ama, relay, start):
     assert not (ama.config_dir / "permissions.json").exists()
 
 
+def test_everyday_tasks_are_shown_and_allowed_for_the_session_only(ama, relay, start):
+    (ama.cwd / "Makefile").write_text("test serve deploy:\n\ttouch $@.done\n")
+    calls = (Call("bash", {"command": f"make {task}"}) for task in ("test", "serve", "deploy"))
+    relay.script(*(Reply(calls=[call]) for call in calls))
+    terminal = start("go", ready="6. Yes, and the everyday tasks", columns=80)
+    terminal.answer("bash(make serve *)", "6")
+    terminal.see("Rule: bash(make deploy *)")
+    assert sorted(path.stem for path in ama.cwd.glob("*.done")) == ["serve", "test"]
+    assert not (ama.config_dir / "permissions.json").exists()
+
+
 @pytest.mark.parametrize(
     "auto", [pytest.param("auto (sandboxed)", marks=needs_bubblewrap), "auto-edit (no sandbox)"]
 )

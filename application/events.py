@@ -249,7 +249,7 @@ class PermissionRequest:
     wider_rules: tuple[str, ...] = ()
     """What an answer may choose instead of `rules`: a command's prefix, all edits, or a folder."""
     everyday_rules: tuple[str, ...] = ()
-    """Wider still, for a command such as `make test`: also the others that check, build or serve."""
+    """Wider still, for a command such as `make test`: the others that check, build or serve."""
     type: Literal["permission_request"] = "permission_request"
 
     @property

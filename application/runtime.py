@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ama.application.events import Listener
+from ama.application.events import Listener, PermissionRequest
 from ama.application.load_images import LoadImages
-from ama.application.ports.resources import Approver
+from ama.application.ports.resources import Approval, Approver
 from ama.application.session.open_session import OpenSession
 from ama.application.session.options import SessionOptions, SessionTarget
 from ama.application.session.session import Session
@@ -50,6 +50,8 @@ class Runtime:
     ) -> Self:
         """Open the first session: a new one, unless `target` names a saved one."""
         how, name = (target.how, target.name) if target else ("new", "")
+        if target and target.is_whole_id:
+            opener.require_whole_id(name)
         match how:
             case "new":
                 session = await opener.new(options)
@@ -95,6 +97,16 @@ class Runtime:
         """Choose who is asked for approvals from now on. With None, they are denied."""
         self._options = replace(self._options, approver=approver)
         self.session.set_approver(approver)
+
+    def ask_person(self, ask: Callable[[PermissionRequest], Awaitable[Approval | None]]) -> None:
+        """As `set_approver`. After a no the model goes on, but no answer at all ends the run."""
+
+        async def approve(request: PermissionRequest) -> Approval:
+            if (approval := await ask(request)) is None:
+                await self.session.abort()
+            return approval or Approval("deny")
+
+        self.set_approver(approve)
 
     async def load_images(
         self, images: Sequence[str | os.PathLike[str] | bytes]

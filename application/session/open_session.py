@@ -75,6 +75,10 @@ class OpenSession:
         leaf_id = history.leaf_id if entry_id is None else tree.get(entry_id).id
         return await self._fork(tree, leaf_id, source.file, options, source.cache_key)
 
+    def require_whole_id(self, name: str) -> None:
+        if (header := self.saved.header(self._path_of(name))) and header.id != name:
+            raise SessionError(phrase("There is no session '{id}'. Give the whole id.", id=name))
+
     async def require_key(self, options: SessionOptions) -> None:
         """Raise if a new session would have no model, or no key for it."""
         self.assemble.call_model.credentials.require(await self._model(options, None))

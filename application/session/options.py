@@ -51,6 +51,8 @@ class SessionTarget:
     how: Literal["latest", "resume", "named", "fork"]
     """`named` creates the session if no session has that id."""
     name: str = ""
+    is_whole_id: bool = False
+    """A program's id must match in full, where a person may give a path or the start of one."""
 
 
 @value

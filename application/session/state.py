@@ -9,7 +9,7 @@ from ama.application.session.inbox import QueueMode
 from ama.domain.conversation.context import Visible
 from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import ToolSpec
-from ama.domain.models.model import Model, ThinkingControl, ThinkingLevel
+from ama.domain.models.model import Model, ThinkingControl, ThinkingLevel, supported_levels
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access
 from ama.domain.permissions.policy import Policy
@@ -104,3 +104,9 @@ class SessionState:
     history: History
     context: Sequence[Visible]
     """The messages that the model sees."""
+
+    @property
+    def thinking_levels(self) -> tuple[ThinkingLevel, ...]:
+        """Those to choose from. There are none if no request could carry the choice."""
+        can_choose = self.thinking_control != "none"
+        return supported_levels(self.model) if self.model and can_choose else ()

@@ -129,6 +129,12 @@ class AssistantMessage:
         return "\n".join(filter(None, texts))
 
     @property
+    def thoughts(self) -> list[str]:
+        """The thinking that a person can read."""
+        blocks = (block for block in self.content if isinstance(block, Thinking))
+        return [block.thinking for block in blocks if block.thinking and not block.redacted]
+
+    @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
         return tuple(block for block in self.content if isinstance(block, ToolCall))
 

@@ -16,8 +16,13 @@ from ama.domain.conversation.messages import (
 )
 from ama.domain.models.model import Model
 
-_INTERRUPTED = (Text("The call was interrupted and left no result."),)
 UNSEEN_IMAGE = Text("[image omitted: this model takes no images]")
+
+
+def interrupted(call: ToolCall) -> ToolResultMessage:
+    """Stands in for a result that was never saved."""
+    said = Text("The call was interrupted and left no result.")
+    return ToolResultMessage(call.id, call.name, (said,), is_error=True)
 
 
 class RepairedHistory:
@@ -48,7 +53,7 @@ class RepairedHistory:
             self._done.append(self._visible(message))
 
     def _stand_in_results(self) -> list[ToolResultMessage]:
-        return [ToolResultMessage(c.id, c.name, _INTERRUPTED, is_error=True) for _, c in self._open]
+        return [interrupted(call) for _, call in self._open]
 
     def _add_result(self, result: ToolResultMessage) -> None:
         for position, (stored_id, call) in enumerate(self._open):

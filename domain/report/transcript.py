@@ -18,7 +18,6 @@ from ama.domain.conversation.messages import (
     AssistantMessage,
     Content,
     Text,
-    Thinking,
     ToolResultMessage,
     UserMessage,
 )
@@ -81,8 +80,7 @@ def _paragraphs(item: Item) -> Iterator[str]:
 
 
 def _reply(reply: AssistantMessage) -> Iterator[str]:
-    thoughts = (block for block in reply.content if isinstance(block, Thinking))
-    yield from (_quoted(thought.thinking) for thought in thoughts if not thought.redacted)
+    yield from map(_quoted, reply.thoughts)
     yield _closed(reply.text)
     for block in reply.tool_calls:
         arguments = json.dumps(dict(block.arguments), indent=2, ensure_ascii=False)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from acp import schema
 
@@ -62,13 +62,13 @@ class Agent:
     async def new_session(
         self, cwd: str, mcp_servers: Servers = None, **_: Any
     ) -> schema.NewSessionResponse:
-        opened = await self._begin(cwd, None, mcp_servers)
+        opened = await self._begin(cwd, mcp_servers)
         return schema.NewSessionResponse(session_id=opened.session.id, **opened.introduce())
 
     async def fork_session(
         self, session_id: str, cwd: str, mcp_servers: Servers = None, **_: Any
     ) -> schema.ForkSessionResponse:
-        copy = await self._begin(cwd, SessionTarget("fork", session_id), mcp_servers)
+        copy = await self._begin(cwd, mcp_servers, "fork", session_id)
         return schema.ForkSessionResponse(session_id=copy.session.id, **copy.introduce())
 
     async def load_session(
@@ -140,21 +140,17 @@ class Agent:
             if (held.cwd, held.services.editor_servers) == wanted:
                 return held
             await self.close_session(session_id)
-        return await self._begin(cwd, SessionTarget("resume", session_id), servers)
+        return await self._begin(cwd, servers, "resume", session_id)
 
     async def _begin(
-        self, cwd: str, target: SessionTarget | None, servers: Servers
+        self, cwd: str, servers: Servers, how: Literal["fork", "resume"] | None = None, of: str = ""
     ) -> Conversation:
-        cwd = inputs.folder(cwd)
-        opened = await self.open_runtime(cwd, target, inputs.mcp_servers(servers))
+        target = SessionTarget(how, of, is_whole_id=True) if how else None
+        opened = await self.open_runtime(inputs.folder(cwd), target, inputs.mcp_servers(servers))
         conversation, session = Conversation(opened, self.wire), opened.runtime.session
         try:
-            if not (target and target.how == "resume"):
+            if how != "resume":
                 self.wire.hold(session.id)
-            elif target.name != session.id:
-                raise SessionError(
-                    phrase("There is no session '{id}'. Give the whole id.", id=target.name)
-                )
             await conversation.begin()
         except BaseException:
             await conversation.close()

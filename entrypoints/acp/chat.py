@@ -21,11 +21,10 @@ from ama.domain.conversation.entries import Entry
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Text,
-    Thinking,
-    ToolCall,
     ToolResultMessage,
     UserMessage,
 )
+from ama.domain.conversation.past_calls import PastCall, with_past_calls
 from ama.domain.conversation.stream import BlockStart, Delta
 from ama.domain.phrase import phrase
 from ama.domain.resources.prompts import as_typed
@@ -86,40 +85,28 @@ class Chat:
         self._is_in_paragraph = False
 
     def replay(self, branch: Sequence[Entry]) -> None:
-        calls: dict[str, ToolCall] = {}
-        for item in (entry.item for entry in branch):
+        for item in with_past_calls(branch):
             match item:
                 case UserMessage():
-                    self._replay_unfinished(calls)
                     self.begin_turn()
                     for part in item.content:
                         typed = Text(as_typed(part.text)) if isinstance(part, Text) else part
                         self.send(schema.UserMessageChunk(content=content.block(typed)))
                 case AssistantMessage():
-                    self._replay_unfinished(calls)
-                    calls = {} if item.failed else {call.id: call for call in item.tool_calls}
-                    self._replay_reply(item)
-                case ToolResultMessage(call_id, name, result, is_error, details):
-                    arguments = calls.pop(call_id).arguments if call_id in calls else {}
+                    for thought in item.thoughts:
+                        self.send(schema.AgentThoughtChunk(content=content.text(thought)))
+                    if item.text:
+                        self._end_paragraph()
+                        self._say(item.text)
+                case PastCall(arguments, ToolResultMessage(_, name, result, is_error, details)):
                     shown_id = self._start_call(name, arguments)
                     output = ToolOutput(result, is_error, details)
                     self.send(content.call_end(shown_id, output, self._cwd))
-        self._replay_unfinished(calls)
 
     async def approve(self, request: events.PermissionRequest) -> Approval | None:
         """None if the question is dismissed."""
-        answers = {"allow": Approval("allow")}
-        if request.rules_to_offer:
-            answers["allow_session"] = Approval("allow_session")
-            for name, rules in ("wider", request.wider_rules), ("everyday", request.everyday_rules):
-                answers |= {name: Approval("allow_session", rules)} if rules else {}
-            answers["allow_always"] = Approval("allow_always")
-        answers["deny"] = Approval("deny")
-        options = []
-        for name, answer in answers.items():
-            kind, label = _LABELS[answer.decision]
-            label = tr(label, rules=spelled_out(", ".join(answer.rules or request.rules)))
-            options.append(schema.PermissionOption(option_id=name, kind=kind, name=label))
+        answers = _answers(request)
+        options = [_option(name, answer, request) for name, answer in answers.items()]
         # A sub-task's call, or one file of a patch, is shown only when it needs an answer.
         key = (request.context.tool_call_id, request.tool_name)
         running = None if request.context.task else self._running.get(key)
@@ -188,21 +175,6 @@ class Chat:
         self.send(content.call_start(call_id, name, arguments, self._cwd))
         return call_id
 
-    def _replay_unfinished(self, calls: dict[str, ToolCall]) -> None:
-        """A call that a crash left without a result may still have changed something."""
-        for call in calls.values():
-            shown_id = self._start_call(call.name, call.arguments)
-            self.send(schema.ToolCallProgress(tool_call_id=shown_id, status="failed"))
-        calls.clear()
-
-    def _replay_reply(self, reply: AssistantMessage) -> None:
-        for part in reply.content:
-            if isinstance(part, Thinking) and part.thinking and not part.redacted:
-                self.send(schema.AgentThoughtChunk(content=content.text(part.thinking)))
-        if reply.text:
-            self._end_paragraph()
-            self._say(reply.text)
-
     def paragraph(self, markdown: str) -> None:
         self._end_paragraph()
         self._say(f"{translate(markdown)}\n\n")
@@ -216,3 +188,25 @@ class Chat:
     def _say(self, words: str) -> None:
         self._is_in_paragraph = True
         self.send(schema.AgentMessageChunk(content=content.text(words)))
+
+
+def _answers(request: events.PermissionRequest) -> dict[str, Approval]:
+    """By the option's id. An editor has no way to edit a rule, so each rule is an option."""
+    if not request.rules_to_offer:
+        return {"allow": Approval("allow"), "deny": Approval("deny")}
+    wider = {"wider": request.wider_rules, "everyday": request.everyday_rules}
+    return {
+        "allow": Approval("allow"),
+        "allow_session": Approval("allow_session"),
+        **{name: Approval("allow_session", rules) for name, rules in wider.items() if rules},
+        "allow_always": Approval("allow_always"),
+        "deny": Approval("deny"),
+    }
+
+
+def _option(
+    option_id: str, answer: Approval, request: events.PermissionRequest
+) -> schema.PermissionOption:
+    kind, label = _LABELS[answer.decision]
+    rules = spelled_out(", ".join(answer.rules or request.rules))
+    return schema.PermissionOption(option_id=option_id, kind=kind, name=tr(label, rules=rules))

@@ -9,7 +9,7 @@ from acp import schema
 from ama.application.events import PermissionRequest
 from ama.application.ports.tools import ToolOutput
 from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
-from ama.common.calls import subject_of
+from ama.common.calls import previews_of, subject_of
 from ama.common.language import tr, translate
 from ama.common.verdicts import why
 from ama.domain.conversation.messages import Image, Text, file_changes, text_of
@@ -76,16 +76,10 @@ def call_end(call_id: str, output: ToolOutput, cwd: str) -> schema.ToolCallProgr
 
 def to_approve(request: PermissionRequest, cwd: str) -> CallContent:
     """All that the call would do, and why it needs approval."""
-    preview = request.preview
-    lines = [spelled_out(line) for line in preview.lines] if preview else []
     shown: CallContent = []
-    if preview and preview.kind == "diff":
-        shown += _diffs(lines, cwd)
-    elif preview:
-        shown.append(verbatim("\n".join(lines)))
-    if not preview or (preview.kind == "text" and preview.severity == "warn"):
-        given = (spelled_out(f"{name}: {value!r}") for name, value in request.input.items())
-        shown.append(verbatim("\n".join(given)))
+    for preview in previews_of(request):
+        lines = [spelled_out(line) for line in preview.lines]
+        shown += _diffs(lines, cwd) if preview.kind == "diff" else [verbatim("\n".join(lines))]
     reasons = [translate(why(request.verdict))]
     if request.reason == "dangerous" and request.hook_reason:
         reasons.append(request.hook_reason)

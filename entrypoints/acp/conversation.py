@@ -13,7 +13,6 @@ from ama.acp.chat import Chat
 from ama.acp.wire import Wire
 from ama.application import events
 from ama.application.mcp.manage import ManageServers
-from ama.application.ports.resources import Approval
 from ama.application.ports.system import Clock
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt
@@ -78,7 +77,7 @@ class Conversation:
     async def begin(self) -> None:
         self.runtime.subscribe(self._chat.show_event)
         self.runtime.subscribe(self._show_changes, deltas=False)
-        self.runtime.set_approver(self._approve)
+        self.runtime.ask_person(self._chat.approve)
         await self.runtime.begin()
 
     async def close(self) -> None:
@@ -151,13 +150,6 @@ class Conversation:
         if self.session.proposed_plan():
             self._chat.notice(phrase("To carry out this plan, send /approve."))
         return _STOPS.get(result.stop_reason, "end_turn")
-
-    async def _approve(self, request: events.PermissionRequest) -> Approval:
-        """After a no, the model goes on. Dismissing the question ends the turn."""
-        approval = await self._chat.approve(request)
-        if approval is None:
-            await self.session.abort()
-        return approval or Approval("deny")
 
     def _show_changes(self, event: events.Event) -> None:
         send = self._chat.send

@@ -11,7 +11,7 @@ from ama.common.commands.setup import MODES
 from ama.common.commands.switching import about_model, switch_unasked
 from ama.common.language import tr, translate
 from ama.domain.errors import UsageError
-from ama.domain.models.model import Model, ThinkingLevel, supported_levels
+from ama.domain.models.model import Model
 from ama.domain.phrase import phrase
 
 
@@ -31,7 +31,7 @@ def config_options(session: Session, models: Sequence[Model]) -> list[Any]:
         _select("mode", tr("Permission mode"), state.policy.mode, MODES),
         _select("model", tr("Model"), str(session.model.ref), described),
     ]
-    if levels := _levels(session):
+    if levels := dict.fromkeys(state.thinking_levels, ""):
         options.append(_select("thought_level", tr("Thinking level"), state.thinking, levels))
     return options
 
@@ -41,17 +41,12 @@ def set_option(app: App, option_id: str, value: str) -> None:
         app.session.set_permission_mode(named_choice(MODES, value))
     elif option_id == "model":
         switch_unasked(app, model=value)
-    elif option_id == "thought_level" and (levels := _levels(app.session)):
+    elif option_id == "thought_level" and (levels := app.session.state().thinking_levels):
         switch_unasked(app, thinking=named_choice(levels, value))
     else:
         raise UsageError(
             phrase("There is no option '{id}' here. Use one that the session lists.", id=option_id)
         )
-
-
-def _levels(session: Session) -> dict[ThinkingLevel, str]:
-    takes_level = session.model.reasoning and session.state().thinking_control != "none"
-    return dict.fromkeys(supported_levels(session.model) if takes_level else (), "")
 
 
 def _select(

@@ -1,12 +1,10 @@
 """Starts the agent, serves the editor until it goes away, and then ends all that was started."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
-from typing import Any, BinaryIO, cast
+from typing import Any, cast
 
 from acp.agent.router import build_agent_router
 
@@ -14,11 +12,9 @@ from ama.acp.agent import Agent
 from ama.acp.conversation import Opened
 from ama.acp.wire import Wire
 from ama.application.session.options import Extensions, SessionTarget
-from ama.common import exit_codes
 from ama.common.invocation import Invocation
 from ama.common.json_lines import JsonLines
-from ama.common.pipes import Line, read_lines, take_standard_streams, when_reader_leaves
-from ama.common.signals import run_until_signal
+from ama.common.serving import Client, run_server
 from ama.container import Container
 from ama.domain.errors import UsageError
 from ama.domain.mcp.server import McpServer
@@ -33,23 +29,10 @@ def run_acp(invocation: Invocation) -> int:
         raise UsageError(
             phrase("--mode acp takes no prompt, image or session. The editor sends those.")
         )
-    input_fd, output = take_standard_streams()
-
-    async def main() -> int:
-        editor_gone = asyncio.Event()
-        when_reader_leaves(output.fileno(), editor_gone.set)
-        return await serve(invocation, read_lines(input_fd), output, editor_gone)
-
-    try:
-        return run_until_signal(main(), output.fileno())
-    finally:
-        with suppress(OSError):
-            output.close()
+    return run_server(partial(serve, invocation))
 
 
-async def serve(
-    invocation: Invocation, lines: AsyncIterator[Line], output: BinaryIO, editor_gone: asyncio.Event
-) -> int:
+async def serve(invocation: Invocation, editor: Client) -> int:
     log = invocation.startup.warn
 
     def warn(message: str) -> None:
@@ -59,9 +42,9 @@ async def serve(
     invocation = replace(invocation, startup=replace(invocation.startup, warn=warn))
     async with AsyncExitStack() as cleanup:
         container = await cleanup.enter_async_context(invocation.container())
-        writer = JsonLines(container.agent.encode_line(), editor_gone.set, output)
+        writer = JsonLines(container.agent.encode_line(), editor.gone.set, editor.output)
         cleanup.callback(writer.flush)
-        wire = Wire(lines, writer.write, container.shared.secrets().mask)
+        wire = Wire(editor.lines, writer.write, container.shared.secrets().mask)
         agent = Agent(
             wire,
             open_runtime=partial(_open, invocation, container),
@@ -71,17 +54,7 @@ async def serve(
         cleanup.push_async_callback(agent.close_all)
         # The SDK's type asks for every method. `session/fork` is the only unstable one here.
         route = build_agent_router(cast(Any, agent), use_unstable_protocol=True)
-        serving = asyncio.create_task(wire.serve(route))
-        leaving = asyncio.create_task(editor_gone.wait())
-        try:
-            await asyncio.wait([serving, leaving], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            serving.cancel()
-            leaving.cancel()
-            await asyncio.wait([serving])
-        if not serving.cancelled():
-            serving.result()
-    return exit_codes.CLOSED_OUTPUT if editor_gone.is_set() else exit_codes.OK
+        return await editor.serve(wire.serve(route))
 
 
 async def _open(

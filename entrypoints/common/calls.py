@@ -1,10 +1,12 @@
-"""What a tool call is about, in the few words that a face shows for it."""
+"""What a face shows of a tool call: a few words, or all of it when it needs approval."""
 
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from ama.application.events import PermissionRequest
+from ama.domain.permissions.action import Preview
 from ama.domain.text import one_line
 
 _PATCHED_FILE = r"(?m)^\*\*\* \w+ File: (.+)"
@@ -24,3 +26,12 @@ def subject_of(arguments: Mapping[str, Any], cwd: str) -> str:
     if key == "pattern" and arguments.get("path"):
         subject += f" in {arguments['path']}"
     return one_line(subject[:500])
+
+
+def previews_of(request: PermissionRequest) -> list[Preview]:
+    """All that a yes would let through. A mere warning, such as that it will fail, is not that."""
+    previews = [request.preview] if request.preview else []
+    if all(each.kind == "text" and each.severity == "warn" for each in previews):
+        arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
+        return [Preview("text", tuple(arguments.split("\n"))), *previews]
+    return previews

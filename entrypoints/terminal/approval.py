@@ -1,15 +1,14 @@
 """The question that a tool call needs answered, and the rules or words that an answer may carry."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal
 
 from ama.application.events import PermissionRequest
 from ama.application.ports.resources import Approval
+from ama.common.calls import previews_of
 from ama.common.language import tr
 from ama.common.verdicts import why
 from ama.domain.errors import UsageError
-from ama.domain.permissions.action import Preview
 from ama.domain.permissions.wider_rules import ALL_EDITS, require_narrow
 from ama.domain.phrase import phrase
 from ama.terminal.ui import Option, Question
@@ -80,13 +79,7 @@ def _title(request: PermissionRequest) -> str:
 def _body(printer: Printer, request: PermissionRequest) -> list[str]:
     """What the call would do, who makes it, and why it needs approval."""
     is_dangerous = request.reason == "dangerous"
-    arguments = json.dumps(dict(request.input), indent=2, ensure_ascii=False)
-    as_given = Preview("text", tuple(arguments.split("\n")))
-    preview = request.preview or as_given
-    body = preview_rows(printer, preview)
-    if preview.kind == "text" and preview.severity == "warn":
-        # A warning, such as that it will fail, is no view of what a yes would let through.
-        body = preview_rows(printer, as_given) + body
+    body = [row for each in previews_of(request) for row in preview_rows(printer, each)]
     if task := request.context.task:
         asker = tr('The sub-task "{task}" asks for this.', task=task)
         body += printer.wrapped(exact(asker, "dim"), "  ")

@@ -4,11 +4,10 @@ import asyncio
 import shlex
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 
 from rich.text import Text
 
-from ama.application.events import PermissionRequest
-from ama.application.ports.resources import Approval
 from ama.application.session.options import Extensions, SessionTarget
 from ama.common import exit_codes
 from ama.common.invocation import Invocation
@@ -44,12 +43,8 @@ class TerminalStartup:
         self._invocation = replace(
             invocation,
             startup=replace(invocation.startup, warn=self._warn),
-            options=replace(
-                invocation.options,
-                approver=self._approve if ui.is_attended else None,
-                # After a set-up step the host module loads again, and must not find itself there.
-                extensions=Extensions(),
-            ),
+            # After a set-up step the host module loads again, and must not find itself there.
+            options=replace(invocation.options, extensions=Extensions()),
         )
 
     async def run(self, cleanup: AsyncExitStack, *, was_set_up: bool) -> SetupStep | None:
@@ -87,6 +82,7 @@ class TerminalStartup:
             printer.notice(phrase("ama is set up, and uses {model}.", model=app.session.model.ref))
             return None
         if is_attended:
+            runtime.ask_person(partial(approve, printer))
             self._greet(runtime.cwd, services.home)
             loaded, unread = container.project.take_inventory()(app.session.state().resources)
             self._list_files([*loaded, *unread], runtime.cwd, services.home)
@@ -94,13 +90,6 @@ class TerminalStartup:
         if not is_attended:
             self.exit_code = app.exit_code
         return None
-
-    async def _approve(self, request: PermissionRequest) -> Approval:
-        """After a no, the model goes on. Dismissing the question ends the run."""
-        approval = await approve(self._printer, request)
-        if approval is None and self._app:
-            await self._app.session.abort()
-        return approval or Approval("deny")
 
     def _greet(self, cwd: str, home: str) -> None:
         folder = f"~{cwd[len(home) :]}" if f"{cwd}/".startswith(f"{home}/") else cwd

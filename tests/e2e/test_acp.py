@@ -377,6 +377,7 @@ async def test_bad_input_gets_an_error_and_the_process_goes_on(editor, relay, am
         (editor.start(cwd=str(ama.cwd / "gone")), -32602, "no folder"),
         (editor.start("session/load", sessionId="nowhere"), -32002, "no session"),
         (editor.start("session/load", sessionId=known[:-1]), -32002, "whole id"),
+        (editor.start("session/fork", sessionId=known[:-1]), -32002, "whole id"),
         (editor.prompt("hi", sessionId=known), -32002, "is open"),
         (editor.prompt(""), -32602, "empty"),
         (editor.prompt(audio), -32602, "audio"),

@@ -28,7 +28,7 @@ METHODS = {
 PLUMBING = {
     *("begin", "close", "subscribe", "announce", "adopt", "copy", "idle", "set_approver"),
     *("require_idle", "require_model", "usable_model", "can_summarize", "load_images"),
-    *("stats", "cache_fingerprint", "spent", "expect_answer"),
+    *("stats", "cache_fingerprint", "spent", "expect_answer", "ask_person"),
 }
 # They act on a run that is under way, so each face's own tests have them.
 DURING_A_RUN = {"start", "send", "enqueue", "interrupt", "abort", "abort_retry", "clear_queue"}

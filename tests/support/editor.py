@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 
 from ama.application.session.options import SessionOptions
 from ama.common.invocation import Invocation
+from ama.common.serving import Client
 
 RESULTS = {
     "initialize": "InitializeResponse",
@@ -74,7 +75,8 @@ class Editor:
         from ama.acp.serve import serve
 
         editor, invocation = cls(ama.cwd), Invocation(ama.launch(), SessionOptions())
-        serving = asyncio.create_task(serve(invocation, editor._lines(), editor, asyncio.Event()))
+        client = Client(editor._lines(), editor, asyncio.Event())
+        serving = asyncio.create_task(serve(invocation, client))
         try:
             yield editor
         finally:

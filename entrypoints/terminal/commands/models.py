@@ -6,7 +6,7 @@ from ama.application.cache.view import SwitchPrice
 from ama.common.commands.app import one_of
 from ama.common.commands.switching import about_model, switch_warning
 from ama.domain.errors import UsageError
-from ama.domain.models.model import Model, supported_levels
+from ama.domain.models.model import Model
 from ama.domain.phrase import phrase
 from ama.terminal.app import TerminalApp
 from ama.terminal.ui import Option, Question
@@ -18,7 +18,7 @@ def references(app: TerminalApp, typed: str) -> Iterable[str]:
 
 
 def levels(app: TerminalApp, typed: str) -> Iterable[str]:
-    return supported_levels(app.session.model)
+    return app.session.state().thinking_levels
 
 
 async def model(app: TerminalApp, typed: str) -> None:
@@ -57,7 +57,7 @@ async def thinking(app: TerminalApp, typed: str) -> None:
                 model=session.model.ref,
             )
         )
-    offered = dict.fromkeys(supported_levels(session.model), "")
+    offered = dict.fromkeys(session.state().thinking_levels, "")
     level = await one_of(app.ui, phrase("Thinking level"), offered, typed, session.state().thinking)
     if level is None:
         return

@@ -10,12 +10,11 @@ from ama.domain.conversation.entries import BranchSummary, Compaction, CustomMes
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Image,
-    Thinking,
-    ToolCall,
     ToolResultMessage,
     UserMessage,
     text_of,
 )
+from ama.domain.conversation.past_calls import PastCall, with_past_calls
 from ama.domain.phrase import phrase, plural
 from ama.domain.resources.prompts import as_typed
 from ama.domain.units import tokens
@@ -129,16 +128,13 @@ class Scrollback:
                     "{count} earlier entries are not shown. /export has them all.", count=skipped
                 )
             )
-        calls: dict[str, ToolCall] = {}
-        for item in (entry.item for entry in branch[-_REPLAYED_ENTRIES:]):
+        for item in with_past_calls(branch[-_REPLAYED_ENTRIES:]):
             match item:
                 case UserMessage():
                     self.prompt(item)
                 case AssistantMessage():
-                    calls = {call.id: call for call in item.tool_calls}
                     self._replay_reply(item)
-                case ToolResultMessage(call_id, name, content, is_error, details):
-                    arguments = calls[call_id].arguments if call_id in calls else {}
+                case PastCall(arguments, ToolResultMessage(_, name, content, is_error, details)):
                     subject = subject_of(arguments, self._cwd)
                     self.call(FinishedCall(name, subject, text_of(content), is_error, details))
                 case Compaction():
@@ -155,10 +151,9 @@ class Scrollback:
                     self._printer.notice(text_of(item.content)[:_MAX_PROMPT_CHARS])
 
     def _replay_reply(self, reply: AssistantMessage) -> None:
-        for block in reply.content:
-            if isinstance(block, Thinking):
-                self.stream("" if block.redacted else block.thinking, thinking=True)
-                self.end_text()
+        for thought in reply.thoughts:
+            self.stream(thought, thinking=True)
+            self.end_text()
         if reply.text:
             self.stream(reply.text, thinking=False)
         self.end_text()

@@ -10,6 +10,7 @@ from acp import schema
 
 from ama.acp import inputs, options
 from ama.acp.chat import Chat
+from ama.acp.questions import Questions
 from ama.acp.wire import Wire
 from ama.application import events
 from ama.application.mcp.manage import ManageServers
@@ -68,7 +69,8 @@ class Conversation:
         self.trust = opened.trust
         self.services = opened
         chat = Chat(wire, self.session.id, self.cwd, cache_notices=opened.shows_cache_notices)
-        self.printer = self.ui = self._chat = chat
+        self.printer = self._chat = chat
+        self.ui = Questions(wire, chat)
         self._warnings = list(opened.warnings)
         if self.trust.needs_answer:
             self._warnings.append(_TRUST_QUESTION)
@@ -77,7 +79,7 @@ class Conversation:
     async def begin(self) -> None:
         self.runtime.subscribe(self._chat.show_event)
         self.runtime.subscribe(self._show_changes, deltas=False)
-        self.runtime.ask_person(self._chat.approve)
+        self.runtime.ask_person(self.ui.approve)
         await self.runtime.begin()
 
     async def close(self) -> None:

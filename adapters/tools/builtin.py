@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Self, assert_never
 
 from ama.adapters.tools import specs
+from ama.adapters.tools.arguments import ValueArguments
 from ama.adapters.tools.workspace import Workspace
 from ama.application.ports.tools import (
     FileChange,
@@ -20,7 +21,6 @@ from ama.application.ports.tools import (
 )
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ToolError
-from ama.domain.tool_arguments import parse_arguments, schema_of
 
 
 class LocalTools:
@@ -79,14 +79,15 @@ class _BuiltinTool:
     """Checks a call's arguments, and turns the system's errors into ones for the model."""
 
     def __init__(self, name: str, workspace: Workspace) -> None:
-        self._kind, self.access, description = specs.BUILT_IN[name]
+        kind, self.access, description = specs.BUILT_IN[name]
+        self._arguments = ValueArguments(kind)
         description = description.replace("{timeout_ms}", str(workspace.settings.bash_timeout_ms))
-        self.spec = ToolSpec(name, description, schema_of(self._kind))
+        self.spec = ToolSpec(name, description, self._arguments.schema)
         self._workspace = workspace
 
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
         with _as_tool_error():
-            planned = _plan(parse_arguments(self._kind, arguments), self._workspace)
+            planned = _plan(self._arguments.parse(arguments), self._workspace)
 
         async def run(context: ToolContext) -> ToolOutput:
             with _as_tool_error():

@@ -6,7 +6,7 @@ from typing import Any
 
 from ama.application.events import Event, MessageEnd, TurnEnd
 from ama.application.loop.run_prompt import RunPrompt
-from ama.application.ports.tools import AnswerType, PlannedCall, ToolContext, ToolOutput
+from ama.application.ports.tools import ArgumentType, PlannedCall, ToolContext, ToolOutput
 from ama.application.session.inbox import Prompt
 from ama.domain.conversation.draft import parse_arguments
 from ama.domain.conversation.messages import AssistantMessage, Text, ToolSpec, UserMessage
@@ -24,7 +24,7 @@ class CollectAnswer:
 
     access: Access = "read"
 
-    def __init__(self, kind: AnswerType, run: RunPrompt, retries: int) -> None:
+    def __init__(self, kind: ArgumentType[Any], run: RunPrompt, retries: int) -> None:
         self.spec = ToolSpec(ANSWER_TOOL, _DESCRIPTION, kind.schema)
         self.value: Any = None
         self.problem: str | None = phrase(

@@ -1,13 +1,15 @@
 """Ports for tools: what one is, where they come from, and the images that they return."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 from ama.domain.conversation.messages import Content, Image, ToolSpec
 from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
 from ama.domain.value import value
+
+T_co = TypeVar("T_co", covariant=True)
 
 
 @value
@@ -204,13 +206,19 @@ class MakeTool(Protocol):
         """Raises UsageError for a function that a model could not call."""
 
 
-class AnswerType(Protocol):
+class ArgumentType(Protocol[T_co]):
+    """A Python type as the arguments of a tool."""
+
     @property
     def schema(self) -> Mapping[str, Any]:
         """The JSON Schema of an object."""
 
-    def parse(self, arguments: Mapping[str, Any]) -> Any:
+    def parse(self, arguments: Mapping[str, Any]) -> T_co:
         """Raises ToolError, saying what does not fit."""
+
+
+class MakeArgumentType(Protocol):
+    def __call__(self, kind: type[T_co], /) -> ArgumentType[T_co]: ...
 
 
 class ImageLoader(Protocol):

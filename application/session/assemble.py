@@ -24,7 +24,7 @@ from ama.application.ports.models import ModelCompleter, ModelResolver
 from ama.application.ports.resources import Grants, HookRunner, InstructionFiles, ResourceFiles
 from ama.application.ports.sessions import RetentionStore, SessionLog, SessionStore, StoredSession
 from ama.application.ports.system import Clock, Machine, now_ms
-from ama.application.ports.tools import BuiltinTools, Tool
+from ama.application.ports.tools import BuiltinTools, MakeArgumentType, Tool
 from ama.application.session.branches import Branches
 from ama.application.session.event_bus import EventBus
 from ama.application.session.inbox import Inbox
@@ -112,6 +112,7 @@ class AssembleSession:
     instruction_files: InstructionFiles
     builtin_tools: OpenBuiltinTools
     mcp_tools: OpenMcpTools
+    argument_type: MakeArgumentType
     resource_files: ResourceFiles
     is_trusted: Callable[[], bool]
     run_hook: HookRunner
@@ -163,6 +164,7 @@ class AssembleSession:
             lambda: parts,
             lambda model: self._child(parts, spec, shared, model),
             self.settings.task.models,
+            self.argument_type,
         )
         parts: SessionParts = self._build(spec, shared, bus, task, describe)
         hooks.require_effective_guards(parts.toolbox.known)
@@ -186,7 +188,7 @@ class AssembleSession:
             child_spec,
             replace(shared, hooks=hooks, tools=shared.tools.for_subtask()),
             EventBus(self.word),
-            TaskTool(lambda: parent, None, self.settings.task.models),
+            TaskTool(lambda: parent, None, self.settings.task.models, self.argument_type),
             lambda: parent.transcript.context.instructions.current,
             parent.bus,
         )
@@ -320,7 +322,7 @@ class AssembleSession:
             return None
         from ama.application.tools.codemode import CodemodeTool
 
-        return CodemodeTool(run_script, run_tools, tools, self.clock)
+        return CodemodeTool(run_script, run_tools, tools, self.clock, self.argument_type)
 
     def _turn(
         self,

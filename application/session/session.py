@@ -20,7 +20,7 @@ from ama.application.loop.briefing import PLAN_APPROVED
 from ama.application.loop.collect_answer import ANSWER_TOOL, CollectAnswer
 from ama.application.loop.run_prompt import RunResult
 from ama.application.ports.resources import Approver
-from ama.application.ports.tools import AnswerType, JobState, ToolSource
+from ama.application.ports.tools import ArgumentType, JobState, ToolSource
 from ama.application.session.inbox import Prompt, Queue, QueueMode
 from ama.application.session.parts import SessionParts
 from ama.application.session.run_shell import ShellResult
@@ -177,7 +177,7 @@ class Session:
         """Run it, with every steer and follow-up. Cancelling the caller aborts the run."""
         return await self._work.follow(self.start(prompt))
 
-    def expect_answer(self, kind: AnswerType | None, retries: int) -> CollectAnswer | None:
+    def expect_answer(self, kind: ArgumentType[Any] | None, retries: int) -> CollectAnswer | None:
         """Have the next prompts end with an answer of this type, or with None, in plain text."""
         self.require_idle()
         tools = self._parts.options.extensions.tools

@@ -1,22 +1,27 @@
 """The `codemode` tool: a script that calls the other tools, and reports only what matters."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ama.application.ports.system import Clock
-from ama.application.ports.tools import BuiltinTools, PlannedCall, ToolContext, ToolOutput
+from ama.application.ports.tools import (
+    BuiltinTools,
+    MakeArgumentType,
+    PlannedCall,
+    ToolContext,
+    ToolOutput,
+)
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Access, Action, Preview
-from ama.domain.tool_arguments import parse_arguments
+from ama.domain.value import value
 
 if TYPE_CHECKING:
     from ama.application.loop.run_tools import RunTools
     from ama.application.ports.scripts import ScriptRunner
 
-_SPEC = ToolSpec(
-    "codemode",
+_DESCRIPTION = (
     "Run a Python script in which each of your other tools is an async function: "
     "text = await read(path='a.py'); "
     "rows = json.loads(await mcp(call='server/tool', arguments={...})). "
@@ -24,12 +29,11 @@ _SPEC = ToolSpec(
     "results. A tool returns text (read: the whole file; bash: {output, exitCode}) or raises. "
     "asyncio.gather runs calls at once. A subset of Python: no open, os or network; no "
     "return_exceptions, Semaphore, yield, del or methods as values. json, re, math, "
-    "collections, itertools, datetime and csv work. Variables do not outlive the script.",
-    {"type": "object", "properties": {"script": {"type": "string"}}, "required": ["script"]},
+    "collections, itertools, datetime and csv work. Variables do not outlive the script."
 )
 
 
-@dataclass(eq=False, repr=False)
+@value
 class _Arguments:
     script: str
 
@@ -42,12 +46,16 @@ class CodemodeTool:
     run_tools: Callable[[], "RunTools"]
     built_in: BuiltinTools
     clock: Clock
-    spec: ToolSpec = field(default_factory=lambda: _SPEC)
+    argument_type: MakeArgumentType
     access: Access = "execute"
     """It may change anything, so no other call of the reply runs beside it."""
 
+    def __post_init__(self) -> None:
+        self._arguments = self.argument_type(_Arguments)
+        self.spec = ToolSpec("codemode", _DESCRIPTION, self._arguments.schema)
+
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
-        script = parse_arguments(_Arguments, arguments).script
+        script = self._arguments.parse(arguments).script
         if not script.strip():
             raise ToolError("script is empty.")
 

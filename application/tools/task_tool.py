@@ -14,7 +14,7 @@ from ama.application.events import (
     ToolExecutionStart,
 )
 from ama.application.notices import setback_notice
-from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
+from ama.application.ports.tools import MakeArgumentType, PlannedCall, ToolContext, ToolOutput
 from ama.application.session.inbox import Prompt
 from ama.application.session.parts import SessionParts
 from ama.application.session.session import Session
@@ -27,7 +27,6 @@ from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
 from ama.domain.phrase import phrase
-from ama.domain.tool_arguments import parse_arguments, schema_of
 from ama.domain.value import value
 
 MAX_AT_ONCE = 4
@@ -43,8 +42,7 @@ class _Arguments:
     model: str = ""
 
 
-def _spec(models: Sequence[str]) -> ToolSpec:
-    parameters = schema_of(_Arguments)
+def _spec(parameters: Mapping[str, Any], models: Sequence[str]) -> ToolSpec:
     choices = f", or one of: {', '.join(models)}" if models else ""
     model = f"Omit to use yours{choices}. Any other needs the user's approval"
     parameters["properties"]["model"]["description"] = model
@@ -65,18 +63,19 @@ class TaskTool:
     """None inside a sub-task, where the tool is listed but refused."""
     models: Sequence[str]
     """Those that run without approval, besides the session's own."""
-    spec: ToolSpec = field(init=False)
+    argument_type: MakeArgumentType
     access: Access = "read"
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
 
     def __post_init__(self) -> None:
-        self.spec = _spec(self.models)
+        self._arguments = self.argument_type(_Arguments)
+        self.spec = _spec(self._arguments.schema, self.models)
 
     def plan(self, arguments: Mapping[str, Any]) -> PlannedCall:
         open_child = self.open_child
         if open_child is None:
             raise ToolError("A sub-task cannot start another. Do the work yourself.")
-        given, choice = parse_arguments(_Arguments, arguments), self.parent().choice
+        given, choice = self._arguments.parse(arguments), self.parent().choice
         if not (prompt := given.prompt).strip():
             raise ToolError("prompt is empty. Say what the sub-agent should do.")
         model = choice.resolve(given.model) if given.model else None

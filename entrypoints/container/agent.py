@@ -6,6 +6,7 @@ from dependency_injector.providers import DependenciesContainer, Factory, Object
 from ama.adapters.machine import LocalMachine
 from ama.adapters.sessions.codec import to_json_line
 from ama.adapters.sessions.store import FileSessionStore, UnsavedSessionStore
+from ama.adapters.tools.arguments import ValueArguments
 from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.ports.sessions import RetentionStore
 from ama.application.session.assemble import AssembleSession
@@ -55,6 +56,7 @@ class Agent(containers.DeclarativeContainer):
         instruction_files=project.instruction_files,
         builtin_tools=tools.builtin_tools.provider,
         mcp_tools=tools.mcp_tools,
+        argument_type=Object(ValueArguments),
         resource_files=project.resource_files,
         is_trusted=project.trust,
         run_hook=project.run_hook,

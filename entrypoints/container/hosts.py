@@ -9,7 +9,7 @@ from ama.adapters.hosts.module import load_host
 from ama.adapters.hosts.threads import run_in_thread
 from ama.application.bare_call import BareCall
 from ama.application.host import Host
-from ama.application.ports.tools import AnswerType, Tool
+from ama.application.ports.tools import ArgumentType, Tool
 
 
 def _function_tool(
@@ -20,7 +20,7 @@ def _function_tool(
     return FunctionTool(function, name, description, needs_approval)
 
 
-def _answer_type(kind: Any) -> AnswerType:
+def _answer_type(kind: Any) -> ArgumentType[Any]:
     from ama.adapters.hosts.parameters import PydanticAnswerType
 
     return PydanticAnswerType(kind)

@@ -12,7 +12,7 @@ from ama.application.events import CompactionResult, Event, Listener, MessageEnd
 from ama.application.host import require_plain_function
 from ama.application.notices import announcement
 from ama.application.ports.system import Warn
-from ama.application.ports.tools import AnswerType, JobState
+from ama.application.ports.tools import ArgumentType, JobState
 from ama.application.runtime import Runtime
 from ama.application.session import session as core
 from ama.application.session.inbox import Prompt, Queue
@@ -39,7 +39,7 @@ T = TypeVar("T")
 class SessionDeps:
     """What a session and its forks need besides a runtime."""
 
-    answer_type: Callable[[Any], AnswerType]
+    answer_type: Callable[[Any], ArgumentType[Any]]
     output_retries: int
     warn: Warn
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ama.adapters.tools.arguments import ValueArguments
 from ama.adapters.tools.workspace import JobTable
 from ama.adapters.wire.retrier import TenacityRetrier
 from ama.application.call_model import CallModel
@@ -182,6 +183,7 @@ class World:
             instruction_files=self,
             builtin_tools=lambda session_id, is_saved: FakeTools(self.tools),
             mcp_tools=lambda options, tools, session: None,
+            argument_type=ValueArguments,
             resource_files=self,
             is_trusted=lambda: False,
             run_hook=self._run_hook,

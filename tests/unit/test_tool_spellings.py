@@ -1,12 +1,12 @@
 import pytest
 
+from ama.adapters.tools.arguments import ValueArguments
 from ama.adapters.tools.specs import BUILT_IN
 from ama.domain.conversation.messages import ToolCall, ToolSpec
 from ama.domain.errors import ToolError
-from ama.domain.tool_arguments import parse_arguments, schema_of
 from ama.domain.tool_spellings import respelled
 
-SPECS = [ToolSpec(name, "", schema_of(kind)) for name, (kind, _, _) in BUILT_IN.items()]
+SPECS = [ToolSpec(name, "", ValueArguments(kind).schema) for name, (kind, _, _) in BUILT_IN.items()]
 EDIT = {"path": "a", "edits": [{"oldText": "x", "newText": "y"}]}
 PAIR = {"old_string": "x", "new_string": "y"}
 PATCH = "*** Begin Patch\n*** Delete File: {}\n*** End Patch"
@@ -19,7 +19,7 @@ def understood(name, arguments, specs=SPECS):
 
 def checked(name, arguments):
     name, arguments = understood(name, arguments)
-    parse_arguments(BUILT_IN[name][0], arguments)
+    ValueArguments(BUILT_IN[name][0]).parse(arguments)
     return name, arguments
 
 

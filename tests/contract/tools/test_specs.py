@@ -38,8 +38,14 @@ def test_specs_and_policy_load_no_library():
 @pytest.mark.parametrize(
     ("tool", "arguments", "cause"),
     [
-        ("read", {}, "path"),
-        ("read", {"path": "a", "offset": "x"}, "offset"),
+        ("read", {}, "path is missing"),
+        ("read", {"path": 1}, "path must be text"),
+        ("read", {"path": "a", "offset": "x"}, "offset must be a whole number from 0"),
+        ("read", {"path": "a", "offset": True}, "offset must be a whole number from 0"),
+        ("read", {"path": "a", "limit": -1}, "limit must be a whole number from 0"),
+        ("grep", {"pattern": "a", "literal": 2}, "literal must be true or false"),
+        ("edit", {"path": "a", "edits": []}, "edits must be a list of one or more objects"),
+        ("edit", {"path": "a", "edits": [{"oldText": "a"}]}, "newText is missing"),
         ("read", {"path": "a\0"}, "NUL"),
         ("edit", {"path": "a", "edits": "[broken"}, "edits"),
         ("bash", {"command": " "}, "command"),

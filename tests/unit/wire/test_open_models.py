@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from ama.adapters.tools.arguments import ValueArguments
 from ama.adapters.tools.specs import Edit
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.models.failure import CallFailed
-from ama.domain.tool_arguments import parse_arguments
 from ama.domain.tool_spellings import tool_meant
 from tests.support.relay import CHAT
 from tests.support.wire import READ, a_model, a_request, body_of, decode, sse, user
@@ -107,7 +107,9 @@ def test_arguments_that_were_encoded_twice_are_read():
 
 
 def test_edits_may_come_as_text_with_raw_newlines():
-    edit = parse_arguments(Edit, {"path": "a", "edits": '[{"oldText":"a\nb","newText":"\tc"}]'})
+    edit = ValueArguments(Edit).parse(
+        {"path": "a", "edits": '[{"oldText":"a\nb","newText":"\tc"}]'}
+    )
     assert [(each.old_text, each.new_text) for each in edit.edits] == [("a\nb", "\tc")]
 
 

@@ -3,11 +3,14 @@
 `TypeAdapter` does the same, but importing `pydantic` would slow every start.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import MISSING, fields
+from functools import cache
+from os import PathLike
 from types import NoneType, UnionType
-from typing import Any, ClassVar, Literal, Union, get_args, get_origin
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, is_typeddict
 
+from pydantic_core import SchemaValidator
 from pydantic_core import core_schema as core
 from pydantic_core.core_schema import CoreSchema
 
@@ -66,3 +69,33 @@ class SchemaBuilder:
         arguments = core.dataclass_args_schema(kind.__name__, members)
         names = [member["name"] for member in members]
         return core.dataclass_schema(kind, arguments, names, slots=hasattr(kind, "__slots__"))
+
+
+class _ObjectBuilder(SchemaBuilder):
+    """Checks Python objects, as a caller passes them. It looks into no mapping or record."""
+
+    scalars: ClassVar = {
+        **SchemaBuilder.scalars,
+        str: core.is_instance_schema(str),
+        float: core.is_instance_schema((int, float)),
+    }
+
+    def build(self, hint: Any) -> CoreSchema:
+        origin = get_origin(hint)
+        return (
+            self.record(origin) if origin in (Callable, Mapping, PathLike) else super().build(hint)
+        )
+
+    def sequence(self, item: Any) -> CoreSchema:
+        # A set will do, but not an iterator, which the check would use up.
+        return core.chain_schema([self.record(Collection), core.list_schema(self.build(item))])
+
+    def record(self, kind: Any) -> CoreSchema:
+        is_class = isinstance(kind, type) and not is_typeddict(kind)
+        return core.is_instance_schema(kind) if is_class else core.any_schema()
+
+
+@cache
+def type_test(hint: Any) -> Callable[[object], bool]:
+    """A function that tells whether an object is of this type."""
+    return SchemaValidator(_ObjectBuilder().build(hint)).isinstance_python

@@ -41,3 +41,10 @@ class StartupOptions:
     def notify(self, notice: Notice) -> None:
         """Warn with the words for this notice."""
         self.warn(word(notice))
+
+
+def has_type(given: object, hint: Any) -> bool:
+    """For the SDK, which checks its arguments before it has a container."""
+    from ama.adapters.hints import type_test
+
+    return type_test(hint)(given)

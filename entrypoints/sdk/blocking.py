@@ -1,14 +1,14 @@
 """The one synchronous entry."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, Unpack, overload
 
 from ama.domain.errors import reporting_os_errors
 from ama.sdk.client import Client
-from ama.sdk.options import Picture, RunOptions
+from ama.sdk.options import Pictures, RunOptions
 from ama.sdk.results import Result
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ T = TypeVar("T")
 def run(
     prompt: str,
     *,
-    images: Sequence[Picture] = (),
+    images: Pictures = (),
     config: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Result[str]: ...
@@ -27,7 +27,7 @@ def run(
     prompt: str,
     *,
     output_type: type[T],
-    images: Sequence[Picture] = (),
+    images: Pictures = (),
     config: Mapping[str, Any] | None = None,
     **options: Unpack[RunOptions],
 ) -> Result[T]: ...

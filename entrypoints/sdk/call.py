@@ -10,7 +10,7 @@ from ama.domain.models.request import PayloadEditor
 from ama.domain.phrase import phrase
 from ama.domain.text import well_formed
 from ama.domain.usage import Usage
-from ama.sdk.options import CallOptions, Conversation, check, check_options
+from ama.sdk.options import CallOptions, Conversation
 from ama.sdk.results import CutOff, Reply
 
 _CUT_OFF = {
@@ -27,9 +27,6 @@ async def call(
     options: CallOptions,
     emit: Emit | None,
 ) -> Reply:
-    check_options(options, CallOptions)
-    if not isinstance(prompt, str):
-        check(messages=prompt)
     model = await bare_call.model(options.get("model"))
     system, messages = _split(prompt, model)
     request = BareRequest(

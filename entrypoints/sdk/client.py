@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, Unpack, get_args, overload
 
 from ama.application.bare_call import Emit
 from ama.application.events import Decision, PermissionRequest
@@ -18,21 +18,23 @@ from ama.common.language import Language, choose_language, translate
 from ama.common.libraries import load_lean_for_sdk
 from ama.container import Container
 from ama.container.language import language_settings
-from ama.container.startup import StartupOptions
+from ama.container.startup import StartupOptions, has_type
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.errors import reporting_os_errors
 from ama.domain.notice import Notice
+from ama.domain.phrase import phrase
 from ama.domain.settings import Limits
 from ama.sdk.call import call
 from ama.sdk.options import (
     Approve,
     CallOptions,
+    Checker,
     Conversation,
+    Folder,
     Path,
-    Picture,
+    Pictures,
     RunOptions,
-    check_given,
-    check_options,
+    Wanted,
 )
 from ama.sdk.results import Reply, Result
 from ama.sdk.session import Session, SessionDeps, opened
@@ -43,6 +45,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 OUTPUT_RETRIES = 2
+_HttpClient = Annotated[
+    "httpx.AsyncClient", Wanted(phrase("an httpx.AsyncClient"), lambda c: hasattr(c, "aclose"))
+]
+_check = Checker(has_type)
 
 
 class Client(Host):
@@ -59,14 +65,15 @@ class Client(Host):
         self,
         *,
         config: Mapping[str, Any] | None = None,
-        http_client: "httpx.AsyncClient | None" = None,
+        http_client: _HttpClient | None = None,
         profile: Path | None = None,
-        cwd: Path | None = None,
+        cwd: Folder | None = None,
         env: Mapping[str, str] | None = None,
         on_warning: Callable[[str], None] = StartupOptions.warn,
-        language: Language | Literal["auto"] | None = None,
+        language: Literal["auto", Language] | None = None,
     ) -> None:
-        check_given(
+        _check(
+            Client.__init__,
             http_client=http_client,
             profile=profile,
             cwd=cwd,
@@ -125,7 +132,7 @@ class Client(Host):
 
     @overload
     async def run(
-        self, prompt: str, *, images: Sequence[Picture] = (), **options: Unpack[RunOptions]
+        self, prompt: str, *, images: Pictures = (), **options: Unpack[RunOptions]
     ) -> Result[str]: ...
     @overload
     async def run(
@@ -133,7 +140,7 @@ class Client(Host):
         prompt: str,
         *,
         output_type: type[T],
-        images: Sequence[Picture] = (),
+        images: Pictures = (),
         **options: Unpack[RunOptions],
     ) -> Result[T]: ...
     async def run(
@@ -141,7 +148,7 @@ class Client(Host):
         prompt: str,
         *,
         output_type: Any = None,
-        images: Sequence[Picture] = (),
+        images: Pictures = (),
         **options: Unpack[RunOptions],
     ) -> Result[Any]:
         """One prompt in a session of its own."""
@@ -151,7 +158,7 @@ class Client(Host):
     @asynccontextmanager
     async def session(self, **options: Unpack[RunOptions]) -> AsyncIterator[Session]:
         """A conversation with the agent, which runs its tools and keeps its cache."""
-        check_options(options, RunOptions)
+        _check.options(RunOptions, options)
         with reporting_os_errors():
             await self._load_host()
             runtime = await self._open_runtime(options)
@@ -160,11 +167,14 @@ class Client(Host):
             answer_type=self._container.hosts.answer_type,
             output_retries=OUTPUT_RETRIES if retries is None else retries,
             warn=self._container.startup.warn,
+            check=_check,
         )
         async with opened(runtime, deps) as session:
             yield session
 
     async def _call(self, prompt: Conversation, options: CallOptions, emit: Emit | None) -> Reply:
+        _check.options(CallOptions, options)
+        _check(Client.complete, prompt=prompt)
         with reporting_os_errors():
             await self._load_host()
             bare_call, editors = self._container.hosts.bare_call(), self._extensions.payload_editors

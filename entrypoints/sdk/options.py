@@ -1,22 +1,38 @@
 """The keyword arguments that several methods share, and their checks."""
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from os import PathLike
 from os.path import isdir
-from typing import Any, Literal, TypedDict, cast, get_args
+from types import NoneType
+from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin
 
 from ama.application.events import Decision, PermissionRequest
 from ama.application.ports.resources import Approval
-from ama.common.language import Language
 from ama.domain.conversation.messages import Message
 from ama.domain.errors import UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.phrase import phrase, with_commas
-from ama.domain.settings import PermissionMode, ServiceTier, WarmingMode
+from ama.domain.settings import PermissionMode, ServiceTier
 from ama.domain.value import value
 
-Path = str | PathLike[str]
-Picture = Path | bytes
+
+@value
+class Wanted:
+    """Annotates a type with its words in an error, and with a test that the type cannot express."""
+
+    words: str
+    holds: Callable[[Any], bool] = lambda _: True
+
+
+def _whole(least: int) -> Wanted:
+    return Wanted(phrase("a whole number from {least}", least=least), lambda n: n >= least)
+
+
+_Path = str | PathLike[str]
+Path = Annotated[_Path, Wanted(phrase("text or a path"))]
+Folder = Annotated[_Path, Wanted(phrase("a folder that exists"), isdir)]
+Pictures = Annotated[Sequence[_Path | bytes], Wanted(phrase("a list of paths or bytes"))]
+ModelName = Annotated[str, Wanted(phrase("text, such as 'provider/model'"))]
 _Answer = bool | Decision | Approval
 Approve = Callable[[PermissionRequest], _Answer | Awaitable[_Answer]]
 
@@ -26,23 +42,28 @@ class ChatMessage(TypedDict):
     content: str
 
 
-Conversation = str | Sequence[ChatMessage | Message]
+Conversation = Annotated[
+    str | Sequence[ChatMessage | Message], Wanted(phrase("text, or a list of messages"))
+]
 
 
 class _Shared(TypedDict, total=False):
-    model: str | None
+    model: ModelName | None
     """`provider/model[@channel]`. Left out: the default model."""
     system: str | None
     thinking: ThinkingLevel | None
     service_tier: ServiceTier | None
-    tools: Sequence[Callable[..., Any]]
+    tools: Annotated[
+        Sequence[Callable[..., Any]],
+        Wanted(phrase("a list of functions (ama's own tools go in builtin_tools)")),
+    ]
 
 
 class CallOptions(_Shared, total=False):
     """The options of a bare call, which offers its `tools` and runs none of them."""
 
-    images: Sequence[Picture]
-    max_tokens: int | None
+    images: Pictures
+    max_tokens: Annotated[int, _whole(1)] | None
     cache_key: str | None
     """Calls that share one are routed to the same cache, where the vendor does that."""
 
@@ -50,85 +71,25 @@ class CallOptions(_Shared, total=False):
 class RunOptions(_Shared, total=False):
     """The options of a session."""
 
-    builtin_tools: bool | Sequence[str]
+    builtin_tools: Annotated[bool | Sequence[str], Wanted(phrase("True, or a list of names"))]
     """True for those of the config, or some by name."""
-    mcp_servers: Mapping[str, Mapping[str, Any]]
+    mcp_servers: Annotated[
+        Mapping[str, Mapping[str, Any]], Wanted(phrase("a mapping from names to settings"))
+    ]
     """By name, as under `mcpServers` in mcp.json. No `${VAR}` is expanded."""
     coding_agent: bool
     """Use the prompt of the `ama` command, with the working folder and its AGENTS.md."""
     approve: Approve | None
     permission_mode: PermissionMode | None
-    max_turns: int | None
-    max_cost: float | None
+    max_turns: Annotated[int, _whole(1)] | None
+    max_cost: Annotated[float, Wanted(phrase("dollars above 0"), lambda n: n > 0)] | None
     """US dollars."""
-    output_retries: int
+    output_retries: Annotated[int, _whole(0)]
     save: bool
     resume: Path | None
     """A saved session's path or id."""
 
 
-@value
-class _Rule:
-    wanted: str
-    holds: Callable[[Any], object]
-
-
-def _kind(wanted: str, kinds: Any) -> _Rule:
-    return _Rule(wanted, lambda value: isinstance(value, kinds))
-
-
-def _one_of(choices: Any) -> _Rule:
-    return _Rule(
-        phrase("one of {choices}", choices=with_commas(get_args(choices))),
-        get_args(choices).__contains__,
-    )
-
-
-def _whole(least: int) -> _Rule:
-    return _Rule(
-        phrase("a whole number from {least}", least=least), lambda n: type(n) is int and n >= least
-    )
-
-
-def _is_list(value: object, kinds: Any) -> bool:
-    is_collection = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
-    return is_collection and all(isinstance(each, kinds) for each in cast(Collection[Any], value))
-
-
-_TEXT, _FLAG = _kind(phrase("text"), str), _kind(phrase("True or False"), bool)
-_RULES = {
-    **dict.fromkeys(
-        ("prompt", "system", "cache_key", "focus", "entry_id", "command", "name", "confirm"), _TEXT
-    ),
-    **dict.fromkeys(("coding_agent", "save", "summarize", "tell_model"), _FLAG),
-    **dict.fromkeys(("max_turns", "max_tokens"), _whole(1)),
-    **dict.fromkeys(("approve", "on_warning"), _kind(phrase("a function"), Callable)),
-    **dict.fromkeys(("resume", "profile"), _kind(phrase("text or a path"), str | PathLike)),
-    "model": _kind(phrase("text, such as 'provider/model'"), str),
-    "language": _one_of(Literal["auto", Language]),
-    "thinking": _one_of(ThinkingLevel),
-    "service_tier": _one_of(ServiceTier),
-    "permission_mode": _one_of(PermissionMode),
-    "warming": _one_of(WarmingMode),
-    "output_retries": _whole(0),
-    "max_cost": _Rule(phrase("dollars above 0"), lambda n: isinstance(n, int | float) and n > 0),
-    "messages": _Rule(phrase("text, or a list of messages"), lambda m: _is_list(m, object)),
-    "images": _Rule(
-        phrase("a list of paths or bytes"), lambda v: _is_list(v, str | PathLike | bytes)
-    ),
-    "tools": _Rule(
-        phrase("a list of functions (ama's own tools go in builtin_tools)"),
-        lambda v: _is_list(v, Callable),
-    ),
-    "builtin_tools": _Rule(
-        phrase("True, or a list of names"), lambda v: isinstance(v, bool) or _is_list(v, str)
-    ),
-    "mcp_servers": _kind(phrase("a mapping from names to settings"), Mapping),
-    "cwd": _Rule(
-        phrase("a folder that exists"), lambda v: isinstance(v, str | PathLike) and isdir(v)
-    ),
-    "http_client": _Rule(phrase("an httpx.AsyncClient"), lambda client: hasattr(client, "aclose")),
-}
 _ELSEWHERE = {
     **dict.fromkeys(
         ("output_type", "images"), phrase("Give it to run(), or to a session's prompt().")
@@ -141,32 +102,48 @@ _ELSEWHERE = {
 }
 
 
-def check(**values: object) -> None:
-    """Check arguments by name, so that a wrong type is reported here and not inside a run."""
-    for name, given in values.items():
-        if not (rule := _RULES[name]).holds(given):
+@value
+class Checker:
+    """Checks arguments against their hints, so that a mistake is reported here and not in a run."""
+
+    has_type: Callable[[object, Any], bool]
+
+    def __call__(self, owner: Any, /, **arguments: object) -> None:
+        """`owner` is the function or TypedDict that declares these arguments."""
+        for name, given in arguments.items():
+            self.one(name, given, owner.__annotations__[name])
+
+    def options(self, kind: type, options: Mapping[str, Any]) -> None:
+        """Also refuses unknown options, such as a misspelled budget. None means the default."""
+        for name in options.keys() - kind.__annotations__.keys():
+            advice = _ELSEWHERE.get(
+                name, phrase("Use {choices}.", choices=with_commas(kind.__annotations__))
+            )
+            raise UsageError(
+                phrase("There is no option '{name}' here. {advice}", name=name, advice=advice)
+            )
+        self(kind, **{name: given for name, given in options.items() if given is not None})
+
+    def one(self, name: str, given: object, hint: Any) -> None:
+        if NoneType in get_args(hint):
+            if given is None:
+                return
+            hint, _ = get_args(hint)
+        hint, wanted = get_args(hint) if get_origin(hint) is Annotated else (hint, _wanted(hint))
+        if not (self.has_type(given, hint) and wanted.holds(given)):
             raise UsageError(
                 phrase(
                     "{name} takes {wanted}, not {given:.80}.",
                     name=name,
-                    wanted=rule.wanted,
+                    wanted=wanted.words,
                     given=repr(given),
                 )
             )
 
 
-def check_given(**values: object) -> None:
-    """As `check`, where None stands for the default."""
-    check(**{name: value for name, value in values.items() if value is not None})
-
-
-def check_options(options: Mapping[str, Any], kind: type) -> None:
-    """Refuse unknown options, such as a misspelled budget, and check the others."""
-    for name in options.keys() - kind.__annotations__.keys():
-        advice = _ELSEWHERE.get(
-            name, phrase("Use {choices}.", choices=with_commas(kind.__annotations__))
-        )
-        raise UsageError(
-            phrase("There is no option '{name}' here. {advice}", name=name, advice=advice)
-        )
-    check_given(**options)
+def _wanted(hint: Any) -> Wanted:
+    """For the types that need no annotation."""
+    if get_origin(hint) is Literal:
+        return Wanted(phrase("one of {choices}", choices=with_commas(get_args(hint))))
+    plain = {str: phrase("text"), bool: phrase("True or False"), Callable: phrase("a function")}
+    return Wanted(plain[get_origin(hint) or hint])

@@ -1,7 +1,7 @@
 """A conversation with the agent."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar, overload
@@ -28,7 +28,7 @@ from ama.domain.models.model import ThinkingLevel
 from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
 from ama.domain.value import value
-from ama.sdk.options import Path, Picture, check, check_given
+from ama.sdk.options import Checker, ModelName, Path, Pictures
 from ama.sdk.results import Result, finished
 from ama.sdk.stream import Stream
 
@@ -42,6 +42,7 @@ class SessionDeps:
     answer_type: Callable[[Any], ArgumentType[Any]]
     output_retries: int
     warn: Warn
+    check: Checker
 
 
 @asynccontextmanager
@@ -66,6 +67,7 @@ class Session:
     def __init__(self, runtime: Runtime, deps: SessionDeps) -> None:
         self._runtime = runtime
         self._deps = deps
+        self._check = deps.check
         self._streams: WeakSet[Stream[Event, Result[Any]]] = WeakSet()
 
     @property
@@ -100,27 +102,25 @@ class Session:
         return self._core.state().history.branch()
 
     @overload
-    async def prompt(self, text: str, *, images: Sequence[Picture] = ()) -> Result[str]: ...
+    async def prompt(self, text: str, *, images: Pictures = ()) -> Result[str]: ...
     @overload
     async def prompt(
-        self, text: str, *, output_type: type[T], images: Sequence[Picture] = ()
+        self, text: str, *, output_type: type[T], images: Pictures = ()
     ) -> Result[T]: ...
     async def prompt(
-        self, text: str, *, output_type: Any = None, images: Sequence[Picture] = ()
+        self, text: str, *, output_type: Any = None, images: Pictures = ()
     ) -> Result[Any]:
         """Run the agent until it is done. Cancelling the caller aborts the run."""
         return await self._run(text, output_type, images, None)
 
     @overload
-    def stream(
-        self, text: str, *, images: Sequence[Picture] = ()
-    ) -> Stream[Event, Result[str]]: ...
+    def stream(self, text: str, *, images: Pictures = ()) -> Stream[Event, Result[str]]: ...
     @overload
     def stream(
-        self, text: str, *, output_type: type[T], images: Sequence[Picture] = ()
+        self, text: str, *, output_type: type[T], images: Pictures = ()
     ) -> Stream[Event, Result[T]]: ...
     def stream(
-        self, text: str, *, output_type: Any = None, images: Sequence[Picture] = ()
+        self, text: str, *, output_type: Any = None, images: Pictures = ()
     ) -> Stream[Event, Result[Any]]:
         """As `prompt`, with the events on the way."""
         stream: Stream[Event, Result[Any]] = Stream(partial(self._run, text, output_type, images))
@@ -144,32 +144,32 @@ class Session:
         """Stop the run, which raises Aborted. The session can go on."""
         await self._core.abort()
 
-    def set_model(self, model: str) -> None:
+    def set_model(self, model: ModelName) -> None:
         """Raises ModelError, and changes nothing, if the model is unknown or has no key."""
-        check(model=model)
+        self._check(Session.set_model, model=model)
         self._core.set_model(model)
 
     def set_thinking(self, level: ThinkingLevel) -> None:
-        check(thinking=level)
+        self._check(Session.set_thinking, level=level)
         self._core.set_thinking(level)
 
     def price_switch(
-        self, model: str | None = None, *, thinking: ThinkingLevel | None = None
+        self, model: ModelName | None = None, *, thinking: ThinkingLevel | None = None
     ) -> SwitchPrice:
         """What a change to this model or thinking level would bill again. Nothing changes."""
-        check_given(model=model, thinking=thinking)
+        self._check(Session.price_switch, model=model, thinking=thinking)
         return self._core.price_switch(model, thinking)
 
     def set_permission_mode(self, mode: PermissionMode) -> None:
-        check(permission_mode=mode)
+        self._check(Session.set_permission_mode, mode=mode)
         self._core.set_permission_mode(mode)
 
     def set_warming(self, mode: WarmingMode) -> None:
-        check(warming=mode)
+        self._check(Session.set_warming, mode=mode)
         self._core.set_warming(mode)
 
     def rename(self, name: str) -> None:
-        check(name=name)
+        self._check(Session.rename, name=name)
         with reporting_os_errors():
             self._core.rename(name)
 
@@ -184,7 +184,7 @@ class Session:
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
         """Replace the older history by a summary."""
-        check_given(focus=focus)
+        self._check(Session.compact, focus=focus)
         async with self._between_runs():
             return await self._core.compact(focus)
 
@@ -199,19 +199,19 @@ class Session:
 
     async def undo(self, confirm: str | None = None) -> Undone:
         """Take back the last prompt and its edits. A partial undo needs its plan's id."""
-        check_given(confirm=confirm)
+        self._check(Session.undo, confirm=confirm)
         async with self._between_runs():
             return await self._core.undo(confirm)
 
     async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
         """Go on from that entry. At a prompt, stop just before it and return its text."""
-        check(entry_id=entry_id, summarize=summarize)
+        self._check(Session.go_to, entry_id=entry_id, summarize=summarize)
         async with self._between_runs():
             return await self._core.go_to(entry_id, summarize=summarize)
 
     async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
         """Run your own command in the session's folder. No permission rule applies to it."""
-        check(command=command, tell_model=tell_model)
+        self._check(Session.run_shell, command=command, tell_model=tell_model)
         async with self._between_runs():
             return await self._core.run_shell(command, tell_model=tell_model)
 
@@ -239,7 +239,7 @@ class Session:
 
     async def approve_plan(self, mode: PermissionMode) -> Result[str]:
         """Leave plan mode for this one, and have the model carry out its plan."""
-        check(permission_mode=mode)
+        self._check(Session.approve_plan, mode=mode)
         async with self._between_runs():
             go_ahead = self._core.approve_plan(mode)
         return await self.prompt(go_ahead)
@@ -251,7 +251,7 @@ class Session:
 
     async def resume(self, saved: Path) -> None:
         """Go on in a saved session, given by its path or id. Settings and listeners stay."""
-        check(resume=saved)
+        self._check(Session.resume, saved=saved)
         async with self._between_runs():
             await self._runtime.resume(os.fspath(saved))
 
@@ -283,14 +283,14 @@ class Session:
             yield
 
     def _queue(self, queue: Queue, text: str) -> None:
-        check(prompt=text)
+        self._check.one("prompt", text, str)
         self._core.enqueue(Prompt(text), queue)
 
     async def _run(
-        self, text: str, output_type: Any, images: Sequence[Picture], emit: Listener | None
+        self, text: str, output_type: Any, images: Pictures, emit: Listener | None
     ) -> Result[Any]:
-        check(prompt=text)
-        check_given(images=images)
+        self._check.one("prompt", text, str)
+        self._check.one("images", images, Pictures | None)
         async with self._between_runs():
             prompt = Prompt(text, await self._runtime.load_images(images))
             kind = None if output_type is None else self._deps.answer_type(output_type)

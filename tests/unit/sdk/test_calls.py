@@ -127,3 +127,14 @@ async def test_a_bare_call_without_usage_is_estimated():
     reply = await client.complete("abc " * 1000)
     assert (reply.usage.total, reply.estimated_requests) == (1010, 1)
     assert reply.cost > 0
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"), [("complete", ama.CallOptions), ("run", ama.RunOptions)]
+)
+async def test_every_option_refuses_a_wrong_type_and_takes_none(method, kind):
+    ask = getattr(FakeClient("fine"), method)
+    for name in kind.__annotations__:
+        with pytest.raises(ama.UsageError, match=f"{name} takes "):
+            await ask("x", **{name: object()})
+    assert (await ask("x", **dict.fromkeys(kind.__annotations__))).text == "fine"

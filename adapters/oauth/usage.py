@@ -1,10 +1,10 @@
 """Asking ChatGPT how much of a plan is used."""
 
-from ama.adapters.wire.chatgpt.quota import quota_in_usage
 from ama.adapters.wire.failures import classify
 from ama.adapters.wire.http import Http
 from ama.adapters.wire.payload import as_object
 from ama.adapters.wire.protocols import auth_headers
+from ama.adapters.wire.responses.chatgpt import quota_in_usage
 from ama.application.ports.system import Clock
 from ama.domain.login.flavor import PROVIDER, Flavor
 from ama.domain.models.failure import CallFailed

@@ -36,8 +36,7 @@ class RoutingGateway:
 
 def protocol_of(model: Model) -> Codec:
     if model.subscription and model.api == "openai-responses":
-        from ama.adapters.wire.chatgpt.decoder import ChatGptDecoder
-        from ama.adapters.wire.chatgpt.encoder import encode
+        from ama.adapters.wire.responses.chatgpt import ChatGptDecoder, encode
 
         return encode, ChatGptDecoder
     return protocol_for(model.api)

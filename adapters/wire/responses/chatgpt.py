@@ -1,13 +1,16 @@
-"""Reads a ChatGPT backend's reply, and what it says of the plan's quota."""
+"""The ChatGPT backends' variant of Responses, and what they say of a plan's quota."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
-from ama.adapters.wire.chatgpt.quota import quota_in_event, quota_in_headers
+from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal
-from ama.adapters.wire.payload import as_amount, as_text
+from ama.adapters.wire.history import PieceCache
+from ama.adapters.wire.payload import Json, as_amount, as_object, as_text
+from ama.adapters.wire.responses import encoder as responses
 from ama.adapters.wire.responses.decoder import ResponsesDecoder
 from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.login.errors import SIGN_IN_AGAIN
@@ -20,6 +23,16 @@ from ama.domain.units import duration
 from ama.domain.value import value
 
 USAGE_PAGE = "https://chatgpt.com/settings/usage"
+_WINDOWS = ("primary", "secondary")
+
+
+def encode(request: ModelRequest, memo: PieceCache) -> Encoded:
+    model = request.model
+    sampling = {**model.sampling_params, "store": False, "stream": True}
+    encoded = responses.encode(request, memo, sampling)
+    if model.channel == "codex" and request.cache_key:
+        encoded.headers["session-id"] = quote(request.cache_key, errors="replace")
+    return encoded
 
 
 @value
@@ -152,3 +165,37 @@ class ChatGptDecoder(ResponsesDecoder):
     def _report(self) -> None:
         if self.reply.listener and (self._quota.primary or self._quota.secondary):
             self.reply.listener(self._quota)
+
+
+def quota_in_headers(provider: str, headers: Mapping[str, str]) -> Quota:
+    fields = ("used-percent", "reset-at", "window-minutes")
+    windows = (
+        _window(*(headers.get(f"x-codex-{name}-{field}") for field in fields)) for name in _WINDOWS
+    )
+    return Quota(provider, None, *windows)
+
+
+def quota_in_event(provider: str, event: Json) -> Quota:
+    rows = (as_object(as_object(event.get("rate_limits")).get(name)) for name in _WINDOWS)
+    windows = (
+        _window(row.get("used_percent"), row.get("reset_at"), row.get("window_minutes"))
+        for row in rows
+    )
+    return Quota(provider, as_text(event.get("plan_type")) or None, *windows)
+
+
+def quota_in_usage(provider: str, usage: Json) -> Quota:
+    def window(name: str) -> QuotaWindow | None:
+        row = as_object(as_object(usage.get("rate_limit")).get(f"{name}_window"))
+        minutes = (as_amount(row.get("limit_window_seconds")) or 0) / 60
+        return _window(row.get("used_percent"), row.get("reset_at"), minutes)
+
+    return Quota(provider, as_text(usage.get("plan_type")) or None, *map(window, _WINDOWS))
+
+
+def _window(used_percent: object, reset_at_s: object, minutes: object) -> QuotaWindow | None:
+    used = as_amount(used_percent)
+    if used is None:
+        return None
+    resets_at = round((as_amount(reset_at_s) or 0) * 1000)
+    return QuotaWindow(used, resets_at or None, round(as_amount(minutes) or 0) or None)

@@ -1,1 +1,0 @@
-"""Responses as the two ChatGPT backends speak it."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ama.adapters.wire import breakpoints, remedies
-from ama.adapters.wire.effort import with_level_changes
 from ama.adapters.wire.encoder import (
     Encoded,
     effort,
@@ -21,6 +20,7 @@ from ama.adapters.wire.history import (
     split_images,
     valid_id,
     valid_name,
+    with_level_changes,
 )
 from ama.adapters.wire.payload import Json, dump
 from ama.domain.conversation.messages import (

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from ama.adapters.wire import openai
-from ama.adapters.wire.effort import with_level_changes
 from ama.adapters.wire.encoder import Encoded, effort, endpoint, output_limit, write_body
 from ama.adapters.wire.history import (
     MessageWriter,
@@ -18,6 +17,7 @@ from ama.adapters.wire.history import (
     stored_json,
     valid_id,
     valid_name,
+    with_level_changes,
 )
 from ama.adapters.wire.payload import Json, as_object, as_text, dump
 from ama.domain.conversation.messages import (

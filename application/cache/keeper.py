@@ -24,9 +24,8 @@ from ama.application.session.event_bus import EventBus
 from ama.application.session.options import WarmingDecider
 from ama.application.session.transcript import Transcript
 from ama.domain.cache.endpoint import Endpoints
-from ama.domain.cache.ledger import LastRequest
+from ama.domain.cache.ledger import LastRequest, resumed_ledger
 from ama.domain.cache.record import CacheRecord, Miss
-from ama.domain.cache.resume import resumed_ledger
 from ama.domain.cache.warming import BEYOND_SETTINGS, Gap, Phase, WarmingStop, fix_for_expiry
 from ama.domain.conversation.compaction import room_tokens
 from ama.domain.conversation.messages import AssistantMessage

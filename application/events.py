@@ -16,11 +16,10 @@ from ama.domain.conversation.messages import (
 )
 from ama.domain.conversation.stream import BlockEvent
 from ama.domain.models.model import ModelRef, ThinkingLevel
-from ama.domain.models.quota import QuotaWindow
 from ama.domain.notice import Level, Notice
 from ama.domain.permissions.action import Preview, Verdict
 from ama.domain.settings import PermissionMode
-from ama.domain.usage import Usage
+from ama.domain.usage import QuotaWindow, Usage
 from ama.domain.value import value
 
 Decision = Literal["allow", "deny", "allow_session", "allow_always"]

@@ -1,4 +1,4 @@
-"""Tokens, and what they cost."""
+"""Tokens, what they cost, and how much of a subscription is spent."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -140,3 +140,21 @@ def cost_of(usage: Usage, prices: Prices | None) -> Cost | None:
 def hit_rate(prompt_tokens: int, cache_read: int, cache_write: int) -> float | None:
     """The share of all prompt tokens that was read from a cache; None if none was reported."""
     return cache_read / prompt_tokens if prompt_tokens and (cache_read or cache_write) else None
+
+
+@value
+class QuotaWindow:
+    used_percent: float
+    resets_at: int | None = None
+    """Epoch milliseconds."""
+    window_minutes: int | None = None
+
+
+@value
+class Quota:
+    """How much of a subscription is spent."""
+
+    provider: str
+    plan_type: str | None = None
+    primary: QuotaWindow | None = None
+    secondary: QuotaWindow | None = None

@@ -8,11 +8,11 @@ from ama.adapters.wire.responses.chatgpt import quota_in_usage
 from ama.application.ports.system import Clock
 from ama.domain.login.flavor import PROVIDER, Flavor
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.quota import Quota
 from ama.domain.models.request import Credential
 from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import shown
+from ama.domain.usage import Quota
 from ama.domain.value import value
 
 TIMEOUT_S = 10

@@ -8,8 +8,8 @@ from ama.application.ports.login import QuotaSource
 from ama.domain.errors import AmaError
 from ama.domain.login.flavor import Flavor, Flavors
 from ama.domain.models.failure import CallFailed
-from ama.domain.models.quota import Quota
 from ama.domain.notice import Notice, Notify
+from ama.domain.usage import Quota
 from ama.domain.value import value
 
 

@@ -27,9 +27,8 @@ from ama.domain.conversation.entries import ContextEdit, EditReason, Entry
 from ama.domain.conversation.messages import AssistantMessage
 from ama.domain.conversation.stream import BlockEvent, StreamEvent, StreamListener
 from ama.domain.models.failure import CallFailed, Remedy
-from ama.domain.models.quota import Quota
 from ama.domain.models.request import ModelRequest, corrected_model
-from ama.domain.usage import Usage
+from ama.domain.usage import Quota, Usage
 
 
 @dataclass(eq=False, repr=False)

@@ -4,8 +4,8 @@ from typing import Protocol
 
 from ama.domain.login.attempt import Callback, DeviceCode, Grant, IssuedTokens
 from ama.domain.login.flavor import Flavor
-from ama.domain.models.quota import Quota
 from ama.domain.models.request import Credential
+from ama.domain.usage import Quota
 
 
 class Issuer(Protocol):

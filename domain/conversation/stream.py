@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ama.domain.conversation.messages import ToolCall
-from ama.domain.models.quota import Quota
+from ama.domain.usage import Quota
 from ama.domain.value import value
 
 

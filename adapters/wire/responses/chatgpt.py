@@ -16,10 +16,10 @@ from ama.domain.conversation.draft import ReplyDraft
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.failure import FailureKind
 from ama.domain.models.model import Model
-from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.models.request import ModelRequest
 from ama.domain.phrase import joined, phrase
 from ama.domain.units import duration
+from ama.domain.usage import Quota, QuotaWindow
 from ama.domain.value import value
 
 USAGE_PAGE = "https://chatgpt.com/settings/usage"

@@ -5,9 +5,9 @@ from ama.common.columns import ljust
 from ama.common.language import tr
 from ama.domain.login.errors import SIGN_IN_AGAIN
 from ama.domain.models.keys import Login
-from ama.domain.models.quota import Quota, QuotaWindow
 from ama.domain.phrase import with_commas
 from ama.domain.units import duration, seconds_until
+from ama.domain.usage import Quota, QuotaWindow
 
 
 def welcome(login: Login, model_id: str) -> str:

@@ -8,10 +8,10 @@ from ama.application.session.stats import CacheStats, SessionStats, WarmingStats
 from ama.common.commands.app import App, one_of
 from ama.common.presenter import WARMING_STOPS, request_count
 from ama.domain.errors import UsageError
-from ama.domain.models.quota import QuotaWindow
 from ama.domain.phrase import joined, phrase, plural, translatable, with_commas
 from ama.domain.settings import WarmingMode
 from ama.domain.units import dollars, duration, percent, seconds_until, tokens
+from ama.domain.usage import QuotaWindow
 
 LabelAndText = tuple[str, str]
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ama.domain.models.quota import QuotaWindow
-from ama.domain.usage import Cost
+from ama.domain.usage import Cost, QuotaWindow
 from tests.support.chatgpt.backend import UNSUPPORTED, failed_stream, refusal
 from tests.support.chatgpt.user import MODEL
 from tests.support.live import SONNET, relay_config, work

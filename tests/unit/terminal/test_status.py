@@ -4,7 +4,7 @@ import pytest
 
 from ama.application.events import QuotaUpdate
 from ama.domain.models.model import Model
-from ama.domain.models.quota import QuotaWindow
+from ama.domain.usage import QuotaWindow
 from ama.terminal.view.printer import Printer
 from ama.terminal.view.status import status_rows
 

@@ -9,9 +9,8 @@ from ama.application.ports.keys import Credentials
 from ama.application.ports.models import Corrections, ModelGateway, Retrier
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.conversation.draft import ReplyDraft
-from ama.domain.conversation.masking import masked_block, masking
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.conversation.stream import StreamListener
+from ama.domain.conversation.stream import StreamListener, masked_block, masking
 from ama.domain.models.billing import most_it_may_cost, priced, unreported_tokens, with_lifetime
 from ama.domain.models.failure import CallFailed, Correction, Remedy
 from ama.domain.models.model import Model, ModelRef

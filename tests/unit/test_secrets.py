@@ -4,8 +4,7 @@ import string
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ama.domain.conversation.masking import masking
-from ama.domain.conversation.stream import BlockEnd, Delta
+from ama.domain.conversation.stream import BlockEnd, Delta, masking
 from ama.domain.secrets import MASK, Secrets
 
 KEY = "sk-0123456789abcdef"

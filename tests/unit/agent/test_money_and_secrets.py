@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ama.application.session.inbox import Prompt
-from ama.domain.conversation.masking import masking
-from ama.domain.conversation.stream import BlockEnd, Delta
+from ama.domain.conversation.stream import BlockEnd, Delta, masking
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Limits
 from tests.support.agent import World, cached, calls, model, says

@@ -8,13 +8,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from prompt_toolkit.filters import Condition
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
 from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, VerticalAlign
 
 from ama.common.language import tr
 from ama.domain.phrase import phrase
 from ama.terminal.inline.bell import Bell
-from ama.terminal.inline.bindings import learn_modified_enter, sequence_of
 from ama.terminal.inline.dialog import Dialog, TextDialog
 from ama.terminal.inline.editor import Editor
 from ama.terminal.inline.menu import Line, fitted
@@ -23,6 +24,8 @@ from ama.terminal.keys import Keymap
 from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, Typed, translated
 
 _SECOND_PRESS_S = 2.0
+# Terminals that tell these two from Enter send one of these. Both count as ctrl+j.
+_MODIFIED_ENTER = ("\x1b[27;2;13~", "\x1b[27;5;13~", "\x1b[13;2u", "\x1b[13;5u")
 
 
 class InlineUI:
@@ -243,3 +246,14 @@ class InlineUI:
                 self._editor.prepend(texts[answer.position])
 
         self._search = asyncio.create_task(search())
+
+
+def learn_modified_enter() -> None:
+    ANSI_SEQUENCES.update(dict.fromkeys(_MODIFIED_ENTER, Keys.ControlJ))
+
+
+def sequence_of(key: str) -> tuple[str, ...]:
+    if key in ("shift+enter", "ctrl+enter"):
+        return ("c-j",)
+    name = key.removeprefix("alt+").replace("ctrl+", "c-").replace("shift+", "s-")
+    return ("escape", name) if key.startswith("alt+") else (name,)

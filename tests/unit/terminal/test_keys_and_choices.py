@@ -6,7 +6,7 @@ from ama.common.commands.tree import outline
 from ama.domain.conversation.entries import Entry, SessionTree
 from ama.domain.conversation.messages import Text, UserMessage
 from ama.domain.errors import ConfigError
-from ama.terminal.inline.bindings import sequence_of
+from ama.terminal.inline.ui import sequence_of
 from ama.terminal.keys import Keymap
 from ama.terminal.suggest import best_paths
 

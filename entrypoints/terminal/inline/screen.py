@@ -3,9 +3,16 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import (
+    asynccontextmanager,
+    contextmanager,
+    redirect_stderr,
+    redirect_stdout,
+    suppress,
+)
 from functools import lru_cache
+from typing import Any, TextIO, cast
 
 from prompt_toolkit import Application
 from prompt_toolkit.data_structures import Point
@@ -17,8 +24,10 @@ from prompt_toolkit.layout.screen import Screen as Cells
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from ama.terminal.inline.captured_output import capturing_output
+from ama.domain.text import printable, well_formed
 from ama.terminal.inline.menu import Line
+
+Show = Callable[[Sequence[str]], None]
 
 
 @lru_cache(maxsize=64)
@@ -162,3 +171,38 @@ def _rows_added_above(cells: Cells, cursor: Point, width: int) -> int:
     rows = (cells.data_buffer[y] for y in range(cursor.y))
     ends = (max((x for x, cell in row.items() if cell.char != " "), default=0) for row in rows)
     return sum(end // width for end in ends) + cursor.x // width
+
+
+class _CapturedOutput:
+    def __init__(self, stream: TextIO, show: Show) -> None:
+        self._stream = stream
+        self._show = show
+        self._unfinished: list[str] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        lines, newline, rest = text.rpartition("\n")
+        if newline:
+            self._unfinished.append(lines)
+            self.end_line()
+        if rest:
+            self._unfinished.append(rest)
+        return len(text)
+
+    def end_line(self) -> None:
+        parts, self._unfinished = self._unfinished, []
+        if parts:
+            self._show(printable(well_formed("".join(parts))).split("\n"))
+
+
+@contextmanager
+def capturing_output(show: Show) -> Iterator[None]:
+    """Capture what a host module or library prints. `show` runs in whichever thread prints."""
+    captured = _CapturedOutput(sys.stdout, show)
+    with redirect_stdout(cast("TextIO", captured)), redirect_stderr(cast("TextIO", captured)):
+        try:
+            yield
+        finally:
+            captured.end_line()

@@ -15,7 +15,6 @@ from prompt_toolkit.layout import ConditionalContainer, HSplit, Layout, Vertical
 
 from ama.common.language import tr
 from ama.domain.phrase import phrase
-from ama.terminal.inline.bell import Bell
 from ama.terminal.inline.dialog import Dialog, TextDialog
 from ama.terminal.inline.editor import Editor
 from ama.terminal.inline.menu import Line, fitted
@@ -26,6 +25,27 @@ from ama.terminal.ui import QUIET_S, Answer, Controls, Frame, Option, Question, 
 _SECOND_PRESS_S = 2.0
 # Terminals that tell these two from Enter send one of these. Both count as ctrl+j.
 _MODIFIED_ENTER = ("\x1b[27;2;13~", "\x1b[27;5;13~", "\x1b[13;2u", "\x1b[13;5u")
+AWAY_S = 5.0
+
+
+class Bell:
+    """Calls back a user who has left the keyboard, and only once until the next key."""
+
+    def __init__(self, ring: Callable[[], None]) -> None:
+        self._ring = ring
+        self._key_pressed_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def ring_if_away(self) -> None:
+        if self._timer is None:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_at(self._key_pressed_at + AWAY_S, self._ring)
+
+    def reset(self) -> None:
+        """The user is here, so a ring that is still to come is dropped."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._key_pressed_at = None, asyncio.get_running_loop().time()
 
 
 class InlineUI:

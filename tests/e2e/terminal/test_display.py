@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ama.terminal.inline import bell
+from ama.terminal.inline.ui import Bell
 from tests.support.faces import DRIVERS
 from tests.support.live import relay_config
 from tests.support.relay import Call, Relay, Reply
@@ -38,9 +38,9 @@ def test_a_question_that_is_left_waiting_rings(relay, start):
 
 
 async def test_the_bell_rings_once_and_not_after_a_key(monkeypatch):
-    monkeypatch.setattr(bell, "AWAY_S", 0)
+    monkeypatch.setattr("ama.terminal.inline.ui.AWAY_S", 0)
     rings = []
-    caller = bell.Bell(lambda: rings.append(1))
+    caller = Bell(lambda: rings.append(1))
     for presses_key, expected in ((True, 0), (False, 1), (False, 1)):
         caller.ring_if_away()
         if presses_key:

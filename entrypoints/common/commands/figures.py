@@ -1,4 +1,4 @@
-"""`/session` and `/cache`: where the tokens and the money went."""
+"""`/session`, `/cache` and `/context`: where the tokens and the money go."""
 
 from collections.abc import Iterable, Iterator
 from typing import get_args
@@ -9,6 +9,7 @@ from ama.common.commands.app import App, one_of
 from ama.common.presenter import WARMING_STOPS, request_count
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase, plural, translatable, with_commas
+from ama.domain.report.context import ContextPart, PartKind
 from ama.domain.settings import WarmingMode
 from ama.domain.units import dollars, duration, percent, seconds_until, tokens
 from ama.domain.usage import QuotaWindow
@@ -32,6 +33,18 @@ _MISSES = translatable(
         "model_changed": "{count} model changed",
         "subtask": "{count} subtask",
         "evicted": "{count} evicted",
+    }
+)
+_KINDS: dict[PartKind, str] = translatable(
+    {
+        "instructions": "Instructions: {name}",
+        "tools": "Tool definitions",
+        "summary": "Summary",
+        "prompts": "Your prompts",
+        "notes": "Notes to the model",
+        "replies": "Replies",
+        "thinking": "Earlier thinking",
+        "results": "Results of {name}",
     }
 )
 
@@ -168,3 +181,35 @@ def cache_left_s(cache: CacheStats, now: float) -> float | None:
 def quota_windows(quota: QuotaUpdate | None) -> list[tuple[str, QuotaWindow]]:
     windows = filter(None, (quota.primary, quota.secondary)) if quota else ()
     return [(duration(60 * w.window_minutes) if w.window_minutes else "quota", w) for w in windows]
+
+
+async def context(app: App, _: str) -> None:
+    usage = app.session.context_usage()
+    if not usage.parts:
+        app.printer.notice(phrase("Nothing has been sent yet, so the context is empty."))
+        return
+
+    def figures(size: int, usd: float | None) -> str:
+        return phrase(
+            "{tokens:>6} tokens {share:>5.0%}  {cost} a turn",
+            tokens=tokens(size),
+            share=size / usage.tokens,
+            cost=dollars(usd),
+        )
+
+    rows = [(_label(part), figures(part.tokens, part.cost_per_turn)) for part in usage.parts]
+    rows.append((phrase("Total"), figures(usage.tokens, usage.cost_per_turn)))
+    if usage.cost_uncached != usage.cost_per_turn:
+        cost = phrase("{cost} for that turn", cost=dollars(usage.cost_uncached))
+        rows.append((phrase("After a cache miss"), cost))
+    if usage.context_window:
+        window = phrase("{tokens} tokens", tokens=tokens(usage.context_window))
+        rows.append((phrase("Window"), window))
+    if usage.compacts_at:
+        limit = phrase("at {tokens} tokens", tokens=tokens(usage.compacts_at))
+        rows.append((phrase("Compaction"), limit))
+    app.printer.table(rows)
+
+
+def _label(part: ContextPart) -> str:
+    return phrase(_KINDS[part.kind], name=part.name)

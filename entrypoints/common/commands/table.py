@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Generic, TypeVar
 
 from ama.application.session.session import Session
-from ama.common.commands import context, figures, jobs, mcp, sessions, setup, tree
+from ama.common.commands import figures, jobs, mcp, sessions, setup, tree
 from ama.common.commands.app import App
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase
@@ -44,7 +44,7 @@ SHARED: dict[str, Command[App]] = {
     "/compact": Command(sessions.compact, "[instructions]", phrase("Summarize to free the context"), needs_idle=True),
     "/name": Command(sessions.name, "[name]", phrase("Name this session")),
     "/session": Command(figures.session, "", phrase("Show tokens and cost")),
-    "/context": Command(context.context, "", phrase("Show what fills the window, and its cost a turn")),
+    "/context": Command(figures.context, "", phrase("Show what fills the window, and its cost a turn")),
     "/cache": Command(figures.cache, "[warm mode]", phrase("Show the cache or its fingerprint; set warming"), choices=figures.cache_choices),
     "/permission": Command(setup.permission, "[mode]", phrase("Set what may run without asking"), choices=setup.modes),
     "/approve": Command(setup.approve, "[mode]", phrase("Carry out the plan in another mode"), needs_idle=True),

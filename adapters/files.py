@@ -81,6 +81,12 @@ def make_private_folder(path: Path) -> None:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
+def create_file(path: str, text: str) -> None:
+    """The `CreateFile` port. The file is the user's own, so it gets their usual permissions."""
+    with open(path, "x", encoding="utf-8", errors="replace") as file:
+        file.write(text)
+
+
 def write_atomically(path: Path, data: bytes | Iterable[bytes], *, mode: int | None = None) -> None:
     """Give the file, or the one that it links to, a new content. Its folder must exist.
 

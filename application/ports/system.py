@@ -1,4 +1,4 @@
-"""What nearly every use case needs: the time, and a way to warn the user."""
+"""The plainest ports: the time, the machine, a new file and a way to warn the user."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -43,6 +43,9 @@ async def within(clock: Clock, seconds: float, work: Awaitable[T]) -> T:
         timer.cancel()
         await asyncio.gather(working, timer, return_exceptions=True)
 
+
+CreateFile = Callable[[str, str], None]
+"""Saves text at a path. Raises OSError, and FileExistsError rather than replace anything."""
 
 Warn = Callable[[str], None]
 """Tells the user of something that does not stop the work."""

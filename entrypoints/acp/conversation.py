@@ -14,7 +14,7 @@ from ama.acp.questions import Questions
 from ama.acp.wire import Wire
 from ama.application import events
 from ama.application.mcp.manage import ManageServers
-from ama.application.ports.system import Clock
+from ama.application.ports.system import Clock, CreateFile
 from ama.application.runtime import Runtime
 from ama.application.session.inbox import Prompt
 from ama.application.session.trust import ProjectTrust
@@ -50,6 +50,7 @@ class Opened:
     clock: Clock
     home: str
     config_dir: Path
+    create_file: CreateFile
     trust: ProjectTrust
     manage_mcp: Callable[[], ManageServers]
     editor_servers: tuple[McpServer, ...]

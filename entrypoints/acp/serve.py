@@ -79,6 +79,7 @@ async def _open(
             clock=container.shared.clock(),
             home=container.config.home(),
             config_dir=container.config.paths().config_dir,
+            create_file=container.shared.create_file(),
             trust=container.project.trust(),
             manage_mcp=lambda: container.tools.mcp().manage(),
             editor_servers=servers,

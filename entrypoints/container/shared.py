@@ -4,6 +4,7 @@ from dependency_injector import containers
 from dependency_injector.providers import Dependency, Object, Singleton
 
 from ama.adapters.clock import SystemClock
+from ama.adapters.files import create_file
 from ama.adapters.wire.http import Http
 from ama.container.startup import StartupOptions
 from ama.domain.cache.endpoint import Endpoints
@@ -18,6 +19,7 @@ class Shared(containers.DeclarativeContainer):
     notify = startup.provided.notify
     environ = startup.provided.environ
     clock = Singleton(SystemClock)
+    create_file = Object(create_file)
     secrets = Singleton(Secrets)
     endpoints = Singleton(Endpoints)
     # Override it with an `httpx.AsyncClient` of your own; ama uses it and leaves it open.

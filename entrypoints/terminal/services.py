@@ -2,7 +2,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ama.application.ports.system import Clock
+from ama.application.ports.system import Clock, CreateFile
 from ama.application.ports.terminal import ListProjectFiles, PromptHistory, ReadKeybindings
 from ama.application.runtime import Runtime
 from ama.application.saved_choices import AutoWarmingOffer, MakeDefaultModel
@@ -23,6 +23,7 @@ class Services:
     clock: Clock
     home: str
     config_dir: Path
+    create_file: CreateFile
     make_default_model: MakeDefaultModel
     warming_offer: Callable[[Runtime], AutoWarmingOffer]
     shows_cache_notices: bool

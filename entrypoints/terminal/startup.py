@@ -123,6 +123,7 @@ def _services(container: Container, *, keeps_history: bool) -> Services:
         clock=container.shared.clock(),
         home=config.home(),
         config_dir=config.paths().config_dir,
+        create_file=container.shared.create_file(),
         make_default_model=terminal.make_default_model(),
         warming_offer=terminal.warming_offer,
         shows_cache_notices=config.settings().cache.miss_notices,

@@ -13,7 +13,7 @@ from ama.domain.value import value
 # The terminal needs this module before its prompt appears, and these only after.
 if TYPE_CHECKING:
     from ama.application.mcp.manage import ManageServers
-    from ama.application.ports.system import Clock
+    from ama.application.ports.system import Clock, CreateFile
     from ama.application.session.session import Session
     from ama.domain.settings import PermissionMode
 
@@ -77,6 +77,9 @@ class Services(Protocol):
 
     @property
     def config_dir(self) -> Path: ...
+
+    @property
+    def create_file(self) -> CreateFile: ...
 
     @property
     def manage_mcp(self) -> Callable[[], ManageServers]: ...

@@ -51,8 +51,7 @@ async def export(app: App, typed: str) -> None:
     text = app.session.export()
     path = os.path.join(app.cwd, with_home(name, app.services.home))
     try:
-        with open(path, "x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        app.services.create_file(path, text)
     except FileExistsError:
         raise UsageError(
             phrase("{name} exists already. Name another file: /export FILE.", name=name)

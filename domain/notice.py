@@ -11,7 +11,7 @@ Level = Literal["info", "warn", "error"]
 
 @value
 class Notice:
-    """`code` is a key of the presenter's table, and `fields` fill in that key's sentence."""
+    """`code` is a key of a table in `entrypoints/`, and `fields` fill in that key's sentence."""
 
     code: str
     fields: Mapping[str, Any] = field(default_factory=dict)

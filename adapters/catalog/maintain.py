@@ -36,10 +36,18 @@ def renew_snapshot(body: bytes, fetched_at: str, data_dir: Path = DATA_DIR) -> s
     _write_snapshot(new, fetched_at, catalog.meta(), data_dir / "snapshot")
     pruned = _prune_catalogs(data_dir)
     changes = changes_between(old, new)
-    summary = [f"models.dev snapshot: {changes.totals()}.", ""]
+    changed = [
+        f"{name}: " + ", ".join(f"{key} {was} -> {now}" for key, (was, now) in fields.items())
+        for name, fields in changes.changed.items()
+    ]
+    kinds = {"added": changes.added, "removed": changes.removed, "changed": changed}
+    totals = ", ".join(f"{len(names)} {kind}" for kind, names in kinds.items())
+    summary = [f"models.dev snapshot: {totals}.", ""]
     if len(changes.removed) > REVIEW_SHARE * sum(map(len, old.values())):
         summary += [f"**needs-review**: over {REVIEW_SHARE:.0%} of the models were removed.", ""]
-    lines = [*changes.lines(), *(f"pruned   {name}" for name in pruned)]
+    lines = [
+        f"{kind:9}{name}" for kind, names in (*kinds.items(), ("pruned", pruned)) for name in names
+    ]
     return "\n".join([*summary, *(["```text", *lines, "```"] if lines else [])])
 
 

@@ -7,6 +7,7 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
 from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice, cheapest_suitable
+from ama.domain.notice import Notice
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
 
@@ -23,7 +24,7 @@ class ChooseDefaultModel:
 
     async def __call__(self) -> Choice:
         if self.configured:
-            return Choice(self.resolve_model(self.configured), phrase("defaultModel in the config"))
+            return Choice(self.resolve_model(self.configured), Notice("model_configured"))
         providers = self.registry.visible_providers()
         faults = []
         for provider in providers:
@@ -50,21 +51,16 @@ class ChooseDefaultModel:
         models = filter(None, (self._usable(provider, model_id) for model_id in ids))
         if provider.builtin:
             best = next((model for model in models if model.status != "deprecated"), None)
-            choice = Choice(best, phrase("its first model")) if best else None
+            choice = Choice(best, Notice("first_model")) if best else None
         else:
             choice = cheapest_suitable(list(models))
         if choice is None:
             return None
         key = self.keys.source(provider, choice.model.channel)
-        why = phrase(
-            "{provider} has a key ({key}), and this is {reason}"
-            if key.present
-            else "{provider} answers without a key, and this is {reason}",
-            provider=provider.id,
-            key=key.description,
-            reason=choice.reason,
-        )
-        return Choice(choice.model, why)
+        fields = {"provider": provider.id, "key": key.description, "reason": choice.reason}
+        if key.present:
+            return Choice(choice.model, Notice("provider_has_key", fields))
+        return Choice(choice.model, Notice("provider_answers", fields))
 
     def _usable(self, provider: Provider, model_id: str) -> Model | None:
         """The model on its first channel that has a key."""

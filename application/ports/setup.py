@@ -6,7 +6,6 @@ from typing import Any, Protocol
 from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
 from ama.domain.models.request import Credential
-from ama.domain.phrase import phrase, with_commas
 from ama.domain.relays.discovery import ProbeReport, ServedModel
 from ama.domain.relays.probing import Estimate
 from ama.domain.value import value
@@ -20,30 +19,6 @@ class Changes:
     removed: list[str]
     changed: dict[str, dict[str, tuple[Any, Any]]]
     """By model and field, the value before and after."""
-
-    def lines(self) -> list[str]:
-        return [
-            *(phrase("added    {name}", name=name) for name in self.added),
-            *(phrase("removed  {name}", name=name) for name in self.removed),
-            *(
-                phrase(
-                    "changed  {name}: {changes}",
-                    name=name,
-                    changes=with_commas(
-                        f"{key} {old} -> {new}" for key, (old, new) in fields.items()
-                    ),
-                )
-                for name, fields in self.changed.items()
-            ),
-        ]
-
-    def totals(self) -> str:
-        return phrase(
-            "{added} added, {removed} removed, {changed} changed",
-            added=len(self.added),
-            removed=len(self.removed),
-            changed=len(self.changed),
-        )
 
 
 class MetadataSource(Protocol):

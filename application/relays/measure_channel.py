@@ -12,6 +12,7 @@ from ama.domain.errors import ModelError
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.model import Model, ThinkingLevel, nearest_level
 from ama.domain.models.request import ModelRequest
+from ama.domain.notice import Notice
 from ama.domain.phrase import phrase
 from ama.domain.relays import channel_checks as checks
 from ama.domain.relays.channel_checks import Item, Measurement
@@ -64,7 +65,7 @@ async def _or_failure(step: Awaitable[Item]) -> Item:
     try:
         return await step
     except CallFailed as failure:
-        return Item("fail", failure.message)
+        return Item("fail", Notice("request_failed", {"error": failure.message}))
 
 
 class _Run(CallWatcher):

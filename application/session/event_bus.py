@@ -41,7 +41,3 @@ class EventBus:
 
     def notify(self, notice: Notice, level: Level = "warn") -> None:
         self.emit(Notification(level, self.word(notice), notice.code, notice.fields))
-
-    def warn(self, text: str) -> None:
-        """Pass on text that is worded already, such as a hook's message."""
-        self.notify(Notice("message", {"text": text}))

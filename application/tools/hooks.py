@@ -105,7 +105,9 @@ class Hooks:
             hook, replace(ended, stdout=mask(ended.stdout), stderr=mask(ended.stderr))
         )
         for notice in answer.notices:
-            self.bus.warn(notice)
+            self.bus.notify(notice)
+        if answer.cause:
+            answer = replace(answer, reason=self.bus.word(answer.cause))
         # A matcher fires on any part of a command, but must not allow the other parts.
         rules = filter(None, (hook.rule, hook.condition))
         if answer.decision == "allow" and action:

@@ -21,7 +21,6 @@ from ama.domain.errors import ToolError
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.permissions.policy import Policy
-from ama.domain.phrase import phrase
 from ama.domain.resources.hooks import HookAnswer
 from ama.domain.settings import PermissionMode
 
@@ -118,9 +117,8 @@ class Permissions:
             # The cause tells of the file, so the model gets it unasked only if it may read that.
             if self.judge(Action("read", "read", planned.action.path)).decision == "allow":
                 raise
-            return Preview(
-                "text", (phrase("This will fail: {error}", error=error.message),), "warn"
-            )
+            warning = self._bus.word(Notice("call_will_fail", {"error": error.message}))
+            return Preview("text", (warning,), "warn")
 
     async def _ask(
         self,

@@ -26,7 +26,6 @@ from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
-from ama.domain.phrase import phrase
 from ama.domain.value import value
 
 MAX_AT_ONCE = 4
@@ -87,10 +86,7 @@ class TaskTool:
 
         if model is None or self._is_chosen(model):
             return PlannedCall(Action("task", "read"), run)
-        risk = phrase(
-            "The sub-task would send your files to {model}, which you have not chosen.",
-            model=model.ref,
-        )
+        risk = self.parent().bus.word(Notice("subtask_model_unchosen", {"model": str(model.ref)}))
         action = Action("task", "read", must_ask=Verdict("ask", "unchosen_model", str(model.ref)))
         return PlannedCall(action, run, lambda: Preview("text", (risk, prompt), "warn"))
 

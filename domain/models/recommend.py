@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from ama.domain.models.model import Model
-from ama.domain.phrase import phrase
-from ama.domain.units import tokens
+from ama.domain.notice import Notice
 from ama.domain.value import value
 
 MIN_WINDOW_TOKENS = 64_000
@@ -15,7 +14,7 @@ class Choice:
     """A model that ama picked for the user, and why."""
 
     model: Model
-    reason: str
+    reason: Notice
 
 
 def cheapest_suitable(models: Sequence[Model]) -> Choice | None:
@@ -27,26 +26,11 @@ def cheapest_suitable(models: Sequence[Model]) -> Choice | None:
         if model.prices and model.prices.base.input > 0 and model.calls_tools
         if (window := model.context_window or 0) >= MIN_WINDOW_TOKENS
     ]
-    window_size = tokens(MIN_WINDOW_TOKENS)
     if suitable:
         price, _, place = min(suitable)
-        return Choice(
-            current[place],
-            phrase(
-                "the lowest input price (${price:g}/M) with tool calling and a window of "
-                "{window_size} or more",
-                price=price,
-                window_size=window_size,
-            ),
-        )
+        reason = Notice("cheapest_suitable", {"price": price, "window": MIN_WINDOW_TOKENS})
+        return Choice(current[place], reason)
     if not current:
         return None
     first = next((model for model in current if model.calls_tools), current[0])
-    return Choice(
-        first,
-        phrase(
-            "the first listed, as none has a known price, tool calling and a window of "
-            "{window_size} or more",
-            window_size=window_size,
-        ),
-    )
+    return Choice(first, Notice("none_suitable", {"window": MIN_WINDOW_TOKENS}))

@@ -13,7 +13,7 @@ from ama.domain.conversation.messages import (
     ToolSpec,
 )
 from ama.domain.models.model import Model
-from ama.domain.phrase import phrase
+from ama.domain.notice import Notice
 from ama.domain.relays.probing import CacheTrial, prefix_tokens, worst_usage
 from ama.domain.usage import Usage
 from ama.domain.value import value
@@ -51,7 +51,7 @@ class Item:
     """The result of one check."""
 
     mark: Mark
-    detail: str = ""
+    detail: Notice | None = None
 
 
 @value
@@ -104,48 +104,43 @@ def result_of(call: ToolCall) -> ToolResultMessage:
 
 
 def judge_check(reply: AssistantMessage) -> Item:
-    return Item("pass") if reply.text.strip() else Item("fail", phrase("the reply has no text"))
+    return Item("pass") if reply.text.strip() else Item("fail", Notice("no_text"))
 
 
 def judge_tools(replies: Sequence[AssistantMessage]) -> Item:
     if not replies[0].tool_calls:
-        return Item("fail", phrase("no tool was called"))
+        return Item("fail", Notice("no_tool_call"))
     if PASSPHRASE not in replies[-1].text.lower():
-        return Item("fail", phrase("the answer lacks the passphrase"))
+        return Item("fail", Notice("no_passphrase"))
     return Item("pass")
 
 
 def judge_thinking(model: Model, replies: Sequence[AssistantMessage]) -> Item:
     blocks = [block for reply in replies for block in reply.content if isinstance(block, Thinking)]
     if not blocks:
-        is_off = phrase("no thinking blocks (`reasoning` is off for this model)")
-        return Item("warn", phrase("no thinking blocks") if model.reasoning else is_off)
+        return Item("warn", Notice("no_thinking") if model.reasoning else Notice("reasoning_off"))
     unsigned = sum(not block.thinking_signature for block in blocks)
     if unsigned and model.api == "anthropic-messages":
-        return Item(
-            "warn",
-            phrase(
-                "{unsigned}/{count} thinking blocks unsigned", unsigned=unsigned, count=len(blocks)
-            ),
-        )
+        fields = {"unsigned": unsigned, "count": len(blocks)}
+        return Item("warn", Notice("thinking_unsigned", fields))
     if not replies[0].tool_calls:
-        return Item("warn", phrase("no tool was called, so no thinking was sent back"))
+        return Item("warn", Notice("thinking_not_replayed"))
     return Item("pass")
 
 
 def judge_cache(trial: CacheTrial) -> Item:
     read, prefix = trial.second.cache_read, trial.second.prompt_tokens
-    return Item("pass" if read else "fail", f"{read} / {prefix}")
+    return Item("pass" if read else "fail", Notice("cache_read", {"read": read, "prefix": prefix}))
 
 
 def judge_ids(model: Model, replies: Sequence[AssistantMessage]) -> Item:
     ids = [call.id for reply in replies for call in reply.tool_calls]
     if not ids:
-        return Item("skipped", phrase("no tool was called"))
+        return Item("skipped", Notice("no_tool_call"))
     # ama renames a call whose id is missing or repeated in its reply. Only Gemini may give none.
     renamed = model.api != "google-generative-ai" and any(i.startswith(OWN_ID_PREFIX) for i in ids)
     if renamed or len(set(ids)) < len(ids):
-        return Item("fail", phrase("call ids are repeated or missing"))
+        return Item("fail", Notice("bad_call_ids"))
     return Item("pass")
 
 

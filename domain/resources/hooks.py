@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
 from ama.domain.conversation.draft import storable
-from ama.domain.phrase import joined, phrase, with_commas
+from ama.domain.notice import Notice
 from ama.domain.tool_spellings import as_claude_call
 from ama.domain.value import value
 
@@ -134,8 +134,15 @@ class HookAnswer:
     updated_prompt: str | None = None
     additional_context: str | None = None
     ends_run: bool = False
-    notices: tuple[str, ...] = ()
-    """Messages for the user."""
+    notices: tuple[Notice, ...] = ()
+    """For the user."""
+    cause: Notice | None = None
+    """Why one hook counts as a denial, where it gave no `reason` itself."""
+
+
+class _BadReply(Exception):
+    def __init__(self, cause: Notice) -> None:
+        self.cause = cause
 
 
 def with_claude_names(payload: Mapping[str, Any], path: str | None) -> dict[str, Any]:
@@ -163,61 +170,64 @@ def answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
 def _answer_of(hook: Hook, ended: HookExit) -> HookAnswer:
     complaint = ended.stderr.strip()
     if ended.code == _BLOCKING_EXIT:
-        return HookAnswer(
-            "deny", complaint or phrase("The hook `{command}` blocked it.", command=hook.command)
-        )
+        if complaint:
+            return HookAnswer("deny", complaint)
+        return HookAnswer("deny", cause=Notice("hook_blocked", {"command": hook.command}))
     if ended.code is None:
-        cause = phrase("it did not finish within {timeout_ms} ms", timeout_ms=hook.timeout_ms)
+        cause = Notice("hook_timed_out", {"timeoutMs": hook.timeout_ms})
+    elif ended.code and complaint:
+        cause = Notice("hook_complained", {"exitCode": ended.code, "stderr": complaint[-500:]})
     elif ended.code:
-        cause = joined((phrase("it exited with {code}", code=ended.code), complaint[-500:]), ": ")
+        cause = Notice("hook_exited", {"exitCode": ended.code})
     else:
         try:
             return _read_reply(hook, ended.stdout.strip())
-        except ValueError as error:
-            cause = str(error)
+        except _BadReply as error:
+            cause = error.cause
     problem = _failure(hook, cause)
-    denies = hook.event == "PreToolUse" or (hook.event in GUARDS and ended.code == 0)
-    return HookAnswer("deny" if denies else None, problem if denies else None, notices=(problem,))
+    if hook.event == "PreToolUse" or (hook.event in GUARDS and ended.code == 0):
+        return HookAnswer("deny", notices=(problem,), cause=problem)
+    return HookAnswer(notices=(problem,))
 
 
-def _failure(hook: Hook, cause: str) -> str:
-    return phrase(
-        "The {event} hook `{command}` of {source} failed: {cause}",
-        event=hook.event,
-        command=hook.command,
-        source=hook.source,
-        cause=cause,
+def _failure(hook: Hook, cause: Notice) -> Notice:
+    return Notice(
+        "hook_failed",
+        {"event": hook.event, "command": hook.command, "source": hook.source, "cause": cause},
     )
 
 
 def _read_reply(hook: Hook, output: str) -> HookAnswer:
-    """Raises ValueError, with the cause, for a reply that cannot be followed."""
+    """Raises _BadReply for a reply that cannot be followed."""
     event = hook.event
     if not output.startswith("{"):
         if event != "SessionStart" and re.search(_MISPLACED_DECISION, output):
-            raise ValueError(phrase("a decision must be a JSON object, with no other output"))
+            raise _BadReply(Notice("hook_mixed_output"))
         return HookAnswer(additional_context=output if event in _TAKES_PLAIN_CONTEXT else None)
     said = _fields(output)
-    notices = [said["systemMessage"]] if "systemMessage" in said else []
+    notices = (
+        [Notice("message", {"text": said["systemMessage"]})] if "systemMessage" in said else []
+    )
     unused = [
         name for name in said if name not in _REPLY_FIELDS or event not in _REPLY_FIELDS[name][1]
     ]
     if said.get("continue") is False and event not in _CAN_BLOCK:
         unused.append("continue")
     if unused:
-        cause = phrase("ama cannot use `{unused}` in its reply", unused="`, `".join(unused))
+        cause = Notice("hook_unusable_fields", {"unused": "`, `".join(unused)})
         if event in GUARDS:
-            raise ValueError(cause)
+            raise _BadReply(cause)
         notices.append(_failure(hook, cause))
         said = {name: each for name, each in said.items() if name not in unused}
     given = [said[name] for name in ("decision", "permissionDecision") if name in said]
     choices = [word for word in _DECISIONS if word != "ask" or event == "PreToolUse"]
     if not set(choices).issuperset(given):
-        raise ValueError(phrase("its decision is none of {choices}", choices=with_commas(choices)))
+        raise _BadReply(Notice("hook_unknown_decision", {"choices": choices}))
     decisions = [_DECISIONS[word] for word in given]
     if ends_run := said.get("continue") is False:
         decisions.append("deny")
-        notices += filter(None, [said.get("stopReason")])
+        if said.get("stopReason"):
+            notices.append(Notice("message", {"text": said["stopReason"]}))
     return HookAnswer(
         _strictest(decisions),
         said.get("permissionDecisionReason") or said.get("reason") or said.get("stopReason"),
@@ -234,10 +244,10 @@ def _fields(output: str) -> dict[str, Any]:
     try:
         outer = storable(json.loads(output))
     except (ValueError, RecursionError) as error:
-        raise ValueError(phrase("its output is not JSON ({error})", error=error)) from None
+        raise _BadReply(Notice("hook_not_json", {"error": str(error)})) from None
     inner = outer.pop("hookSpecificOutput", None) or {}
     if not isinstance(inner, dict):
-        raise ValueError(phrase("its `hookSpecificOutput` has the wrong type"))
+        raise _BadReply(Notice("hook_wrong_type", {"name": "hookSpecificOutput"}))
     if isinstance(verdict := inner.get("decision"), dict):  # The reply to a PermissionRequest.
         behavior, message = verdict.pop("behavior", ""), verdict.pop("message", None)
         goes_on = not verdict.pop("interrupt", False)
@@ -245,7 +255,7 @@ def _fields(output: str) -> dict[str, Any]:
     said = {name: each for name, each in (*inner.items(), *outer.items()) if each is not None}
     for name, (kind, _) in _REPLY_FIELDS.items():
         if not isinstance(said.get(name), kind | None):
-            raise ValueError(phrase("its `{name}` has the wrong type", name=name))
+            raise _BadReply(Notice("hook_wrong_type", {"name": name}))
     return said
 
 

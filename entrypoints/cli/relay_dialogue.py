@@ -10,12 +10,14 @@ import typer
 
 from ama.cli.output import note, say
 from ama.cli.stdin import ask, confirm, read_key
+from ama.cli.views.model_choice import REASONS
 from ama.cli.views.survey import note_remarks, say_survey, wrapped
 from ama.common.language import tr
-from ama.common.presenter import request_count
+from ama.common.presenter import request_count, word
 from ama.domain.errors import UsageError
 from ama.domain.models.model import Model
 from ama.domain.models.recommend import Choice
+from ama.domain.notice import Notice
 from ama.domain.phrase import phrase, plural, with_commas
 from ama.domain.relays.discovery import ProbeReport
 from ama.domain.relays.probing import Estimate
@@ -114,8 +116,8 @@ class ConsoleDialogue:
             )
         say(phrase("\nTo add to {provider}: {added}.", provider=provider_id, added=added))
         if default:
-            model = f"{provider_id}/{default.model.id}"
-            chosen = phrase("Default model: {model}, {reason}.", model=model, reason=default.reason)
+            model, reason = f"{provider_id}/{default.model.id}", word(default.reason, REASONS)
+            chosen = phrase("Default model: {model}, {reason}.", model=model, reason=reason)
             say(wrapped(chosen))
         # A no would throw away the key that was typed and the probes that were paid for.
         self._confirm(phrase("Write this to config.json?"), default=True)
@@ -152,7 +154,7 @@ class FirstRunDialogue(ConsoleDialogue):
             found = exact or [model for model in models if typed.lower() in model.id.lower()]
             if len(found) == 1:
                 is_suggested = found[0].id == suggested.model.id
-                return suggested if is_suggested else Choice(found[0], phrase("your choice"))
+                return suggested if is_suggested else Choice(found[0], Notice("model_picked"))
             names = with_commas(model.id for model in found or models)
             note(wrapped(phrase("Type one of these: {names}", names=names)))
 

@@ -1,18 +1,19 @@
-"""The words for every notice, so that all faces say the same.
+"""The words for the notices that any face may show, so that all faces say the same.
 
 Each entry is a whole sentence or clause. `{name:style}` shows a field in one of `_STYLES`, and a
-field that is itself a notice is worded in turn.
+field that is itself a notice is worded in turn. The results of one command have a table of the same
+kind in `cli/views/`, which loads only with that command.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from string import Formatter
 from typing import Any
 
 from ama.domain.cache.record import Miss
 from ama.domain.notice import Notice
-from ama.domain.phrase import joined, phrase, plural, translatable
+from ama.domain.phrase import joined, phrase, plural, translatable, with_commas
 from ama.domain.units import dollars, duration, tokens
 
 SENTENCES = translatable(
@@ -33,6 +34,10 @@ SENTENCES = translatable(
         "to {name}. If it is yours, rename it back once no command or job is running.",
         "job_stopped": "Job {id} was stopped: {command}",
         "in_subtask": "In a sub-task: {notice}",
+        # What a request for approval shows
+        "call_will_fail": "This will fail: {error}",
+        "subtask_model_unchosen": "The sub-task would send your files to {model}, which you have "
+        "not chosen.",
         # Instructions, skills and hooks
         "instructions_skipped": "Skipping {path}: it is, or links to, a file that is guarded, "
         "denied or outside the project.",
@@ -52,6 +57,16 @@ SENTENCES = translatable(
         "unread_unsupported": "{path} is not read, as ama does not support that format.",
         "unread_settings": "{path} is not read. Paste its hooks into ama's hooks.json, and its "
         "permissions into config.json.",
+        "hook_blocked": "The hook `{command}` blocked it.",
+        "hook_failed": "The {event} hook `{command}` of {source} failed: {cause}",
+        "hook_timed_out": "it did not finish within {timeoutMs} ms",
+        "hook_exited": "it exited with {exitCode}",
+        "hook_complained": "it exited with {exitCode}: {stderr}",
+        "hook_not_json": "its output is not JSON ({error})",
+        "hook_mixed_output": "a decision must be a JSON object, with no other output",
+        "hook_unusable_fields": "ama cannot use `{unused}` in its reply",
+        "hook_wrong_type": "its `{name}` has the wrong type",
+        "hook_unknown_decision": "its decision is none of {choices:list}",
         # Retries, fallbacks and remedies
         "retry": "Retry {attempt} of {attempts} in {seconds:duration}. {error}",
         "fallback": "Moving from {source} to {target}; it re-reads {tokens:tokens} tokens "
@@ -197,10 +212,11 @@ WARMING_STOPS = translatable(
 )
 
 
-def word(notice: Notice) -> str:
-    sentence = SENTENCES[notice.code]
+def word(notice: Notice, table: Mapping[str, str] = SENTENCES) -> str:
+    """The notice's sentence from `table`, or else from the one above."""
+    sentence = table.get(notice.code) or SENTENCES[notice.code]
     fields = {
-        name: _shown(notice.fields[name], style)
+        name: _shown(notice.fields[name], style, table)
         for _, name, style, _ in Formatter().parse(sentence)
         if name
     }
@@ -241,13 +257,14 @@ _STYLES: dict[str, Callable[[Any], str]] = {
     "usd": dollars,
     "tokens": tokens,
     "duration": duration,
+    "list": with_commas,
     "miss": explain_miss,
     "warming": lambda reason: phrase(WARMING_STOPS[reason]),
 }
 _STYLE = rf":({'|'.join(_STYLES)})(?=}})"
 
 
-def _shown(field: object, style: str | None) -> object:
+def _shown(field: object, style: str | None, table: Mapping[str, str]) -> object:
     if isinstance(field, Notice):
-        return word(field)
+        return word(field, table)
     return _STYLES[style](field) if style in _STYLES else field

@@ -1,11 +1,10 @@
 from pathlib import Path
 
 from dependency_injector import containers
-from dependency_injector.providers import DependenciesContainer, Factory, Object
+from dependency_injector.providers import DependenciesContainer, Factory
 
 from ama.adapters.tools.specs import BUILT_IN
 from ama.application.models.diagnose import Diagnose, DiagnoseSetup
-from ama.common.presenter import word
 
 
 class Doctor(containers.DeclarativeContainer):
@@ -40,6 +39,5 @@ class Doctor(containers.DeclarativeContainer):
         take_inventory=project.take_inventory.provided.call(project.resources).provider,
         built_in_tools=tuple(BUILT_IN),
         sandbox=tools.sandbox.provider,
-        word=Object(word),
         diagnose=diagnose.provider,
     )

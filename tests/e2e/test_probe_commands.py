@@ -92,8 +92,22 @@ def test_a_sound_relay_passes_on_every_protocol_and_the_results_render(ama):
     (ama.cwd / "saved.json").write_text(run.stdout, encoding="utf-16")
     rendered = ama("models", "channel-probe", "--render", "saved.json").stdout.splitlines()
     assert rendered[2].startswith(f"| {MODEL}@chat | openai-completions | 127.0.0.1 | ✓ | ✓ | ✓ |")
+    assert results[0]["items"]["cache"]["code"] == "cache_read"
+    assert (
+        ama.here("models", "channel-probe", "--render", "saved.json", "--json").stdout == run.stdout
+    )
     (ama.cwd / "saved.json").write_text('{"results": [{"model": 1}]}')
     assert ama("models", "channel-probe", "--render", "saved.json").returncode == 2
+
+
+@pytest.mark.parametrize("code", [{}, {"code": "of_a_later_version"}])
+def test_saved_results_render_in_their_own_words_whatever_their_code(ama, code):
+    items = {"check": {"mark": "fail", "detail": "as {saved}", **code}}
+    result = {"model": MODEL, "channel": None, "api": "a", "host": "h", "requests": 1}
+    (ama.cwd / "saved.json").write_text(json.dumps({"results": [{**result, "items": items}]}))
+    assert (
+        "| ✗ as {saved} |" in ama.here("models", "channel-probe", "--render", "saved.json").stdout
+    )
 
 
 def test_unsigned_thinking_loses_messages_the_recommendation(ama):

@@ -38,6 +38,25 @@ def test_doctor_finds_a_bad_permission_rule(ama):
     assert (done.returncode, "permission.deny[1] is not a permission" in done.stdout) == (1, True)
 
 
+def test_doctor_gives_a_program_each_finding_as_a_code(ama):
+    hub = {
+        "baseUrl": "http://127.0.0.1:9/v1",
+        "models": [{"id": "m", "modelsDev": "no/such"}],
+        "modelOverrides": [{"id": "other"}],
+    }
+    ama.configure(defaultModel="hub/m", providers={"hub": hub})
+    findings = json.loads(ama.here("doctor", "--json").stdout)["findings"]
+    assert [(f["topic"], f["code"]) for f in findings if f["topic"] in ("hub", "Model")] == [
+        ("hub", "provider_keyless"),
+        ("hub", "override_unused"),
+        ("hub", "models_dev_unknown"),
+        ("Model", "default_model"),
+        ("Model", "key_missing"),
+        ("Model", "window_unknown"),
+        ("Model", "price_unknown"),
+    ]
+
+
 def test_doctor_finds_the_misspelt_tools_that_a_run_would_refuse(ama):
     ama.configure(
         defaultModel="fake/echo",

@@ -1,5 +1,6 @@
 import ast
 import json
+from collections import ChainMap
 from pathlib import Path
 from string import Formatter
 from typing import get_args
@@ -8,8 +9,12 @@ import pytest
 
 from ama.adapters.sessions.codec import to_json_line
 from ama.application.events import ContextPressure
+from ama.application.models.diagnose import Topic
 from ama.application.notices import announcement
 from ama.application.session.inbox import Prompt
+from ama.cli.views.channel_probe import DETAILS
+from ama.cli.views.doctor import FINDINGS, TOPICS
+from ama.cli.views.model_choice import REASONS
 from ama.common.presenter import MISS_CAUSES, SENTENCES, WARMING_STOPS, explain_miss, word
 from ama.domain.cache.record import Miss, MissCause
 from ama.domain.cache.warming import WarmingStop
@@ -17,6 +22,7 @@ from ama.domain.notice import Notice
 from tests.support.agent import World, cached, says
 
 ROOT = Path(__file__).parents[2]
+TABLES = (SENTENCES, DETAILS, FINDINGS, REASONS)
 
 
 def notices_in_source():
@@ -28,7 +34,9 @@ def notices_in_source():
                 match node:
                     case ast.Call(ast.Name("Notice"), [ast.Constant(code)]):
                         yield code, set()
-                    case ast.Call(ast.Name("Notice"), [ast.Constant(code), ast.Dict(keys)]):
+                    case ast.Call(ast.Name("Notice"), [ast.Constant(code), ast.Dict(keys)]) if all(
+                        keys
+                    ):
                         yield code, {key.value for key in keys}
                     case ast.Call(ast.Name("Notice"), [ast.Constant(code), _]):
                         yield code, None
@@ -36,15 +44,21 @@ def notices_in_source():
 
 def test_notices_and_sentences_match_field_for_field():
     notices = list(notices_in_source())
-    assert {code for code, _ in notices} == set(SENTENCES)
+    sentences = ChainMap(*TABLES)
+    assert len(sentences) == sum(map(len, TABLES)), "A code is in two tables."
+    assert {code for code, _ in notices} == set(sentences)
     for code, given in notices:
-        wanted = {name for _, name, _, _ in Formatter().parse(SENTENCES[code]) if name}
+        wanted = {name for _, name, _, _ in Formatter().parse(sentences[code]) if name}
         assert given is None or wanted <= given, code
 
 
 def test_every_cause_of_a_miss_and_every_reason_not_to_warm_has_words():
     assert set(MISS_CAUSES) == set(get_args(MissCause))
     assert set(WARMING_STOPS) == {each for part in get_args(WarmingStop) for each in get_args(part)}
+
+
+def test_every_topic_of_doctor_has_a_name():
+    assert set(TOPICS) == set(get_args(Topic))
 
 
 def test_a_fields_text_is_not_taken_for_a_template():

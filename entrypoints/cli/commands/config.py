@@ -74,7 +74,9 @@ def edit() -> None:
 def show(profile: ProfileFile = None, as_json: AsJson = False) -> None:
     """Show the settings in effect, the providers and the default model, with their sources."""
 
+    from ama.cli.views.model_choice import REASONS
     from ama.cli.views.models import model_json, provider_json, say_origins, say_providers
+    from ama.common.presenter import word
 
     container = open_container(profile=profile)
     # Providers have a section of their own, which leaves out whatever may be secret.
@@ -84,9 +86,9 @@ def show(profile: ProfileFile = None, as_json: AsJson = False) -> None:
     providers = container.setup.list_providers()()
     try:
         choice = run_online(container, container.models.choose_default_model()())
-        model, reason = choice.model, choice.reason
+        model, reason, code = choice.model, word(choice.reason, REASONS), choice.reason.code
     except ModelError as error:
-        model, reason = None, error.message
+        model, reason, code = None, error.message, error.code
 
     if as_json:
         say_json(
@@ -102,6 +104,7 @@ def show(profile: ProfileFile = None, as_json: AsJson = False) -> None:
                 "providers": [provider_json(listed) for listed in providers],
                 "model": model and model_json(model),
                 "modelReason": reason,
+                "modelReasonCode": code,
             }
         )
         return

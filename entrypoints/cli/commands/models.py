@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ama.cli.options import AsJson, Concurrency, Limit, Probe, ProbeTimeout, Yes
-from ama.cli.output import note, say, say_json
+from ama.cli.output import note, say_json
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError
-from ama.domain.phrase import joined, phrase, plural
+from ama.domain.phrase import phrase, plural
 from ama.domain.relays.probing import ProbeLimits
 
 
@@ -54,17 +54,15 @@ def refresh(
     """Fetch the latest limits and prices from models.dev."""
     from dataclasses import asdict
 
+    from ama.cli.views.models import say_changes
+
     names = provider.replace(",", " ").split()
     container = open_container()
     changes = run_online(container, container.setup.refresh_metadata()(names))
     if as_json:
         say_json(asdict(changes))
         return
-    for line in changes.lines():
-        say(line)
-    totals = phrase("Refreshed: {totals}.", totals=changes.totals())
-    kept = phrase("Removed models that ship with ama stay known.") if changes.removed else ""
-    say(joined((totals, kept)))
+    say_changes(changes)
 
 
 _USUAL = ProbeLimits()

@@ -6,10 +6,25 @@ from dataclasses import asdict
 from typing import Any
 
 from ama.cli.output import say, say_table
+from ama.common.presenter import word
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase, translatable, with_commas
 from ama.domain.relays.channel_checks import ITEMS, Item, Measurement, recommended
 
+DETAILS = translatable(
+    {
+        "request_failed": "{error}",
+        "no_text": "the reply has no text",
+        "no_tool_call": "no tool was called",
+        "no_passphrase": "the answer lacks the passphrase",
+        "no_thinking": "no thinking blocks",
+        "reasoning_off": "no thinking blocks (`reasoning` is off for this model)",
+        "thinking_unsigned": "{unsigned}/{count} thinking blocks unsigned",
+        "thinking_not_replayed": "no tool was called, so no thinking was sent back",
+        "cache_read": "{read} / {prefix}",
+        "bad_call_ids": "call ids are repeated or missing",
+    }
+)
 _SIGNS = {"pass": "✓", "warn": "⚠", "fail": "✗", "skipped": "-"}
 _HEADINGS = translatable(
     (
@@ -30,16 +45,43 @@ _MAX_CELL_CHARS = 32
 
 
 def measurements_json(measurements: Sequence[Measurement]) -> dict[str, Any]:
-    results = [{**asdict(each), "verdict": each.verdict} for each in measurements]
+    results = [
+        {
+            **asdict(each),
+            "items": {name: _item_json(item) for name, item in each.items.items()},
+            "verdict": each.verdict,
+        }
+        for each in measurements
+    ]
     return {"results": results, "recommended": [each.ref for each in recommended(measurements)]}
+
+
+def _item_json(item: Item) -> dict[str, Any]:
+    return {"mark": item.mark, "detail": _detail(item), "code": item.detail and item.detail.code}
+
+
+def _saved_item(saved: Any) -> dict[str, Any]:
+    """It keeps its saved words, as a file of another version may hold no code, or a new one."""
+    detail = {"code": saved.get("code") or "message", "fields": {"saved": saved.get("detail")}}
+    return {"mark": saved["mark"], "detail": detail if saved.get("detail") else None}
+
+
+def _detail(item: Item) -> str:
+    if item.detail is None:
+        return ""
+    return str(item.detail.fields.get("saved") or word(item.detail, DETAILS))
 
 
 def measurements_in(saved: Any, source: str) -> list[Measurement]:
     from pydantic import TypeAdapter
 
     try:
-        return TypeAdapter(list[Measurement]).validate_python(saved["results"])
-    except (ValueError, KeyError, TypeError):
+        results = [
+            {**each, "items": {name: _saved_item(item) for name, item in each["items"].items()}}
+            for each in saved["results"]
+        ]
+        return TypeAdapter(list[Measurement]).validate_python(results)
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise UsageError(
             phrase(
                 "{source} holds no measurements. Save some with `ama models channel-probe "
@@ -63,10 +105,10 @@ def say_measurements(measurements: Sequence[Measurement], *, markdown: bool = Fa
 
 def _remarks(measurements: Sequence[Measurement]) -> list[str]:
     lines = [
-        joined((f"{each.ref}, {name}", item.detail), ": ")
+        joined((f"{each.ref}, {name}", detail), ": ")
         for each in measurements
         for name, item in each.items.items()
-        if len(item.detail) > _MAX_CELL_CHARS
+        if len(detail := _detail(item)) > _MAX_CELL_CHARS
     ]
     for best in recommended(measurements):
         if lacks := with_commas(best.shortfalls):
@@ -89,8 +131,8 @@ def _row(each: Measurement) -> list[str]:
 
 
 def _cell(item: Item) -> str:
-    detail = item.detail if len(item.detail) <= _MAX_CELL_CHARS else ""
-    return joined((_SIGNS[item.mark], detail))
+    detail = _detail(item)
+    return joined((_SIGNS[item.mark], detail if len(detail) <= _MAX_CELL_CHARS else ""))
 
 
 def _as_markdown(text: str) -> str:

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ama.cli.output import note, say_table, yes_no
+from ama.cli.output import note, say, say_table, yes_no
 from ama.common.language import tr, translate
 from ama.domain.models.model import Model, supported_levels
-from ama.domain.phrase import phrase, translatable, with_commas
+from ama.domain.phrase import joined, phrase, translatable, with_commas
 from ama.domain.text import camel_case
 from ama.domain.units import tokens
 from ama.domain.usage import Rates
 
 if TYPE_CHECKING:
     from ama.application.models.listing import ListedModel, ListedProvider
+    from ama.application.ports.setup import Changes
 
 _MARKS = {"config": "*", "catalog": "^", "default": "~", "models.dev": ""}
 _LEGEND = phrase("Values are from models.dev, or: * your config, ^ ama's catalog, ~ the default.")
@@ -102,6 +103,24 @@ def say_origins(model: Model) -> None:
     origins = _origins(model)
     rows = ((field, text, origins[field]) for field, text in facts.items())
     say_table(translatable(("FIELD", "VALUE", "FROM")), rows)
+
+
+def say_changes(changes: "Changes") -> None:
+    for name in changes.added:
+        say(phrase("added    {name}", name=name))
+    for name in changes.removed:
+        say(phrase("removed  {name}", name=name))
+    for name, fields in changes.changed.items():
+        shown = with_commas(f"{key} {old} -> {new}" for key, (old, new) in fields.items())
+        say(phrase("changed  {name}: {changes}", name=name, changes=shown))
+    totals = phrase(
+        "Refreshed: {added} added, {removed} removed, {changed} changed.",
+        added=len(changes.added),
+        removed=len(changes.removed),
+        changed=len(changes.changed),
+    )
+    kept = phrase("Removed models that ship with ama stay known.") if changes.removed else ""
+    say(joined((totals, kept)))
 
 
 def provider_json(listed: "ListedProvider") -> dict[str, Any]:

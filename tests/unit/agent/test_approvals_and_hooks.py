@@ -92,6 +92,28 @@ async def test_a_guard_that_objects_breaks_or_times_out_denies(ended):
     assert world.tool_log == []
 
 
+@pytest.mark.parametrize(
+    ("ended", "code", "cause"),
+    [
+        (HookExit(None, "", ""), "hook_timed_out", "it did not finish within 1000 ms"),
+        (HookExit(3, "", ""), "hook_exited", "it exited with 3"),
+        (HookExit(3, "", "oops\n"), "hook_complained", "it exited with 3: oops"),
+        ({"updatedInput": 5}, "hook_wrong_type", "its `updatedInput` has the wrong type"),
+        ({"decision": "maybe"}, "hook_unknown_decision", "its decision is none of allow, "),
+    ],
+)
+async def test_a_host_gets_a_broken_hooks_cause_as_a_code_and_the_model_as_words(
+    ended, code, cause
+):
+    world = World(calls("write"), says())
+    hook(world, "PreToolUse", ended)
+    await world.run()
+    (note,) = world.of_type("notification")
+    assert (note.code, note.fields["cause"].code) == ("hook_failed", code)
+    assert f"of hooks.json failed: {cause}" in note.message
+    assert note.message in world.results()[0]
+
+
 @pytest.mark.parametrize(("mode", "runs"), [("default", True), ("plan", False)])
 async def test_a_hook_waives_a_question_but_not_a_denial(mode, runs):
     world = World(calls("write"), says(), mode=mode)

@@ -14,13 +14,16 @@ async def test_the_first_provider_with_a_key_wins_and_no_server_is_asked():
     models = Models(env={"XAI_API_KEY": "k", "KIMI_API_KEY": "k"})
     choice = await models.default()
     assert str(choice.model.ref) == "moonshot/kimi-k3@chat"
-    assert "$KIMI_API_KEY" in choice.reason
+    assert (choice.reason.code, choice.reason.fields["key"]) == (
+        "provider_has_key",
+        "$KIMI_API_KEY",
+    )
     assert models.asked == []
 
 
 async def test_the_configured_model_comes_first():
     choice = await Models(env={"XAI_API_KEY": "k"}).default("fake/echo")
-    assert (choice.model.id, choice.reason) == ("echo", "defaultModel in the config")
+    assert (choice.model.id, choice.reason.code) == ("echo", "model_configured")
 
 
 async def test_a_login_counts_as_a_key():

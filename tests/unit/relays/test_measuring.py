@@ -2,6 +2,7 @@ import pytest
 
 from ama.domain.models.facts import NO_FACTS
 from ama.domain.models.model import Model, PromptCache
+from ama.domain.notice import Notice
 from ama.domain.relays.channel_checks import ITEMS, MAX_REQUESTS, Item, Measurement, recommended
 from ama.domain.relays.probing import CacheTrial, prefix_tokens
 from ama.domain.usage import Usage
@@ -97,7 +98,7 @@ async def measured(script, **row):
 async def test_a_model_that_never_stops_calling_tools_gets_eight_requests():
     result = await measured([{"text": "ok"}, *[READ] * 20], apiKey="k")
     assert result.requests == MAX_REQUESTS
-    assert result.items["tools"] == Item("fail", "the answer lacks the passphrase")
+    assert result.items["tools"] == Item("fail", Notice("no_passphrase"))
 
 
 async def test_a_failed_check_ends_the_measuring():

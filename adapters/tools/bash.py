@@ -10,12 +10,12 @@ from ama.adapters.tools.specs import Bash
 from ama.adapters.tools.workspace import Workspace, refuse_mask
 from ama.application.ports.tools import PlannedCall, ToolContext, ToolOutput
 from ama.domain.conversation.messages import Text, text_of
+from ama.domain.conversation.size import CHARS_PER_TOKEN
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Action, Preview, Verdict
 from ama.domain.text import clip_middle
 from ama.domain.tool_spellings import MAX_TIMEOUT_MS
 
-_CHARS_PER_TOKEN = 4
 _LEAST_CHARS = 600  # Room for the notes that end a result.
 MAX_COMMAND_KB = 900  # Within the 1 MB that macOS allows for a program's arguments.
 MAX_RUNNING_JOBS = 16
@@ -33,7 +33,7 @@ def plan_bash(arguments: Bash, workspace: Workspace) -> PlannedCall:
     async def run_clipped(context: ToolContext) -> ToolOutput:
         output = await planned.run(context)
         text = workspace.secrets.mask(text_of(output.content))
-        clipped = clip_middle(text, max(arguments.max_tokens * _CHARS_PER_TOKEN, _LEAST_CHARS))
+        clipped = clip_middle(text, max(arguments.max_tokens * CHARS_PER_TOKEN, _LEAST_CHARS))
         return replace(output, content=(Text(clipped),))
 
     return replace(planned, run=run_clipped) if arguments.max_tokens else planned

@@ -4,7 +4,7 @@ from functools import partial
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
-from ama.adapters.oauth.browser import open_browser
+from ama.adapters.oauth.browser import listen, open_browser
 from ama.adapters.oauth.flavors import load_flavors
 from ama.adapters.oauth.installation import FileInstallation
 from ama.adapters.oauth.issuer import HttpIssuer
@@ -12,16 +12,8 @@ from ama.adapters.oauth.usage import HttpQuotaSource
 from ama.application.login.describe_login import DescribeLogin
 from ama.application.login.keep_fresh import KeepLoginFresh, PresentLogin
 from ama.application.login.sign_in import SignIn, SignOut
-from ama.application.ports.login import Listen
-from ama.application.ports.system import Warn
 from ama.common.language import translate
 from ama.domain.login.flavor import PROVIDER
-
-
-def _listen(warn: Warn) -> Listen:
-    from ama.adapters.oauth.browser import listen
-
-    return partial(listen, warn=warn, translate=translate)
 
 
 class Login(containers.DeclarativeContainer):
@@ -48,7 +40,7 @@ class Login(containers.DeclarativeContainer):
         flavors,
         issuer,
         Singleton(FileInstallation, config.paths.provided.data_dir),
-        Factory(_listen, shared.warn),
+        Factory(partial, listen, warn=shared.warn, translate=translate),
         shared.clock,
         shared.secrets,
         os.urandom,

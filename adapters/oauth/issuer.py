@@ -1,7 +1,12 @@
-"""The issuer's endpoints over HTTP, and the tokens in their answers."""
+"""The issuer: where each flavor finds it, its endpoints over HTTP, and the tokens they give."""
 
 import base64
+import json
+from collections.abc import Mapping
+from pathlib import Path
 
+from ama.adapters.catalog.providers import url_in
+from ama.adapters.catalog.rows import Row
 from ama.adapters.wire.failures import page_summary, quoted
 from ama.adapters.wire.http import Http, HttpReply
 from ama.adapters.wire.payload import Json, as_amount, as_object, as_text, load
@@ -9,10 +14,11 @@ from ama.application.ports.system import Clock
 from ama.domain.errors import AmaError
 from ama.domain.login.attempt import DeviceCode, Grant, IssuedTokens
 from ama.domain.login.errors import SIGN_IN_AGAIN, LoginExpired, LoginFailed
-from ama.domain.login.flavor import Flavor
+from ama.domain.login.flavor import Flavor, Flavors
 from ama.domain.models.failure import CallFailed
 from ama.domain.phrase import joined, phrase, without_stop
 from ama.domain.secrets import Secrets
+from ama.domain.settings import ChatGptSettings
 from ama.domain.text import shown
 from ama.domain.units import MB
 from ama.domain.value import value
@@ -36,6 +42,23 @@ TOKEN_FIELDS = ("access_token", "refresh_token", "id_token")
 USUAL_LIFETIME_S = 3600
 _AUTH_CLAIM = "https://api.openai.com/auth"
 _PROFILE_CLAIM = "https://api.openai.com/profile"
+
+
+def load_flavors(settings: ChatGptSettings, provider: Row, environ: Mapping[str, str]) -> Flavors:
+    """The flavors by name. `provider` is the built-in row, so no config can redirect a token."""
+    rows = json.loads(Path(__file__).with_name("flavors.json").read_bytes())
+    moved = url_in(environ, provider["channelUrlEnv"])
+    flavors = {}
+    for name, row in rows.items():
+        chosen = {
+            "issuer": (settings.issuer or row["issuer"]).rstrip("/"),
+            "client_id": settings.client_id or row["client_id"],
+            "ports": tuple(settings.redirect_ports or row["ports"]),
+            "originator": row.get("originator") and (settings.originator or row["originator"]),
+            "backend_url": (moved or provider["channels"][name]["baseUrl"]).rstrip("/"),
+        }
+        flavors[name] = Flavor(name, **row | chosen)
+    return flavors
 
 
 @value

@@ -5,9 +5,8 @@ from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
 from ama.adapters.oauth.browser import listen, open_browser
-from ama.adapters.oauth.flavors import load_flavors
 from ama.adapters.oauth.installation import FileInstallation
-from ama.adapters.oauth.issuer import HttpIssuer
+from ama.adapters.oauth.issuer import HttpIssuer, load_flavors
 from ama.adapters.oauth.usage import HttpQuotaSource
 from ama.application.login.describe_login import DescribeLogin
 from ama.application.login.keep_fresh import KeepLoginFresh, PresentLogin

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from ama.adapters.oauth.flavors import load_flavors
+from ama.adapters.oauth.issuer import load_flavors
 from ama.application.login.keep_fresh import KeepLoginFresh
 from ama.domain.errors import ModelError
 from ama.domain.login.attempt import IssuedTokens

@@ -1,18 +1,21 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Singleton
 
 from ama.adapters.terminal import FileHistory, list_project_files, read_keybindings
 from ama.application.ports.system import Clock
-from ama.application.ports.terminal import Clipboard
 from ama.application.saved_choices import AutoModeOffer, AutoWarmingOffer, MakeDefaultModel
 from ama.domain.config import Paths
 
+if TYPE_CHECKING:
+    from ama.adapters.images.clipboard import SystemClipboard
 
-def _clipboard(paths: Paths, environ: Mapping[str, str], clock: Clock) -> Clipboard:
+
+def _clipboard(paths: Paths, environ: Mapping[str, str], clock: Clock) -> "SystemClipboard":
     from ama.adapters.images.clipboard import SystemClipboard
 
     return SystemClipboard(paths.clipboard_dir, environ, clock)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Generic, TypeVar
 
 from ama.application.session.session import Session
-from ama.common.commands import figures, jobs, mcp, sessions, setup, tree
+from ama.common.commands import figures, mcp, sessions, setup, tree
 from ama.common.commands.app import App
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase
@@ -48,7 +48,7 @@ SHARED: dict[str, Command[App]] = {
     "/cache": Command(figures.cache, "[warm mode]", phrase("Show the cache or its fingerprint; set warming"), choices=figures.cache_choices),
     "/permission": Command(setup.permission, "[mode]", phrase("Set what may run without asking"), choices=setup.modes),
     "/approve": Command(setup.approve, "[mode]", phrase("Carry out the plan in another mode"), needs_idle=True),
-    "/jobs": Command(jobs.jobs, "[[stop] id]", phrase("List the background jobs; show or stop one")),
+    "/jobs": Command(sessions.jobs, "[[stop] id]", phrase("List the background jobs; show or stop one")),
     "/mcp": Command(mcp.mcp, "[action name]", phrase("Show the MCP servers; add, remove, restart or login"), choices=mcp.choices),
     "/permissions": Command(setup.permissions, "", phrase("List the rules in force")),
     "/tools": Command(setup.tools, "", phrase("List the tools")),

@@ -1,20 +1,13 @@
 """Reads session files for lists and reports, parsing only the lines that these need."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ama.adapters.sessions import layout
-from ama.adapters.sessions.decoding import (
-    LAST_MS,
-    Malformed,
-    decode_entry,
-    epoch_ms,
-    from_json_value,
-    parse_line,
-)
+from ama.adapters.sessions.bills import billed_requests
+from ama.adapters.sessions.decoding import Malformed, decode_entry, parse_line
 from ama.adapters.sessions.reading import (
     SessionLines,
     is_empty,
@@ -23,18 +16,15 @@ from ama.adapters.sessions.reading import (
     unreadable,
 )
 from ama.application.ports.session_archive import SessionSummary
-from ama.domain.cache.record import CacheRecord
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import UserMessage, text_of
 from ama.domain.errors import SessionError
-from ama.domain.report.bill import REPLY, SUMMARY, BilledRequest, SessionBill
+from ama.domain.report.bill import SessionBill
 from ama.domain.text import one_line, printable
-from ama.domain.usage import Usage
 
 PROMPT_CHARS = 200
 _BLOCK_BYTES = 1 << 18
 _NAME_MARK = b'"session_info"'
-_BILLED_TYPES = ("message", "usage", "compaction", "branch_summary")
 
 
 class FileSessionArchive:
@@ -73,7 +63,7 @@ class FileSessionArchive:
 
     def bill(self, path: str) -> SessionBill:
         with session_lines(path) as lines:
-            header, requests = lines.header(), list(_billed_requests(lines))
+            header, requests = lines.header(), list(billed_requests(lines))
         is_subtask = bool(header.parent_session) and read_opening(path).is_subtask
         return SessionBill(header, requests, is_subtask)
 
@@ -107,33 +97,3 @@ def _last_name(file: BinaryIO) -> str | None:
                     item = decode_entry(parse_line(line)).item
                     name = item.name if isinstance(item, SessionInfo) else name
     return name
-
-
-def _billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
-    model, usual_raw = "unknown", None
-    usual: CacheRecord | None = None
-    for data in lines.records(holding=b'"usage"', starts=(b'{"type":"model_change"',)):
-        entry_type = data.get("type")
-        if entry_type == "model_change":
-            model = f"{data.get('provider')}/{data.get('modelId')}"
-        source = data.get("message") if entry_type == "message" else data
-        if entry_type not in _BILLED_TYPES or type(source) is not dict or not source.get("usage"):
-            continue
-        usage = from_json_value(Usage, source["usage"], "usage").with_estimate()
-        # A summary names no model: it is written by the one in use.
-        model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
-        # A finished reply without counts was billed all the same, at a price that is unknown.
-        finished = source.get("stopReason") not in (None, "error", "aborted")
-        if not (usage.is_billed or finished):
-            continue
-        kind = REPLY if entry_type == "message" else str(data.get("kind", SUMMARY))
-        sent_at = source.get("timestamp")
-        if type(sent_at) is not int or not 0 < sent_at < LAST_MS:
-            sent_at = epoch_ms(data.get("timestamp"))
-        # Between misses, nearly every reply repeats one record.
-        raw, record = source.get("cache"), usual
-        if raw != usual_raw:
-            record = from_json_value(CacheRecord, raw, "cache") if raw else None
-            if not (record and (record.miss or record.after_pause)):
-                usual_raw, usual = raw, record
-        yield BilledRequest(str(data.get("id")), kind, sent_at, model, usage, record)

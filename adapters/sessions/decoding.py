@@ -70,9 +70,13 @@ def _as_blocks(content: Any) -> Any:
     return [{"type": Text.type, "text": content}] if type(content) is str else content
 
 
+def stored_schema(hint: Any) -> CoreSchema:
+    return _StoredBuilder().build(hint)
+
+
 @cache
 def _validator(hint: Any) -> SchemaValidator:
-    return SchemaValidator(_StoredBuilder().build(hint))
+    return SchemaValidator(stored_schema(hint))
 
 
 def parse_line(line: bytes) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -40,15 +41,19 @@ class SessionLines:
         return decode_header(parse_line(self._first))
 
     def records(
-        self, holding: bytes = b"", starts: tuple[bytes, ...] = ()
+        self,
+        holding: bytes = b"",
+        starts: tuple[bytes, ...] = (),
+        parse: Callable[[bytes], dict[str, Any]] = parse_line,
     ) -> Iterator[dict[str, Any]]:
         """Parse the lines that hold or start with these bytes, or look damaged. Skip a torn end."""
+        holds = re.compile(re.escape(holding)).search  # Quicker than `in`.
         for self.number, line in enumerate(self.file, self.number + 1):  # noqa: B020
-            if holding in line or line.startswith(starts) or not line.endswith(_WHOLE_ENDS):
+            if holds(line) or line.startswith(starts) or not line.endswith(_WHOLE_ENDS):
                 if line.isspace():
                     continue
                 try:
-                    yield parse_line(line)
+                    yield parse(line)
                 except Malformed:
                     if line.endswith(b"\n"):
                         raise

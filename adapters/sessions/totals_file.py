@@ -5,13 +5,17 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic_core import SchemaValidator, ValidationError
+
 from ama.adapters.files import make_private_folder, write_atomically
 from ama.adapters.sessions.codec import to_json_line
-from ama.adapters.sessions.decoding import Malformed, from_json_value, parse_line
+from ama.adapters.sessions.decoding import stored_schema
 from ama.domain.report.totals import SessionTotals
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
 from ama.domain.version import VERSION
+
+_GONE = "gone"
 
 
 @value
@@ -37,12 +41,13 @@ class TotalsFile:
         self._has_changed = False
 
     def load(self) -> None:
-        with suppress(OSError, Malformed), self._path.open("rb") as file:
+        with suppress(OSError, ValidationError), self._path.open("rb") as file:
             header, lines = file.readline(), file.readlines()
             if header != self._header(lines):
                 return
+            validator = SchemaValidator(stored_schema(_Kept), {"cache_strings": False})
             for line in lines:
-                kept = from_json_value(_Kept, parse_line(line))
+                kept: _Kept = validator.validate_json(line)
                 self._kept[kept.path], self._lines[kept.path] = kept, line
 
     def get(self, path: str) -> SessionTotals | None:
@@ -56,14 +61,19 @@ class TotalsFile:
         self._has_changed = True
 
     def save(self) -> None:
-        lines = [line for path, line in self._lines.items() if os.path.exists(path)]
+        lines = [line for path, line in self._lines.items() if self._exists(path)]
         if self._has_changed or len(lines) < len(self._lines):
             with suppress(OSError):
                 make_private_folder(self._path.parent)
                 write_atomically(self._path, [self._header(lines), *lines], mode=0o600)
 
+    def _exists(self, path: str) -> bool:
+        return (self._stamps.get(path) or _stamp(path)) != _GONE
+
     def _header(self, lines: list[bytes]) -> bytes:
-        checksum = zlib.crc32(b"".join(lines))
+        checksum = 0
+        for line in lines:
+            checksum = zlib.crc32(line, checksum)
         return to_json_line({"version": VERSION, "cache": self._settings, "checksum": checksum})
 
 
@@ -72,4 +82,4 @@ def _stamp(path: str) -> str:
     with suppress(OSError):
         status = os.stat(path)
         return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return "unknown"
+    return _GONE

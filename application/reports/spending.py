@@ -12,7 +12,7 @@ from ama.domain.conversation.entries import SessionHeader
 from ama.domain.errors import SessionError
 from ama.domain.report.bill import BilledRequest, SessionBill, Spend
 from ama.domain.report.stats import Grouping, Stats, StatsBuilder, parse_since
-from ama.domain.report.totals import SessionTotals
+from ama.domain.report.totals import SessionTotals, totals_of
 from ama.domain.settings import CacheSettings
 from ama.domain.value import value
 
@@ -90,7 +90,7 @@ class ReportSpend:
     clock: Clock
     zone: tzinfo | None = None
     """Where a day begins; None is the system's zone."""
-    map_all: Callable[..., Iterable[SessionTotals | None]] = map
+    map_all: Callable[..., Iterator[SessionTotals | None]] = map
     """Works as `map` does, perhaps on several cores."""
 
     def __call__(self, by: Grouping = "day", since: str | None = None) -> Stats:
@@ -103,7 +103,7 @@ class ReportSpend:
                     paths.append(path)
             except SessionError as error:
                 skipped.append(error.message)
-        for path, totals in self._totals_of_each(paths).items():
+        for path, totals in self._totals_of_each(paths):
             try:
                 if totals and stats.can_reuse(totals):
                     stats.add_totals(totals)
@@ -114,23 +114,22 @@ class ReportSpend:
         self.kept.save()
         return stats.result(skipped)
 
-    def _totals_of_each(self, paths: Sequence[str]) -> dict[str, SessionTotals | None]:
+    def _totals_of_each(self, paths: Sequence[str]) -> Iterator[tuple[str, SessionTotals | None]]:
         """Those that were kept, or else those of the whole session. None if it is damaged."""
         self.kept.load()
         found = {path: self.kept.get(path) for path in paths}
         missing = [path for path, totals in found.items() if totals is None]
         read = partial(_whole_totals, self.archive, self.settings, self.zone)
-        for path, totals in zip(missing, self.map_all(read, missing), strict=True):
-            if totals:
-                found[path] = totals
+        fresh = self.map_all(read, missing)
+        for path, totals in found.items():
+            if totals is None and (totals := next(fresh)):
                 self.kept.put(path, totals)
-        return found
+            yield path, totals
 
 
 def _whole_totals(
     archive: SessionArchive, settings: CacheSettings, zone: tzinfo | None, path: str
 ) -> SessionTotals | None:
     with suppress(SessionError):
-        bill = archive.bill(path)
-        return StatsBuilder(settings, zone=zone).add(bill)
+        return totals_of(archive.bill(path), settings, zone)
     return None

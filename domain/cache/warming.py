@@ -1,6 +1,7 @@
 """When to renew a cached prefix, whether that pays, and which setting would have kept it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import Literal, get_args
 
@@ -68,6 +69,7 @@ class WarmingOffer:
         return self.probability * self.miss_cost - self.warm_cost
 
 
+@lru_cache(maxsize=32)
 def warm_delay_s(ttl_s: float) -> float | None:
     """How long after a request is sent to renew it; None if it expires too soon to try."""
     latest_s = ttl_s - _MARGIN_S
@@ -172,7 +174,7 @@ class Crossing:
     """Whether the cache lasts to the gap's end."""
 
 
-@value
+@dataclass(slots=True)
 class Gap:
     """The time between two requests, to be replayed under other settings."""
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from ama.domain.cache.record import Retention
 from ama.domain.cache.warming import Crossing, calls_for_long_retention
-from ama.domain.report.steps import ReplayStep
+from ama.domain.report.steps import ReplayStep, quiet_s
 from ama.domain.settings import CacheSettings, WarmingMode
 from ama.domain.value import value
 
@@ -82,6 +82,8 @@ class _Stretch:
 
     step: ReplayStep
     wrote_long: bool
+    matters_if_long: bool
+    """Whether the gap is long enough to matter under long retention too."""
     short_usd: float = 0.0
     long_usd: float = 0.0
     crossings: dict[tuple[WarmingMode, bool], Crossing] = field(default_factory=dict)
@@ -103,17 +105,18 @@ def replay(steps: Iterable[ReplayStep], settings: CacheSettings, *, is_subtask: 
     stretches: list[_Stretch] = []
     requests, billed_usd, uncached_usd, long_is_offered = 0, 0.0, 0.0, False
     for step in steps:
-        short_usd, long_usd, none_usd = step.live.short, step.live.long, step.live.none
-        requests += none_usd > 0
+        gap, cost = step.gap, step.live
+        requests += cost.none > 0
         billed_usd += step.billed_usd
-        uncached_usd += none_usd
-        if step.gap or not stretches or (_wrote_long(step) and not stretches[-1].wrote_long):
-            stretches.append(_Stretch(step, _wrote_long(step)))
-            gap_offers_long = step.gap and step.gap.record.long_ttl_s
-            long_is_offered |= bool(gap_offers_long) or long_usd != short_usd
+        uncached_usd += cost.none
+        wrote_long = step.record is not None and step.record.retention == "long"
+        if gap or not stretches or (wrote_long and not stretches[-1].wrote_long):
+            matters = gap is not None and gap.seconds > quiet_s(gap.record.promised_s(long=True))
+            stretches.append(_Stretch(step, wrote_long, matters))
+            long_is_offered |= bool(gap and gap.record.long_ttl_s) or cost.long != cost.short
         else:
-            stretches[-1].short_usd += short_usd
-            stretches[-1].long_usd += long_usd
+            stretches[-1].short_usd += cost.short
+            stretches[-1].long_usd += cost.long
     may_warm = settings.warm_subagents or not is_subtask
     played = SETTINGS if may_warm else [replace(each, warming="off") for each in SETTINGS]
     setting_usd = [
@@ -144,15 +147,13 @@ def what_if(replays: Sequence[Replay], settings: CacheSettings) -> WhatIf | None
     return WhatIf(requests, sum(each.billed_usd for each in replays), outcomes, cheapest)
 
 
-def _wrote_long(step: ReplayStep) -> bool:
-    return step.record is not None and step.record.retention == "long"
-
-
 def _play(setting: Setting, stretches: list[_Stretch], settings: CacheSettings) -> float:
     usd, long, adapts = 0.0, setting.retention == "long", setting.retention is None
+    # `auto` also goes by earlier sessions, and only its own choice shows what they taught it.
+    follows_record = adapts and settings.retention == "auto"
     for stretch in stretches:
         gap, cost = stretch.step.gap, stretch.step.live
-        if gap:
+        if gap and (stretch.matters_if_long or not long):
             if not (crossing := stretch.crossings.get((setting.warming, long))):
                 crossing = gap.cross(setting.warming, settings.min_savings_usd, long=long)
                 stretch.crossings[setting.warming, long] = crossing
@@ -160,7 +161,6 @@ def _play(setting: Setting, stretches: list[_Stretch], settings: CacheSettings) 
             if not crossing.is_live:
                 cost = stretch.step.lapsed
                 long = long or (adapts and calls_for_long_retention(gap.phase, gap.seconds))
-        # `auto` also goes by earlier sessions, and only its own choice shows what they taught it.
-        long = long or (adapts and settings.retention == "auto" and stretch.wrote_long)
+        long = long or (follows_record and stretch.wrote_long)
         usd += cost.long + stretch.long_usd if long else cost.short + stretch.short_usd
     return usd

@@ -9,7 +9,7 @@ from typing import Literal
 from ama.domain.cache.record import MissCause
 from ama.domain.errors import UsageError
 from ama.domain.phrase import phrase
-from ama.domain.report.bill import BilledRequest, Loss, SessionBill, Spend
+from ama.domain.report.bill import Loss, SessionBill, Spend
 from ama.domain.report.replay import Replay, WhatIf, what_if
 from ama.domain.report.savings import Savings
 from ama.domain.report.totals import SessionTotals, day_of, totals_of
@@ -63,8 +63,7 @@ class StatsBuilder:
         self._replays: list[Replay] = []
 
     def add(self, bill: SessionBill) -> SessionTotals:
-        counts = [self._is_new(request) for request in bill.requests]
-        totals = totals_of(bill, counts, self._settings, self._zone)
+        totals = totals_of(bill, self._settings, self._zone, self._since_ms, self._seen)
         self.add_totals(totals)
         return totals
 
@@ -108,13 +107,6 @@ class StatsBuilder:
             what_if(self._replays, self._settings),
             tuple(skipped),
         )
-
-    def _is_new(self, request: BilledRequest) -> bool:
-        key = request.key
-        if request.sent_at < self._since_ms or key in self._seen:
-            return False
-        self._seen.add(key)
-        return True
 
     def _day(self, epoch_ms: int) -> str:
         return day_of(epoch_ms, self._zone).isoformat()

@@ -1,10 +1,10 @@
 """Preparing a session for the replay: what each reply costs with a live and an expired cache."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
-from ama.domain.cache.record import CacheRecord
+from ama.domain.cache.record import ASSUMED_TTL_S, CacheRecord
 from ama.domain.cache.warming import Gap, Phase, warm_delay_s
 from ama.domain.report.bill import REPLY, SUMMARY, WARMING, BilledRequest
 from ama.domain.usage import MILLION, Cost, Rates, Usage
@@ -48,10 +48,10 @@ class _Reply:
     """What the endpoint billed over the listed price."""
     bills_writes: bool
 
-    def cost(self, read: int) -> PromptCost:
+    def cost(self, read: int, extra_tokens: int = 0) -> PromptCost:
         """What the prompt would cost if this many of its tokens were read from the cache."""
         usage, record, rates = self.usage, self.record, self.rates
-        scale, prompt = self.price_factor / MILLION, usage.prompt_tokens
+        scale, prompt = self.price_factor / MILLION, usage.prompt_tokens + extra_tokens
         if record.retention == "none":
             full = 0
         elif self.bills_writes:
@@ -70,8 +70,7 @@ class _Reply:
 
     def cost_with(self, extra_tokens: int, read: int) -> float:
         """What the prompt would cost under its own retention, if it were this much longer."""
-        usage = replace(self.usage, cache_write=self.usage.cache_write + extra_tokens)
-        cost = replace(self, usage=usage).cost(min(read, usage.prompt_tokens))
+        cost = self.cost(min(read, self.usage.prompt_tokens + extra_tokens), extra_tokens)
         return {"short": cost.short, "long": cost.long, "none": cost.none}[self.record.retention]
 
     def gap_until(self, at_ms: int, phase: Phase, *, warmable: bool = True) -> Gap:
@@ -80,8 +79,9 @@ class _Reply:
 
 
 @lru_cache(maxsize=32)
-def _quiet_s(ttl_s: float) -> float:
+def quiet_s(promised_s: float | None) -> float:
     """The longest gap in which nothing is warmed and nothing expires."""
+    ttl_s = promised_s or ASSUMED_TTL_S
     return warm_delay_s(ttl_s) or ttl_s
 
 
@@ -188,7 +188,7 @@ def _step(before: _Reply | None, reply: _Reply, billed_usd: float, renewed_at: i
     if before is None:
         return ReplayStep(billed_usd, as_read, as_read)
     gap = None
-    if (reply.sent_at - before.sent_at) / 1000 > _quiet_s(before.record.lifetime_s(long=False)):
+    if (reply.sent_at - before.sent_at) / 1000 > quiet_s(before.record.short_ttl_s):
         phase: Phase = "idle" if record.after_pause else "streaming"
         gap = before.gap_until(reply.sent_at, phase, warmable=record.unwarmable is None)
     if record.reset or (record.miss and record.miss.reason != "idle"):

@@ -1,7 +1,7 @@
 """What one session adds to `ama stats`. It is small, so it can be kept between runs."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
@@ -45,11 +45,24 @@ def day_of(epoch_ms: int, zone: tzinfo | None) -> date:
 
 
 def totals_of(
-    bill: SessionBill, counts: Sequence[bool], settings: CacheSettings, zone: tzinfo | None
+    bill: SessionBill,
+    settings: CacheSettings,
+    zone: tzinfo | None,
+    since_ms: int = 0,
+    seen: Container[str] = (),
 ) -> SessionTotals:
-    """`counts` says for each request whether to count it."""
-    marked = list(zip(bill.requests, counts, strict=True))
-    requests = [request for request, is_counted in marked if is_counted]
+    """Count each request once, unless it is older than `since_ms` or its key is in `seen`."""
+    counted: dict[str, BilledRequest] = {}
+    counts, left_out = [], []
+    for request in bill.requests:
+        key = request.key
+        is_new = request.sent_at >= since_ms and key not in seen and key not in counted
+        counts.append(is_new)
+        if is_new:
+            counted[key] = request
+        else:
+            left_out.append(key)
+    requests = counted.values()
     lost = defaultdict[MissCause, Loss](Loss)
     for request in requests:
         if request.cache and (miss := request.cache.miss):
@@ -58,8 +71,8 @@ def totals_of(
     return SessionTotals(
         bill.header.cwd,
         bill.is_subtask,
-        counted=[request.key for request in requests],
-        left_out=[request.key for request, is_counted in marked if not is_counted],
+        counted=list(counted),
+        left_out=left_out,
         days=_days(requests, zone),
         lost=lost,
         warming=Spend.of(request for request in requests if request.kind == WARMING),
@@ -69,12 +82,20 @@ def totals_of(
     )
 
 
-def _days(requests: Sequence[BilledRequest], zone: tzinfo | None) -> list[DaySpend]:
+def _days(requests: Collection[BilledRequest], zone: tzinfo | None) -> list[DaySpend]:
     groups = defaultdict[tuple[date, str], list[BilledRequest]](list)
+    only_day = _only_day([request.sent_at for request in requests], zone)
     for request in requests:
-        groups[day_of(request.sent_at, zone), request.model].append(request)
+        groups[only_day or day_of(request.sent_at, zone), request.model].append(request)
     days = []
     for (_, model), group in groups.items():
         times = [request.sent_at for request in group]
         days.append(DaySpend(model, min(times), max(times), Spend.of(group)))
     return days
+
+
+def _only_day(times: Sequence[int], zone: tzinfo | None) -> date | None:
+    """Most sessions lie within one day, which spares working out the date of each request."""
+    if times and (first := day_of(min(times), zone)) == day_of(max(times), zone):
+        return first
+    return None

@@ -16,4 +16,7 @@ def main() -> None:
     from ama.cli.app import run
 
     gc.freeze()  # What is loaded by now stays for good, so no search need cover it, even at exit.
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(run(sys.argv[1:]))
+    finally:
+        gc.freeze()  # Nor need the exit search what the command has loaded since.

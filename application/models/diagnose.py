@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from ama.application.models.listing import ListedProvider, ListProviders
-from ama.application.models.refresh_metadata import PriceAge
+from ama.application.models.price_age import PriceAge
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.models import Corrections
 from ama.application.ports.resources import ResourceFiles

@@ -1,4 +1,4 @@
-"""Refreshing the models.dev data, and telling when that is due."""
+"""Refreshing the models.dev data."""
 
 from collections.abc import Sequence
 
@@ -8,22 +8,6 @@ from ama.application.ports.system import Clock
 from ama.domain.errors import UsageError
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.value import value
-
-FRESH_DAYS = 30
-_DAY_S = 86400
-
-
-@value
-class PriceAge:
-    """Tells whether the prices are too old to trust."""
-
-    catalog: Catalog
-    clock: Clock
-
-    def stale_days(self) -> int | None:
-        """Their age, or None while they are fresh."""
-        days = int((self.clock.now() - self.catalog.fetched_at_s()) // _DAY_S)
-        return days if days > FRESH_DAYS else None
 
 
 @value

@@ -125,6 +125,7 @@ class Container:
             project=self.project,
             tools=self.tools,
             setup=self.setup,
+            reports=self.reports,
         )
 
     @cached_property

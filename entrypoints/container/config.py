@@ -7,6 +7,7 @@ from dependency_injector import containers, providers
 from dependency_injector.providers import DependenciesContainer, Dependency, Provider, Singleton
 
 from ama.adapters.auth.store import FileAuthStore
+from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
 from ama.adapters.catalog.rows import Row
 from ama.adapters.config.layers import Layer, merged, read_layers
 from ama.adapters.config.paths import create_config_folder, find_home, find_paths
@@ -48,6 +49,10 @@ def _layers(startup: StartupOptions, paths: Paths, profile: Profile) -> Sequence
     )
 
 
+def _catalog(paths: Paths, warn: Warn) -> BundledCatalog:
+    return BundledCatalog(paths.data_dir / REFRESH_FILE, warn)
+
+
 def _provider_rows(values: Row) -> Mapping[str, Row]:
     return dict(values.get("providers", {}))
 
@@ -80,7 +85,7 @@ def _initialize(environ: Mapping[str, str], paths: Paths) -> None:
 
 
 class Config(containers.DeclarativeContainer):
-    """Paths, settings and stored keys, as they apply in one folder."""
+    """Paths, settings, the catalog and stored keys, as they apply in one folder."""
 
     shared = DependenciesContainer()
     folder = Dependency(instance_of=str)
@@ -98,6 +103,7 @@ class Config(containers.DeclarativeContainer):
     layers = Singleton(_layers, shared.startup, paths, profile)
     values = Singleton(merged, layers)
     settings = Singleton(settings_from, values)
+    catalog = Singleton(_catalog, paths, shared.warn)
     provider_rows = Singleton(_provider_rows, values)
     config_editor = Singleton(_editor, paths)
     key_environ = Singleton(_key_environ, shared.environ, profile, provider_rows.provider)

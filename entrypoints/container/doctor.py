@@ -16,6 +16,7 @@ class Doctor(containers.DeclarativeContainer):
     project = DependenciesContainer()
     tools = DependenciesContainer()
     setup = DependenciesContainer()
+    reports = DependenciesContainer()
 
     diagnose = Factory(
         Diagnose,
@@ -26,7 +27,7 @@ class Doctor(containers.DeclarativeContainer):
         shared.http.provided.check_route,
         models.corrections,
         shared.clock,
-        setup.price_age,
+        reports.price_age,
     )
     # Each part is built only when it is checked, since any file may be broken.
     diagnose_setup = Factory(

@@ -12,7 +12,6 @@ from dependency_injector.providers import (
     Singleton,
 )
 
-from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
 from ama.adapters.catalog.local import local_model_ids
 from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.adapters.config.layers import Layer, literal_keys
@@ -28,7 +27,7 @@ from ama.application.models.listing import ListModels
 from ama.application.models.registry import Registry
 from ama.application.models.resolve_model import ResolveModel
 from ama.application.ports.keys import Credentials
-from ama.application.ports.models import Catalog, ModelCompleter, ModelGateway
+from ama.application.ports.models import ModelCompleter, ModelGateway
 from ama.application.ports.system import Clock
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths
@@ -36,10 +35,6 @@ from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
-
-
-def _catalog(startup: StartupOptions, paths: Paths) -> Catalog:
-    return BundledCatalog(paths.data_dir / REFRESH_FILE, startup.warn)
 
 
 def _corrections(startup: StartupOptions, paths: Paths, clock: Clock) -> CorrectionsFile:
@@ -110,7 +105,7 @@ class Models(containers.DeclarativeContainer):
     logins: Dependency[Any] = Dependency()
     """Returns the login area's credentials. A user with only keys never loads that area."""
 
-    catalog = Singleton(_catalog, shared.startup, config.paths)
+    catalog = config.catalog
     keys = Factory(KeyLookup, config.stored_keys, shared.environ, config.key_environ)
     rows = (catalog.provided.provider_rows.call(), config.provider_rows, config.stored_keys)
     # The model of `--api-key` is found first, as that key decides its provider's default region.

@@ -10,6 +10,7 @@ from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
 from ama.adapters.sessions.totals_file import TotalsFile
 from ama.adapters.sessions.trash import FileSessionTrash
+from ama.application.models.price_age import PriceAge
 from ama.application.reports.sessions import FindSession, ListSessions, PruneSessions
 from ama.application.reports.spending import ReportCache, ReportSpend, SumSessions
 
@@ -43,5 +44,6 @@ class Reports(containers.DeclarativeContainer):
         ReportSpend, archive, totals, _cache_settings, shared.clock, map_all=map_in_processes
     )
     report_cache = Factory(ReportCache, archive, _cache_settings)
+    price_age = Factory(PriceAge, config.catalog.provided.fetched_at_s, shared.clock)
     to_json_value = Object(to_json_value)
     json_schemas = Factory(_json_schemas)

@@ -16,7 +16,7 @@ from ama.adapters.model_lists import HttpModelLists
 from ama.application.call_model import CallModel
 from ama.application.keys import ListKeys, RemoveKey, StoreKey
 from ama.application.models.listing import ListChannels, ListProviders
-from ama.application.models.refresh_metadata import PriceAge, RefreshMetadata
+from ama.application.models.refresh_metadata import RefreshMetadata
 from ama.application.models.registry import Registry
 from ama.application.ports.keys import Credentials
 from ama.application.ports.setup import ModelLists
@@ -79,7 +79,6 @@ class Setup(containers.DeclarativeContainer):
 
     list_providers = Factory(ListProviders, models.registry, models.keys)
     list_channels = Factory(ListChannels, models.resolve_model)
-    price_age = Factory(PriceAge, models.catalog, shared.clock)
     models_dev = Factory(
         ModelsDev,
         shared.http,

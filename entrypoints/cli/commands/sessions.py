@@ -142,7 +142,7 @@ def stats(
     result = container.reports.report_spend()(by, since)
     for reason in result.skipped:
         warn(phrase("Skipped {reason}", reason=reason))
-    if days := container.setup.price_age().stale_days():
+    if days := container.reports.price_age().stale_days():
         container.shared.notify()(Notice("old_prices", {"days": days}))
     if as_json:
         say_json(container.reports.to_json_value()(result))

@@ -1,4 +1,4 @@
-"""Stats over 1,000 sessions, a listing of 2,000, and opening one of 50 MB.
+"""Stats over 1,000 sessions beside the first release, a listing of 2,000, and opening 50 MB.
 
 Run with `python -m tests.benchmarks.sessions`. Each figure is a whole process, start included.
 """
@@ -10,16 +10,17 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from ama.adapters.sessions import layout
 from ama.adapters.sessions.codec import to_json_line
 from ama.domain.cache.record import Miss
 from ama.domain.conversation.messages import Text, ToolCall, ToolResultMessage
+from tests.benchmarks.bill.agents import FIRST_RELEASE, export_release
 from tests.support.command import Ama
 from tests.support.sessions import NOON_MS, chain, header, reply, user
 
+STATS_ROUNDS = 7
 OPEN = """
 import sys
 from ama.container.startup import StartupOptions
@@ -56,17 +57,38 @@ def write_sessions(root, numbers, entries):
     return path
 
 
-def measure(label, ama, argv, before=lambda: None):
-    runs = []
-    for _ in range(3):
-        before()
-        started = time.perf_counter()
-        child = subprocess.Popen(argv, cwd=ama.cwd, env=ama.env, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-        assert status == 0, label
-        peak_mb = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        runs.append((time.perf_counter() - started, used.ru_utime + used.ru_stime, peak_mb))
-    print("{:<44}{:6.2f} s{:6.2f} s CPU{:6.0f} MB".format(label, *sorted(runs)[1]))
+def run_once(ama, argv, env=None):
+    """Seconds, seconds of CPU and peak megabytes."""
+    started, env = time.perf_counter(), ama.env | (env or {})
+    child = subprocess.Popen(argv, cwd=ama.cwd, env=env, stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(child.pid, 0)
+    assert status == 0, argv
+    peak_mb = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - started, used.ru_utime + used.ru_stime, peak_mb
+
+
+def report(label, runs):
+    """Print the median run, and return its seconds."""
+    median = sorted(runs)[len(runs) // 2]
+    print("{:<44}{:6.2f} s{:6.2f} s CPU{:6.0f} MB".format(label, *median))
+    return median[0]
+
+
+def measure(label, ama, argv):
+    report(label, [run_once(ama, argv) for _ in range(3)])
+
+
+def compare_stats(label, ama, release):
+    """The three take turns, so that a busy moment slows them alike."""
+    argv, rounds = ama.argv("stats"), []
+    for _ in range(1 + STATS_ROUNDS):
+        (ama.data_dir / "stats-cache.jsonl").unlink(missing_ok=True)
+        old = run_once(ama, argv, {"PYTHONPATH": str(release)})
+        rounds.append((run_once(ama, argv), run_once(ama, argv), old))
+    # The first round also compiles the modules.
+    labels = (label, "the same, run again", f"the same, by {FIRST_RELEASE}")
+    first_s, again_s, old_s = map(report, labels, zip(*rounds[1:], strict=True))
+    print(f"beside {FIRST_RELEASE}: {first_s / old_s:.2f}×, and {again_s / old_s:.3f}× run again")
 
 
 def write_large_session(root):
@@ -85,9 +107,9 @@ def main():
         ama = Ama(Path(scratch))
         root = ama.data_dir / "sessions"
         size_mb = write_sessions(root, range(1000), 200).stat().st_size / 1e3
-        forget = partial((ama.data_dir / "stats-cache.jsonl").unlink, missing_ok=True)
-        measure(f"stats, 1,000 x 200 entries, {size_mb:.0f} MB", ama, ama.argv("stats"), forget)
-        measure("the same, run again", ama, ama.argv("stats"))
+        release = Path(scratch, "release")
+        export_release(release)
+        compare_stats(f"stats, 1,000 x 200 entries, {size_mb:.0f} MB", ama, release)
         write_sessions(root, range(1000, 2000), 200)
         measure("sessions list, 2,000 x 200 entries", ama, ama.argv("sessions", "list", "--all"))
         large = write_large_session(Path(scratch))

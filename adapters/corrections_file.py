@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,14 @@ from ama.adapters.files import file_lock, make_private_folder, read_user_text, w
 from ama.domain.errors import AmaError
 from ama.domain.models.failure import Correction, Remedy
 from ama.domain.phrase import phrase
+from ama.domain.value import component
 
 FILE_NAME = "corrections.json"
 _VERSION = 1
 _LOCK_WAIT_S = 1.0
 
 
-@dataclass(eq=False, repr=False)
+@component
 class CorrectionsFile:
     path: Path
     now: Callable[[], float]

@@ -4,13 +4,13 @@ import os
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from shutil import which
 
 from ama.application.ports.system import Clock
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class LocalMachine:
     environ: Mapping[str, str]
     clock: Clock

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 
 from ama.application.call_model import CallModel, CallWatcher
@@ -21,7 +21,7 @@ from ama.domain.models.request import ModelRequest, PayloadEditor
 from ama.domain.notice import Notice, Notify
 from ama.domain.phrase import phrase
 from ama.domain.settings import ServiceTier, Settings
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 Emit = Callable[[BlockEvent], None]
 
@@ -63,7 +63,7 @@ class BareRequest:
     payload_editors: list[PayloadEditor] = field(default_factory=list)
 
 
-@dataclass(eq=False, repr=False)
+@component
 class BareCall:
     resolve: ModelResolver
     default_model: Callable[[], Awaitable[Model]]

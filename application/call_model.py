@@ -1,7 +1,7 @@
 """The one road for every model call: credentials, remedies, retries, masking and cost."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from ama.application.budget import Budget
@@ -18,6 +18,7 @@ from ama.domain.models.request import ModelRequest, corrected_model
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Limits, RetrySettings
 from ama.domain.usage import Usage
+from ama.domain.value import component
 
 NO_RETRY = RetrySettings(enabled=False)
 _MAX_REMEDIES = 6
@@ -43,7 +44,7 @@ class CallWatcher:
         await clock.sleep(delay_s)
 
 
-@dataclass(eq=False, repr=False)
+@component
 class CallModel:
     """Sends a request until it is answered, and prices and charges every attempt."""
 

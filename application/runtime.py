@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Self
 
 from ama.application.events import Listener, PermissionRequest
@@ -14,9 +14,10 @@ from ama.application.session.open_session import OpenSession
 from ama.application.session.options import SessionOptions, SessionTarget
 from ama.application.session.session import Session
 from ama.domain.conversation.messages import Image
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Runtime:
     """One conversation in one folder. A process may hold several.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
 from typing import get_args
 
 from ama.application.events import CacheMiss, Event
@@ -15,7 +14,7 @@ from ama.domain.cache.record import worth_announcing
 from ama.domain.models.model import ModelRef
 from ama.domain.notice import Notice
 from ama.domain.settings import WarmingMode
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 _LONGEST_WARMED_PAUSE_MS = 3_600_000
 
@@ -31,7 +30,7 @@ class MakeDefaultModel:
         self.config.set_default_model(model)
 
 
-@dataclass(eq=False, repr=False)
+@component
 class AutoWarmingOffer:
     """The one offer of `auto` warming, after a miss that it would have avoided."""
 

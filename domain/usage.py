@@ -1,14 +1,14 @@
 """Tokens, what they cost, and how much of a subscription is spent."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
-from ama.domain.value import value
+from ama.domain.value import compact_value, value
 
 MILLION = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Cost:
     """US dollars."""
 
@@ -30,7 +30,7 @@ class Cost:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class EstimatedTokens:
     """Tokens that were probably billed, but that the server did not report."""
 
@@ -39,7 +39,7 @@ class EstimatedTokens:
     cache_read: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Usage:
     """What one request used. The counts are the server's own, and the first four are disjoint.
 
@@ -92,7 +92,7 @@ class Usage:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Rates:
     """US dollars per million tokens."""
 

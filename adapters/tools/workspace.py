@@ -18,6 +18,7 @@ from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
 from ama.domain.units import MB
+from ama.domain.value import component
 
 if TYPE_CHECKING:
     from ama.adapters.shell.sandbox.session import SystemSandbox
@@ -33,7 +34,7 @@ _MAX_CHARS = 50 * 1024
 _NOTE_CHARS = 500
 
 
-@dataclass(eq=False, repr=False)
+@component
 class OutputFiles:
     """A session's folder for backups and for long output."""
 
@@ -120,7 +121,7 @@ class JobTable:
         await asyncio.gather(*(job.stop() for job in self.by_id.values()))
 
 
-@dataclass(eq=False, repr=False)
+@component
 class LazySandbox:
     """Makes the session's sandbox on first use, so that the other modes load none of it."""
 

@@ -1,12 +1,12 @@
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import TypeVar, cast
 
 import tenacity
 
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import RetrySettings
+from ama.domain.value import component
 
 T = TypeVar("T")
 
@@ -14,7 +14,7 @@ _JITTER_SHARE = 0.25
 _LONGEST_ASKED_WAIT_S = 120.0
 
 
-@dataclass(eq=False, repr=False)
+@component
 class TenacityRetrier:
     jitter: Callable[[], float] = random.random
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -40,6 +39,7 @@ from ama.domain.notice import Notice
 from ama.domain.phrase import phrase
 from ama.domain.settings import CompactionSettings
 from ama.domain.usage import Usage
+from ama.domain.value import component
 
 if TYPE_CHECKING:
     from ama.application.cache.pruner import Pruner
@@ -50,7 +50,7 @@ _MAX_FAILURES = 3
 _LEAST_EXCERPT_TOKENS = 200
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Compactor:
     transcript: Transcript
     choice: ModelChoice

@@ -1,7 +1,6 @@
 """Replacing old tool results with notes that say where their text is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.application.cache.view import CacheView
 from ama.application.ports.tools import BuiltinTools
@@ -14,9 +13,10 @@ from ama.domain.conversation.pruned import COPY_SUFFIX
 from ama.domain.conversation.pruning import Prunable, ToolResults
 from ama.domain.models.model import Model
 from ama.domain.settings import CompactionSettings
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Pruner:
     """Prunes when the window calls for it, or when the saving outweighs the loss of the cache."""
 

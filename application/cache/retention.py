@@ -1,7 +1,5 @@
 """`cache.retention: "auto"`: short, until the user's pauses show that long pays."""
 
-from dataclasses import dataclass
-
 from ama.application.ports.sessions import RetentionStore
 from ama.application.ports.system import Clock
 from ama.domain.cache.endpoint import endpoint_key
@@ -12,9 +10,10 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice, Notify
 from ama.domain.usage import Usage
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class AutoRetention:
     """Chooses a retention from the user's history, and checks that a long one is honoured.
 

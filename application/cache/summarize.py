@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.application.call_model import CallModel, CallWatcher
 from ama.application.loop.requests import Requests
@@ -32,6 +32,7 @@ from ama.domain.models.model import nearest_level
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice
 from ama.domain.settings import RetrySettings
+from ama.domain.value import component
 
 _SHRINK_ATTEMPTS = 4
 _WINDOW_SHARE = 0.8
@@ -39,7 +40,7 @@ _THINKING_TOKENS = 16_384
 """Room for thinking first, which some models do whatever level is asked for."""
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Summarize(CallWatcher):
     call_model: CallModel
     requests: Requests

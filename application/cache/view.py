@@ -1,6 +1,5 @@
 """What the rest of a session may ask about its cache. Nothing here spends or warms."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from ama.application.cache.waits import Waits
@@ -16,7 +15,7 @@ from ama.domain.conversation.messages import Message
 from ama.domain.models.model import Model, cached_level
 from ama.domain.models.request import ModelRequest
 from ama.domain.settings import WarmingMode
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 if TYPE_CHECKING:
     from ama.application.cache.retention import AutoRetention
@@ -61,7 +60,7 @@ class CacheSnapshot:
     warming: WarmingStatus
 
 
-@dataclass(eq=False, repr=False)
+@component
 class CacheView:
     _ledger: Ledger
     _warmer: Warmer

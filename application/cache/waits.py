@@ -1,7 +1,7 @@
 """What a session waits for between two requests: a tool, a sub-task or the user."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from ama.application.events import (
@@ -13,11 +13,12 @@ from ama.application.events import (
 )
 from ama.application.ports.system import Clock
 from ama.domain.cache.ledger import Ledger
+from ama.domain.value import component
 
 Pause = Literal["run_ended", "waiting_for_user"]
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Waits:
     """Follows the gap before the next request, and tells `on_change` whether it is a pause."""
 

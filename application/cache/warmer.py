@@ -21,7 +21,7 @@ the warming's own reply and from the real request after it, and outlasts the ses
 import asyncio
 import inspect
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, get_args
 
 from ama.application.budget import Budget, CostLimitReached
@@ -56,12 +56,13 @@ from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice
 from ama.domain.settings import WarmingMode
 from ama.domain.usage import Usage
+from ama.domain.value import component
 
 WarmingState = Literal["inactive", "scheduled", "stopped"]
 _TRIAL_POLL_S = 1
 
 
-@dataclass(eq=False, repr=False)
+@component
 class _Gap:
     """The wait for the next request, and the warmings sent in it."""
 
@@ -76,7 +77,7 @@ class _Gap:
     failure: WarmingStop | None = None
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Warmer(CallWatcher):
     """Repeats the last request shortly before its cache expires, while that pays."""
 

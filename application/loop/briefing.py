@@ -3,8 +3,6 @@
 The model hears of it in notes that are appended to the history, so the cached prefix holds.
 """
 
-from dataclasses import dataclass
-
 from ama.application.loop.guidance import Guidance
 from ama.application.ports.system import Machine
 from ama.application.ports.tools import Jobs, JobState
@@ -14,6 +12,7 @@ from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import CustomMessage
 from ama.domain.conversation.messages import AssistantMessage, text_of
 from ama.domain.text import one_line
+from ama.domain.value import component
 
 PLAN_APPROVED = "The plan is approved. Carry it out."
 _PLAN_ON, _PLAN_OFF = "ama.plan_mode_on", "ama.plan_mode_off"
@@ -33,7 +32,7 @@ _END_WITH_PLAN = (
 )
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Briefing:
     transcript: Transcript
     permissions: Permissions

@@ -1,7 +1,5 @@
 """Watching the context: its images, how full it is, and a server that drops part of it."""
 
-from dataclasses import dataclass
-
 from ama.application.events import ContextPressure
 from ama.application.loop.model_choice import ModelChoice
 from ama.application.session.event_bus import EventBus
@@ -9,13 +7,14 @@ from ama.application.session.transcript import Transcript
 from ama.domain.conversation.entries import ContextEdit
 from ama.domain.conversation.messages import AssistantMessage, SystemMessage, text_of
 from ama.domain.notice import Notice
+from ama.domain.value import component
 
 _THRESHOLDS = (90, 70)
 _TRUNCATED_SHARE = 0.55
 _TRUNCATED_TOKENS = 2000
 
 
-@dataclass(eq=False, repr=False)
+@component
 class ContextWatch:
     transcript: Transcript
     choice: ModelChoice

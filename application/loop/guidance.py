@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ama.application.session.resources import DescribeSession
 from ama.application.session.transcript import Transcript
@@ -20,6 +20,7 @@ from ama.domain.conversation.size import text_tokens
 from ama.domain.permissions.action import Action
 from ama.domain.resources.prompts import Skill, skill_named_in
 from ama.domain.secrets import Secrets
+from ama.domain.value import component
 
 _FOLDER_NOTE, _SKILL_NOTE = "ama.folder_instructions", "ama.skill"
 _PATH_IN_COMMAND = r"(?<=\bcd )[\w./-]+|(?<![\w./-])[\w.-]*/[\w./-]*"
@@ -27,7 +28,7 @@ _MAX_COMMAND_CHARS = 2000
 _MOST_SKILL_TOKENS = 20_000
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Guidance:
     transcript: Transcript
     session: DescribeSession

@@ -1,7 +1,7 @@
 """Which model and thinking level a session is on, and where it goes when that model gives out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ama.application.budget import Budget
 from ama.application.cache.keeper import CacheKeeper
@@ -16,6 +16,7 @@ from ama.domain.errors import AmaError, ModelError
 from ama.domain.models.failure import CallFailed
 from ama.domain.models.model import Model, ModelRef, ThinkingLevel, cached_level, nearest_level
 from ama.domain.notice import Notice
+from ama.domain.value import component
 
 _FALLBACK_MARK = "ama.fallback"
 _SUBSCRIPTION_RETRY_S = 600
@@ -27,7 +28,7 @@ def should_fail_over(failure: CallFailed) -> bool:
     return failure.retryable or failure.kind in ("out_of_credit", "overload", "rate_limit")
 
 
-@dataclass(eq=False, repr=False)
+@component
 class ModelChoice:
     """The model in use, and the moves to a fallback and back."""
 

@@ -1,6 +1,6 @@
 """The session's next request, which always extends its last."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ama.application.cache.keeper import CacheKeeper
@@ -11,11 +11,12 @@ from ama.domain.conversation.entries import Custom
 from ama.domain.models.failure import Remedy
 from ama.domain.models.request import ModelRequest, PayloadEditor
 from ama.domain.notice import Notice, Notify
+from ama.domain.value import component
 
 _REMEDY_MARK = "ama.remedy"
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Requests:
     transcript: Transcript
     choice: ModelChoice

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.application.budget import Budget, CostLimitReached
 from ama.application.cache.keeper import CacheKeeper
@@ -31,7 +31,7 @@ from ama.domain.phrase import phrase, translatable
 from ama.domain.secrets import Secrets
 from ama.domain.text import well_formed
 from ama.domain.units import tokens
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 _MAX_CUT_OFF_IN_A_ROW = 3
 _MAX_STOP_HOOK_ROUNDS = 5
@@ -84,7 +84,7 @@ class _Accepted:
     hook_context: str | None
 
 
-@dataclass(eq=False, repr=False)
+@component
 class RunPrompt:
     transcript: Transcript
     run_turn: RunTurn

@@ -1,7 +1,6 @@
 """Getting one reply: make room, send, and recover by retry, compaction or another model."""
 
 import asyncio
-from dataclasses import dataclass
 
 from ama.application.cache.compactor import Compactor
 from ama.application.cache.keeper import CacheKeeper
@@ -20,12 +19,13 @@ from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.request import usual_output_limit
 from ama.domain.phrase import joined, phrase
 from ama.domain.settings import RetrySettings
+from ama.domain.value import component
 
 _MAX_SHRINKS = 12
 """Each about halves the conversation, so this is enough for any window."""
 
 
-@dataclass(eq=False, repr=False)
+@component
 class RunTurn:
     call_model: CallModel
     transcript: Transcript

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.call_model import CallWatcher
@@ -29,9 +29,10 @@ from ama.domain.conversation.stream import BlockEvent, StreamEvent, StreamListen
 from ama.domain.models.failure import CallFailed, Remedy
 from ama.domain.models.request import ModelRequest, corrected_model
 from ama.domain.usage import Quota, Usage
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class TurnWatcher(CallWatcher):
     request: ModelRequest
     max_retries: int

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 from ama.application.models.registry import Registry
 from ama.application.ports.keys import Credentials, KeyCommands
@@ -14,6 +13,7 @@ from ama.domain.models.model import Model
 from ama.domain.models.request import Credential
 from ama.domain.phrase import joined, phrase
 from ama.domain.secrets import Secrets
+from ama.domain.value import component
 
 
 class FindKey:
@@ -132,7 +132,7 @@ class RouteCredentials:
         return self._logins() if model.subscription else self._keys
 
 
-@dataclass(eq=False, repr=False)
+@component
 class MaskHeldKeys:
     """Masks every key that ama could use. A tool may print any of them, not just the one in use."""
 

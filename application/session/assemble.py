@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from ama.application.budget import Budget
@@ -47,7 +47,7 @@ from ama.domain.permissions.policy import Policy
 from ama.domain.resources.hooks import HookEvent
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 if TYPE_CHECKING:
     from ama.application.mcp.source import McpTools
@@ -98,7 +98,7 @@ class _SharedWithSubtasks:
     describe: DescribeSession
 
 
-@dataclass(eq=False, repr=False)
+@component
 class AssembleSession:
     cwd: str
     settings: Settings

@@ -1,7 +1,6 @@
 """Going back to another point of the tree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ama.application.cache.keeper import CacheKeeper
 from ama.application.cache.summarize import Summarize
@@ -17,9 +16,10 @@ from ama.domain.conversation.messages import (
     text_of,
 )
 from ama.domain.conversation.summary import files_touched, with_file_lists
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Branches:
     """Moves the conversation to another entry, and summarizes what it leaves behind."""
 

@@ -1,7 +1,6 @@
 """What was loaded from the user's and the project's files, and what was found but not read."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from functools import partial
 
 from ama.application.ports.resources import InstructionFiles
@@ -11,11 +10,12 @@ from ama.domain.notice import Notice
 from ama.domain.permissions.policy import Policy
 from ama.domain.phrase import with_commas
 from ama.domain.resources.prompts import INIT
+from ama.domain.value import component
 
 _MAX_NAMES = 8
 
 
-@dataclass(eq=False, repr=False)
+@component
 class TakeInventory:
     instruction_files: InstructionFiles
     policy: Policy

@@ -1,7 +1,7 @@
 """Starting, resuming and forking sessions."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.application.events import StartReason
 from ama.application.ports.sessions import SessionLog, SessionStore, StoredSession
@@ -18,11 +18,12 @@ from ama.domain.errors import ModelError, SessionError
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.notice import Notice, Notify
 from ama.domain.phrase import phrase
+from ama.domain.value import component
 
 _MAX_ANCESTORS = 8
 
 
-@dataclass(eq=False, repr=False)
+@component
 class OpenSession:
     """Opens sessions to subscribe to and `begin`, and in the end to `close`."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 # The terminal needs this module before its prompt appears, and these only after.
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ WarmingAnswer = Literal["warm", "stop"] | None
 WarmingDecider = Callable[["WarmingOffer"], WarmingAnswer | Awaitable[WarmingAnswer]]
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Extensions:
     """What a host or an SDK user adds. It may grow while sessions run."""
 

@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ama.application.budget import Budget
@@ -20,12 +19,13 @@ from ama.application.session.undo import UndoTurn
 from ama.application.tools.hooks import Hooks
 from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
+from ama.domain.value import component
 
 if TYPE_CHECKING:
     from ama.application.mcp.source import McpTools
 
 
-@dataclass(eq=False, repr=False)
+@component
 class SessionParts:
     """The objects that do one session's work. Only the application sees them."""
 

@@ -1,7 +1,6 @@
 """What a session loads from files, and the system prompt that comes of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from ama.application.ports.resources import InstructionFiles, ResourceFiles
@@ -14,6 +13,7 @@ from ama.domain.permissions.policy import Policy
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.resources.hooks import Hook
 from ama.domain.resources.prompts import INIT, Skill, Template, skills_section
+from ama.domain.value import component
 
 _SKILL_PREFIX = "/skill:"
 
@@ -76,7 +76,7 @@ class Resources:
         return commands.get(text.split(maxsplit=1)[0])
 
 
-@dataclass(eq=False, repr=False)
+@component
 class DescribeSession:
     """The sections of the system prompt as they should read now."""
 

@@ -1,7 +1,6 @@
 """A shell command that the user typed. No rule or question stands in its way."""
 
 import uuid
-from dataclasses import dataclass
 
 from ama.application.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from ama.application.ports.tools import ToolContext, ToolOutput
@@ -15,7 +14,7 @@ from ama.domain.models.model import Model
 from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 from ama.domain.text import clip_middle, well_formed
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 SHARED_SHELL, PRIVATE_SHELL = "!", "!!"
 """The tool names in its events, by whether the model is shown the output."""
@@ -30,7 +29,7 @@ class ShellResult:
     """None if the command was stopped, or moved to the background."""
 
 
-@dataclass(eq=False, repr=False)
+@component
 class RunShell:
     toolbox: Toolbox
     permissions: Permissions

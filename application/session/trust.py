@@ -1,12 +1,13 @@
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ama.application.ports.resources import ResourceFiles, TrustStore
 from ama.application.ports.system import Clock, now_ms
 from ama.domain.notice import Notice, Notify
+from ama.domain.value import component
 
 
-@dataclass(eq=False, repr=False)
+@component
 class ProjectTrust:
     """Whether the project's own hooks, skills and prompts may load. Unasked, they may not."""
 

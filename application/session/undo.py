@@ -1,7 +1,6 @@
 """Undo: taking back the last prompt, and what the tools wrote in answer to it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
@@ -13,7 +12,7 @@ from ama.domain.conversation.messages import ToolResultMessage, UserMessage, fil
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 SCRIPT_CHANGES = "ama.script_changes"
 """An entry that keeps the changes of an aborted script, as a sub-task's report does."""
@@ -52,7 +51,7 @@ class SessionDiff:
     """A file that only a command has changed is not among `files`."""
 
 
-@dataclass(eq=False, repr=False)
+@component
 class UndoTurn:
     """Plans and carries out an undo. One that cannot take back the whole turn needs a yes."""
 

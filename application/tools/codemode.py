@@ -1,7 +1,6 @@
 """The `codemode` tool: a script that calls the other tools, and reports only what matters."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ama.application.ports.system import Clock
@@ -15,7 +14,7 @@ from ama.application.ports.tools import (
 from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ToolError
 from ama.domain.permissions.action import Access, Action, Preview
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 if TYPE_CHECKING:
     from ama.application.loop.run_tools import RunTools
@@ -38,7 +37,7 @@ class _Arguments:
     script: str
 
 
-@dataclass(eq=False, repr=False)
+@component
 class CodemodeTool:
     """A script itself needs no approval, since each of its calls is judged by itself."""
 

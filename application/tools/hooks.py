@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from ama.application.events import HookExecuted
@@ -25,12 +25,13 @@ from ama.domain.resources.hooks import (
 )
 from ama.domain.secrets import Secrets
 from ama.domain.tool_spellings import names_for_hooks
+from ama.domain.value import component
 
 _NO_ANSWER = HookAnswer()
 _SUBJECT_FIELDS = ("toolName", "trigger", "source", "notificationType")
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Hooks:
     """Runs the hooks that match an event, and merges their answers."""
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import count
 from typing import Any
@@ -19,6 +19,7 @@ from ama.domain.conversation.messages import Text, ToolCall, file_changes, text_
 from ama.domain.errors import ToolError
 from ama.domain.text import clip_middle, well_formed
 from ama.domain.tool_spellings import own_arguments
+from ama.domain.value import component
 
 MAX_AT_ONCE = 8
 TIME_LIMIT_S = 900
@@ -28,7 +29,7 @@ _NOTE_CHARS = 500
 _REFUSED_BY_PERSON = ("declined", "redirected", "timed_out")
 
 
-@dataclass(eq=False, repr=False)
+@component
 class ScriptRun:
     run_tools: RunTools
     built_in: BuiltinTools

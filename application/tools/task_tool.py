@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ama.application.events import (
@@ -26,7 +26,7 @@ from ama.domain.errors import ModelError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.permissions.action import Access, Action, Preview, Verdict
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 MAX_AT_ONCE = 4
 _MAX_NAME_CHARS = 60
@@ -53,7 +53,7 @@ def _spec(parameters: Mapping[str, Any], models: Sequence[str]) -> ToolSpec:
     )
 
 
-@dataclass(eq=False, repr=False)
+@component
 class TaskTool:
     """Runs sub-tasks. It counts as reading, since each of their own calls is judged by itself."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
 
@@ -12,6 +11,7 @@ from ama.domain.conversation.messages import ToolSpec
 from ama.domain.errors import ConfigError, ToolError, UsageError
 from ama.domain.phrase import joined, phrase, with_commas
 from ama.domain.settings import ToolSettings
+from ama.domain.value import component
 
 _PATCH = "apply_patch"
 _NOT_IN_EVERY_SESSION = ("mcp", "codemode")
@@ -21,7 +21,7 @@ _PRESETS = {
 }
 
 
-@dataclass(eq=False, repr=False)
+@component
 class HostTools:
     """The source of the functions that a host or an SDK user adds, also while a session runs."""
 

@@ -1,7 +1,7 @@
 """One conversation's chain of requests, each judged against the one before."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ama.domain.cache.endpoint import EndpointCache, Endpoints
 from ama.domain.cache.prefix import Change, Prefix
@@ -19,11 +19,12 @@ from ama.domain.conversation.instructions import Instructions
 from ama.domain.conversation.messages import AssistantMessage, SystemMessage
 from ama.domain.models.model import Model, ModelRef, cached_level
 from ama.domain.usage import Usage
+from ama.domain.value import component
 
 _SUBTASK_SHARE = 0.8
 
 
-@dataclass(eq=False, repr=False)
+@component
 class LastRequest:
     """The latest request, whose prefix the cache should hold."""
 

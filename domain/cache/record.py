@@ -1,13 +1,12 @@
 """What is recorded of the cache with each reply: its state, and any miss with its cause."""
 
-from dataclasses import dataclass
 from math import sqrt
 from typing import Literal
 
 from ama.domain.models.model import Model
 from ama.domain.notice import Notice
 from ama.domain.usage import MILLION, Rates, Usage
-from ama.domain.value import value
+from ama.domain.value import compact_value, value
 
 Retention = Literal["none", "short", "long"]
 CacheState = Literal["unknown", "reported", "silent"]
@@ -38,7 +37,7 @@ class Miss:
     """The setting that would have kept an expired cache, or why there is none."""
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class CacheRecord:
     """How the cache served one request."""
 

@@ -1,7 +1,6 @@
 """What a session stores: a tree of entries. Field names are the session file's, in snake case."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ama.domain.conversation.messages import Content, Message
@@ -9,7 +8,7 @@ from ama.domain.errors import SessionError, UsageError
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.usage import Usage
-from ama.domain.value import value
+from ama.domain.value import compact_value, value
 from ama.domain.version import VERSION
 
 EditReason = Literal["prune", "cost", "abort", "retry", "overflow", "manual", "image_budget"]
@@ -137,7 +136,7 @@ Item = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Entry:
     id: str
     parent_id: str | None

@@ -4,19 +4,18 @@ Timestamps are epoch milliseconds.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, ClassVar, Literal, cast
 
 from ama.domain.cache.record import CacheRecord
 from ama.domain.models.model import ThinkingLevel
 from ama.domain.usage import Usage
-from ama.domain.value import value
+from ama.domain.value import compact_value, value
 
 StopReason = Literal["stop", "length", "toolUse", "aborted", "error", "refusal"]
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Text:
     type: ClassVar[str] = "text"
     text: str
@@ -31,7 +30,7 @@ class Image:
     mime_type: str
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Thinking:
     type: ClassVar[str] = "thinking"
     thinking: str
@@ -39,7 +38,7 @@ class Thinking:
     redacted: bool | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class ToolCall:
     type: ClassVar[str] = "toolCall"
     id: str
@@ -87,7 +86,7 @@ class SystemMessage:
         return "\n".join(("<instructions-update>", lead, *changes, "</instructions-update>"))
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True)
+@compact_value
 class UserMessage:
     role: ClassVar[str] = "user"
     content: Content
@@ -95,7 +94,7 @@ class UserMessage:
     timestamp: int = 0
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True)
+@compact_value
 class AssistantMessage:
     role: ClassVar[str] = "assistant"
     content: tuple[ReplyBlock, ...]
@@ -143,7 +142,7 @@ class AssistantMessage:
         return self.stop_reason in ("error", "aborted")
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True)
+@compact_value
 class ToolResultMessage:
     role: ClassVar[str] = "toolResult"
     tool_call_id: str

@@ -4,7 +4,6 @@ import json
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from ama.domain.conversation.compaction import CROWDED
 from ama.domain.conversation.context import Context, Visible
@@ -13,6 +12,7 @@ from ama.domain.conversation.pruned import RECENT_STEPS
 from ama.domain.conversation.reads import path_of
 from ama.domain.resources.prompts import Skill
 from ama.domain.settings import CompactionSettings
+from ama.domain.value import compact_value
 
 _ROOMY = 0.5
 _RECENT_TOKENS = 20_000
@@ -24,7 +24,7 @@ _CALL_CHARS = 120
 _INSTRUCTION_FILES = ("SKILL.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
-@dataclass(frozen=True, slots=True)
+@compact_value
 class Prunable:
     """A tool result that may be pruned once it is old enough."""
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from ama.common.language import tr
 from ama.domain.errors import SessionError
 from ama.domain.mcp.server import McpServer
 from ama.domain.phrase import phrase
+from ama.domain.value import component
 from ama.domain.version import VERSION
 
 Servers = Sequence[object] | None
@@ -29,7 +30,7 @@ _CAPABILITIES = {
 }
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Agent:
     """The conversations of one editor. Each has its own folder, and starts from the config."""
 

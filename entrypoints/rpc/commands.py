@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import dropwhile
 from typing import Any
@@ -26,6 +26,7 @@ from ama.domain.mcp.server import McpServerState
 from ama.domain.models.model import ModelRef, ThinkingLevel, supported_levels
 from ama.domain.report.context import ContextUsage
 from ama.domain.settings import PermissionMode, WarmingMode
+from ama.domain.value import component
 from ama.rpc import replies as r
 from ama.rpc import views
 from ama.rpc.approvals import Approvals
@@ -40,7 +41,7 @@ NOT_IMPLEMENTED = frozenset(
 )
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Commands:
     _runtime: Runtime
     _list_models: Callable[[], ListModels]

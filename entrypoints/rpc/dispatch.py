@@ -4,13 +4,14 @@ import asyncio
 import inspect
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
 from ama.common.pipes import Line, parse_json
 from ama.domain.errors import AmaError, UsageError
+from ama.domain.value import component
 from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands
 from ama.rpc.later import Later
 from ama.rpc.parameters import arguments_for
@@ -20,7 +21,7 @@ from ama.rpc.views import tree_json
 _MAX_NAME_CHARS = 64
 
 
-@dataclass(eq=False, repr=False)
+@component
 class Dispatcher:
     commands: Commands
     encode_line: Callable[[object], bytes]

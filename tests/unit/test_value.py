@@ -4,7 +4,7 @@ from dataclasses import FrozenInstanceError, field, replace
 
 import pytest
 
-from ama.domain.value import value
+from ama.domain.value import compact_value, component, value
 
 
 @value
@@ -18,6 +18,20 @@ class Point:
 class Size:
     x: int
     y: int = 0
+
+
+@compact_value
+class Pixel:
+    x: int
+    y: int = 0
+
+
+@component
+class Counter:
+    step: int
+    counted: list = field(init=False, default_factory=list)
+    total: int = field(init=False)
+    limit: int = 10
 
 
 @pytest.mark.parametrize("name", ["x", "y", "other"])
@@ -55,3 +69,27 @@ def test_each_value_gets_its_own_default_from_a_factory():
     assert Bag().items == []
     assert Bag().items is not Bag().items
     assert Bag([1]).items == [1]
+
+
+def test_a_compact_value_is_a_value_without_a_dictionary():
+    pixel = replace(Pixel(1), y=2)
+
+    assert len({pixel, Pixel(1, 2), pickle.loads(pickle.dumps(pixel)), Pixel(1), Size(1, 2)}) == 3
+    assert repr(pixel) == "Pixel(x=1, y=2)"
+    assert not hasattr(pixel, "__dict__")
+    with pytest.raises(FrozenInstanceError):
+        pixel.x = 2
+
+
+def test_a_component_can_change_and_equals_only_itself():
+    counter = Counter(1)
+    counter.step = 2
+
+    assert counter.step == 2
+    assert len({counter, counter, Counter(2)}) == 2
+
+
+def test_a_field_that_a_component_sets_itself_is_no_argument():
+    assert vars(Counter(1, 5)) == {"step": 1, "counted": [], "limit": 5}
+    with pytest.raises(TypeError, match="Counter takes these fields: step, limit"):
+        Counter(1, total=3)

@@ -58,6 +58,10 @@ class Paths:
     def clipboard_dir(self) -> Path:
         return self.data_dir / "clipboard"
 
+    @property
+    def sandbox_dir(self) -> Path:
+        return self.data_dir / "sandbox"
+
 
 @value
 class Profile:

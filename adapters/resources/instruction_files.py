@@ -30,6 +30,7 @@ class LocalInstructionFiles:
     cwd: Path
     home: Path
     config_dir: Path
+    sandbox_dir: Path
     notify: Notify
     _told: list[Notice] = field(default_factory=list)
 
@@ -70,7 +71,7 @@ class LocalInstructionFiles:
             ) from None
 
     def _read_standing(self, may_send: MaySend) -> "_Reader":
-        reader = _Reader(str(self.home), may_send, self._tell)
+        reader = _Reader(str(self.home), self.sandbox_dir, may_send, self._tell)
         reader.add_first((self.config_dir / "AGENTS.md", self.home / ".claude/CLAUDE.md"), None)
         for folder in reversed([*self._upwards()]):
             reader.add_first(self._in(folder), folder)
@@ -111,6 +112,7 @@ class _Reader:
     """
 
     home: str
+    sandbox_dir: Path
     may_send: MaySend
     notify: Notify
     documents: list[Document] = field(default_factory=list)
@@ -162,8 +164,19 @@ class _Reader:
             self.notify(Notice("instructions_skipped", {"path": str(path)}))
         else:
             try:
-                return read_user_text(path, _MAX_BYTES)
+                text = read_user_text(path, _MAX_BYTES)
+                # A worktree's copy of a file that is already there would not be sent anyway.
+                if any(text == each.text for each in self.documents) or not self._is_suspect(path):
+                    return text
+                self.notify(Notice("instructions_from_command", {"path": str(path)}))
             except (OSError, AmaError) as error:
                 cause = error.message if isinstance(error, AmaError) else str(error)
                 self.notify(Notice("instructions_unreadable", {"path": str(path), "error": cause}))
         return ""
+
+    def _is_suspect(self, path: Path) -> bool:
+        if not self.sandbox_dir.is_dir():
+            return False
+        from ama.adapters.command_times import is_commands_work
+
+        return is_commands_work(path, self.sandbox_dir)

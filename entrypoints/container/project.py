@@ -106,6 +106,7 @@ class Project(containers.DeclarativeContainer):
         Factory(Path, config.folder),
         Factory(Path, config.home),
         config.paths.provided.config_dir,
+        config.paths.provided.sandbox_dir,
         shared.notify,
     )
     resource_files = Singleton(

@@ -50,6 +50,7 @@ def _sandbox(
         settings=settings.sandbox,
         secrets=secrets,
         config_dir=paths.config_dir,
+        records_dir=paths.sandbox_dir,
         private=private_paths(paths, profile),
         shared=[*shared_paths(paths, home), *outputs],
     )

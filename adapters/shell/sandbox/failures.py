@@ -1,9 +1,6 @@
 """What the model is told when a command's failure looks like the sandbox's doing."""
 
-import os
 import re
-from contextlib import suppress
-from pathlib import Path
 
 _RETRY = "If it must, call again with outsideSandbox: true, which asks the user."
 _NOT_STARTED = r"\A(bwrap|nsenter|landlock|sandbox-exec): "
@@ -17,33 +14,13 @@ _NETWORK = (
     r"|connection refused|(failed to|cannot|couldn't|could not|unable to) connect"
     r"|no matching distribution|\bE(AI_AGAIN|NOTFOUND|NETUNREACH|CONNREFUSED)\b"
 )
-_GIT_LEFT_A_FILE = (
-    rb"(?m)^error (unable to (unlink|rmdir|create (file|symlink))"
-    rb"|cannot (rmdir|create directory)|failed to remove) "
+GIT_LEFT_A_FILE = (
+    "[Git did only part of its work, even if it reported success: the sandbox keeps it from "
+    "changing hooks, an agent's config, secret files and all that is outside the working "
+    "folder. `git status` may now show changes that nobody made, and a commit of those is "
+    "refused. Put them right with outsideSandbox: true, which asks the user, and keep the user's "
+    "own changes.]"
 )
-_MOST_TRACE_BYTES = 16_000_000
-
-
-def explain_git(trace: Path) -> str:
-    """Reads and removes git's trace of a command. Empty unless git had to leave a file as it was.
-
-    The output would not do: a checkout that skips files exits with 0, and its errors may be muted.
-    """
-    events = b""
-    with suppress(OSError):
-        if os.path.isfile(trace):
-            with trace.open("rb") as file:
-                events = file.read(_MOST_TRACE_BYTES)
-            trace.unlink()
-    if not re.search(_GIT_LEFT_A_FILE, events):
-        return ""
-    return (
-        "[Git did only part of its work, even if it reported success: the sandbox keeps it from "
-        "changing hooks, an agent's config, secret files and all that is outside the working "
-        "folder. `git status` may now show changes that nobody made. Do not commit those, and "
-        "check any commit or stash just made. Put them right with outsideSandbox: true, which asks "
-        "the user, and keep the user's own changes.]"
-    )
 
 
 def explain_failure(output: str, *, network: bool) -> str:

@@ -25,6 +25,8 @@ class GitConfig:
     """The config files, included ones too. They need not exist."""
     hooks: tuple[str, ...]
     """Where the hooks are, if the settings move them."""
+    hooks_folder: str
+    """The one in which git looks."""
     excludes_file: str | None
 
 
@@ -56,7 +58,8 @@ class Git:
                     files.append(place(text, os.path.dirname(source)))
         hooks, excludes = (values.get(key) for key in ("core.hookspath", "core.excludesfile"))
         moved = tuple(_hook_paths(Path(place(hooks)))) if hooks else ()
-        return GitConfig(tuple(dict.fromkeys(files)), moved, excludes and place(excludes))
+        folder = place(hooks) if hooks else str(_common(git_folder(place(".git"))) / "hooks")
+        return GitConfig(tuple(dict.fromkeys(files)), moved, folder, excludes and place(excludes))
 
     def _ask(self, folder: str, *arguments: str) -> list[str]:
         if self._program is None:
@@ -120,8 +123,7 @@ def controls_in(root: Path) -> Iterator[tuple[str, bytes | None]]:
     """
     if not os.path.exists(root / "HEAD"):
         return
-    if root.parent.name == "worktrees" and os.path.exists(root / "commondir"):
-        root = root.parent.parent
+    root = _common(root)
     config = _text(root / "config").casefold()
     has_worktree_config = "worktreeconfig" in config
     worktrees = [each.parent for each in root.glob("worktrees/*/commondir")]
@@ -145,6 +147,12 @@ def exclude_patterns(paths: Iterable[str], cwd: str) -> Iterator[str]:
     for path in paths:
         relative = os.path.relpath(path, top_of(os.path.dirname(path)) or cwd)
         yield "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", relative).replace("\n", "?")
+
+
+def _common(folder: Path) -> Path:
+    """The git folder that a worktree's own one belongs to."""
+    is_linked = folder.parent.name == "worktrees" and os.path.exists(folder / "commondir")
+    return folder.parent.parent if is_linked else folder
 
 
 def _hook_paths(folder: Path) -> Iterator[str]:

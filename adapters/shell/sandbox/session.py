@@ -14,8 +14,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ama.adapters.command_times import CommandTimes, records_of
 from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures, placeholders, repair
+from ama.adapters.shell.sandbox.commit_guard import CommitGuard, left_in
 from ama.adapters.shell.sandbox.git import Git, exclude_patterns, top_of, worktree_entries
 from ama.adapters.shell.sandbox.launch import Launch
 from ama.adapters.shell.sandbox.layout import (
@@ -27,7 +29,7 @@ from ama.adapters.shell.sandbox.layout import (
 )
 from ama.adapters.shell.sandbox.placeholders import is_placeholder, placeholder, record
 from ama.adapters.shell.sandbox.proof import prove
-from ama.adapters.shell.sandbox.repair import Repairs
+from ama.adapters.shell.sandbox.repair import Repaired, Repairs
 from ama.adapters.shell.sandbox.survey import Findings, Survey
 from ama.domain.errors import ToolError
 from ama.domain.globs import is_within, with_home
@@ -50,6 +52,8 @@ class SystemSandbox:
     settings: SandboxSettings
     secrets: Secrets
     config_dir: Path
+    records_dir: Path
+    """For what later sessions must know of the commands."""
     private: Sequence[Path]
     """ama's other files and folders, which are hidden too."""
     shared: Sequence[Path]
@@ -57,6 +61,7 @@ class SystemSandbox:
     _backend: Backend | Notice | None = field(init=False, default=None)
     _survey: Survey | None = field(init=False, default=None)
     _repairs: Repairs = field(init=False)
+    _records: tuple[CommandTimes, CommitGuard] | None = field(init=False, default=None)
     _reserved: set[str] = field(init=False, default_factory=set)
     _surveying: threading.Lock = field(init=False, default_factory=threading.Lock)
     _resources: ExitStack = field(init=False, default_factory=ExitStack)
@@ -84,29 +89,59 @@ class SystemSandbox:
                 if isinstance(backend := self._proved(), Notice):
                     raise SandboxUnavailable(backend)
                 found = await asyncio.to_thread(self._findings)
+                times, commits = self._open_records()
                 layout = self._layout(found, guards)
                 variables = self._variables(environ, backend.variables(layout), layout, found)
+                variables |= commits.variables(variables, found.hooks)
                 wrapped = backend.wrap(argv, cwd, layout)
-                guards.enter_context(self._repairs.watching(self._unmounted(found)))
+                unmounted = self._unmounted(found)
+                guards.enter_context(self._repairs.watching(unmounted))
+                times.start((*layout.read_only, *unmounted))
             except (SandboxUnavailable, *_FAILURES) as error:
                 raise ToolError(f"The sandbox could not start, so nothing ran: {error}") from error
             trace = Path(layout.temp, f".git-trace-{os.urandom(8).hex()}")
             variables["GIT_TRACE2"] = os.path.join(variables["TMPDIR"], trace.name)
             variables["GIT_TRACE2_BRIEF"] = "1"
-            yield Launch(wrapped, variables, partial(self._explain, trace), self._repairs.run)
+            async with times.until_end():
+                explain, put_right = partial(self._explain, trace), partial(self._repair, commits)
+                try:
+                    yield Launch(wrapped, variables, explain, put_right)
+                finally:
+                    with suppress(OSError):
+                        commits.note_trace(trace)
 
     def keep(self, path: str) -> None:
         """A file tool has changed this path, so no repair may take it for a command's work."""
-        if self._backend and not isinstance(self._backend, Notice):
+        if self._records:
             self._repairs.keep(path)
+            self._records[0].keep(path)
 
     def close(self) -> None:
         self._resources.close()
-        self._backend = None
+        self._backend = self._records = None
+
+    def _open_records(self) -> tuple[CommandTimes, CommitGuard]:
+        if self._records is None:
+            times = CommandTimes(self._writable, self.records_dir)
+            record = records_of(top_of(self.cwd) or self.cwd, self.records_dir) / "left-behind.json"
+            record.parent.mkdir(exist_ok=True)
+            self._records = times, CommitGuard(self._folder / "git", record)
+        return self._records
+
+    def _repair(self, commits: CommitGuard) -> list[Repaired]:
+        """If git checked such a file out, the repair looks to it like an edit."""
+        if repaired := self._repairs.run():
+            with suppress(OSError):
+                commits.note(path for path, _ in repaired)
+        return repaired
 
     def _explain(self, trace: Path, output: str) -> str:
-        network = self.settings.network
-        return failures.explain_git(trace) or failures.explain_failure(output, network=network)
+        left = left_in(trace)
+        with suppress(OSError):
+            trace.unlink()
+        if left:
+            return failures.GIT_LEFT_A_FILE
+        return failures.explain_failure(output, network=self.settings.network)
 
     def _proved(self) -> Backend | Notice:
         if self._backend is None:

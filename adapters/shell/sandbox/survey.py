@@ -39,6 +39,8 @@ class Findings:
     secrets: list[str]
     excludes_file: str | None
     """The user's own list of files for git to ignore."""
+    hooks: dict[str, str]
+    """The top of each repository, with its folder of hooks."""
 
 
 @value
@@ -98,7 +100,8 @@ class Survey:
             if not self._git_controls.get(entry):
                 self._git_controls[entry] = dict(controls_in(git_folder(entry)))
             reserved |= self._git_controls[entry]
-        for config in map(self._config, {self._top, *map(os.path.dirname, entries)}):
+        configs = {top: self._config(top) for top in {self._top, *map(os.path.dirname, entries)}}
+        for config in configs.values():
             reserved = dict.fromkeys(config.files, b"") | reserved | dict.fromkeys(config.hooks)
         for path in list(reserved):  # Where its folder is missing too, that is what to reserve.
             while not os.path.lexists(parent := os.path.dirname(path)):
@@ -112,7 +115,8 @@ class Survey:
         listings += (_list(folder, 0) for folder in self._around if os.path.isdir(folder))
         named = {path for each in listings for path in each.secrets}
         secrets = self._untracked(sorted(named | self._secrets_elsewhere))
-        return Findings(protected, reserved, secrets, self._config(self._top).excludes_file)
+        hooks = {top: config.hooks_folder for top, config in configs.items()}
+        return Findings(protected, reserved, secrets, configs[self._top].excludes_file, hooks)
 
     def tracked_in(self, folder: str) -> set[str]:
         """The project's tracked files below `folder`, when it was first asked about."""

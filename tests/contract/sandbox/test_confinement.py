@@ -40,7 +40,7 @@ async def test_only_the_working_folder_and_a_temporary_one_are_writable(box):
         assert "outsideSandbox" in await box.fails(command)
     await box.fails("ln ../notes.txt hard")
     assert notes.read_text() == "mine"
-    assert sorted(os.listdir(box.home)) == ["notes.txt", "project"]
+    assert sorted(os.listdir(box.home)) == [".local", "notes.txt", "project"]
 
 
 async def test_gits_hooks_and_config_are_not_writable(box):

@@ -10,6 +10,7 @@ from ama.domain.text import printable
 from ama.domain.units import MB
 
 MAX_SPILL_MB = 64
+_REPLACEMENT = "\ufffd"
 
 
 class Output:
@@ -19,11 +20,12 @@ class Output:
         self._mask = StreamMask(workspace.secrets)
         self._tail = ""
         self._is_cut = False
+        self._has_lost_bytes = False
         self._spill_room = MAX_SPILL_MB * MB
         self.spill_path: Path | None = None
 
     def feed(self, data: bytes) -> None:
-        self._keep(self._mask.feed(self._decoder.decode(data)))
+        self._keep(self._mask.feed(self._decoded(data)))
 
     def latest(self, max_chars: int) -> str:
         return printable(self._tail[-max_chars:])
@@ -37,7 +39,7 @@ class Output:
     def finish(self, *, is_last: bool = True, whole: bool = False) -> str:
         """With `whole`, raises ToolError if it cannot give all of it."""
         if is_last:
-            self._keep(self._mask.feed(self._decoder.decode(b"", final=True), final=True))
+            self._keep(self._mask.feed(self._decoded(b"", final=True), final=True))
         if whole:  # As `$(…)` gives it, since a script may write it to a file.
             return self._workspace.secrets.mask(self._all().removesuffix("\n"))
         lines = self._tail.removesuffix("\n").split("\n")[-MAX_LINES:]
@@ -51,7 +53,19 @@ class Output:
         saved = "All of it" if self._spill_room > 0 else "Its start"
         return f"[Only the end is shown. {saved} is in {self.spill_path}]\n{text}"
 
+    def _decoded(self, data: bytes, *, final: bool = False) -> str:
+        begun, _ = self._decoder.getstate()
+        text = self._decoder.decode(data, final)
+        if replaced := text.count(_REPLACEMENT):
+            self._has_lost_bytes |= replaced > (begun + data).count(_REPLACEMENT.encode())
+        return text
+
     def _all(self) -> str:
+        if self._has_lost_bytes:
+            raise ToolError(
+                "The command ran, but its output is not UTF-8, so a script would lose some of it. "
+                "Redirect it to a file, or pipe it through iconv or base64."
+            )
         if not self._is_cut:
             return self._tail
         saved_bytes = MAX_SPILL_MB * MB - self._spill_room

@@ -55,7 +55,7 @@ def plan_read(arguments: Read, workspace: Workspace) -> PlannedCall:
             text = io.TextIOWrapper(file, encoding, errors, newline="")
             if context.for_model or arguments != Read(arguments.path):
                 return *_page(text, path, arguments, workspace, context), status
-            return _whole(text, path, status.st_size, context), ALL_LINES, status
+            return _whole(text, path, status.st_size), ALL_LINES, status
 
     async def run(context: ToolContext) -> ToolOutput:
         output, lines, status = await asyncio.to_thread(read, context)
@@ -78,16 +78,21 @@ def _view(file: BinaryIO, path: str, model: Model, workspace: Workspace) -> Tool
         raise ToolError(error.message) from error
 
 
-def _whole(text: TextIO, path: str, size: int, context: ToolContext) -> ToolOutput:
+def _whole(text: TextIO, path: str, size: int) -> ToolOutput:
     """Nothing is cut or added, since a script may write the text back."""
     if size > MAX_FILE_MB * MB:
         raise ToolError(f"{path} is over {MAX_FILE_MB} MB. Give offset and limit, or use bash.")
     content = text.read().removeprefix(BOM)
-    if has_undecoded(content):
-        context.remark(f"[{_NOT_UTF8}]")
-    return ToolOutput(
-        (Text(well_formed(content)),), details={"lines": content.count("\n"), "path": path}
-    )
+    _require_decoded([content], path)
+    return ToolOutput((Text(content),), details={"lines": content.count("\n"), "path": path})
+
+
+def _require_decoded(texts: list[str], path: str) -> None:
+    if any(map(has_undecoded, texts)):
+        raise ToolError(
+            f"{path} is not UTF-8, so a script would lose some of its characters. "
+            "Use bash: cp copies it, and iconv converts it."
+        )
 
 
 def _limits(workspace: Workspace, context: ToolContext) -> tuple[int, int, int]:
@@ -123,6 +128,8 @@ def _page(
         raise ToolError(f"The file has fewer than {first} lines. Use a smaller offset.")
     if not lines:
         return listing(context, [], "The file is empty.", path=path), ALL_LINES
+    if not context.for_model:
+        _require_decoded(lines, path)
     cut_lines = (number for number, line in enumerate(lines, first) if line.endswith(LINE_CUT))
     shown = range(first, next(cut_lines, first + len(lines) if more else END))
     is_short = more and (context.for_model or len(lines) < limit)

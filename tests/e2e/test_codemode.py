@@ -87,6 +87,21 @@ await bash(command="echo hi; exit 3", timeout_ms=5000)"""
     assert [call.parent_tool_call_id for call in inner] == [outer.tool_call_id] * 3
 
 
+async def test_a_script_cannot_copy_text_that_lost_bytes(ama):
+    (ama.cwd / "latin").write_bytes(b"M\xfcller\nplain\n")
+    (ama.cwd / "cut").write_bytes(b"caf\xe9")
+    (ama.cwd / "utf8").write_text("\ufffd" * 100_000, "utf-8")
+    through_bash = "(await bash('cat %s'))['output']"
+    lossy = ("await read('latin')", "await read('latin', limit=1)", through_bash % "latin")
+    async with agent(ama) as driver:
+        for text in (*lossy, through_bash % "cut"):
+            assert "is not UTF-8" in await driver.run(f"await write(path='copy', content={text})")
+        assert not (ama.cwd / "copy").exists()
+        assert await driver.run("await read('latin', offset=2)") == "plain"
+        for text in ("await read('utf8')", through_bash % "utf8"):
+            assert await driver.run(f"len({text})") == "100000"
+
+
 async def test_a_script_gets_all_the_data_and_the_model_gets_the_notes(ama):
     (ama.cwd / "long").write_text(f"needle {'x' * 3000}\n" * 2100)
     for number in range(250):

@@ -403,6 +403,23 @@ async def test_a_reply_that_came_just_before_a_failed_write_is_read():
         assert await client.read(100) == b"Too large"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems drop what came before a reset.")
+async def test_a_reply_that_came_just_before_a_failed_write_is_read_through_tls(tmp_path):
+    tls = self_signed(tmp_path / "ca.pem")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        client = await connect(Socket, *listener.getsockname(), 5)
+        server, _ = await asyncio.gather(
+            asyncio.to_thread(tls.wrap_socket, listener.accept()[0], server_side=True),
+            client.start_tls(ssl.create_default_context(cafile=tmp_path / "ca.pem"), "127.0.0.1"),
+        )
+        with server:
+            server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await client.write(b"left unread, so that closing resets")
+            server.sendall(b"Too large")
+        await client.write(b"more")
+        assert await client.read(100) == b"Too large"
+
+
 async def test_a_kept_connection_that_the_server_closed_is_not_used_again(wire):
     answered, hung_up = asyncio.Event(), asyncio.Event()
 

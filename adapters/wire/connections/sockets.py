@@ -82,11 +82,8 @@ class Socket(asyncio.BufferedProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._fault = exc
-        about = self._transport.get_extra_info
-        if exc and not about("sslcontext") and (raw := about("socket")):
-            # After a failed write asyncio reads no more, though the server may have said why.
-            with suppress(OSError), raw.dup() as socket:
-                self._unread += socket.recv(_READ_BYTES)
+        if exc and not self._transport.get_extra_info("sslcontext"):
+            _read_last_words(self._transport, self)
         self.eof_received()
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
@@ -116,6 +113,7 @@ class Socket(asyncio.BufferedProtocol):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> Self:
+        below = self._transport
         try:
             self._transport = await self._loop.start_tls(
                 self._transport,
@@ -126,6 +124,9 @@ class Socket(asyncio.BufferedProtocol):
             )
         except OSError as error:
             raise httpx.ConnectError(str(error)) from error
+        tls = below.get_protocol()
+        if isinstance(tls, asyncio.BufferedProtocol) and not below.get_extra_info("sslcontext"):
+            below.set_protocol(_BelowTls(below, tls))
         return self
 
     async def aclose(self) -> None:
@@ -148,3 +149,32 @@ class Socket(asyncio.BufferedProtocol):
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
+
+
+class _BelowTls(asyncio.BufferedProtocol):
+    """Passes everything on to asyncio's TLS layer, and a lost connection's last bytes too."""
+
+    def __init__(self, transport: asyncio.BaseTransport, tls: asyncio.BufferedProtocol) -> None:
+        self._transport = transport
+        self._tls = tls
+        for name in (
+            "get_buffer",
+            "buffer_updated",
+            "eof_received",
+            "pause_writing",
+            "resume_writing",
+        ):
+            setattr(self, name, getattr(tls, name))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if exc:
+            _read_last_words(self._transport, self._tls)
+        self._tls.connection_lost(exc)
+
+
+def _read_last_words(transport: asyncio.BaseTransport, reader: asyncio.BufferedProtocol) -> None:
+    """After a failed write asyncio reads no more, though the server may have said why."""
+    if raw := transport.get_extra_info("socket"):
+        with suppress(OSError), raw.dup() as socket:
+            if size := socket.recv_into(reader.get_buffer(_READ_BYTES)):
+                reader.buffer_updated(size)

@@ -1,8 +1,8 @@
 """How a subcommand starts: it opens the container, takes a use case and runs it."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
-from typing import TypeVar
+from collections.abc import Callable, Coroutine
+from contextlib import aclosing, closing
+from typing import Any, TypeVar
 
 from ama.cli import output
 from ama.common.libraries import load_lean
@@ -30,12 +30,13 @@ def open_container(
     )
 
 
-def run_online(container: Container, work: Awaitable[T]) -> T:
+def run_online(container: Container, work: Coroutine[Any, Any, T]) -> T:
     """Run a use case to its end, then close the connections that it opened."""
-    import asyncio
+    from ama.common.event_loop import run_in_loop
 
     async def run() -> T:
         async with aclosing(container.shared.http()):
             return await work
 
-    return asyncio.run(run())
+    with closing(work):
+        return run_in_loop(run())

@@ -5,8 +5,11 @@ import select
 import signal
 import sys
 from collections.abc import Coroutine
+from contextlib import closing
 from types import FrameType
 from typing import Any
+
+from ama.common.event_loop import run_in_loop
 
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
@@ -38,7 +41,8 @@ def run_until_signal(main: Coroutine[Any, Any, int], output_fd: int = 1) -> int:
         await asyncio.wait([work])
         return 128 + received[0] if received and work.cancelled() else work.result()
 
-    return asyncio.run(guarded())
+    with closing(main):
+        return run_in_loop(guarded())
 
 
 def _unblock_soon(output_fd: int) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar, Unpack, overload
 
+from ama.common.event_loop import require_descriptors
 from ama.domain.errors import reporting_os_errors
 from ama.sdk.client import Client
 from ama.sdk.options import Pictures, RunOptions
@@ -45,6 +46,7 @@ def run(prompt: str, *, config: Mapping[str, Any] | None = None, **options: Any)
 def _wait_for(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """In a thread with a loop of its own, which leaves the caller's loop and signals alone."""
     with reporting_os_errors():
+        require_descriptors()
         loop = asyncio.new_event_loop()
     task = loop.create_task(work())
 
@@ -58,4 +60,5 @@ def _wait_for(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         finally:  # Ctrl+C ends the work too.
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(task.cancel)
-    return task.result()
+    with reporting_os_errors():
+        return task.result()

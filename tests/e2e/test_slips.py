@@ -158,6 +158,16 @@ def test_the_sdk_raises_its_own_error_when_no_file_descriptor_is_left(ama, insid
     ama.argv = lambda: [sys.executable, "-c", WITHOUT_DESCRIPTORS % (inside, outside)]
     done = ama()
     assert "ulimit -n" in done.stdout, done.stdout + done.stderr
+    assert done.stderr == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
+@pytest.mark.parametrize("limit", [5, 6])
+def test_the_command_prints_only_its_own_error_when_descriptors_run_out(ama, limit):
+    argv = ama.argv("--model", "fake/echo", "-p", "hi")
+    ama.argv = lambda: ["sh", "-c", f'ulimit -n {limit}; exec "$@"', "sh", *argv]
+    (line,) = ama().stderr.splitlines()
+    assert "ulimit -n" in line
 
 
 async def test_an_os_error_of_the_callers_own_code_is_left_as_it_is(ama):

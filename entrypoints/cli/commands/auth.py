@@ -37,10 +37,9 @@ def set_key(
     profile: ProfileFile = None,
 ) -> None:
     """Store a key, read from stdin. `!command` stores a command that prints the key."""
-    import asyncio
-
     from ama.application.keys import check_entry_name
     from ama.cli.stdin import read_key
+    from ama.common.event_loop import run_in_loop
 
     if stray:  # the parser's own complaint would repeat the key
         raise UsageError(
@@ -48,7 +47,7 @@ def set_key(
         )
     check_entry_name(name)
     container = open_container(profile=profile, auth_file=auth_file)
-    asyncio.run(container.setup.store_key()(name, read_key(name)))
+    run_in_loop(container.setup.store_key()(name, read_key(name)))
     say(
         phrase(
             "Stored the key for {name} in {file}.",
@@ -97,10 +96,10 @@ def list_keys(
 
 def remove_key(name: Name, auth_file: AuthFile = None, profile: ProfileFile = None) -> None:
     """Delete a stored key."""
-    import asyncio
+    from ama.common.event_loop import run_in_loop
 
     container = open_container(profile=profile, auth_file=auth_file)
-    asyncio.run(container.setup.remove_key()(name))
+    run_in_loop(container.setup.remove_key()(name))
     say(
         phrase(
             "Removed the key for {name} from {file}.",

@@ -132,10 +132,10 @@ def channels(provider_id: ProviderId, as_json: AsJson = False) -> None:
 
 def remove(provider_id: ProviderId) -> None:
     """Delete a provider from config.json, and its keys from auth.json."""
-    import asyncio
+    from ama.common.event_loop import run_in_loop
 
     container = open_container()
-    removal = asyncio.run(container.setup.remove_provider()(provider_id))
+    removal = run_in_loop(container.setup.remove_provider()(provider_id))
     if removal.from_config:
         config_file = container.config.paths().config_file
         say(

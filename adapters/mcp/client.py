@@ -65,8 +65,9 @@ class SdkClient:
                 self.auth_store.save_mcp_login(at.url, None)
 
     def _expanded(self, server: McpServer) -> McpServer:
-        from ama.domain.mcp.variables import expanded, secrets_of
+        from ama.domain.mcp.variables import editor_variables, expanded, secrets_of
 
         for secret in secrets_of(server, self.environ):
             self.secrets.add(secret)
-        return expanded(server, self.environ, self.held_keys())
+        variables = {**editor_variables(self.cwd, self.environ), **self.environ}
+        return expanded(server, variables, self.held_keys())

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Literal, Self, TypeVar
 
 from mcp import Client, types
+from mcp.client import MCPMessage, SendNext
 from mcp.client.oauth import AuthorizationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import ValidationError
@@ -43,6 +44,7 @@ class SdkConnection:
             logging.getLogger(logger).addHandler(_SILENCE)
         self.failure: ServerFailed | None = None
         self.instructions = ""
+        self.left_out: dict[str, str] = {}
         self._server = server
         self._transport = transport
         self._ready = asyncio.Event()
@@ -52,6 +54,7 @@ class SdkConnection:
             client_info=types.Implementation(name="ama", version=VERSION),
             validate_tool_results=False,
             cache=None,
+            middleware=[self._without_malformed_tools],
             mode=mode,
         )
         self._holder = asyncio.create_task(self._hold())
@@ -115,6 +118,32 @@ class SdkConnection:
                 phrase("Its list of tools does not end after {limit} pages.", limit=_MAX_PAGES)
             )
         return [tools[name] for name in sorted(tools)]
+
+    async def _without_malformed_tools(
+        self, request: MCPMessage[Any], send: SendNext
+    ) -> dict[str, Any]:
+        """The SDK would refuse the whole list for the sake of one tool."""
+        result = await send(request)
+        if request.method == "tools/list" and isinstance(tools := result.get("tools"), list):
+            if not (request.params or {}).get("cursor"):
+                self.left_out = {}
+            return {**result, "tools": [tool for tool in tools if self._is_valid(tool, result)]}
+        return result
+
+    def _is_valid(self, tool: object, page: Mapping[str, Any]) -> bool:
+        version = self._client.protocol_version
+        try:
+            types.methods.parse_server_result("tools/list", version, {**page, "tools": [tool]})
+        except ValidationError as error:
+            for fault in (each for each in error.errors() if each["loc"][:2] == ("tools", 0)):
+                name = str(tool.get("name", "?") if isinstance(tool, dict) else "?")
+                self.left_out[name] = phrase(
+                    "The tool {name} is left out, as it is not valid MCP: {problem}.",
+                    name=printable(f"{self._server.name}/{name}"),
+                    problem=printable(describe({**fault, "loc": fault["loc"][2:] or ("tool",)})),
+                )
+                return False
+        return True
 
     async def _answer(self, request: Coroutine[Any, Any, T], limit_ms: int, setting: str) -> T:
         """Wait for the request, unless the connection ends or the time runs out first."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from ama.application.mcp.link import ServerLink
@@ -23,6 +24,7 @@ from ama.domain.text import clip_middle, printable
 _SHAPES = 'Send {"search": "words"}, or {"call": "server/tool", "arguments": {…}}.'
 _INSTRUCTION_CHARS = 1500
 _NOTE_CHARS = 500
+_MAX_LEFT_OUT = 5
 _MAX_IMAGES = 8
 
 
@@ -84,6 +86,12 @@ class McpCalls:
 
         lists = await asyncio.gather(*map(tools_of, links))
         tools = [tool for each in lists for tool in each if not _is_denied(tool.address, context)]
+        problems += (
+            reason
+            for link in links
+            for name, reason in islice(link.left_out.items(), _MAX_LEFT_OUT)
+            if not _is_denied(f"{link.server.name}/{name}", context)
+        )
         if not tools:
             raise ToolError("\n".join(sorted(problems)) or "There is no tool that you may use.")
         best = ranked(query, tools)[:1]
@@ -106,6 +114,8 @@ class McpCalls:
         tools = await link.tools_including(name)
         tool = next((tool for tool in tools if tool.name == name), None)
         if tool is None:
+            if name in link.left_out:
+                raise ToolError(link.left_out[name])
             allowed = [tool for tool in tools if not _is_denied(tool.address, context)]
             found = printable(search_result(name, allowed))
             raise ToolError(f"{link.server.name} has no tool '{name}'.\n{found}")

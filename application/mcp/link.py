@@ -16,6 +16,7 @@ from ama.application.ports.mcp import (
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.mcp.server import McpServer, McpServerState, McpTool, Status
 from ama.domain.notice import Notice, Notify
+from ama.domain.phrase import joined
 from ama.domain.secrets import Secrets
 from ama.domain.text import printable
 
@@ -52,6 +53,11 @@ class ServerLink:
     def instructions(self) -> str:
         return self._connection.instructions if self._connection else ""
 
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        """Why each malformed tool is missing from the list."""
+        return self._connection.left_out if self._connection else {}
+
     def state(self) -> McpServerState:
         ending = self._connection.failure if self._connection else None
         error = ending or self._last_error
@@ -63,7 +69,8 @@ class ServerLink:
         elif error:
             status = "needs_login" if isinstance(error, LoginNeeded) else "failed"
         count = None if self._tools is None else len(self._tools)
-        last_error = self._shown(error) if error else None
+        left_out = self._secrets.mask(joined(self.left_out.values(), " ")) or None
+        last_error = self._shown(error) if error else left_out
         return McpServerState(self.server.name, self.server.origin, status, count, last_error)
 
     async def list_tools(self) -> Sequence[McpTool]:

@@ -118,11 +118,14 @@ class McpTools:
 
     async def _direct_tools(self, link: ServerLink) -> Sequence[McpTool]:
         try:
-            return [tool for tool in await link.list_tools() if link.server.is_direct(tool.name)]
+            tools = await link.list_tools()
         except ToolError as error:
             fields = {"server": link.server.name, "cause": link.state().last_error or error.message}
             self.session().bus.notify(Notice("mcp_not_declared", fields))
             return ()
+        for name in filter(link.server.is_direct, link.left_out):
+            self.session().bus.notify(Notice("mcp_tool_left_out", {"cause": link.left_out[name]}))
+        return [tool for tool in tools if link.server.is_direct(tool.name)]
 
     def _calls(self) -> "McpCalls":
         from ama.application.mcp.calls import McpCalls

@@ -39,6 +39,10 @@ class McpConnection(Protocol):
     def failure(self) -> ServerFailed | None:
         """Why it has ended; None while it is open."""
 
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        """The malformed tools that the latest list lacks, each with a sentence that says why."""
+
     async def list_tools(self) -> Sequence[McpTool]: ...
 
     async def call(

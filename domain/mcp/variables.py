@@ -1,5 +1,6 @@
 """Expanding `${VAR}` in a server's settings, and finding the secrets in them."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
 from ama.domain.phrase import phrase
 from ama.domain.secrets import MIN_SECRET_CHARS
 
-_VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
+_VARIABLE = r"\$\{(?:env:)?(\w+|/)(?::-([^}]*))?\}"
 _QUESTION = "${input:"
 """Begins a value that VS Code asks the user to type."""
 _SECRET_NAME = r"(?i)(key|token|secret|password|passwd|authorization|cookie|[_-]pat)$"
@@ -48,6 +49,17 @@ def expanded(server: McpServer, environ: Mapping[str, str], keys: Collection[str
     if server.origin == "program":
         return server
     return replace(server, transport=_changed(server.transport, filled))
+
+
+def editor_variables(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """Those that VS Code and Cursor offer in their MCP files."""
+    home = environ.get("HOME") or environ.get("USERPROFILE")
+    return {
+        **dict.fromkeys(("workspaceFolder", "workspaceRoot"), folder),
+        "workspaceFolderBasename": os.path.basename(folder),
+        **dict.fromkeys(("pathSeparator", "/"), os.sep),
+        **({"userHome": home} if home else {}),
+    }
 
 
 def secrets_of(server: McpServer, environ: Mapping[str, str]) -> Iterator[str]:

@@ -41,6 +41,8 @@ SENTENCES = translatable(
         # Instructions, skills and hooks
         "instructions_skipped": "Skipping {path}: it is, or links to, a file that is guarded, "
         "denied or outside the project.",
+        "instructions_from_command": "Skipping {path}: a command in the sandbox may have written "
+        "it. To use it, check it and save it again while no command or job is running.",
         "instructions_missing": "Skipping {path}: it is missing, or is no regular file.",
         "instructions_unreadable": "Skipping {path}: {error}",
         "instructions_borrowed": "Sending {path} to the model as your instructions. An AGENTS.md "
@@ -158,6 +160,7 @@ SENTENCES = translatable(
         "session_skipped": "Skipped {error}",
         "mcp_sign_in": "If no browser opens, sign in at this address: {url}",
         "mcp_untrusted": "The MCP servers in .mcp.json are not loaded. Pass --trust to use them.",
+        "mcp_tool_left_out": "{cause}",
         "mcp_not_declared": "The direct tools of the MCP server {server} are left out. {cause}",
         "project_untrusted": "The hooks, skills and prompts in .ama/, .agents/ and .claude/ are "
         "not loaded. Pass --trust to use them.",

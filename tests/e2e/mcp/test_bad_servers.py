@@ -10,7 +10,7 @@ import pytest
 
 from ama import Aborted, Client
 from tests.support.mcp_runs import call, results_of, search
-from tests.support.mcp_server import config, configure
+from tests.support.mcp_server import ECHO, config, configure, tool
 from tests.support.relay import Call, Reply
 
 
@@ -39,7 +39,8 @@ def test_a_failed_server_is_ended_and_started_again(ama, relay, trick, entry, ca
         ({"tools/call": {"result": {"content": [{"type": "text", "text": "a\ud83d"}]}}}, "a\ufffd"),
         ({"tools/call": {"result": None}}, "not valid JSON-RPC"),
         ({"tools/call": {"error": "no"}}, "not valid JSON-RPC"),
-        ({"tools/list": {"result": {"tools": [{"name": "a"}]}}}, "tools[0].inputSchema is missing"),
+        ({"tools/list": {"result": {"tools": [{"name": "echo"}]}}}, "inputSchema is missing"),
+        ({"tools/list": {"result": {}}}, "tools is missing"),
         ({"initialize": {"error": {"code": 1, "message": "Set A_KEY."}}}, "failed. Set A_KEY."),
         ({"initialize": {"result": {"capabilities": {}}}}, "protocolVersion is missing"),
         ({"initialize": None}, "exited with status 0"),
@@ -49,6 +50,26 @@ def test_a_failed_server_is_ended_and_started_again(ama, relay, trick, entry, ca
 def test_an_odd_answer_is_used_or_explained_without_a_wait(ama, relay, answers, said):
     configure(ama, t=config(env={"ANSWERS": json.dumps(answers)}))
     assert said in results_of(ama, relay, call("t/echo", text="hello"))[0].text
+
+
+def test_a_malformed_tool_is_named_and_the_others_work(ama, relay):
+    bad = [{"name": "bare"}, tool("list", type="array"), tool("flag", required=True), None]
+    (ama.cwd / "tools.json").write_text(json.dumps([*bad, ECHO]))
+    configure(ama, t=config("tools.json"))
+    calls = (search("repeat"), call("t/echo", text="hello"), call("t/bare"))
+    found, echoed, refused = results_of(ama, relay, *calls)
+    assert "t/echo: Repeat" in found.text
+    assert all(f"t/{name} is left out" in found.text for name in ("bare", "list", "flag", "?"))
+    assert echoed.text == "hello"
+    assert "t/bare is left out, as it is not valid MCP: inputSchema is missing" in refused.text
+    assert "t/bare" in ama.here("mcp", "list").stdout
+
+
+def test_the_variables_of_editors_are_filled_in(ama, relay):
+    place = "${workspaceFolder}${/}a ${workspaceFolderBasename} ${userHome}"
+    configure(ama, t=config(env={"PLACE": place}))
+    (result,) = results_of(ama, relay, call("t/environ"))
+    assert json.loads(result.text)["PLACE"] == f"{ama.cwd / 'a'} {ama.cwd.name} {ama.env['HOME']}"
 
 
 def test_calls_that_wait_for_one_start_share_its_failure(ama, relay):

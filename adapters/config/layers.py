@@ -1,17 +1,21 @@
-"""Reading each layer of the configuration, lowest first, and finding the keys written in it."""
+"""Reading the layers of the configuration, lowest first, and the settings and keys in them."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from os.path import isfile, realpath
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import SchemaValidator
+
 from ama.adapters.catalog.rows import Row
 from ama.adapters.config import jsonc
 from ama.adapters.config.schema import CONFIG
+from ama.adapters.hints import SchemaBuilder
 from ama.application.ports.system import Warn
 from ama.domain.config import Paths, Profile
 from ama.domain.errors import ConfigError
 from ama.domain.phrase import phrase
+from ama.domain.settings import Settings
 from ama.domain.value import value
 
 _MAX_DIGITS = 16
@@ -141,3 +145,20 @@ def literal_keys(providers: Mapping[str, Row]) -> Iterator[str]:
         for name, content in endpoint.get("headers", {}).items():
             if any(word in name.lower() for word in _SECRET_HEADER_WORDS):
                 yield content.removeprefix("Bearer ")
+
+
+def settings_from(config: Mapping[str, Any]) -> Settings:
+    fallback = config.get("fallbackModel")
+    resize = config.get("images", {}).get("resize")
+    # The keys whose place or type differs between the file and Settings.
+    reshaped = {
+        "fallbackModels": [fallback] if isinstance(fallback, str) else fallback,
+        "chatgpt": config.get("auth", {}).get("chatgpt"),
+        "hookTimeoutMs": config.get("hooks", {}).get("timeoutMs"),
+        "skillDirs": config.get("skills", {}).get("dirs"),
+        "resizeImages": resize and resize == "auto",
+        "replyLanguage": config.get("ui", {}).get("replyLanguage"),
+    }
+    given = {key: value for key, value in {**config, **reshaped}.items() if value is not None}
+    settings: Settings = SchemaValidator(SchemaBuilder().build(Settings)).validate_python(given)
+    return settings

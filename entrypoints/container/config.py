@@ -9,9 +9,8 @@ from dependency_injector.providers import DependenciesContainer, Dependency, Pro
 from ama.adapters.auth.store import FileAuthStore
 from ama.adapters.catalog.bundled import REFRESH_FILE, BundledCatalog
 from ama.adapters.catalog.rows import Row
-from ama.adapters.config.layers import Layer, merged, read_layers
+from ama.adapters.config.layers import Layer, merged, read_layers, settings_from
 from ama.adapters.config.paths import create_config_folder, find_home, find_paths
-from ama.adapters.config.settings import settings_from
 from ama.application.ports.config_editor import ConfigEditor
 from ama.application.ports.keys import AuthStore, stored_credentials
 from ama.application.ports.system import Warn

@@ -9,7 +9,7 @@ from ama.application.ports.config_editor import ConfigEditor
 from ama.application.ports.tools import Sandbox
 from ama.application.runtime import Runtime
 from ama.application.session.session import Session
-from ama.domain.cache.payoff import WarmingFault
+from ama.domain.cache.endpoint import WarmingFault
 from ama.domain.cache.record import worth_announcing
 from ama.domain.models.model import ModelRef
 from ama.domain.notice import Notice

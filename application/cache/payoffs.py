@@ -4,8 +4,7 @@ import asyncio
 from typing import get_args
 
 from ama.application.session.transcript import Transcript
-from ama.domain.cache.endpoint import Endpoints, endpoint_key
-from ama.domain.cache.payoff import Payoff, WarmingFault
+from ama.domain.cache.endpoint import Endpoints, Payoff, WarmingFault, endpoint_key
 from ama.domain.conversation.entries import Custom
 from ama.domain.models.model import Model
 

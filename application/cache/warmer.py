@@ -33,9 +33,8 @@ from ama.application.ports.system import Clock
 from ama.application.session.event_bus import EventBus
 from ama.application.session.options import WarmingDecider
 from ama.application.session.transcript import Transcript
-from ama.domain.cache.endpoint import Endpoints
+from ama.domain.cache.endpoint import Endpoints, WarmingFault
 from ama.domain.cache.ledger import LastRequest
-from ama.domain.cache.payoff import WarmingFault
 from ama.domain.cache.record import CacheRecord, is_miss
 from ama.domain.cache.warming import (
     Phase,

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import count
 from typing import Literal, get_args
 
-from ama.domain.cache.payoff import WarmingFault
+from ama.domain.cache.endpoint import WarmingFault
 from ama.domain.cache.record import CacheRecord
 from ama.domain.models.request import ModelRequest
 from ama.domain.notice import Notice

@@ -1,13 +1,18 @@
-"""Finding the model that a reference names."""
+"""Finding the model that a reference names, and completing it from its local server."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ama.application.models.registry import Registry
-from ama.domain.errors import ModelError
+from ama.application.ports.keys import Credentials
+from ama.application.ports.models import ServedFacts
+from ama.domain.errors import AmaError, ModelError
+from ama.domain.models.facts import NO_FACTS
 from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model, ModelRef
 from ama.domain.models.provider import Provider
 from ama.domain.phrase import either, joined, phrase
+from ama.domain.value import value
 
 MAX_REFERENCE_CHARS = 500
 
@@ -140,3 +145,26 @@ def _did_you_mean(wanted: str, names: Iterable[str], sure: Iterable[str] = ()) -
     close = get_close_matches(wanted.lower(), by_spelling, n=6, cutoff=0.5)
     nearest = list(dict.fromkeys([*list(sure)[:2], *(by_spelling[name] for name in close)]))[:3]
     return phrase("Did you mean {names}?", names=either(nearest)) if nearest else ""
+
+
+@value
+class AskServer:
+    """Gives a model the window and abilities that its server has for it now."""
+
+    registry: Registry
+    credentials: Credentials
+    served_facts: ServedFacts
+
+    async def __call__(self, model: Model, *, load: bool) -> Model:
+        try:
+            key = await self.credentials.for_model(model)
+        except AmaError:
+            return model  # The model call reports it.
+        facts = await self.served_facts(model, key, load=load)
+        if facts == NO_FACTS:
+            return model
+        provider = self.registry.provider(model.provider)
+        served = self.registry.model(provider, model.id, model.channel, served=facts)
+        # The config may narrow the window. Past the server's, the prompt would be cut unnoticed.
+        windows = filter(None, (served.context_window, facts.context_window))
+        return replace(served, context_window=min(windows, default=None))

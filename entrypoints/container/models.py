@@ -25,14 +25,16 @@ from ama.application.models.choose_default_model import ChooseDefaultModel
 from ama.application.models.credentials import FindKey, MaskHeldKeys, RouteCredentials
 from ama.application.models.listing import ListModels
 from ama.application.models.registry import Registry
-from ama.application.models.resolve_model import ResolveModel
+from ama.application.models.resolve_model import AskServer, ResolveModel
 from ama.application.ports.keys import Credentials
-from ama.application.ports.models import ModelCompleter, ModelGateway
+from ama.application.ports.models import ModelGateway
 from ama.application.ports.system import Clock
 from ama.container.startup import StartupOptions
 from ama.domain.config import Paths
+from ama.domain.models.facts import ModelFacts
 from ama.domain.models.keys import KeyLookup
 from ama.domain.models.model import Model
+from ama.domain.models.request import Credential
 from ama.domain.secrets import Secrets
 from ama.domain.settings import Settings
 
@@ -57,14 +59,10 @@ async def _run_key_command(command: str, environ: Mapping[str, str]) -> str:
     return await run_key_command(command, environ)
 
 
-def _ask_server(registry: Registry, credentials: Credentials, http: Http) -> ModelCompleter:
-    async def ask_server(model: Model, *, load: bool) -> Model:
-        from ama.adapters.ollama import served_facts
-        from ama.application.models.ask_server import AskServer
+async def _served_facts(http: Http, model: Model, key: Credential, *, load: bool) -> ModelFacts:
+    from ama.adapters.ollama import served_facts
 
-        return await AskServer(registry, credentials, partial(served_facts, http))(model, load=load)
-
-    return ask_server
+    return await served_facts(http, model, key, load=load)
 
 
 def _named_file(startup: StartupOptions, variable: str) -> Path | None:
@@ -148,7 +146,9 @@ class Models(containers.DeclarativeContainer):
         RouteCredentials, Factory(find_key, given=given_keys), logins
     )
 
-    complete_model = Factory(_ask_server, registry, credentials, shared.http)
+    complete_model = Factory(
+        AskServer, registry, credentials, Factory(partial, _served_facts, shared.http)
+    )
 
     http_gateway = Singleton(
         _http_gateway, shared.startup, shared.http, config.settings, shared.clock, shared.secrets

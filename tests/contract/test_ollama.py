@@ -8,7 +8,7 @@ import pytest
 from ama.adapters.catalog.local import local_model_ids
 from ama.adapters.ollama import served_facts
 from ama.adapters.wire.http import Http
-from ama.application.models.ask_server import AskServer
+from ama.application.models.resolve_model import AskServer
 from ama.domain.models.model import supported_levels
 from tests.support.catalog import Models
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.support.relay import Relay
+
 CAPS = (
     "import resource\n"
     "resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))\n"
@@ -39,13 +41,13 @@ def test_doctor_finds_a_bad_permission_rule(ama):
 
 
 def test_doctor_gives_a_program_each_finding_as_a_code(ama):
-    hub = {
-        "baseUrl": "http://127.0.0.1:9/v1",
-        "models": [{"id": "m", "modelsDev": "no/such"}],
-        "modelOverrides": [{"id": "other"}],
-    }
-    ama.configure(defaultModel="hub/m", providers={"hub": hub})
-    findings = json.loads(ama.here("doctor", "--json").stdout)["findings"]
+    hub = {"models": [{"id": "m", "modelsDev": "no/such"}], "modelOverrides": [{"id": "other"}]}
+    with Relay() as relay:
+        ama.configure(
+            defaultModel="hub/m",
+            providers={"hub": {**hub, "baseUrl": relay.base_url("openai-completions")}},
+        )
+        findings = json.loads(ama.here("doctor", "--json").stdout)["findings"]
     assert [(f["topic"], f["code"]) for f in findings if f["topic"] in ("hub", "Model")] == [
         ("hub", "provider_keyless"),
         ("hub", "override_unused"),

@@ -5,6 +5,7 @@ import io
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO, TextIO
 
 from ama.adapters.tools.change import MAX_FILE_MB
@@ -141,6 +142,8 @@ def _page(
         path=path,
         offset=first,
     )
+    if more:
+        output = replace(output, details={**output.details, "nextOffset": first + len(lines)})
     return output, shown
 
 

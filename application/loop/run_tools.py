@@ -13,7 +13,7 @@ from ama.application.session.transcript import Transcript
 from ama.application.tools.hooks import Hooks
 from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
-from ama.domain.conversation.clipping import SharedRoom, first_line_cut, fold_repeats
+from ama.domain.conversation.clipping import SharedRoom, fold_repeats
 from ama.domain.conversation.messages import (
     AssistantMessage,
     Content,
@@ -25,7 +25,7 @@ from ama.domain.conversation.messages import (
     text_of,
 )
 from ama.domain.conversation.progress import Repeats, is_waiting
-from ama.domain.conversation.reads import path_of
+from ama.domain.conversation.reads import cut_at, path_of
 from ama.domain.errors import AmaError, ToolError
 from ama.domain.models.model import Model
 from ama.domain.permissions.action import Action, Verdict
@@ -134,7 +134,7 @@ class RunTools:
         output = self._fit_to_send(call, outcome.output, outcome.notes)
         self._count_repeat(call, output)
         if room:
-            output = replace(output, content=room.fit(output.content))
+            output = _fitted(output, room)
         denied = True if outcome.refusal else None
         self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
         return output
@@ -269,10 +269,18 @@ class RunTools:
         result = ToolResultMessage(
             call.id, call.name, output.content, output.is_error, output.details, at
         )
-        if (path := path_of(result)) and (line := first_line_cut(text_of(result.content))):
+        if (path := path_of(result)) and (line := cut_at(result)):
             self.files.forget_reads([path], line)
         self.transcript.say(result)
         return result
+
+
+def _fitted(output: ToolOutput, room: SharedRoom) -> ToolOutput:
+    content, line = room.fit(output.content)
+    details = output.details
+    if line and isinstance(details, dict) and "path" in details:
+        details = {**details, "cutAt": line}
+    return replace(output, content=content, details=details)
 
 
 def _parts(call: ToolCall, planned: PlannedCall) -> list[tuple[ToolCall, PlannedCall]]:

@@ -7,6 +7,7 @@ from ama.domain.conversation.entries import ContextEdit, CustomMessage
 from ama.domain.conversation.messages import Content, Image, Text, ToolResultMessage, text_of
 from ama.domain.conversation.reads import NUMBERED_EVERY, line_number
 from ama.domain.conversation.size import clip_to_tokens, content_tokens, text_tokens
+from ama.domain.value import value
 
 _LEAST_TOKENS = 128
 _NOTE_TOKENS = 40
@@ -29,23 +30,24 @@ def fold_repeats(text: str) -> str:
     return re.sub(_REPEATED_LINES, fold, f"{text}\n")[:-1]
 
 
-def clip_output(text: str, max_tokens: int) -> str:
+@value
+class Clipped:
+    text: str
+    cut_at: int | None = None
+    """The first line that may be missing, as a read numbers its lines. None if nothing is."""
+
+
+def clip_output(text: str, max_tokens: int) -> Clipped:
     """The text, or a part of it that ends by saying how to get the rest."""
     if text_tokens(text) <= max_tokens:
-        return text
+        return Clipped(text)
     if page := _start_of_page(text.split("\n"), max_tokens - _NOTE_TOKENS):
         return page
     note = f"[{_CUT}. For the rest, ask for less at a time, or search the output.]"
-    return f"{clip_to_tokens(text, max_tokens - _NOTE_TOKENS)}\n{note}"
+    return Clipped(f"{clip_to_tokens(text, max_tokens - _NOTE_TOKENS)}\n{note}", 1)
 
 
-def first_line_cut(text: str) -> int | None:
-    """Of a read that `clip_output` has cut, the first line that may be missing."""
-    note = re.fullmatch(rf"\[{_CUT}\. \D*(\d*)\.]", text.rpartition("\n")[2])
-    return int(note[1] or 1) if note else None
-
-
-def _start_of_page(lines: list[str], tokens_left: int) -> str | None:
+def _start_of_page(lines: list[str], tokens_left: int) -> Clipped | None:
     """The lines of a read that fit, and where to read on. None if they are not from a read."""
     if (first := line_number(lines[0])) is None:
         return None
@@ -56,7 +58,8 @@ def _start_of_page(lines: list[str], tokens_left: int) -> str | None:
         tokens_left -= text_tokens(line + "\n")
         if tokens_left < 0:
             note = f"[{_CUT}. More follows: use offset={number}.]"
-            return "\n".join((*lines[: number - first], note)) if number > first else None
+            kept = lines[: number - first]
+            return Clipped("\n".join((*kept, note)), number) if kept else None
     return None
 
 
@@ -67,14 +70,15 @@ class SharedRoom:
         self._tokens_left = tokens
         self._results_left = results
 
-    def fit(self, content: Content) -> Content:
+    def fit(self, content: Content) -> tuple[Content, int | None]:
+        """What fits of the content, and `Clipped.cut_at`."""
         images = tuple(block for block in content if isinstance(block, Image))
         share = self._tokens_left // self._results_left - content_tokens(images)
-        text = clip_output(text_of(content), max(share, _LEAST_TOKENS))
-        fitted: Content = (Text(text), *images)
+        clipped = clip_output(text_of(content), max(share, _LEAST_TOKENS))
+        fitted: Content = (Text(clipped.text), *images)
         self._tokens_left -= content_tokens(fitted)
         self._results_left -= 1
-        return fitted
+        return fitted, clipped.cut_at
 
 
 def plan_clipping(context: Context, tokens_to_free: float) -> list[ContextEdit]:
@@ -92,7 +96,7 @@ def plan_clipping(context: Context, tokens_to_free: float) -> list[ContextEdit]:
         cap = int(total - tokens_to_free) // count
         if cap >= max(next_size, _LEAST_TOKENS):
             return [
-                ContextEdit(seen.entry.id, clip_output(_as_text(content), cap), "prune")
+                ContextEdit(seen.entry.id, clip_output(_as_text(content), cap).text, "prune")
                 for seen, content in outputs
                 if seen.whole_tokens > cap
             ]

@@ -119,6 +119,6 @@ def files_out_of_view(context: Context, going: Collection[str]) -> set[str]:
         if path := path_of(result):
             if seen.entry.id in going:
                 lost.add(path)
-            elif is_whole_file(result):
+            elif is_whole_file(result) and seen.entry.id not in context.edited:
                 lost.discard(path)
     return lost

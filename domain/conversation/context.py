@@ -57,6 +57,8 @@ class Context:
         self.has_images = False
         self.rewritten = False
         """Whether it was edited since the last reply, so that a cold cache is expected."""
+        self.edited = {e.item.target_id for e in branch if isinstance(e.item, ContextEdit)}
+        """The ids of the entries that the model no longer sees as they were saved."""
         self.pruned = _pruned(branch)
         self._before_rewrite = _replies_before_rewrite(branch)
         self._correction = 0

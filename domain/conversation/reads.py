@@ -42,10 +42,16 @@ def path_of(result: ToolResultMessage) -> str | None:
     return path if isinstance(path, str) else None
 
 
+def cut_at(result: ToolResultMessage) -> int | None:
+    """Of a file's text that was cut to fit the window, the first line that may be missing."""
+    line = result.details.get("cutAt") if path_of(result) else None
+    return line if isinstance(line, int) else None
+
+
 def is_whole_file(result: ToolResultMessage) -> bool:
     """Whether a read or a write holds its file from the first line to the last."""
-    is_page = "More follows: use offset=" in text_of(result.content)
-    return result.details.get("offset", 1) == 1 and not is_page
+    details = result.details
+    return details.get("offset", 1) == 1 and "nextOffset" not in details and not cut_at(result)
 
 
 class RepeatedReads:

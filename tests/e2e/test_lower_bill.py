@@ -141,6 +141,21 @@ async def test_a_glance_at_a_file_does_not_make_up_for_its_pruned_read(ama):
         assert "would lose" in last.text
 
 
+async def test_a_read_that_was_cut_to_fit_the_window_permits_no_write(ama):
+    (ama.cwd / "a.txt").write_text("a line of the file, and then some more words\n" * 900)
+    async with Live(ama) as live:
+        config = relay_config(
+            live.relay, {"id": SONNET, "contextWindow": 12_000, "maxTokens": 1000}
+        )
+        await live.open(config=config, permission_mode="auto-edit")
+        write = step("write", path="a.txt", content="new")
+        live.relay.script(step("read", path="a.txt"), write, Reply("ok"))
+        await live.prompt()
+        read, written = (event.result for event in live.of_type("tool_execution_end"))
+        assert read.content[0].text.endswith(f"use offset={read.details['cutAt']}.]")
+        assert "would lose" in written.content[0].text
+
+
 async def test_a_read_that_was_taken_back_permits_no_write(ama):
     (ama.cwd / "a.txt").write_text("line\n")
     async with Live(ama) as live:

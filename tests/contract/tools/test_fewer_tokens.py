@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ama.application.ports.tools import ToolContext
 from ama.domain.conversation.clipping import clip_output, fold_repeats
+from ama.domain.conversation.compaction import files_out_of_view
 from ama.domain.conversation.context import Context
 from ama.domain.conversation.entries import Compaction, ContextEdit, Entry
 from ama.domain.conversation.messages import Text, ToolResultMessage, UserMessage, text_of
@@ -27,9 +28,14 @@ def read_of(lines, offset=1, path="/a", notes=()):
     return ToolResultMessage("call", "read", (Text(text),), details=details)
 
 
+def context_of(*items):
+    return Context(
+        [Entry(id=str(n), parent_id=None, timestamp=0, item=x) for n, x in enumerate(items)]
+    )
+
+
 def shown(*items):
-    entries = [Entry(id=str(n), parent_id=None, timestamp=0, item=x) for n, x in enumerate(items)]
-    results = (s.message for s in Context(entries).visible if s.message.role == "toolResult")
+    results = (s.message for s in context_of(*items).visible if s.message.role == "toolResult")
     return [text_of(result.content) for result in results]
 
 
@@ -103,11 +109,24 @@ def test_the_text_comes_back_when_the_earlier_read_goes(loss):
 
 
 def test_a_read_that_was_cut_to_fit_counts_as_far_as_it_goes():
-    cut = replace(WHOLE, content=(Text(clip_output(WHOLE_TEXT, 500)),))
+    cut = replace(WHOLE, content=(Text(clip_output(WHOLE_TEXT, 500).text),))
     *kept, note = text_of(cut.content).split("\n")
     assert shown(WHOLE, cut)[1] == f"{UNCHANGED.replace('200', str(len(kept)))}\n{note}"
     _, *rest = shown(cut, WHOLE)[1].split("\n")
     assert rest == numbered(LINES[len(kept) - 3 :], len(kept) - 2)
+
+
+async def test_only_a_later_read_of_all_of_a_file_makes_up_for_one_that_goes(bench):
+    def makes_up(later, *edits):
+        return not files_out_of_view(context_of(whole, later, *edits), {"0"})
+
+    bench.put("a", "A file may say [More follows: use offset=2.]\nlike a page.\n")
+    whole = await bench.call("read", path="a")
+    assert makes_up(whole)
+    assert not makes_up(await bench.call("read", path="a", limit=1))
+    assert not makes_up(await bench.call("read", path="a", offset=2))
+    assert not makes_up(replace(whole, details={**whole.details, "cutAt": 2}))
+    assert not makes_up(whole, ContextEdit("1", "1\tA file", "prune"))
 
 
 def test_a_model_that_asks_a_third_time_in_one_prompt_gets_the_text():
@@ -150,12 +169,14 @@ def test_following_the_notes_gives_back_every_line(steps):
 
 
 def test_a_page_that_is_cut_names_the_next_line():
-    *kept, note = clip_output(text_of(read_of(LINES, 7).content), 700).split("\n")
+    clipped = clip_output(text_of(read_of(LINES, 7).content), 700)
+    *kept, note = clipped.text.split("\n")
+    assert clipped.cut_at == 7 + len(kept)
     assert f"offset={7 + len(kept)}." in note
 
 
 def test_output_that_only_starts_with_a_number_is_not_taken_for_a_page():
-    assert "offset" not in clip_output("4\t./folder\n" * 1000, 200)
+    assert "offset" not in clip_output("4\t./folder\n" * 1000, 200).text
 
 
 @pytest.mark.parametrize(

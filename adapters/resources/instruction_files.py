@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from ama.adapters.files import read_user_text
@@ -14,6 +14,7 @@ from ama.domain.globs import with_home
 from ama.domain.notice import Notice, Notify
 from ama.domain.phrase import phrase
 from ama.domain.units import MB
+from ama.domain.value import component
 
 NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 """A folder's instructions are in the first of these that can be used."""
@@ -21,7 +22,7 @@ _MAX_BYTES = MB
 _MAX_IMPORT_DEPTH = 5
 
 
-@dataclass(eq=False, repr=False)
+@component
 class LocalInstructionFiles:
     """Reads the user's and the project's instructions, and the files that the user names."""
 
@@ -104,7 +105,7 @@ def _repository_of_worktree(folder: Path) -> Path | None:
     return Path(os.path.normpath(folder / found[1])) if found else None
 
 
-@dataclass(eq=False, repr=False)
+@component
 class _Reader:
     """Collects documents, so that no file and no text is there twice.
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -20,6 +20,7 @@ from ama.domain.mcp.server import McpTool
 from ama.domain.permissions.action import Action, Preview
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.text import clip_middle, printable
+from ama.domain.value import component
 
 _SHAPES = 'Send {"search": "words"}, or {"call": "server/tool", "arguments": {…}}.'
 _INSTRUCTION_CHARS = 1500
@@ -28,7 +29,7 @@ _MAX_LEFT_OUT = 5
 _MAX_IMAGES = 8
 
 
-@dataclass(eq=False, repr=False)
+@component
 class McpCalls:
     links: Mapping[str, ServerLink]
     images: Callable[[], ImageLoader]

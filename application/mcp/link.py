@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Self, TypeVar
 
 from ama.application.ports.mcp import (
@@ -19,6 +19,7 @@ from ama.domain.notice import Notice, Notify
 from ama.domain.phrase import joined
 from ama.domain.secrets import Secrets
 from ama.domain.text import printable
+from ama.domain.value import component
 
 T = TypeVar("T")
 
@@ -151,7 +152,7 @@ class ServerLink:
         return self._secrets.mask(printable(error.message))
 
 
-@dataclass(eq=False, repr=False)
+@component
 class ServerLinks:
     """The links of one runtime, so that a new session goes on with the running servers."""
 

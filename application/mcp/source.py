@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ama.application.mcp.link import ServerLink
@@ -15,7 +15,7 @@ from ama.domain.permissions.action import Access
 from ama.domain.phrase import phrase, with_commas
 from ama.domain.secrets import Secrets
 from ama.domain.text import one_line, printable
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 if TYPE_CHECKING:
     from ama.application.mcp.calls import McpCalls
@@ -48,7 +48,7 @@ class _PlannedBy:
         return self.planner(arguments)
 
 
-@dataclass(eq=False, repr=False)
+@component
 class McpTools:
     """A `ToolSource`. Only servers with direct tools start with it; the others, on first use."""
 

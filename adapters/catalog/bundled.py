@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import from_json
+
 from ama.adapters.catalog.providers import ConfiguredProviders
 from ama.adapters.catalog.rows import FactsById, Row, facts_from, overlay, switches_from
 from ama.application.ports.system import Warn
@@ -164,7 +166,7 @@ class BundledCatalog:
     def _read(self, name: str) -> Row:
         if name not in self._files:
             path = self._data_dir / f"{name}.json"
-            self._files[name] = json.loads(path.read_bytes()) if path.exists() else {}
+            self._files[name] = from_json(path.read_bytes()) if path.exists() else {}
         row: Row = self._files[name]
         return row
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
 from typing import Any
 
@@ -35,7 +35,7 @@ from ama.domain.secrets import Secrets
 from ama.domain.settings import ToolSettings
 from ama.domain.text import clip_middle, well_formed
 from ama.domain.tool_spellings import own_arguments
-from ama.domain.value import value
+from ama.domain.value import component, value
 
 _NOT_RUN = {
     "length": "Not run: the reply hit its output limit. Send it again, in smaller pieces.",
@@ -66,7 +66,7 @@ def _failure(text: str) -> ToolOutput:
     return ToolOutput((Text(text),), is_error=True)
 
 
-@dataclass(eq=False, repr=False)
+@component
 class RunTools:
     toolbox: Toolbox
     files: BuiltinTools

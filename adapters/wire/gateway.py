@@ -10,7 +10,7 @@ from ama.adapters.wire.decoder import Decoder
 from ama.adapters.wire.encoder import Encoded
 from ama.adapters.wire.failures import Refusal, classify
 from ama.adapters.wire.history import PieceCache
-from ama.adapters.wire.http import Http, read_each
+from ama.adapters.wire.http import Http
 from ama.adapters.wire.protocols import auth_headers, protocol_of
 from ama.adapters.wire.reader import ReplyReader
 from ama.adapters.wire.remedies import without_refused_betas
@@ -111,16 +111,12 @@ async def _pump(
     chunks: AsyncIterable[bytes], reader: ReplyReader, decoder: Decoder, watchdog: Watchdog
 ) -> None:
     reply, feed, progress = decoder.reply, reader.feed, 0
-
-    def take(chunk: bytes) -> None:
-        nonlocal progress
-        feed(chunk)
-        if reply.progress != progress:
-            progress, watchdog.output_at = reply.progress, monotonic()
-        elif reply.parts and reply.parts[-1].kind == "toolcall" and not reply.parts[-1].closed:
-            watchdog.held_at = monotonic()
-        if decoder.ended:
-            watchdog.linger()
-
     with reader.reading():
-        await read_each(chunks, take)
+        async for chunk in chunks:
+            feed(chunk)
+            if reply.progress != progress:
+                progress, watchdog.output_at = reply.progress, monotonic()
+            elif reply.parts and reply.parts[-1].kind == "toolcall" and not reply.parts[-1].closed:
+                watchdog.held_at = monotonic()
+            if decoder.ended:
+                watchdog.linger()

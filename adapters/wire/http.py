@@ -1,7 +1,6 @@
 """HTTP for everything in ama. The client behind it loads with the first request."""
 
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterable, Callable, Mapping
+from collections.abc import AsyncIterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
@@ -95,22 +94,6 @@ class Http:
 
             self._transport = Transport(self._environ, self._client)
         return self._transport
-
-
-class PushingBody(ABC):
-    """A reply's body that can deliver its chunks without waking a task for each."""
-
-    @abstractmethod
-    async def push_to(self, take: Callable[[bytes], None]) -> None: ...
-
-
-async def read_each(chunks: AsyncIterable[bytes], take: Callable[[bytes], None]) -> None:
-    """Call `take` with each chunk as it arrives. What `take` raises is raised here."""
-    if isinstance(chunks, PushingBody):
-        await chunks.push_to(take)
-    else:
-        async for chunk in chunks:
-            take(chunk)
 
 
 async def _read_past(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:

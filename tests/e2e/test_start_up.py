@@ -8,7 +8,7 @@ from tests.support.relay import Relay
 
 UNNEEDED = {
     *("PIL", "click", "jwt", "prompt_toolkit", "pydantic", "rich", "socksio", "starlette"),
-    *("acp", "anyio", "httpcore", "mcp", "pydantic_monty", "tenacity", "tree_sitter", "yaml"),
+    *("acp", "anyio", "httpcore", "mcp", "pydantic_monty", "tree_sitter", "yaml"),
 }
 PROGRAM = """
 import sys

@@ -10,7 +10,6 @@ import socket
 import ssl
 import sys
 from contextlib import asynccontextmanager, suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count, permutations
 
@@ -40,7 +39,6 @@ from tests.support.wire import (
 TEXT = sse({"choices": [{"delta": {"content": "Hi"}}]})
 END = sse({"choices": [{"finish_reason": "stop"}]}, "[DONE]")
 HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n"
-TENANT = ContextVar("tenant")
 
 
 class Wire:
@@ -271,41 +269,6 @@ async def test_a_cancel_disconnects_and_keeps_what_had_arrived(wire, relay):
     asking.cancel()
     await asyncio.to_thread(relay.wait_until, lambda: relay.disconnects)
     assert (reply.blocks()[0].text, reply.usage.input > 0) == ("Half", True)
-
-
-@asynccontextmanager
-async def pushing_to(receive):
-    """A task that already waits in `push_until`, with both ends of its connection."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        client = await connect(Socket, *listener.getsockname(), 5)
-        with listener.accept()[0] as server:
-            TENANT.set("set after connecting")
-            pushing = asyncio.create_task(client.push_until(receive))
-            await asyncio.sleep(0)
-            yield pushing, client, server
-        await client.aclose()
-
-
-async def test_pushed_bytes_arrive_in_the_readers_context_and_only_until_it_is_done():
-    seen = []
-
-    def receive(data):
-        seen.append((data, TENANT.get(None)))
-        return True
-
-    async with pushing_to(receive) as (pushing, client, server):
-        server.sendall(b"first")
-        await pushing
-        server.sendall(b"second")
-        assert await client.read(100) == b"second"
-    assert seen == [(b"first", "set after connecting")]
-
-
-async def test_what_a_reader_of_pushed_bytes_raises_reaches_its_task():
-    async with pushing_to(int) as (pushing, _, server):
-        server.sendall(b"no number")
-        with pytest.raises(ValueError, match="no number"):
-            await pushing
 
 
 async def test_two_hundred_streams_run_at_once(wire):

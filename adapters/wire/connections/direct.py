@@ -5,7 +5,7 @@ need, and that slow both the start and each event of a stream.
 """
 
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from time import monotonic
 
@@ -13,7 +13,6 @@ import h11
 import httpx
 
 from ama.adapters.wire.connections.sockets import KEEP_ALIVE_S, Socket, connect
-from ama.adapters.wire.http import PushingBody
 from ama.domain.phrase import phrase
 
 _MAX_HEAD_BYTES = 100 * 1024
@@ -64,7 +63,7 @@ class DirectConnection(httpx.AsyncBaseTransport):
         return 443 if self._tls else 80
 
 
-class _Exchange(httpx.AsyncByteStream, PushingBody):
+class _Exchange(httpx.AsyncByteStream):
     """One request and its reply. Iterating it gives the reply's body."""
 
     def __init__(self, connection: DirectConnection, socket: Socket) -> None:
@@ -102,20 +101,6 @@ class _Exchange(httpx.AsyncByteStream, PushingBody):
                 yield bytes(event.data)
             else:
                 return
-
-    async def push_to(self, take: Callable[[bytes], None]) -> None:
-        def pass_on() -> bool:
-            """Returns whether the body has ended."""
-            while type(event := self._next_event()) is h11.Data:
-                take(bytes(event.data))
-            return event is not h11.NEED_DATA
-
-        def receive(data: bytes) -> bool:
-            self._http.receive_data(data)
-            return pass_on()
-
-        if not pass_on():
-            await self._socket.push_until(receive)
 
     async def aclose(self) -> None:
         is_done = self._http.our_state is h11.DONE and self._http.their_state is h11.DONE

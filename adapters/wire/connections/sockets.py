@@ -8,9 +8,7 @@ on the event.
 import asyncio
 import re
 import ssl
-from collections.abc import Callable
 from contextlib import suppress
-from contextvars import copy_context
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -54,7 +52,6 @@ class Socket(asyncio.BufferedProtocol):
         self._fault: Exception | None = None
         self._congested = False
         self._waiter: asyncio.Future[None] | None = None
-        self._receiver: _Receiver | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = transport
@@ -67,10 +64,6 @@ class Socket(asyncio.BufferedProtocol):
         return self._landing
 
     def buffer_updated(self, nbytes: int) -> None:
-        if self._receiver and self._waiter and not self._waiter.done():
-            if self._receiver.take(bytes(self._landing[:nbytes])):
-                self._wake()
-            return
         self._unread += self._landing[:nbytes]
         if len(self._unread) > _PAUSE_ABOVE_BYTES:
             self._transport.pause_reading()
@@ -102,25 +95,6 @@ class Socket(asyncio.BufferedProtocol):
         data = bytes(self._unread[:max_bytes])
         del self._unread[:max_bytes]
         return data
-
-    async def push_until(self, receive: Callable[[bytes], bool]) -> None:
-        """Give `receive` what `read` would return, until it returns True.
-
-        It is called straight from the event loop. Waking this task for each packet would take
-        a second round of the loop.
-        """
-        receiver = self._receiver = _Receiver(receive)
-        try:
-            while not receiver.is_done:
-                if self.is_readable:
-                    receiver.take(await self.read(_READ_BYTES))
-                else:
-                    self._transport.resume_reading()
-                    await self._news()
-        finally:
-            self._receiver = None
-        if receiver.error:
-            raise receiver.error
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         # In slices, or the transport would keep a copy of all that is not sent yet.
@@ -175,23 +149,6 @@ class Socket(asyncio.BufferedProtocol):
     def _wake(self) -> None:
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
-
-
-class _Receiver:
-    """Calls a function as its task would: in its context, and keeping what it raises."""
-
-    def __init__(self, receive: Callable[[bytes], bool]) -> None:
-        self._receive = receive
-        self._context = copy_context()
-        self.is_done = False
-        self.error: BaseException | None = None
-
-    def take(self, data: bytes) -> bool:
-        try:
-            self.is_done = self._context.run(self._receive, data)
-        except BaseException as error:
-            self.is_done, self.error = True, error
-        return self.is_done
 
 
 class _BelowTls(asyncio.BufferedProtocol):

@@ -1,13 +1,12 @@
 import random
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
+
+import tenacity
 
 from ama.domain.models.failure import CallFailed
 from ama.domain.settings import RetrySettings
 from ama.domain.value import component
-
-if TYPE_CHECKING:
-    from tenacity import RetryCallState
 
 T = TypeVar("T")
 
@@ -28,18 +27,6 @@ class TenacityRetrier:
         before_sleep: Callable[[int, CallFailed, float], None],
         sleep: Callable[[float], Awaitable[None]],
     ) -> T:
-        try:
-            return await attempt()
-        except CallFailed as failure:
-            unjudged = [failure]
-        # Most calls succeed at once, so tenacity loads only now. It begins with that failure.
-        import tenacity
-
-        async def next_outcome() -> T:
-            if unjudged:
-                raise unjudged.pop()
-            return await attempt()
-
         longest_s = settings.max_delay_ms / 1000
         backoff = tenacity.wait_exponential(settings.base_delay_ms / 1000, max=longest_s)
 
@@ -51,7 +38,7 @@ class TenacityRetrier:
                 and wants_retry(error)
             )
 
-        def delay_s(state: "RetryCallState") -> float:
+        def delay_s(state: tenacity.RetryCallState) -> float:
             if (asked_s := _failure(state).retry_after_s) is not None:
                 return asked_s
             return backoff(state) * (1 - _JITTER_SHARE * self.jitter())
@@ -65,8 +52,8 @@ class TenacityRetrier:
             ),
             sleep=sleep,
             reraise=True,
-        )(next_outcome)
+        )(attempt)
 
 
-def _failure(state: "RetryCallState") -> CallFailed:
+def _failure(state: tenacity.RetryCallState) -> CallFailed:
     return cast(CallFailed, state.outcome and state.outcome.exception())

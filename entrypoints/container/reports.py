@@ -4,7 +4,7 @@ from typing import Any
 from dependency_injector import containers
 from dependency_injector.providers import DependenciesContainer, Factory, Object, Singleton
 
-from ama.adapters.processes import map_in_processes
+from ama.adapters.processes import map_files
 from ama.adapters.sessions.archive import FileSessionArchive
 from ama.adapters.sessions.codec import to_json_value
 from ama.adapters.sessions.store import FileSessionStore
@@ -41,7 +41,7 @@ class Reports(containers.DeclarativeContainer):
     sum_sessions = Factory(SumSessions, archive)
     prune_sessions = Factory(PruneSessions, archive, trash, shared.clock)
     report_spend = Factory(
-        ReportSpend, archive, totals, _cache_settings, shared.clock, map_all=map_in_processes
+        ReportSpend, archive, totals, _cache_settings, shared.clock, map_all=map_files
     )
     report_cache = Factory(ReportCache, archive, _cache_settings)
     price_age = Factory(PriceAge, config.catalog.provided.fetched_at_s, shared.clock)

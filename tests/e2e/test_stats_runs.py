@@ -2,19 +2,20 @@
 
 import json
 
-from ama.adapters.processes import LEAST_ITEMS_PER_PROCESS
+from ama.adapters.processes import LEAST_BYTES_PER_PROCESS
 from tests.benchmarks.sessions import write_sessions
 
 
 def test_a_second_run_gives_the_same_figures_and_a_third_sees_what_changed(ama):
-    count = 2 * LEAST_ITEMS_PER_PROCESS
-    last = write_sessions(ama.data_dir / "sessions", range(count), entries=4)
+    count = 100
+    last = write_sessions(ama.data_dir / "sessions", range(count), entries=200)
+    assert count * last.stat().st_size > 2 * LEAST_BYTES_PER_PROCESS
 
     def stats():
         return json.loads(ama("stats", "--json").stdout)
 
     first = stats()
-    assert (first["sessions"], first["total"]["requests"]) == (count, 2 * count)
+    assert (first["sessions"], first["total"]["requests"]) == (count, 100 * count)
     assert stats() == first
 
     with last.open("a") as file:

@@ -111,3 +111,17 @@ async def test_a_profile_brings_its_host_keys_config_and_instructions_to_every_f
     assert {m["hasKey"] for m in models if m["provider"] == "openai"} == {False}
     assert [request.body["user"] for request in relay.requests] == ["host", "host"]
     assert all("Speak softly." in json.dumps(request.body) for request in relay.requests)
+
+
+LOGGING_HOST = """
+log = open("events.log", "w")
+
+def create(api):
+    api.on("agent_end", lambda event: log.write(event.type))
+"""
+
+
+def test_a_file_that_the_host_leaves_open_is_flushed_at_exit(ama):
+    (ama.cwd / "host.py").write_text(LOGGING_HOST)
+    ama("-p", "hi", "--model", "fake/echo", "--host", "host.py")
+    assert (ama.cwd / "events.log").read_text() == "agent_end"

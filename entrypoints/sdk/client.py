@@ -69,7 +69,7 @@ class Client(Host):
         profile: Path | None = None,
         cwd: Folder | None = None,
         env: Mapping[str, str] | None = None,
-        on_warning: Callable[[str], None] = StartupOptions.warn,
+        on_warning: Callable[[str], None] | None = None,
         language: Literal["auto", Language] | None = None,
     ) -> None:
         _check(
@@ -81,7 +81,8 @@ class Client(Host):
             language=language,
         )
         self._asked_language = language
-        startup = StartupOptions(warn=lambda text: on_warning(self.translate(text)), config=config)
+        warn = on_warning or StartupOptions.warn
+        startup = StartupOptions(warn=lambda text: warn(self.translate(text)), config=config)
         startup = replace(
             startup,
             profile=os.fspath(profile) if profile else None,

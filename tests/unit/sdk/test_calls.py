@@ -138,3 +138,13 @@ async def test_every_option_refuses_a_wrong_type_and_takes_none(method, kind):
         with pytest.raises(ama.UsageError, match=f"{name} takes "):
             await ask("x", **{name: object()})
     assert (await ask("x", **dict.fromkeys(kind.__annotations__))).text == "fine"
+
+
+async def test_none_is_the_default_of_each_argument_of_the_client(ama):
+    from ama import Client
+
+    ama.script(SERVER_ERROR, {"text": "fine"})
+    config = {"defaultModel": "fake/echo", "retry": {"baseDelayMs": 1}}
+    nothing = dict.fromkeys(("http_client", "profile", "on_warning", "language"))
+    async with Client(config=config, env=ama.env, cwd=ama.cwd, **nothing) as client:
+        assert (await client.complete("x")).text == "fine"

@@ -48,10 +48,16 @@ def _scalar(json_type: str, expected: str, shape: CoreSchema) -> CoreSchema:
     )
 
 
-def _as_objects(content: Any) -> list[Any]:
+def _decoded(content: Any) -> Any:
+    """Some models send every argument as JSON text."""
     if isinstance(content, str):
         with suppress(ValueError, RecursionError):
-            content = json.loads(content, strict=False)
+            return json.loads(content, strict=False)
+    return content
+
+
+def _as_objects(given: Any) -> list[Any]:
+    content = _decoded(given)
     items = content if isinstance(content, list) else [content]
     if not items or not all(isinstance(item, Mapping) for item in items):
         raise PydanticCustomError("objects", "must be a list of one or more objects")
@@ -60,7 +66,8 @@ def _as_objects(content: Any) -> list[Any]:
 
 _TEXT = core.no_info_after_validator_function(well_formed, core.str_schema(strict=True))
 # By way of text, because pydantic would take `true` for 1.
-_COUNT = core.no_info_before_validator_function(str, core.int_schema(ge=0))
+_COUNT = core.no_info_before_validator_function(lambda n: str(_decoded(n)), core.int_schema(ge=0))
+_FLAG = core.no_info_before_validator_function(_decoded, core.bool_schema())
 
 
 class _ArgumentsBuilder(SchemaBuilder):
@@ -69,7 +76,7 @@ class _ArgumentsBuilder(SchemaBuilder):
     scalars: ClassVar = {
         str: _scalar("string", "text", _TEXT),
         int: _scalar("integer", "a whole number from 0", _COUNT),
-        bool: _scalar("boolean", "true or false", core.bool_schema()),
+        bool: _scalar("boolean", "true or false", _FLAG),
     }
 
     def sequence(self, item: Any) -> CoreSchema:

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from ama.adapters.tools.arguments import ValueArguments
+from ama.adapters.tools.specs import Grep
 from ama.domain.errors import ToolError
 
 
@@ -66,6 +68,14 @@ def test_specs_and_policy_load_no_library():
 def test_bad_arguments_are_named(bench, tool, arguments, cause):
     with pytest.raises(ToolError, match=cause):
         bench.plan(tool, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("limit", "yes", "no"), [("1e3", " true", "false\n"), (1e3, "True", 0), (" 1000", "yes", "no")]
+)
+def test_a_number_or_flag_with_one_meaning_is_taken(limit, yes, no):
+    given = {"pattern": "1e3", "limit": limit, "literal": yes, "filesOnly": no}
+    assert ValueArguments(Grep).parse(given) == Grep("1e3", limit=1000, literal=True)
 
 
 async def test_the_habits_of_models_are_understood(bench):

@@ -1,7 +1,7 @@
 """Starting asyncio's event loop, so that a lack of file descriptors is only an OSError."""
 
 import asyncio
-import socket
+import os
 from collections.abc import Coroutine
 from contextlib import ExitStack, closing
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ def require_descriptors() -> None:
     """Call it before making a loop: one that is only half made prints a traceback later."""
     with ExitStack() as opened:
         for _ in range(_LOOP_DESCRIPTORS):
-            opened.enter_context(socket.socket())
+            opened.enter_context(open(os.devnull, "rb"))
 
 
 def run_in_loop(main: Coroutine[Any, Any, T]) -> T:

@@ -70,22 +70,30 @@ class ToolError(AmaError):
     code = "tool_failed"
 
 
+def advice_for(error: BaseException, usual: str) -> str:
+    """File descriptors can run out anywhere, and then the file being opened is not to blame."""
+    if _lacks_descriptors(error):
+        return phrase("Close some files or connections, or raise the limit with `ulimit -n`.")
+    return usual
+
+
+def as_io_error(error: OSError) -> AmaError:
+    advice = advice_for(error, phrase("Check the path, its permissions and the free disk space."))
+    return AmaError(phrase("{cause}. {advice}", cause=error, advice=advice), code="io_error")
+
+
 @contextmanager
 def reporting_os_errors() -> Iterator[None]:
-    """Turn an OSError that no adapter expected into an AmaError.
-
-    File descriptors can run out anywhere, and the file that was being opened is not to blame.
-    """
+    """Turn an OSError that no adapter expected, or a lack of descriptors, into an `io_error`."""
     try:
         yield
-    except (OSError, ConfigError, SessionError) as error:
-        cause = error if isinstance(error, OSError) else error.__context__
-        if isinstance(cause, OSError) and cause.errno in (errno.EMFILE, errno.ENFILE):
-            advice = phrase("Close some files or connections, or raise the limit with `ulimit -n`.")
-        elif cause is error:
-            advice = phrase("Check the path, its permissions and the free disk space.")
-        else:
-            raise
-        raise AmaError(
-            phrase("{cause}. {advice}", cause=cause, advice=advice), code="io_error"
-        ) from cause
+    except OSError as error:
+        raise as_io_error(error) from error
+    except (ConfigError, SessionError) as error:
+        if isinstance(cause := error.__context__, OSError) and _lacks_descriptors(cause):
+            raise as_io_error(cause) from cause
+        raise
+
+
+def _lacks_descriptors(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)

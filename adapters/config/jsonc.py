@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic_core import ErrorDetails, ValidationError, from_json
 
 from ama.adapters.files import read_user_text
-from ama.domain.errors import ConfigError
+from ama.domain.errors import ConfigError, advice_for
 from ama.domain.phrase import joined, phrase, translatable
 from ama.domain.text import well_formed
 
@@ -122,9 +122,10 @@ def read(path: Path) -> Any:
     except OSError as error:
         raise ConfigError(
             phrase(
-                "{path} cannot be read: {reason}. Check the path and its permissions.",
+                "{path} cannot be read: {reason}. {advice}",
                 path=path,
                 reason=error.strerror,
+                advice=advice_for(error, phrase("Check the path and its permissions.")),
             )
         ) from None
 

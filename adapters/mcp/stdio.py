@@ -27,6 +27,7 @@ from ama.adapters.mcp.escapes import without_half_characters
 from ama.adapters.shell.process import stream
 from ama.adapters.wire.payload import MAX_PAYLOAD_BYTES
 from ama.application.ports.mcp import ServerFailed
+from ama.domain.errors import advice_for
 from ama.domain.mcp.server import LocalCommand
 from ama.domain.phrase import phrase
 from ama.domain.units import MB
@@ -109,8 +110,9 @@ class StdioTransport:
                 self.has_quit = True
                 self._ending = phrase("It exited with status {status}.", status=ended.code)
         except (OSError, ValueError) as error:
+            advice = advice_for(error, phrase("Check its `command` and `cwd`."))
             self._ending = phrase(
-                "It could not be started: {error}. Check its `command` and `cwd`.", error=error
+                "It could not be started: {error}. {advice}", error=error, advice=advice
             )
         finally:
             self._deliver.close()

@@ -14,7 +14,7 @@ from ama.adapters.sessions.codec import iso_time, to_json_line, to_json_value
 from ama.adapters.sessions.layout import SUFFIX, id_of
 from ama.adapters.sessions.reading import original_lines
 from ama.domain.conversation.entries import TASK_MARK, Custom, Entry, SessionHeader
-from ama.domain.errors import AmaError, SessionError
+from ama.domain.errors import AmaError, SessionError, advice_for
 from ama.domain.phrase import phrase
 from ama.domain.secrets import Secrets
 
@@ -46,12 +46,16 @@ def writing_to(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        usual = phrase(
+            "Check the folder's free space and permissions, choose another with --session-dir, "
+            "or run with --no-session."
+        )
         raise SessionError(
             phrase(
-                "Cannot write {path}: {reason}. What was saved is intact. Free some space, or "
-                "choose another folder with --session-dir, or run with --no-session.",
+                "Cannot write {path}: {reason}. What was saved is intact. {advice}",
                 path=path,
                 reason=error.strerror,
+                advice=advice_for(error, usual),
             ),
             code="session_write_failed",
         ) from None

@@ -9,7 +9,7 @@ from typing import Any
 from ama.application.ports.keys import AuthStore
 from ama.application.ports.login import Issuer
 from ama.application.ports.system import Clock, now_ms
-from ama.domain.errors import AmaError, ModelError
+from ama.domain.errors import AmaError, ModelError, advice_for
 from ama.domain.login.errors import LoginExpired
 from ama.domain.login.flavor import PROVIDER, Flavors, same_origin
 from ama.domain.models.failure import CallFailed
@@ -72,8 +72,9 @@ class KeepLoginFresh:
                     return login
                 return await _despite_cancel(self._refresh(store, login))
         except OSError as error:
+            advice = advice_for(error, phrase("Check permissions and disk space."))
             message = phrase(
-                "The login cannot be saved: {error}. Check permissions and disk space.", error=error
+                "The login cannot be saved: {error}. {advice}", error=error, advice=advice
             )
             raise CallFailed("auth", message, code="io_error") from error
         except AmaError as error:

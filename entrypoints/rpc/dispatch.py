@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from ama.common.pipes import Line, parse_json
-from ama.domain.errors import AmaError, UsageError
+from ama.domain.errors import AmaError, UsageError, as_io_error
 from ama.domain.value import component
 from ama.rpc.commands import METHODS, NOT_IMPLEMENTED, Commands
 from ama.rpc.later import Later
@@ -90,7 +90,7 @@ def _as_ama_error(error: BaseException) -> AmaError:
     if isinstance(error, AmaError):
         return error
     if isinstance(error, OSError):
-        return AmaError(f"{error}. Check the path and its permissions.", code="io_error")
+        return as_io_error(error)
     traceback.print_exception(error)
     return AmaError(f"ama failed: {error!r}. Please report it.", code="internal_error")
 

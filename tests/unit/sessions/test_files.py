@@ -118,6 +118,19 @@ def test_a_fork_keeps_fields_that_this_version_does_not_know(store):
     assert Path(fork).read_text().splitlines()[1:] == parent.read_text().splitlines()[1:2]
 
 
+def test_a_lack_of_file_descriptors_is_not_blamed_on_the_disk(store):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        with pytest.raises(SessionError) as raised:
+            saved(store, [A])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert raised.value.code == "session_write_failed"
+    assert raised.value.message.endswith("raise the limit with `ulimit -n`.")
+
+
 def test_a_full_disk_leaves_the_file_whole_and_loses_no_entry(store):
     resource = pytest.importorskip("resource")
     path = Path(saved(store, [A]))

@@ -19,40 +19,55 @@ from ama.adapters.shell.sandbox.environment import git_setting
 from ama.adapters.shell.sandbox.git import git_folder
 
 # Both Python and sed read this. The output would not do, as a command may mute git's errors.
+# "unable to rmdir" is about a submodule's folder, which git leaves without a sandbox too.
 _LEFT_IN_TRACE = (
-    "^error (unable to (unlink old|unlink|rmdir|create file|create symlink)"
+    "^error (unable to (unlink old|unlink|create file|create symlink)"
     "|cannot (rmdir|create directory at)|failed to remove) '?(.*[^'])'?: [^:]*$"
 )
 _MOST_TRACE_BYTES = 16_000_000
 _HOOK = "reference-transaction"
 # The repository's own hooks see git's settings without the one that leads here.
 _RUN_OWN = 'GIT_CONFIG_COUNT=$AMA_GIT_CONFIG_COUNT exec {hook} "$@"\n'
+# A rebase runs this several times for each commit, so the usual case starts only `sed`.
 _CHECK = r"""
-updates=$(cat)
 blob() { git rev-parse -q --verify "$1:$name"; }
 on_disk() {
     if [ -L "$name" ]; then printf %s "$(readlink "./$name")" | git hash-object --stdin
     elif [ -f "$name" ]; then git hash-object -- "$name"; fi
 }
-[ "$1" != prepared ] || {
-    cat "$listed"; LC_ALL=C sed -nE "s/$pattern/\\4/p" "${GIT_TRACE2%-*}"-*
-} 2>/dev/null | while IFS= read -r name; do
-    printf '%s\n' "$updates" | while read -r old new ref; do
+# What was never committed is someone's edit, which a stash, say, could not take away.
+was_committed() {
+    for commit in $(git rev-list -g HEAD --; git rev-parse --branches); do
+        printf '%s\n' "$commit:$name"
+    done | git cat-file --batch-check='%(objectname)' | grep -qx "$stale"
+}
+check() {
+    while read -r old new ref; do
         case $ref in HEAD | refs/heads/* | refs/stash) ;; *) continue ;; esac
-        [ "$(git rev-list -1 "$new" --not --all --reflog 2>/dev/null)" ] || continue
-        stale=$(on_disk)
-        [ "$(blob "$new")" = "$stale" ] || continue
-        for base in HEAD MERGE_HEAD CHERRY_PICK_HEAD REBASE_HEAD; do
-            git rev-parse -q --verify $base >/dev/null || continue
-            [ "$(blob $base)" != "$stale" ] || continue
-            printf '%s\n' "Not committed: the sandbox kept git from updating $name, so this would \
-record a change to it that nobody made. Unstage it with git restore --staged, or put it right \
-outside the sandbox." >&2
-            exit 1
-        done
-    done || exit
-done || exit
+        {
+            [ ! -s "$listed" ] || cat "$listed"
+            LC_ALL=C exec sed -nE "s/$pattern/\\4/p" "${GIT_TRACE2%-*}"-*
+        } 2>/dev/null | while IFS= read -r name; do
+            [ "$(git rev-list -1 "$new" --not --all --reflog 2>/dev/null)" ] || break
+            stale=$(on_disk)
+            [ "$(blob "$new")" = "$stale" ] || continue
+            for base in HEAD MERGE_HEAD CHERRY_PICK_HEAD REBASE_HEAD; do
+                git rev-parse -q --verify $base >/dev/null || continue
+                [ "$(blob $base)" != "$stale" ] || continue
+                [ -z "$stale" ] || was_committed || break
+                printf '%s\n' "Not committed: the sandbox kept git from updating $name, so this \
+would record a change to it that nobody made. Unstage it with git restore --staged, or put it \
+right outside the sandbox." >&2
+                exit 1
+            done
+        done || return
+    done
+}
 """
+_ALONE = '[ "$1" != prepared ] || check\n'
+_BEFORE_OWN = r"""updates=$(cat)
+[ "$1" != prepared ] || printf '%s\n' "$updates" | check || exit
+printf '%s\n' "$updates" | """
 
 
 def left_in(trace: Path) -> list[str]:
@@ -110,6 +125,7 @@ class CommitGuard:
         if left or self._list.exists():
             write_atomically(self._list, os.fsencode("".join(names)))
         if left != known:
+            self._record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_atomically(self._record, json.dumps(left).encode())
 
     def _settings_for(self, own: str) -> Path | None:
@@ -128,7 +144,7 @@ class CommitGuard:
     def _write_hooks(self, folder: Path, own: str, names: list[str]) -> Path:
         scripts = {n: _RUN_OWN.format(hook=shlex.quote(os.path.join(own, n))) for n in names}
         given = f"listed={shlex.quote(str(self._list))} pattern={shlex.quote(_LEFT_IN_TRACE)}"
-        then = f"""printf '%s\\n' "$updates" | {scripts[_HOOK]}""" if _HOOK in scripts else ""
+        then = _BEFORE_OWN + scripts[_HOOK] if _HOOK in scripts else _ALONE
         scripts[_HOOK] = given + _CHECK + then
         folder.mkdir()
         for name, script in scripts.items():

@@ -57,6 +57,27 @@ async def test_the_users_own_change_is_committed(box):
     assert box.outside("git show HEAD:AGENTS.md") == "mine"
 
 
+async def test_the_users_edit_is_committed_after_a_stash_could_not_take_it(box):
+    branch_with(box, "echo other > AGENTS.md")
+    box.put("AGENTS.md", "mine")
+    await box.fails("git stash")
+    await box.ok(COMMIT_ALL)
+    assert box.outside("git show HEAD:AGENTS.md") == "mine"
+
+
+async def test_what_a_reset_left_behind_is_not_committed(box):
+    branch_with(box, "echo other > AGENTS.md")
+    box.outside("git switch -q other")
+    await box.run("git reset -q main; git checkout -q .")
+    assert REFUSED in await box.fails(COMMIT_ALL)
+
+
+async def test_leaving_a_submodules_folder_is_not_blamed_on_the_sandbox(box):
+    branch_with(box, "git init -q sub; git -C sub commit -q --allow-empty -m sub")
+    box.outside("git switch -q other")
+    assert "sandbox" not in await box.ok("git switch -q main")
+
+
 async def test_commits_work_again_after_going_back(box):
     branch_with(box, "echo other > AGENTS.md")
     await box.ok(f"git checkout -q other; git checkout -qf main; {COMMIT_ALL}")

@@ -42,11 +42,16 @@ _EXACT_ONLY = (
 _SCRIPTS = ("test", "check", "lint", "build", "dev", "serve")
 _SCRIPT_RUNNERS = ("make", "just", "pnpm", "pnpm run", "yarn", "yarn run", "bun run")
 _PYTHON_TOOLS = ("pytest", "mypy", "ruff check", "uvicorn", "flask run")
-_PYTHON_RUNNERS = ("", "python -m ", "python3 -m ", "uv run ", "poetry run ", ".venv/bin/")
+_PYTHON_MODULES = (*_PYTHON_TOOLS, "unittest", "http.server")
+_PYTHON_TASKS = [
+    (*_PYTHON_TOOLS, *(f"{python} -m {module}" for module in _PYTHON_MODULES), f"{python} app.py")
+    for python in ("python", "python3")
+]
+_PYTHON_RUNNERS = ("", "uv run ", "poetry run ", ".venv/bin/")
 # Each group tests, checks, builds and serves a project. None installs, publishes or deploys.
 _EVERYDAY_TASKS = (
     *([f"{runner} {script}" for script in _SCRIPTS] for runner in _SCRIPT_RUNNERS),
-    *([f"{runner}{tool}" for tool in _PYTHON_TOOLS] for runner in _PYTHON_RUNNERS),
+    *([runner + task for task in tasks] for runner in _PYTHON_RUNNERS for tasks in _PYTHON_TASKS),
     ["npm test", "npm start", *(f"npm run {script}" for script in _SCRIPTS)],
     ["cargo test", "cargo check", "cargo clippy", "cargo build", "cargo run"],
     ["go test", "go vet", "go build", "go run ."],
@@ -69,8 +74,8 @@ def wider_rules(policy: Policy, action: Action, verdict: Verdict) -> tuple[str, 
 
 def everyday_rules(wider: Sequence[str]) -> tuple[str, ...]:
     """The wider rules of an everyday task, such as `make test`, and those of its fellows."""
-    groups = ([f"bash({task} *)" for task in group] for group in _EVERYDAY_TASKS)
-    fellows = [rule for group in groups if not set(group).isdisjoint(wider) for rule in group]
+    groups = [[f"bash({task} *)" for task in group] for group in _EVERYDAY_TASKS]
+    fellows = [rule for own in wider for rule in next((g for g in groups if own in g), ())]
     return tuple(dict.fromkeys((*wider, *fellows))) if fellows else ()
 
 

@@ -4,13 +4,13 @@ No mount can keep a command from making an AGENTS.md in a new folder, and clones
 be able to. So the file stays, and is only not taken as instructions. Its change time gives it
 away: no program can set that, and noting two times costs less than searching the folder.
 
-Each session has a file of JSON lines for each folder that its commands can write.
+Each session has a file of JSON lines, which outlasts it only if a command wrote such a file.
 """
 
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -28,21 +28,20 @@ def records_of(folder: str | Path, records_dir: Path) -> Path:
 class CommandTimes:
     """Notes the times of one session's commands."""
 
-    def __init__(self, writable: Sequence[str], records_dir: Path) -> None:
-        name = f"{os.urandom(8).hex()}.jsonl"
-        self._files = {folder: records_of(folder, records_dir) / name for folder in writable}
+    def __init__(self, cwd: str, records_dir: Path) -> None:
+        self._cwd = cwd
+        self._records_dir = records_dir
+        self._file = records_of(cwd, records_dir) / f"{os.urandom(8).hex()}.jsonl"
         self._guarded: set[str] = set()
         self._commands = 0
-        for file in self._files.values():
-            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            file.touch()
 
     def start(self, guarded: Iterable[str]) -> None:
         """A command begins, which cannot change what is `guarded`. Raises OSError."""
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         safe = self._guarded.intersection(guarded) if self._commands else set(guarded)
-        for folder, file in self._files.items():
-            inside = (os.path.relpath(path, folder) for path in safe if is_within(path, folder))
-            _append(file, "start", _beat(file), None if safe == self._guarded else sorted(inside))
+        inside = (os.path.relpath(path, self._cwd) for path in safe if is_within(path, self._cwd))
+        changed = None if safe == self._guarded else sorted(inside)
+        _append(self._file, "start", self._beat(), changed)
         self._guarded = safe
         self._commands += 1
 
@@ -55,38 +54,64 @@ class CommandTimes:
         finally:
             beating.cancel()
             self._commands -= 1
-            for file in () if self._commands else self._files.values():
+            if not self._commands:
                 with suppress(OSError):
-                    _append(file, "end", _beat(file))
+                    _append(self._file, "end", self._beat())
 
-    def keep(self, path: str) -> None:
-        """The file as it is now is no command's work."""
-        for folder, file in self._files.items():
-            if self._commands and is_within(path, folder):
-                with suppress(OSError):
-                    _append(file, "keep", os.lstat(path).st_ctime_ns, os.path.relpath(path, folder))
+    def close(self, agent_files: Iterable[str]) -> None:
+        """Forget the times, unless they give one of these away."""
+        with suppress(OSError):
+            paths = (Path(each, name) for each in agent_files for name in ("", "CLAUDE.md"))
+            files = (path for path in paths if path.is_file())
+            blamed = (record for file in files for record in _blamed(file, self._records_dir))
+            if not self._commands and self._file not in blamed:
+                self._file.unlink()
+                self._file.parent.rmdir()
 
     async def _keep_beating(self) -> None:
         """If ama is killed, the last beat stands for the command's end."""
         while True:
             await asyncio.sleep(_BEAT_S)
-            for file in self._files.values():
-                with suppress(OSError):
-                    _beat(file)
+            with suppress(OSError):
+                self._beat()
+
+    def _beat(self) -> int:
+        """The time by the clock that stamps files, which lags behind the system's."""
+        self._file.touch()
+        return self._file.stat().st_ctime_ns
 
 
 def is_commands_work(path: Path, records_dir: Path) -> bool:
     """Whether the file, or a link on the way to it, last changed while a command could do that."""
+    with suppress(OSError):
+        return any(_blamed(path, records_dir))
+    return False
+
+
+def clear_of_blame(path: Path, records_dir: Path) -> None:
+    """The file as it is now is no command's work, whichever session is running one."""
+    with suppress(OSError):
+        for record, name, changed_ns in _covering(path.resolve(), records_dir):
+            _append(record, "keep", changed_ns, name)
+
+
+def _blamed(path: Path, records_dir: Path) -> Iterator[Path]:
     links = (
         each.parent.resolve() / each.name for each in (path, *path.parents) if each.is_symlink()
     )
     for each in (path.resolve(), *links):
-        changed_ns = each.lstat().st_ctime_ns
-        for folder in each.parents:
-            files = records_of(folder, records_dir).glob("*.jsonl")
-            if any(_covers(file, str(each.relative_to(folder)), changed_ns) for file in files):
-                return True
-    return False
+        yield from (record for record, _, _ in _covering(each, records_dir))
+
+
+def _covering(path: Path, records_dir: Path) -> Iterator[tuple[Path, str, int]]:
+    """The records that hold the path's last change, each with its name there and that time."""
+    changed_ns = path.lstat().st_ctime_ns
+    for folder in path.parents:
+        name = str(path.relative_to(folder))
+        for record in records_of(folder, records_dir).glob("*.jsonl"):
+            with suppress(FileNotFoundError):  # Its session has just ended.
+                if _covers(record, name, changed_ns):
+                    yield record, name, changed_ns
 
 
 def _covers(file: Path, name: str, changed_ns: int) -> bool:
@@ -99,17 +124,13 @@ def _covers(file: Path, name: str, changed_ns: int) -> bool:
             match json.loads(line):
                 case ["start", at_ns, paths] if at_ns <= changed_ns:
                     is_running, guarded = True, guarded if paths is None else paths
+                case ["start", *_] if not is_running:
+                    return False
                 case ["end", at_ns] if at_ns < changed_ns:
                     is_running = False
                 case ["keep", at_ns, kept] if (at_ns, kept) == (changed_ns, name):
                     return False
     return is_running and not any(is_within(name, each) for each in guarded)
-
-
-def _beat(file: Path) -> int:
-    """The time by the clock that stamps files, which lags behind the system's."""
-    file.touch()
-    return file.stat().st_ctime_ns
 
 
 def _append(file: Path, *entry: object) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from pathlib import Path
 
@@ -50,10 +50,13 @@ class LocalInstructionFiles:
         with_files = sorted(each for each in folders if any(map(os.path.lexists, self._in(each))))
         if not with_files:
             return []
+        from ama.adapters.command_times import is_commands_work
         from ama.adapters.tools.search_program import is_ignored_folder
 
         reader = self._read_standing(may_send)
         standing = len(reader.documents)
+        # Only here: to start ama in a folder, such as a worktree, is to choose its instructions.
+        reader.is_suspect = lambda path: is_commands_work(path, self.sandbox_dir)
         for folder in with_files:
             if not is_ignored_folder(str(folder)):
                 reader.add_first(self._in(folder), folder)
@@ -72,7 +75,7 @@ class LocalInstructionFiles:
             ) from None
 
     def _read_standing(self, may_send: MaySend) -> "_Reader":
-        reader = _Reader(str(self.home), self.sandbox_dir, may_send, self._tell)
+        reader = _Reader(str(self.home), may_send, self._tell)
         reader.add_first((self.config_dir / "AGENTS.md", self.home / ".claude/CLAUDE.md"), None)
         for folder in reversed([*self._upwards()]):
             reader.add_first(self._in(folder), folder)
@@ -113,9 +116,9 @@ class _Reader:
     """
 
     home: str
-    sandbox_dir: Path
     may_send: MaySend
     notify: Notify
+    is_suspect: Callable[[Path], bool] = lambda _: False
     documents: list[Document] = field(default_factory=list)
     _seen: set[str] = field(default_factory=set)
     _imported_chars: int = 0
@@ -129,13 +132,19 @@ class _Reader:
         real = os.path.realpath(path)
         if not (text := self._text(path, folder)).strip():
             return False
+        # A worktree's copy of a file that is already there would not be sent anyway.
+        is_new = all(text != each.text for each in self.documents)
+        # An import is an ordinary file, which formatters, checkouts and `edit` change freely.
+        if is_new and not importers and self.is_suspect(path):
+            self.notify(Notice("instructions_from_command", {"path": str(path)}))
+            return False
         if importers:
             self._imported_chars += len(text)
             if self._imported_chars > _MAX_BYTES:
                 self.notify(Notice("imports_too_large", {"path": str(path)}))
                 return False
         self._seen.add(real)
-        if all(text != each.text for each in self.documents):
+        if is_new:
             self.documents.append(Document(str(path), text, is_personal=folder is None))
         if importers or path.name == "CLAUDE.md":
             for name in imported_paths(text):
@@ -165,19 +174,8 @@ class _Reader:
             self.notify(Notice("instructions_skipped", {"path": str(path)}))
         else:
             try:
-                text = read_user_text(path, _MAX_BYTES)
-                # A worktree's copy of a file that is already there would not be sent anyway.
-                if any(text == each.text for each in self.documents) or not self._is_suspect(path):
-                    return text
-                self.notify(Notice("instructions_from_command", {"path": str(path)}))
+                return read_user_text(path, _MAX_BYTES)
             except (OSError, AmaError) as error:
                 cause = error.message if isinstance(error, AmaError) else str(error)
                 self.notify(Notice("instructions_unreadable", {"path": str(path), "error": cause}))
         return ""
-
-    def _is_suspect(self, path: Path) -> bool:
-        if not self.sandbox_dir.is_dir():
-            return False
-        from ama.adapters.command_times import is_commands_work
-
-        return is_commands_work(path, self.sandbox_dir)

@@ -14,6 +14,7 @@ from ama.application.ports.tools import ImageLoader, JobState, ToolContext
 from ama.domain.errors import ToolError, UsageError
 from ama.domain.globs import is_within, with_home
 from ama.domain.notice import Notice
+from ama.domain.permissions.guarded_paths import AGENT_FILES
 from ama.domain.phrase import phrase
 from ama.domain.secrets import MASK, Secrets
 from ama.domain.settings import ToolSettings
@@ -133,8 +134,9 @@ class LazySandbox:
         return self._made
 
     def keep(self, path: str) -> None:
-        if self._made:
-            self._made.keep(path)
+        # Another session's job must not get the blame for instructions that the user approved.
+        if self._made or os.path.basename(path) in AGENT_FILES:
+            self().keep(path)
 
     def close(self) -> None:
         if self._made:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ama.adapters.command_times import CommandTimes, records_of
+from ama.adapters.command_times import CommandTimes, clear_of_blame, records_of
 from ama.adapters.shell.process import if_ama_dies
 from ama.adapters.shell.sandbox import environment, failures, placeholders, repair
 from ama.adapters.shell.sandbox.commit_guard import CommitGuard, left_in
@@ -111,20 +111,24 @@ class SystemSandbox:
                         commits.note_trace(trace)
 
     def keep(self, path: str) -> None:
-        """A file tool has changed this path, so no repair may take it for a command's work."""
+        """A file tool has changed this path, so nothing may take it for a command's work."""
         if self._records:
             self._repairs.keep(path)
-            self._records[0].keep(path)
+        if self._survey:
+            self._survey.protect(path)
+        clear_of_blame(Path(path), self.records_dir)
 
     def close(self) -> None:
         self._resources.close()
+        if self._records and self._survey:
+            with self._surveying:
+                self._records[0].close(self._survey.agent_files())
         self._backend = self._records = None
 
     def _open_records(self) -> tuple[CommandTimes, CommitGuard]:
         if self._records is None:
-            times = CommandTimes(self._writable, self.records_dir)
+            times = CommandTimes(self.cwd, self.records_dir)
             record = records_of(top_of(self.cwd) or self.cwd, self.records_dir) / "left-behind.json"
-            record.parent.mkdir(exist_ok=True)
             self._records = times, CommitGuard(self._folder / "git", record)
         return self._records
 

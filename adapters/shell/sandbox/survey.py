@@ -118,6 +118,16 @@ class Survey:
         hooks = {top: config.hooks_folder for top, config in configs.items()}
         return Findings(protected, reserved, secrets, configs[self._top].excludes_file, hooks)
 
+    def protect(self, path: str) -> None:
+        """From now on, if it is an agent's file."""
+        if os.path.basename(path) in AGENT_FILES and is_within(path, self._cwd):
+            self._controls.append(path)
+
+    def agent_files(self) -> Iterator[str]:
+        """All that are there now, also those that commands made."""
+        for listing in _walk(self._cwd, self._listings):
+            yield from (path for path in listing.controls if os.path.basename(path) != ".git")
+
     def tracked_in(self, folder: str) -> set[str]:
         """The project's tracked files below `folder`, when it was first asked about."""
         if folder not in self._tracked_in:

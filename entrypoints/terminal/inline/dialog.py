@@ -16,7 +16,7 @@ from ama.terminal.ui import Answer, Question, matching
 
 _MAX_OPTIONS_SHOWN = 10
 _ROWS_AROUND_OPTIONS = 8
-_ROWS_AROUND_HEAD = 11
+_ROWS_BESIDES_HEAD_AND_OPTIONS = 6
 _STEPS = {"up": -1, "c-p": -1, "s-tab": -1, "down": 1, "c-n": 1}
 _PAGES = {"pageup": -_MAX_OPTIONS_SHOWN, "pagedown": _MAX_OPTIONS_SHOWN}
 
@@ -35,7 +35,9 @@ class Dialog:
 
     def spill(self, width: int, screen_rows: int) -> list[str]:
         """Once the title and body outgrow the screen, they must go where the user can scroll."""
-        question, room = self.question, max(1, screen_rows - _ROWS_AROUND_HEAD)
+        question = self.question
+        options = min(len(question.options), _MAX_OPTIONS_SHOWN)
+        room = max(1, screen_rows - options - _ROWS_BESIDES_HEAD_AND_OPTIONS)
         if self._has_spilt or (len(question.body) <= room and len(self._head(width)) <= room):
             return []
         self._has_spilt = True

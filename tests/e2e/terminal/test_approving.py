@@ -51,6 +51,11 @@ def test_everyday_tasks_are_shown_and_allowed_for_the_session_only(ama, relay, s
     assert not (ama.config_dir / "permissions.json").exists()
 
 
+def test_a_question_with_many_choices_fits_a_small_window(relay, start):
+    relay.script(Reply(calls=[Call("bash", {"command": "uv run pytest"})]))
+    start("go", ready="8. Narrow the rule", columns=80, rows=24)
+
+
 @pytest.mark.parametrize(
     "auto", [pytest.param("auto (sandboxed)", marks=needs_bubblewrap), "auto-edit (no sandbox)"]
 )

@@ -16,7 +16,4 @@ def main() -> None:
     from ama.cli.app import run
 
     gc.freeze()  # What is loaded by now stays for good, so no search need cover it, even at exit.
-    try:
-        sys.exit(run(sys.argv[1:]))
-    finally:
-        gc.freeze()  # Nor need the exit search what the command has loaded since.
+    sys.exit(run(sys.argv[1:]))

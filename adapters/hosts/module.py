@@ -1,7 +1,5 @@
 """The Python file that `--host` or a profile names."""
 
-import atexit
-import gc
 import inspect
 import sys
 import traceback
@@ -50,8 +48,6 @@ def _run(path: Path) -> ModuleType:
     # As for a script, the files beside it can be imported; last, so that they shadow nothing.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
-    # The command freezes its objects to exit sooner, which would leave the host's files unflushed.
-    atexit.register(gc.unfreeze)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 

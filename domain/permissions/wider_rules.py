@@ -42,7 +42,8 @@ _EXACT_ONLY = (
 _SCRIPTS = ("test", "check", "lint", "build", "dev", "serve")
 _SCRIPT_RUNNERS = ("make", "just", "pnpm", "pnpm run", "yarn", "yarn run", "bun run")
 _PYTHON_TOOLS = ("pytest", "mypy", "ruff check", "uvicorn", "flask run")
-_PYTHON_MODULES = (*_PYTHON_TOOLS, "unittest", "http.server")
+# Not http.server, which hands every file, secret ones too, to the whole network.
+_PYTHON_MODULES = (*_PYTHON_TOOLS, "unittest")
 _PYTHON_TASKS = [
     (*_PYTHON_TOOLS, *(f"{python} -m {module}" for module in _PYTHON_MODULES), f"{python} app.py")
     for python in ("python", "python3")

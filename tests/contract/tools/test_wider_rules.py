@@ -56,7 +56,7 @@ def test_no_prefix_is_offered_where_it_would_allow_anything(command):
         ("pnpm run lint", "pnpm run build", "pnpm publish"),
         ("uv run pytest -q", "uv run uvicorn app:app", "uv run flask db upgrade"),
         ("python -m pytest", "python -m flask run", "python -m pip install a"),
-        ("pytest -q", "python -m uvicorn app:app", "python -m pip install a"),
+        ("pytest -q", "python -m uvicorn app:app", "python -m http.server"),
         ("python3 -m unittest", "python3 app.py", "python3 deploy.py"),
         (".venv/bin/python -m pytest", ".venv/bin/flask run", ".venv/bin/python -c 1"),
         ("cargo test", "cargo run", "cargo publish"),

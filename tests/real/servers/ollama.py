@@ -55,7 +55,8 @@ def serve_ollama() -> Iterator[Ollama]:
             for name, (template, parameter) in _MODELS.items():
                 modelfile = Path(home, name)
                 lines = (f"FROM {weights}", f'TEMPLATE """{template}"""', parameter)
-                modelfile.write_text("\n".join((*lines, "PARAMETER temperature 0")))
+                # Its OpenAI endpoint overrides a temperature, so this keeps the answers the same.
+                modelfile.write_text("\n".join((*lines, "PARAMETER top_k 1")))
                 create = [program, "create", name, "--file", modelfile]
                 subprocess.run(create, env=env, capture_output=True, check=True)
             server = Ollama(url)

@@ -24,61 +24,67 @@ _UNFINISHED = (None, "error", "aborted")
 
 
 def billed_requests(lines: SessionLines) -> Iterator[BilledRequest]:
-    model, usual_raw = "unknown", None
-    usual: CacheRecord | None = None
-    for data in lines.records(b'"usage"', starts=(b'{"type":"model_change"',), parse=_parse):
-        entry_type = data.get("type")
-        if entry_type == "model_change":
-            model = f"{data.get('provider')}/{data.get('modelId')}"
-        source = data.get("message") if entry_type == "message" else data
-        if entry_type not in _BILLED_TYPES or type(source) is not dict:
-            continue
-        if not (usage := source.get("usage")):
-            continue
-        if type(usage) is not Usage:
-            usage = from_json_value(Usage, usage, "usage")
-        usage = usage.with_estimate()
-        # A summary names no model: it is written by the one in use.
-        model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
-        # A finished reply without counts was billed all the same, at a price that is unknown.
-        if source.get("stopReason") in _UNFINISHED and not usage.is_billed:
-            continue
-        kind = REPLY if entry_type == "message" else str(data.get("kind", SUMMARY))
-        sent_at = source.get("timestamp")
-        if type(sent_at) is not int or not 0 < sent_at < LAST_MS:
-            sent_at = epoch_ms(data.get("timestamp"))
-        # Between misses, nearly every reply repeats one record.
-        raw, record = source.get("cache"), usual
-        if raw != usual_raw:
-            record = from_json_value(CacheRecord, raw, "cache") if raw else None
-            if not (record and (record.miss or record.after_pause)):
-                usual_raw, usual = raw, record
-        yield BilledRequest(str(data.get("id")), kind, sent_at, model, usage, record)
+    # A summary names no model: it is written by the one in use.
+    model = "unknown"
+    for found in lines.parsed(_parse, b'"usage"', starts=(b'{"type":"model_change"',)):
+        if isinstance(found, BilledRequest):
+            model = found.model
+            yield found
+        elif found.get("type") == "model_change":
+            model = f"{found.get('provider')}/{found.get('modelId')}"
+        elif source := _with_usage(found):
+            model = f"{source.get('provider')}/{source['model']}" if "model" in source else model
+            if request := _request(found, source, model):
+                yield request
 
 
-def _parse(line: bytes) -> dict[str, Any]:
-    """As `parse_line`, but a sound reply comes without its content, and with its usage decoded."""
+def _parse(line: bytes) -> BilledRequest | dict[str, Any]:
+    """Nearly every billed line is a finished reply, which is read without building its content."""
     try:
-        reply: dict[str, Any] = _reply_validator().validate_json(line)
+        reply = _finished_reply().validate_json(line)
     except ValidationError:
         return parse_line(line)
-    return reply
+    model, usage = f"{reply['provider']}/{reply['model']}", reply["usage"].with_estimate()
+    return BilledRequest(reply["id"], REPLY, reply["sent_at"], model, usage, reply.get("cache"))
 
 
 @cache
-def _reply_validator() -> SchemaValidator:
-    as_it_is = core.typed_dict_field(core.any_schema())
-    output_path: list[str | int] = ["usage", "output"]
-    message = {
-        **dict.fromkeys(("provider", "model", "stopReason", "timestamp"), as_it_is),
-        "usage": core.typed_dict_field(stored_schema(Usage)),
-        "cache": core.typed_dict_field(core.any_schema(), required=False),
+def _finished_reply() -> SchemaValidator:
+    def at(path: str, schema: core.CoreSchema, *, required: bool = True) -> core.TypedDictField:
+        keys: list[str | int] = [*path.split(".")]
+        return core.typed_dict_field(schema, required=required, validation_alias=keys)
+
+    text = core.str_schema(strict=True)
+    fields = {
+        "type": at("type", core.literal_schema(["message"])),
+        "id": at("id", text),
+        "provider": at("message.provider", text),
+        "model": at("message.model", text),
+        "stop": at("message.stopReason", core.literal_schema(["stop", "toolUse"])),
+        "sent_at": at("message.timestamp", core.int_schema(gt=0, lt=LAST_MS, strict=True)),
+        "usage": at("message.usage", stored_schema(Usage)),
         # An empty `usage` is no bill, but once decoded it would look like one of no tokens.
-        "output": core.typed_dict_field(core.any_schema(), validation_alias=output_path),
+        "output": at("message.usage.output", core.any_schema()),
+        "cache": at("message.cache", stored_schema(CacheRecord), required=False),
     }
-    entry = {
-        "type": core.typed_dict_field(core.literal_schema(["message"])),
-        **dict.fromkeys(("id", "timestamp"), as_it_is),
-        "message": core.typed_dict_field(core.typed_dict_schema(message)),
-    }
-    return SchemaValidator(core.typed_dict_schema(entry))
+    return SchemaValidator(core.typed_dict_schema(fields))
+
+
+def _with_usage(entry: dict[str, Any]) -> dict[str, Any] | None:
+    """The entry or its message, whichever says what was used."""
+    source = entry.get("message") if entry.get("type") == "message" else entry
+    is_billable = entry.get("type") in _BILLED_TYPES and type(source) is dict
+    return source if is_billable and source and source.get("usage") else None
+
+
+def _request(entry: dict[str, Any], source: dict[str, Any], model: str) -> BilledRequest | None:
+    usage = from_json_value(Usage, source["usage"], "usage").with_estimate()
+    # A finished reply without counts was billed all the same, at a price that is unknown.
+    if source.get("stopReason") in _UNFINISHED and not usage.is_billed:
+        return None
+    kind = REPLY if entry["type"] == "message" else str(entry.get("kind", SUMMARY))
+    sent_at = source.get("timestamp")
+    if type(sent_at) is not int or not 0 < sent_at < LAST_MS:
+        sent_at = epoch_ms(entry.get("timestamp"))
+    record = from_json_value(CacheRecord, raw, "cache") if (raw := source.get("cache")) else None
+    return BilledRequest(str(entry.get("id")), kind, sent_at, model, usage, record)

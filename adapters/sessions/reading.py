@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from ama.adapters.sessions.decoding import Malformed, decode_entry, decode_header, parse_line
 from ama.application.ports.sessions import StoredSession
@@ -19,6 +19,8 @@ from ama.domain.conversation.entries import (
 from ama.domain.errors import SessionError
 from ama.domain.phrase import phrase
 from ama.domain.value import value
+
+T = TypeVar("T")
 
 UTF16_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _WHOLE_ENDS = (b"}\n", b"}\r\n")
@@ -40,12 +42,12 @@ class SessionLines:
     def header(self) -> SessionHeader:
         return decode_header(parse_line(self._first))
 
-    def records(
-        self,
-        holding: bytes = b"",
-        starts: tuple[bytes, ...] = (),
-        parse: Callable[[bytes], dict[str, Any]] = parse_line,
-    ) -> Iterator[dict[str, Any]]:
+    def records(self, holding: bytes = b"") -> Iterator[dict[str, Any]]:
+        return self.parsed(parse_line, holding)
+
+    def parsed(
+        self, parse: Callable[[bytes], T], holding: bytes, starts: tuple[bytes, ...] = ()
+    ) -> Iterator[T]:
         """Parse the lines that hold or start with these bytes, or look damaged. Skip a torn end."""
         holds = re.compile(re.escape(holding)).search  # Quicker than `in`.
         for self.number, line in enumerate(self.file, self.number + 1):  # noqa: B020

@@ -76,6 +76,7 @@ class Agent:
         self, session_id: str, cwd: str, mcp_servers: Servers = None, **_: Any
     ) -> schema.LoadSessionResponse:
         conversation = await self._resume(session_id, cwd, mcp_servers)
+        conversation.session.require_idle()  # A running call would be replayed as interrupted.
         conversation.show_branch()
         return schema.LoadSessionResponse(**conversation.introduce())
 

@@ -168,6 +168,8 @@ async def test_a_cancel_ends_the_tool_or_the_question_and_then_the_turn(editor, 
         await under_way()
         with pytest.raises(Failed, match="is working"):
             await editor.prompt("meanwhile")
+        with pytest.raises(Failed, match="is working"):
+            await editor.start("session/load")
         editor.send(method="session/cancel", params=cancel)
         assert await turn == "cancelled"
         assert editor.updates("tool_call_update")[-1]["status"] == "failed"

@@ -25,6 +25,7 @@ from ama.domain.models.provider import Provider
 from ama.domain.models.recommend import Choice
 from ama.domain.notice import Notice
 from ama.domain.permissions.rule import require_effective
+from ama.domain.resources.hooks import guard_rules
 from ama.domain.settings import Settings
 from ama.domain.value import value
 
@@ -52,6 +53,11 @@ class DiagnoseSetup:
     exists: Callable[[Path], bool]
     load_settings: Callable[[], Settings]
     load_keys: Callable[[], object]
+    load_grants: Callable[[], object]
+    load_mcp_servers: Callable[[], object]
+    """Warns of what it leaves out, and starts no server."""
+    load_keymap: Callable[[], object]
+    is_trusted: Callable[[], bool]
     resource_files: Callable[[], ResourceFiles]
     take_inventory: Callable[[], tuple[list[Notice], list[Notice]]]
     built_in_tools: Collection[str]
@@ -64,14 +70,12 @@ class DiagnoseSetup:
         try:
             loaded, unread = self.take_inventory()
         except (AmaError, OSError) as error:
-            if not any(str(error) in each.notice.fields.get("error", "") for each in findings):
-                findings.append(_failed("files", str(error)))
+            findings.append(_failed("files", str(error)))
         else:
             findings += (Finding("ok", "loaded", each) for each in loaded)
         for notice in (*(Notice("message", {"text": text}) for text in warnings), *unread):
-            if (finding := Finding("warning", "files", notice)) not in findings:
-                findings.append(finding)
-        return findings
+            findings.append(Finding("warning", "files", notice))
+        return _without_repeats(findings)
 
     async def _check(self) -> list[Finding]:
         # Both files are read even if the first is broken, so that one run shows every fault.
@@ -82,13 +86,12 @@ class DiagnoseSetup:
             findings.append(Finding("error", "keys", Notice("keys_broken", {"error": error})))
         if findings:
             return findings
-        path, files = self.config_file(), self.resource_files()
+        path = self.config_file()
         about = {"path": str(path)}
         config = Notice("config_found", about) if self.exists(path) else Notice("no_config", about)
         findings = [
             Finding("ok", "config", config),
-            *_faults("hooks", lambda: files.hooks(trusted=False)),
-            *_faults("skills", lambda: files.skills(trusted=False)),
+            *self._other_files(),
             *self._tool_names(),
             self._sandbox_finding(),
         ]
@@ -97,8 +100,24 @@ class DiagnoseSetup:
         except AmaError as failure:
             return [*findings, _failed("config", failure.message)]
 
+    def _other_files(self) -> Iterator[Finding]:
+        files, trust_faults = self.resource_files(), _faults("files", self.is_trusted)
+        trusted = not trust_faults and self.is_trusted()
+
+        def load_hooks() -> None:
+            for rule in guard_rules(files.hooks(trusted=trusted)):
+                require_effective(rule, self.built_in_tools)
+
+        yield from trust_faults
+        yield from _faults("hooks", load_hooks)
+        yield from _faults("skills", lambda: files.skills(trusted=trusted))
+        yield from _faults("files", self.load_grants)
+        yield from _faults("files", self.load_mcp_servers)
+        # Only a warning: the terminal goes on with the default keys.
+        yield from (replace(each, level="warning") for each in _faults("files", self.load_keymap))
+
     def _tool_names(self) -> list[Finding]:
-        settings, tools = self.load_settings(), (*self.built_in_tools, "task")
+        settings, tools = self.load_settings(), self.built_in_tools
         rules = (*settings.permission.deny, *settings.permission.ask)
         faults = [f for r in rules for f in _faults("config", partial(require_effective, r, tools))]
         unknown = _faults("config", lambda: require_known_in_config(settings.tools, tools))
@@ -110,6 +129,17 @@ class DiagnoseSetup:
             fault = sandbox.fault()
         notice = Notice("auto_unavailable", {"reason": fault}) if fault else Notice("sandbox_ready")
         return Finding("warning" if fault else "ok", "sandbox", notice)
+
+
+def _without_repeats(findings: Sequence[Finding]) -> list[Finding]:
+    """Several checks may read one broken file. The first to report it is kept."""
+    kept: list[Finding] = []
+    for finding in findings:
+        error = finding.notice.fields.get("error") if finding.topic == "files" else None
+        is_told = error and any(error in each.notice.fields.get("error", "") for each in kept)
+        if not is_told and finding not in kept:
+            kept.append(finding)
+    return kept
 
 
 def _error_of(load: Callable[[], object]) -> str | None:

@@ -1,7 +1,6 @@
 """Running the user's hooks for one event."""
 
 import asyncio
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 from typing import Any
@@ -19,7 +18,7 @@ from ama.domain.resources.hooks import (
     HookAnswer,
     HookEvent,
     answer_of,
-    is_rule,
+    guard_rules,
     merged,
     with_claude_names,
 )
@@ -73,9 +72,7 @@ class Hooks:
 
     def require_effective_guards(self, tools: Collection[str]) -> None:
         """Raises ConfigError for a deny rule or a guard's matcher that could never apply."""
-        matchers = [h.matcher or "" for h in self.resources.hooks if h.event == "PreToolUse"]
-        plain = [each for each in matchers if re.fullmatch(r"\w+", each) or is_rule(each)]
-        for rule in (*self.policy.deny, *self.policy.ask, *plain):
+        for rule in (*self.policy.deny, *self.policy.ask, *guard_rules(self.resources.hooks)):
             require_effective(rule, tools)
 
     def _fits(self, hook: Hook, subject: str, action: Action | None) -> bool:

@@ -114,6 +114,12 @@ def is_rule(matcher: str) -> bool:
     return re.match(_RULE_START, matcher) is not None
 
 
+def guard_rules(hooks: Sequence[Hook]) -> list[str]:
+    """The PreToolUse matchers that read as permission rules, and so can be checked as rules."""
+    matchers = (hook.matcher or "" for hook in hooks if hook.event == "PreToolUse")
+    return [each for each in matchers if re.fullmatch(r"\w+", each) or is_rule(each)]
+
+
 @value
 class HookExit:
     """How a hook's process ended."""

@@ -29,6 +29,7 @@ class Doctor(containers.DeclarativeContainer):
         shared.clock,
         reports.price_age,
     )
+    _granted = project.grants.provided.rules.call(config.folder)
     # Each part is built only when it is checked, since any file may be broken.
     diagnose_setup = Factory(
         DiagnoseSetup,
@@ -36,9 +37,12 @@ class Doctor(containers.DeclarativeContainer):
         exists=Path.exists,
         load_settings=config.settings.provider,
         load_keys=config.stored_keys.provider,
+        load_grants=project.policy.provided.allowing.call(_granted).provider,
+        load_mcp_servers=tools.mcp.provided.files.servers.call().provider,
+        is_trusted=project.trust.provided.call().provider,
         resource_files=project.resource_files.provider,
         take_inventory=project.take_inventory.provided.call(project.resources).provider,
-        built_in_tools=tuple(BUILT_IN),
+        built_in_tools=(*BUILT_IN, "task"),
         sandbox=tools.sandbox.provider,
         diagnose=diagnose.provider,
     )

@@ -40,6 +40,46 @@ def test_doctor_finds_a_bad_permission_rule(ama):
     assert (done.returncode, "permission.deny[1] is not a permission" in done.stdout) == (1, True)
 
 
+MISSPELT_GUARD = {"hooks": {"PreToolUse": [{"matcher": "wrte", "hooks": [{"command": "true"}]}]}}
+
+
+def doctor_faults(ama, *flags):
+    done = ama.here("doctor", "--json", *flags)
+    findings = json.loads(done.stdout)["findings"]
+    return done.returncode, [f for f in findings if f["level"] != "ok" and f["topic"] != "Sandbox"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "level", "complaint"),
+    [
+        ("permissions.json", "{", "error", "permissions.json"),
+        ("permissions.json", '{"projects": {"CWD": ["bash("]}}', "error", "bash("),
+        ("trust.json", "{", "error", "trust.json"),
+        ("hooks.json", "{", "error", "hooks.json"),
+        ("hooks.json", json.dumps(MISSPELT_GUARD), "error", "'wrte' names no tool"),
+        ("mcp.json", "{", "warning", "mcp.json"),
+        ("mcp.json", '{"mcpServers": {"a": {}}}', "warning", "`command` or a `url`"),
+        ("keybindings.json", "{", "warning", "keybindings.json"),
+        ("keybindings.json", '{"app.exti": "f2"}', "warning", "no action 'app.exti'"),
+    ],
+)
+def test_doctor_judges_a_broken_file_as_a_run_does(ama, name, content, level, complaint):
+    ama.configure(defaultModel="fake/echo")
+    if name == "trust.json":  # It is read only where there is something to trust.
+        (ama.cwd / ".mcp.json").write_text("{}")
+    (ama.config_dir / name).write_text(content.replace("CWD", str(ama.cwd)))
+    code, faults = doctor_faults(ama)
+    assert [f["level"] for f in faults if complaint in f["message"]] == [level]
+    assert (code, ama.here("-p", "hi").returncode) == ((1, 3) if level == "error" else (0, 0))
+
+
+def test_doctor_starts_no_mcp_server(ama):
+    ama.configure(defaultModel="fake/echo")
+    ama.here("mcp", "add", "--direct", "a", "touch", ama.cwd / "started")
+    assert doctor_faults(ama)[0] == 0
+    assert not (ama.cwd / "started").exists()
+
+
 def test_doctor_gives_a_program_each_finding_as_a_code(ama):
     hub = {"models": [{"id": "m", "modelsDev": "no/such"}], "modelOverrides": [{"id": "other"}]}
     with Relay() as relay:

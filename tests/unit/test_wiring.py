@@ -9,6 +9,7 @@ AREAS = [name for name, member in vars(Container).items() if isinstance(member, 
 
 # What a provider leaves to its caller.
 ARGUMENTS = {
+    "diagnose_setup": {"load_keymap": dict},
     "workspace": {"sandbox": None, "outputs": None},
     "builtin_tools": {"session_id": "s", "is_saved": False},
     "warming_offer": {"runtime": None},

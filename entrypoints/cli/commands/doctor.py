@@ -17,12 +17,16 @@ def doctor(
 ) -> None:
     """Check the config, the keys and the default model, and say how to mend what is wrong."""
     from ama.cli.views.doctor import finding_json, say_findings
+    from ama.terminal.keys import Keymap
 
     warnings: list[str] = []
     container = open_container(profile=profile, warn=warnings.append)
     if forget:
         container.models.corrections().clear()
-    findings = run_online(container, container.doctor.diagnose_setup()(warnings))
+    diagnose = container.doctor.diagnose_setup(
+        load_keymap=lambda: Keymap(container.terminal.read_keybindings()())
+    )
+    findings = run_online(container, diagnose(warnings))
     healthy = all(finding.level != "error" for finding in findings)
     if as_json:
         say_json({"ok": healthy, "findings": [finding_json(finding) for finding in findings]})

@@ -12,6 +12,7 @@ AuthFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="Keep keys here, ahead of your own auth.json.")
 ]
 ProfileFile = Annotated[str | None, typer.Option(metavar="FILE", help="Apply a host's profile.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Include the project's own files, unasked.")]
 
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing. Needed without a terminal.")]

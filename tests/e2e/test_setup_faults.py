@@ -73,6 +73,19 @@ def test_doctor_judges_a_broken_file_as_a_run_does(ama, name, content, level, co
     assert (code, ama.here("-p", "hi").returncode) == ((1, 3) if level == "error" else (0, 0))
 
 
+def test_each_command_that_advises_trust_takes_it(ama):
+    ama.configure(defaultModel="fake/echo")
+    (ama.cwd / ".ama").mkdir()
+    (ama.cwd / ".ama/hooks.json").write_text(json.dumps(MISSPELT_GUARD))
+    ama.here("mcp", "add", "--project", "a", "serve")
+    code, faults = doctor_faults(ama)
+    assert (code, ["--trust" in f["message"] for f in faults]) == (0, [True, True])
+    code, faults = doctor_faults(ama, "--trust")
+    assert (code, [f["topic"] for f in faults]) == (1, ["Hooks"])
+    removed = ama.here("mcp", "remove", "--project", "--trust", "a")
+    assert (removed.returncode, removed.stderr) == (0, "")
+
+
 def test_doctor_starts_no_mcp_server(ama):
     ama.configure(defaultModel="fake/echo")
     ama.here("mcp", "add", "--direct", "a", "touch", ama.cwd / "started")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ama.cli.options import AsJson, ProfileFile
+from ama.cli.options import AsJson, ProfileFile, Trust
 from ama.cli.output import say_json
 from ama.cli.startup import open_container, run_online
 from ama.common import exit_codes
@@ -10,6 +10,7 @@ from ama.common import exit_codes
 
 def doctor(
     profile: ProfileFile = None,
+    trust: Trust = False,
     as_json: AsJson = False,
     forget: Annotated[
         bool, typer.Option("--forget", help="First forget what ama learnt from servers' refusals.")
@@ -20,7 +21,7 @@ def doctor(
     from ama.terminal.keys import Keymap
 
     warnings: list[str] = []
-    container = open_container(profile=profile, warn=warnings.append)
+    container = open_container(profile=profile, trust=trust or None, warn=warnings.append)
     if forget:
         container.models.corrections().clear()
     diagnose = container.doctor.diagnose_setup(

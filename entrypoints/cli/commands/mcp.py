@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ama.cli.options import AsJson
+from ama.cli.options import AsJson, Trust
 from ama.cli.output import note, say, say_json, say_table
 from ama.cli.startup import open_container, run_online
 from ama.domain.errors import AmaError, UsageError
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from ama.domain.mcp.server import McpServerState
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The server's name.")]
-Trust = Annotated[bool, typer.Option("--trust", help="Include the project's servers, unasked.")]
 InProject = Annotated[bool, typer.Option("--project", help="Use this folder's .mcp.json.")]
 
 
@@ -58,9 +57,9 @@ def list_servers(trust: Trust = False, as_json: AsJson = False) -> None:
         say(phrase("No MCP server is configured. Add one with `ama mcp add NAME -- COMMAND`."))
 
 
-def remove(name: Name, project: InProject = False) -> None:
+def remove(name: Name, project: InProject = False, trust: Trust = False) -> None:
     """Remove a server and its login."""
-    container = open_container()
+    container = open_container(trust=trust or None)
     removing = container.tools.mcp().manage().remove(name, from_project=project)
     say(phrase("Removed {name} from {path}.", name=name, path=run_online(container, removing)))
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 
 from ama.domain.conversation.draft import storable
 from ama.domain.notice import Notice
+from ama.domain.phrase import joined
 from ama.domain.tool_spellings import as_claude_call
 from ama.domain.value import value
 
@@ -277,7 +278,7 @@ def merged(event: HookEvent, answers: Sequence[HookAnswer]) -> HookAnswer:
     newest_first = answers[::-1]
     return HookAnswer(
         decision,
-        "\n".join(a.reason for a in answers if a.reason and a.decision == decision) or None,
+        joined((a.reason or "" for a in answers if a.decision == decision), "\n") or None,
         next((a.updated_input for a in newest_first if a.updated_input is not None), None),
         next((a.updated_prompt for a in newest_first if a.updated_prompt), None),
         "\n\n".join(a.additional_context for a in answers if a.additional_context) or None,

@@ -1,6 +1,7 @@
 """The commands in Chinese: what a person reads changes, and what a program reads does not."""
 
 import io
+import json
 import re
 import sys
 
@@ -140,3 +141,21 @@ def test_a_line_breaks_between_chinese_characters_but_not_before_a_full_stop():
 def test_a_question_takes_answers_in_both_languages(monkeypatch, typed, agreed):
     monkeypatch.setattr(sys, "stdin", io.StringIO(f"{typed}\n"))
     assert ask("Go on?") is agreed
+
+
+@pytest.mark.parametrize(
+    ("event", "command"),
+    [("SessionStart", "exit 2"), ("UserPromptSubmit", "exit 2"), ("PreToolUse", "exit 1")],
+)
+def test_a_hooks_denial_is_chinese_for_the_person_and_english_for_the_model(ama, event, command):
+    ama.configure(defaultModel="fake/echo")
+    hooks = [{"command": command}, {"command": f"{command} # too"}]
+    (ama.config_dir / "hooks.json").write_text(json.dumps({"hooks": {event: [{"hooks": hooks}]}}))
+    ama.script({"steps": [{"toolCall": {"name": "read", "arguments": {"path": "a"}}}]})
+    shown = ama.here("-p", "hi", "--lang", "zh").stderr
+    assert f"钩子 `{command}`" in shown
+    assert "hook `" not in shown
+    if event == "PreToolUse":
+        saved = ama.sessions()[0].read_text()
+        assert "Denied. The PreToolUse hook `exit 1`" in saved
+        assert not has_chinese(saved)

@@ -153,6 +153,10 @@ class JsonMcpFiles:
         return [named[name] for name in sorted(named)]
 
     def add(self, server: McpServer, *, to_project: bool) -> str:
+        from ama.domain.mcp.variables import require_shareable
+
+        if to_project:
+            require_shareable(server)
         return self._change(server.name, _entry_of(server), to_project)
 
     def remove(self, name: str, *, from_project: bool) -> str:

@@ -73,7 +73,7 @@ class McpFiles(Protocol):
         """The user's, and the project's if it is trusted. A broken one is reported and left out."""
 
     def add(self, server: McpServer, *, to_project: bool) -> str:
-        """Returns the file's path. Raises UsageError if the name is taken."""
+        """Returns the file's path. Raises UsageError for a taken name, or a secret to share."""
 
     def remove(self, name: str, *, from_project: bool) -> str:
         """Returns the file's path. Raises UsageError if it has no such server."""

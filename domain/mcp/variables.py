@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
-from ama.domain.errors import ConfigError
+from ama.domain.errors import ConfigError, UsageError
 from ama.domain.mcp.server import HttpEndpoint, LocalCommand, McpServer
 from ama.domain.phrase import phrase
 from ama.domain.secrets import MIN_SECRET_CHARS
@@ -64,17 +65,46 @@ def editor_variables(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
 
 def secrets_of(server: McpServer, environ: Mapping[str, str]) -> Iterator[str]:
     """The values that it is given under a secret's name: directly, or through a variable."""
-    transport = server.transport
-    if isinstance(transport, LocalCommand):
-        named, others = transport.env, transport.args
-    else:
-        named, others = transport.headers, (transport.url,)
-        named = {**named, "client_secret": transport.client_secret or ""}
+    named, others = _given_to(server.transport)
     used = [name for text in (*named.values(), *others) for name, _ in re.findall(_VARIABLE, text)]
     for name, text in (*named.items(), *((name, environ.get(name, "")) for name in used)):
         if re.search(_SECRET_NAME, name):
             filled = re.sub(_VARIABLE, lambda found: environ.get(found[1], ""), text)
             yield re.sub(r"^(Bearer|Basic) ", "", filled)
+
+
+def require_shareable(server: McpServer) -> None:
+    """Raises UsageError if its settings spell out a secret, instead of naming a variable."""
+    for name, text in _named_values(server.transport):
+        defaults = [default for _, default in re.findall(_VARIABLE, text)]
+        if re.search(_SECRET_NAME, name) and text and (not defaults or any(defaults)):
+            raise UsageError(
+                phrase(
+                    "The value of {name} looks like a secret, and .mcp.json is shared. Write "
+                    "'{variable}' in its place, with the single quotes, or leave out --project.",
+                    name=name,
+                    variable="${VAR}",
+                )
+            )
+
+
+def _named_values(transport: LocalCommand | HttpEndpoint) -> Iterator[tuple[str, str]]:
+    """Its headers or variables, and what has a name within an address or the arguments."""
+    named, others = _given_to(transport)
+    yield from named.items()
+    for flag, text in pairwise(others):
+        if re.fullmatch(r"--[\w-]+", flag) and not text.startswith("-"):
+            yield flag, text
+    for text in (*named.values(), *others):
+        yield from re.findall(r"([\w-]+)(?:=|: )(?=([^&]*))", text)
+        yield from (("password", each) for each in re.findall(r"://[^/:@]*:([^/@]+)@", text))
+
+
+def _given_to(transport: LocalCommand | HttpEndpoint) -> tuple[Mapping[str, str], tuple[str, ...]]:
+    """The values that have a name, and the others."""
+    if isinstance(transport, LocalCommand):
+        return transport.env, transport.args
+    return {**transport.headers, "client_secret": transport.client_secret or ""}, (transport.url,)
 
 
 def _holds_key(text: str, keys: Collection[str]) -> bool:

@@ -158,3 +158,36 @@ async def test_a_session_that_the_server_forgot_is_opened_again(ama, relay, serv
             relay.script(Reply(calls=[call("t/echo", text=server.session)]), Reply("Done."))
             await session.prompt("go")
     assert [each.text for each in relay.requests[-1].tool_results] == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["https://a.example/mcp", "-H", "Authorization: Bearer VALUE"],
+        ["https://a.example/mcp?v=1&api_key=VALUE"],
+        ["https://me:VALUE@a.example/mcp"],
+        ["serve", "-e", "GITHUB_TOKEN=VALUE"],
+        ["serve", "-e", "DATABASE=postgres://me:VALUE@db/app"],
+        ["--", "serve", "--api-key", "VALUE"],
+        ["--", "serve", "--token=VALUE"],
+        ["--", "serve", "--header", "X-Api-Key: VALUE"],
+    ],
+    ids=" ".join,
+)
+def test_the_shared_file_takes_a_secret_only_as_a_variable(ama, arguments):
+    def add(value, *flags):
+        filled = (each.replace("VALUE", value) for each in arguments)
+        return ama.here("mcp", "add", *flags, "a", *filled)
+
+    for literal in ("abcdef", "${MINE:-abcdef}"):
+        refused = add(literal, "--project")
+        assert (refused.returncode, "leave out --project" in refused.stderr) == (2, True)
+        assert "abcdef" not in refused.stderr
+    assert not (ama.cwd / ".mcp.json").exists()
+    assert add("${MINE}", "--project").returncode == add("abcdef").returncode == 0
+
+
+def test_the_shared_file_takes_values_that_are_no_secrets(ama):
+    target = ("serve", "--no-token", "--port", "80", "http://vault-token:8200/")
+    added = ama.here("mcp", "add", "--project", "a", "-e", "MAX_TOKENS=9", "--", *target)
+    assert added.returncode == 0

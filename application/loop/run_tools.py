@@ -15,6 +15,7 @@ from ama.application.tools.permissions import Permissions
 from ama.application.tools.toolbox import Toolbox
 from ama.domain.conversation.clipping import SharedRoom, fold_repeats
 from ama.domain.conversation.messages import (
+    NEVER_RAN,
     AssistantMessage,
     Content,
     Image,
@@ -84,12 +85,15 @@ class RunTools:
     task: str | None = None
     """In a sub-task, its description."""
     repeats: Repeats = field(default_factory=Repeats)
+    _started: set[str] = field(default_factory=set)
+    """The ids of the latest reply's calls that got as far as running."""
 
     async def __call__(
         self, reply: AssistantMessage, model: Model, room_tokens: int | None
     ) -> tuple[ToolResultMessage, ...]:
         """Run the calls, and save their results in order. They share `room_tokens`."""
         calls = reply.tool_calls
+        self._started.clear()
         room = None if room_tokens is None else SharedRoom(room_tokens, len(calls))
         results: list[ToolResultMessage] = []
         running: list[asyncio.Task[ToolOutput]] = []
@@ -229,6 +233,7 @@ class RunTools:
         def report(partial: str) -> None:
             self.bus.emit(ToolExecutionUpdate(call.id, call.name, self.secrets.mask(partial)))
 
+        self._started.add(call.id)
         confined = self.permissions.policy.confines(planned.action)
         return await planned.run(
             ToolContext(model, self.permissions.judge, report, confined, for_model, call.id, remark)
@@ -266,9 +271,8 @@ class RunTools:
 
     def _save(self, call: ToolCall, output: ToolOutput) -> ToolResultMessage:
         at = self.transcript.now_ms()
-        result = ToolResultMessage(
-            call.id, call.name, output.content, output.is_error, output.details, at
-        )
+        details = output.details if call.id in self._started else {NEVER_RAN: True}
+        result = ToolResultMessage(call.id, call.name, output.content, output.is_error, details, at)
         if (path := path_of(result)) and (line := cut_at(result)):
             self.files.forget_reads([path], line)
         self.transcript.say(result)

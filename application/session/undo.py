@@ -8,7 +8,13 @@ from ama.application.ports.tools import BuiltinTools, FileChange, FileDiff, File
 from ama.application.session.branches import Branches
 from ama.application.tools.toolbox import Toolbox
 from ama.domain.conversation.entries import Custom, Entry
-from ama.domain.conversation.messages import ToolResultMessage, UserMessage, file_changes, text_of
+from ama.domain.conversation.messages import (
+    NEVER_RAN,
+    ToolResultMessage,
+    UserMessage,
+    file_changes,
+    text_of,
+)
 from ama.domain.conversation.tally import TASK_REPORT
 from ama.domain.errors import UsageError
 from ama.domain.phrase import joined, phrase
@@ -113,7 +119,8 @@ def _file_changes(entries: Sequence[Entry]) -> list[FileChange]:
 def _ran_commands(entries: Sequence[Entry], toolbox: Toolbox) -> bool:
     """When in doubt, yes: the tool may be gone, or a sub-task's report may not say."""
     harmless = {name for name, tool in toolbox.known.items() if tool.access != "execute"}
-    return any(result.tool_name not in harmless for result in _results(entries)) or any(
+    ran = (result for result in _results(entries) if result.details != {NEVER_RAN: True})
+    return any(result.tool_name not in harmless for result in ran) or any(
         _report(entry).get("ranCommands", True) for entry in entries if _report(entry)
     )
 

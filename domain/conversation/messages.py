@@ -156,6 +156,9 @@ class ToolResultMessage:
 
 Message = SystemMessage | UserMessage | AssistantMessage | ToolResultMessage
 
+NEVER_RAN = "neverRan"
+"""Marks the `details` of a call that was denied, invalid or aborted before it began."""
+
 
 def file_changes(details: object) -> list[Mapping[str, Any]]:
     """The changes to files that a result's details record: its own, or those in `changes`."""

@@ -90,6 +90,16 @@ async def test_undo_of_a_turn_that_ran_commands_needs_a_yes_to_its_plan(folder, 
     assert Path(undone.copies_folder, "deep/b").read_text() == "new"
 
 
+@pytest.mark.parametrize("call", [bash("sudo true"), ("bash", {})], ids=["denied", "invalid"])
+@pytest.mark.parametrize("in_subtask", [False, True])
+async def test_a_command_that_never_ran_does_not_hold_up_an_undo(folder, call, in_subtask):
+    turn = calls(CREATE, call)
+    await (await opened(folder, *([TASK, turn, says()] if in_subtask else [turn]))).close()
+    async with await opened(folder, target=SessionTarget("latest")) as runtime:
+        undone = await runtime.session.undo()
+    assert (undone.ran_commands, outcomes(undone)) == (False, {"b": "delete"})
+
+
 @pytest.mark.parametrize("mishap", ["changed", "no_backup"])
 async def test_where_one_file_cannot_come_back_undo_offers_the_rest(folder, mishap):
     async with await opened(folder, EDITS) as runtime:

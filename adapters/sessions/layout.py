@@ -33,6 +33,10 @@ def fitted(name: str, max_bytes: int = MAX_NAME_BYTES) -> str:
 
 
 def folder_name(cwd: str) -> str:
+    try:
+        os.fsencode(cwd)
+    except UnicodeEncodeError:  # It comes from a session that was saved under another locale.
+        cwd = os.fsdecode(cwd.encode())
     name = re.sub(r"[/\\:]", "-", cwd.lstrip("/\\"))
     return f"{name}-" if name in ("", ".", "..", TRASH, OUTPUTS) else fitted(name)
 

@@ -4,6 +4,7 @@ import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from pydantic_core import SchemaValidator, ValidationError
 
@@ -21,6 +22,7 @@ _GONE = "gone"
 @value
 class _Kept:
     path: str
+    """Its bytes, percent-encoded: as text, it would differ from one locale to the next."""
     stamp: str
     totals: SessionTotals
 
@@ -48,7 +50,8 @@ class TotalsFile:
             validator = SchemaValidator(stored_schema(_Kept), {"cache_strings": False})
             for line in lines:
                 kept: _Kept = validator.validate_json(line)
-                self._kept[kept.path], self._lines[kept.path] = kept, line
+                path = os.fsdecode(unquote_to_bytes(kept.path))
+                self._kept[path], self._lines[path] = kept, line
 
     def get(self, path: str) -> SessionTotals | None:
         # Taken before the session is read, so that a write in between shows on the next run.
@@ -57,7 +60,8 @@ class TotalsFile:
         return kept.totals if kept and kept.stamp == stamp else None
 
     def put(self, path: str, totals: SessionTotals) -> None:
-        self._lines[path] = to_json_line(_Kept(path, self._stamps[path], totals))
+        kept = _Kept(quote(os.fsencode(path)), self._stamps[path], totals)
+        self._lines[path] = to_json_line(kept)
         self._has_changed = True
 
     def save(self) -> None:

@@ -117,6 +117,8 @@ class ToolExecutionEnd:
     is_error: bool
     denied: bool | None = None
     parent_tool_call_id: str | None = None
+    verdict: Verdict | None = None
+    """Why it was denied."""
     type: Literal["tool_execution_end"] = "tool_execution_end"
 
 

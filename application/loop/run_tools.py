@@ -139,8 +139,7 @@ class RunTools:
         self._count_repeat(call, output)
         if room:
             output = _fitted(output, room)
-        denied = True if outcome.refusal else None
-        self.bus.emit(ToolExecutionEnd(call.id, call.name, output, output.is_error, denied))
+        self.bus.emit(_ended(call, output, outcome.refusal))
         return output
 
     async def run_for_script(self, call: ToolCall, tool: Tool, script: ToolContext) -> CallOutcome:
@@ -151,10 +150,7 @@ class RunTools:
             outcome = await self._attempt(self._run(call, tool, script.model, for_model=False))
         finally:
             shown = self._fit_to_send(call, outcome.output, outcome.notes)
-            denied = True if outcome.refusal else None
-            self.bus.emit(
-                ToolExecutionEnd(call.id, call.name, shown, shown.is_error, denied, script.call_id)
-            )
+            self.bus.emit(_ended(call, shown, outcome.refusal, script.call_id))
         if is_waiting(call, shown.details) or file_changes(shown.details):
             self.repeats.start_again()
         return outcome
@@ -277,6 +273,13 @@ class RunTools:
             self.files.forget_reads([path], line)
         self.transcript.say(result)
         return result
+
+
+def _ended(
+    call: ToolCall, output: ToolOutput, refusal: DeniedTool | None, script_id: str | None = None
+) -> ToolExecutionEnd:
+    denied, verdict = (True, refusal.verdict) if refusal else (None, None)
+    return ToolExecutionEnd(call.id, call.name, output, output.is_error, denied, script_id, verdict)
 
 
 def _fitted(output: ToolOutput, room: SharedRoom) -> ToolOutput:

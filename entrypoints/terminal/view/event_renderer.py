@@ -13,6 +13,7 @@ from ama.application.session.run_shell import PRIVATE_SHELL, SHARED_SHELL
 from ama.common.calls import subject_of
 from ama.common.language import tr, translate
 from ama.common.presenter import word
+from ama.common.verdicts import why_denied
 from ama.domain.conversation.messages import AssistantMessage, UserMessage, text_of
 from ama.domain.conversation.stream import BlockEvent, BlockStart, Delta
 from ama.domain.phrase import phrase
@@ -162,6 +163,8 @@ class EventRenderer:
             case events.ToolExecutionEnd(call_id, name, result) if call_id in self._calls:
                 call = self._calls.pop(call_id)
                 took_s, output = time.monotonic() - call.started_at, text_of(result.content)
+                if event.verdict:
+                    output = tr("Denied. {why}", why=why_denied(event.verdict))
                 self._scrollback.call(
                     FinishedCall(
                         name, call.subject, output, result.is_error, result.details, took_s

@@ -37,6 +37,16 @@ def test_the_line_interface_takes_an_approval_in_chinese(ama, relay, start):
     assert (ama.cwd / "a.txt").read_text() == "x"
 
 
+def test_a_refusal_is_chinese_on_the_screen_and_english_for_the_model(ama, relay, start):
+    relay.script(Reply(calls=[Call("write", {"path": "a.txt", "content": "x"})]), Reply("完成。"))
+    terminal = start("--no-tui", ready="\n>", **CHINESE)
+    terminal.send("写个文件", "允许 write", "输入编号")
+    time.sleep(QUIET_S)
+    terminal.send("否", "未执行。", "完成。")
+    assert "declined" not in terminal.text
+    assert "Denied. The user declined it." in ama.sessions()[0].read_text()
+
+
 def test_a_chinese_reply_fills_its_lines(relay, start):
     reply = "运行 ama 之后，" + "缓存保持命中，" * 12
     relay.script(Reply(f"{reply}完。"))

@@ -54,7 +54,7 @@ def test_only_a_key_meant_for_a_question_answers_it(ama, relay, start):
     terminal.type("y1")
     terminal.see("› say y1")
     terminal.type(TAB + "n")
-    terminal.see("The user declined it.", "$ touch fine")
+    terminal.see("You declined it.", "$ touch fine")
     terminal.type(ctrl("c"))
     terminal.answer("$ touch fine", "3")
     terminal.wait_until(lambda: terminal.text.count("● bash touch fine") == 2)

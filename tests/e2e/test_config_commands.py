@@ -29,6 +29,16 @@ def test_commands_with_nothing_to_write_create_nothing(ama):
     assert not list(ama.home.iterdir())
 
 
+def test_path_names_the_files_of_servers_and_saved_rules(ama):
+    places = json.loads(ama.here("config", "path", "--json").stdout)
+    files = (
+        ama.config_dir / "mcp.json",
+        ama.config_dir / "permissions.json",
+        ama.cwd / ".mcp.json",
+    )
+    assert set(map(str, files)) <= {each["path"] for each in places.values()}
+
+
 def test_edit_prints_the_path_without_an_editor_and_checks_what_one_saves(ama):
     assert ama("config", "edit").stdout == f"{ama.config_dir / 'config.json'}\n"
     (ama.cwd / "my draft").write_text('{"default_model": "a/b"}')

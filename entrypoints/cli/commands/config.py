@@ -40,12 +40,17 @@ def path(profile: ProfileFile = None, as_json: AsJson = False) -> None:
         "config": paths.config_file,
         "schema": paths.schema_file,
         "auth": paths.auth_files[0],
-        **{name: paths.config_dir / f"{name}.json" for name in ("hooks", "trust", "keybindings")},
+        **{
+            name: paths.config_dir / f"{name}.json"
+            for name in ("hooks", "trust", "permissions", "keybindings")
+        },
+        "mcp": paths.mcp_file,
         **{name: paths.config_dir / name for name in ("skills", "prompts")},
         "dataDir": paths.data_dir,
         "sessions": paths.sessions_dir,
         "modelsDev": paths.data_dir / "models-dev.json",
         "projectConfig": paths.project_config_file,
+        "projectMcp": paths.project_mcp_file,
     }
     found = [(name, str(place), os.path.exists(place)) for name, place in places.items()]
     if as_json:

@@ -77,7 +77,10 @@ class _ObjectBuilder(SchemaBuilder):
     scalars: ClassVar = {
         **SchemaBuilder.scalars,
         str: core.is_instance_schema(str),
-        float: core.is_instance_schema((int, float)),
+        # The strict check refuses a bool, which Python counts as an int.
+        float: core.chain_schema(
+            [core.is_instance_schema((int, float)), SchemaBuilder.scalars[float]]
+        ),
     }
 
     def build(self, hint: Any) -> CoreSchema:

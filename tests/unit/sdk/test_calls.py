@@ -84,6 +84,8 @@ def twin() -> None: ...
         ("run", "x", {"images": [3]}, "list of paths"),
         ("run", "x", {"max_costs": 1}, "max_cost,"),
         ("run", "x", {"max_cost": float("nan")}, "above 0"),
+        ("run", "x", {"max_cost": True}, "above 0"),
+        ("run", "x", {"max_turns": True}, "from 1"),
         ("run", "x", {"max_turns": 0}, "from 1"),
         ("run", "x", {"output_retries": "2"}, "from 0"),
         ("run", "x", {"save": "no"}, "True or False"),

@@ -157,6 +157,8 @@ def describe(problem: ErrorDetails) -> str:
     else:
         # A rule of ama's own comes back as plain text, which is also its template.
         rule = phrase(re.sub(r"^(Input|String|Value error,) ", "", problem["msg"]))
+    if not problem["loc"]:
+        return phrase("the top level {rule}", rule=rule)
     return joined((json_path(problem["loc"]), rule))
 
 

@@ -36,7 +36,9 @@ class Malformed(ValueError):
     """A line or value that does not follow the session format."""
 
     def __init__(self, problem: str, where: str = "") -> None:
-        super().__init__(joined((where or phrase("it"), problem)))
+        super().__init__(
+            joined((where, problem)) if where else phrase("it {problem}", problem=problem)
+        )
 
 
 class _StoredBuilder(SchemaBuilder):

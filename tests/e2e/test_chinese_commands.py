@@ -159,3 +159,11 @@ def test_a_hooks_denial_is_chinese_for_the_person_and_english_for_the_model(ama,
         saved = ama.sessions()[0].read_text()
         assert "Denied. The PreToolUse hook `exit 1`" in saved
         assert not has_chinese(saved)
+
+
+def test_a_fault_of_a_whole_file_has_no_space_between_chinese_words(ama):
+    ama.configure(defaultModel="fake/echo")
+    (ama.cwd / "bad.jsonl").write_text("nonsense\n")
+    assert "内容不是 JSON" in ama.here("sessions", "show", "bad.jsonl", "--lang", "zh").stderr
+    (ama.config_dir / "config.json").write_text("[]")
+    assert "顶层应为对象" in ama.here("config", "show", "--lang", "zh").stderr

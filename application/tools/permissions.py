@@ -102,8 +102,14 @@ class Permissions:
     async def _judge_planned(self, planned: PlannedCall) -> Verdict:
         """The policy's verdict, where a command that only looks counts as a read."""
         verdict = self.judge(planned.action)
-        stops_any_command = verdict.cause in ("executes", "plan_mode")
-        if not (planned.check_looking and stops_any_command) or self.policy.mode == "allowlist":
+        if not planned.check_looking:
+            return verdict
+        if verdict.decision == "allow" and (denials := self.policy.read_denials()):
+            # `grep -r` or `git diff` can print a denied file without naming it.
+            found = await planned.check_looking(denials.judge)
+            if found and found.cause == "prints_guarded":
+                return Verdict("deny", "prints_denied", found.subject)
+        if verdict.cause not in ("executes", "plan_mode") or self.policy.mode == "allowlist":
             return verdict
         found = await planned.check_looking(self.judge)
         if found and found.decision == "allow":

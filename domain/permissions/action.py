@@ -39,6 +39,7 @@ Cause = Literal[
     "unparsed",
     "hidden_program",
     "prints_guarded",
+    "prints_denied",
     "git_setup",
     "hook",
     "declined",

@@ -21,6 +21,7 @@ _TEXTS: dict[Cause, str] = {
     "unparsed": "The command could not be parsed. Check it, or write it more simply.",
     "hidden_program": "The command hides what it runs from the deny rules. Spell it out.",
     "prints_guarded": "It could print {}, which needs approval. Leave that out.",
+    "prints_denied": "It could print {}, which a rule forbids reading. Leave that out.",
     "git_setup": "The repository's {} could make git run a program, so it needs approval.",
     "hook": "{}",
     "redirected": "The user declined it, and says what to do instead: {}",

@@ -80,6 +80,12 @@ class Policy:
     def allowing(self, rules: Sequence[str]) -> "Policy":
         return replace(self, allow=tuple(dict.fromkeys((*self.allow, *rules))))
 
+    def read_denials(self) -> "Policy | None":
+        """A policy that stops only what the user's `read(…)` rules deny. None if there are none."""
+        rules = map(parse_rule, self.deny)
+        deny = tuple(rule.text for rule in rules if rule.pattern and rule.names("read"))
+        return Policy("full-auto", self.cwd, deny=deny, paths=self.paths) if deny else None
+
     def rules_for(self, action: Action) -> tuple[str, ...]:
         """The narrowest rules that allow this action from now on, unless it is dangerous."""
         if action.command is not None:

@@ -32,6 +32,7 @@ _WORDS: dict[Cause, tuple[str, str]] = translatable(
             "It could print {subject}, which is secret, denied or outside.",
             "Use --allow.",
         ),
+        "prints_denied": ("It could print {subject}, which a rule forbids reading.", ""),
         "git_setup": ("This repository's {subject} could make git run a program.", "Use --allow."),
         "hook": ("{subject}", ""),
         "redirected": ("You asked for this instead: {subject}", ""),

@@ -167,6 +167,19 @@ async def test_rules_and_hooks_still_apply(shared, mode):
     assert await decision("cat .env", allow=("read(.env)",)) == "allow"
 
 
+@pytest.mark.parametrize(
+    "given", [{"mode": "auto"}, {"mode": "full-auto"}, {"mode": "default", "allow": ("bash",)}]
+)
+async def test_a_denied_file_is_not_printed_where_commands_run_unasked(shared, given):
+    async def cause(command):
+        return (await verdict(shared, command, deny=("read(src/**)",), **given)).cause
+
+    for command in ("grep -rn three . | head", "sed -n 1p src/a.py", "git diff", "git log -p"):
+        assert await cause(command) == "prints_denied", command
+    for command in ("grep -r TOKEN . --exclude-dir=src", "git diff --stat", "make"):
+        assert await cause(command) == "allowed", command
+
+
 async def test_the_question_names_the_file_in_the_way(shared):
     found = await verdict(shared, "git log -p")
     assert (found.cause, found.subject) == ("prints_guarded", ".env")

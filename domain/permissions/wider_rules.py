@@ -75,8 +75,14 @@ def wider_rules(policy: Policy, action: Action, verdict: Verdict) -> tuple[str, 
 
 def everyday_rules(wider: Sequence[str]) -> tuple[str, ...]:
     """The wider rules of an everyday task, such as `make test`, and those of its fellows."""
-    groups = [[f"bash({task} *)" for task in group] for group in _EVERYDAY_TASKS]
-    fellows = [rule for own in wider for rule in next((g for g in groups if own in g), ())]
+    groups = [{f"bash({task} *)": task for task in group} for group in _EVERYDAY_TASKS]
+    fellows = [
+        # To these programs, further words are more targets, as in `make build deploy`.
+        f"bash({task})" if task.startswith(("make ", "just ")) else rule
+        for own in wider
+        for rule, task in next((g for g in groups if own in g), {}).items()
+        if rule not in wider
+    ]
     return tuple(dict.fromkeys((*wider, *fellows))) if fellows else ()
 
 

@@ -132,7 +132,7 @@ async def test_a_yes_can_cover_all_edits_or_the_everyday_tasks(editor, relay, am
     makefile = {"path": "Makefile", "content": "test serve deploy:\n\ttouch $@.done\n"}
     tasks = (Call("bash", {"command": f"make {task}"}) for task in ("test", "serve", "deploy"))
     relay.script(*(Reply(calls=[call]) for call in (WRITE, Call("write", makefile), *tasks)))
-    editor.answers = ["Yes, and edit(./**)", "Yes, and bash(make test *), bash(make check *)", "No"]
+    editor.answers = ["Yes, and edit(./**)", "Yes, and bash(make test *), bash(make check)", "No"]
     await editor.prompt("go")
     asked = [each["toolCall"]["title"] for each in questions(editor)]
     assert asked == ["write made.txt", "bash make test", "bash make deploy"]

@@ -51,7 +51,9 @@ def test_no_prefix_is_offered_where_it_would_allow_anything(command):
     ("command", "allowed", "asked"),
     [
         ("make test | tail -5", "make serve", "make deploy"),
-        ("make dev", "make test", "make install"),
+        ("make dev", "make test 2>&1 | tail -5", "make install"),
+        ("make test", "make build", "make build deploy"),
+        ("just test", "just lint", "just lint release"),
         ("cd web && npm test", "npm run dev", "npm run release"),
         ("pnpm run lint", "pnpm run build", "pnpm publish"),
         ("uv run pytest -q", "uv run uvicorn app:app", "uv run flask db upgrade"),

@@ -45,7 +45,7 @@ def test_everyday_tasks_are_shown_and_allowed_for_the_session_only(ama, relay, s
     calls = (Call("bash", {"command": f"make {task}"}) for task in ("test", "serve", "deploy"))
     relay.script(*(Reply(calls=[call]) for call in calls))
     terminal = start("go", ready="6. Yes, and the everyday tasks", columns=80)
-    terminal.answer("bash(make serve *)", "6")
+    terminal.answer("bash(make serve)", "6")
     terminal.see("Rule: bash(make deploy *)")
     assert sorted(path.stem for path in ama.cwd.glob("*.done")) == ["serve", "test"]
     assert not (ama.config_dir / "permissions.json").exists()

@@ -41,6 +41,18 @@ was_committed() {
         printf '%s\n' "$commit:$name"
     done | git cat-file --batch-check='%(objectname)' | grep -qx "$stale"
 }
+# Whether the commit $1 has changed the file since $2, to something other than what is on disk.
+brings() {
+    git rev-parse -q --verify "$1" >/dev/null &&
+        [ "$(blob "$1")" != "$stale" ] && [ "$(blob "$1")" != "$(blob "$2")" ]
+}
+merges() { brings "$1" "$(git merge-base HEAD "$1")"; }
+squashed() { sed -n '/^commit /{s///p;q;}' "$(git rev-parse --git-path SQUASH_MSG)"; }
+git_wanted_another() {
+    git rev-parse -q --verify HEAD >/dev/null || return
+    [ "$(blob HEAD)" != "$stale" ] || merges MERGE_HEAD || merges "$(squashed)" ||
+        brings CHERRY_PICK_HEAD CHERRY_PICK_HEAD^ || brings REBASE_HEAD REBASE_HEAD^
+} 2>/dev/null
 check() {
     while read -r old new ref; do
         case $ref in HEAD | refs/heads/* | refs/stash) ;; *) continue ;; esac
@@ -48,18 +60,16 @@ check() {
             [ ! -s "$listed" ] || cat "$listed"
             LC_ALL=C exec sed -nE "s/$pattern/\\4/p" "${GIT_TRACE2%-*}"-*
         } 2>/dev/null | while IFS= read -r name; do
+            # A "/" marks a file that was left missing. Git may have made it since.
+            case $name in /*) name=${name#/}; [ ! -e "$name" ] || continue ;; esac
             [ "$(git rev-list -1 "$new" --not --all --reflog 2>/dev/null)" ] || break
             stale=$(on_disk)
-            [ "$(blob "$new")" = "$stale" ] || continue
-            for base in HEAD MERGE_HEAD CHERRY_PICK_HEAD REBASE_HEAD; do
-                git rev-parse -q --verify $base >/dev/null || continue
-                [ "$(blob $base)" != "$stale" ] || continue
-                [ -z "$stale" ] || was_committed || break
-                printf '%s\n' "Not committed: the sandbox kept git from updating $name, so this \
+            [ "$(blob "$new")" = "$stale" ] && git_wanted_another || continue
+            [ -z "$stale" ] || was_committed || continue
+            printf '%s\n' "Not committed: the sandbox kept git from updating $name, so this \
 would record a change to it that nobody made. Unstage it with git restore --staged, or put it \
 right outside the sandbox." >&2
-                exit 1
-            done
+            exit 1
         done || return
     done
 }
@@ -117,9 +127,9 @@ class CommitGuard:
         left = {path: stamp for path, stamp in known.items() if _stamp(path) == stamp}
         left |= {path: _stamp(path) for path in paths}
         names = (
-            os.path.relpath(path, top) + "\n"
+            ("/" if stamp is None else "") + os.path.relpath(path, top) + "\n"
             for top in self._tops
-            for path in left
+            for path, stamp in left.items()
             if path.startswith(top + os.sep)
         )
         if left or self._list.exists():

@@ -44,9 +44,26 @@ async def test_the_loss_of_a_file_that_was_set_aside_is_not_committed(box):
     assert f"{REFUSED} CLAUDE.md" in await box.fails(COMMIT_ALL)
 
 
-async def test_a_merge_does_not_bring_back_a_file_that_the_other_side_removed(box):
+@pytest.mark.parametrize("how", ["--no-ff --no-commit", "--squash"])
+async def test_a_merge_does_not_bring_back_a_file_that_the_other_side_removed(box, how):
     branch_with(box, "rm AGENTS.md")
-    assert REFUSED in await box.fails(f"git merge --no-ff --no-commit other; {COMMIT_ALL}")
+    assert REFUSED in await box.fails(f"git merge {how} other; {COMMIT_ALL}")
+
+
+@pytest.mark.parametrize("verb", ["rebase", "merge --no-edit", "cherry-pick"])
+async def test_a_file_that_was_once_set_aside_can_come_in_later(box, verb):
+    branch_with(box, "echo other > CLAUDE.md")
+    await box.ok(f"{COMMIT_ALL}; git checkout -q other")
+    box.outside("mv CLAUDE.md.proposed CLAUDE.md; git checkout -q main")
+    await box.ok(f"git {verb} other")
+    assert box.outside("git show main:CLAUDE.md main:work.txt") == "other\nwork"
+
+
+async def test_a_branch_with_an_older_version_of_a_file_left_behind_is_merged(box):
+    branch_with(box, "echo other > code.txt")
+    box.outside("echo newer > AGENTS.md; git commit -qam newer")
+    await box.ok("git checkout -q other; git checkout -qf main; git merge --no-edit other")
+    assert box.outside("git show main:AGENTS.md main:code.txt") == "newer\nother"
 
 
 async def test_the_users_own_change_is_committed(box):

@@ -54,6 +54,13 @@ def bytes_or_none(path: Path) -> bytes | None:
         return None
 
 
+def change_stamp(path: str) -> int | None:
+    """A number that changes whenever the file does. None if the file is missing."""
+    with suppress(OSError, ValueError):
+        return os.lstat(path).st_ctime_ns
+    return None
+
+
 def decode_user_text(data: bytes, source: object) -> str:
     """UTF-8, -16 or -32, less any byte-order mark. Line ends stay as they are."""
     try:

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ama.adapters.files import write_atomically
+from ama.adapters.files import change_stamp, write_atomically
 from ama.adapters.shell.sandbox.environment import git_setting
 from ama.adapters.shell.sandbox.git import git_folder
 
@@ -124,8 +124,8 @@ class CommitGuard:
         known: dict[str, int | None] = {}
         with suppress(FileNotFoundError, ValueError):
             known = json.loads(self._record.read_bytes())
-        left = {path: stamp for path, stamp in known.items() if _stamp(path) == stamp}
-        left |= {path: _stamp(path) for path in paths}
+        left = {path: stamp for path, stamp in known.items() if change_stamp(path) == stamp}
+        left |= {path: change_stamp(path) for path in paths}
         names = (
             ("/" if stamp is None else "") + os.path.relpath(path, top) + "\n"
             for top in self._tops
@@ -163,10 +163,3 @@ class CommitGuard:
         quoted = json.dumps(str(folder), ensure_ascii=False)
         (folder / ".config").write_bytes(os.fsencode(f"[core]\nhooksPath = {quoted}\n"))
         return folder
-
-
-def _stamp(path: str) -> int | None:
-    """It changes whenever the file does."""
-    with suppress(OSError, ValueError):
-        return os.lstat(path).st_ctime_ns
-    return None

@@ -1,5 +1,6 @@
 """What the sandbox must know of git, so that commits work while hooks and config stay closed."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ NO_STAND_IN = b"\0"
 """In place of a placeholder's content: no file at this path would be harmless."""
 
 _TIMEOUT_S = 20
+_SHA1_DIGITS = 40
 # A command may have written the repository's config, and these calls run outside the sandbox.
 _RUN_NOTHING = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
 
@@ -38,9 +40,11 @@ class Git:
         self._environ = {**environ, **_RUN_NOTHING}
         self._home = home
 
-    def tracked(self, top: str, files: Sequence[str]) -> set[str]:
-        listed = self._ask(top, "--literal-pathspecs", "ls-files", "-z", "--", *files)
-        return {os.path.join(top, name) for name in listed}
+    def tracked(self, top: str, files: Sequence[str]) -> dict[str, str]:
+        """Those that are in the index, each with the hash of its content there."""
+        listed = self._ask(top, "--literal-pathspecs", "ls-files", "-z", "--stage", "--", *files)
+        rows = (each.partition("\t") for each in listed)
+        return {os.path.join(top, name): about.split()[1] for about, _, name in rows}
 
     def config(self, top: str) -> GitConfig:
         def place(name: str, base: str = top) -> str:
@@ -74,6 +78,16 @@ class Git:
             check=False,
         )
         return os.fsdecode(ran.stdout).split("\0")[:-1]
+
+
+def has_content(path: str, git_hash: str) -> bool:
+    """Whether the file has this hash, line endings aside. Git might run a filter to tell."""
+    kind = "sha1" if len(git_hash) == _SHA1_DIGITS else "sha256"
+    content = _bytes(Path(path))
+    return any(
+        hashlib.new(kind, b"blob %d\0%b" % (len(each), each)).hexdigest() == git_hash
+        for each in (content, content.replace(b"\r\n", b"\n"))
+    )
 
 
 def top_of(path: str) -> str | None:
@@ -164,4 +178,8 @@ def _hook_paths(folder: Path) -> Iterator[str]:
 
 
 def _text(path: Path) -> str:
-    return os.fsdecode(path.read_bytes()) if path.is_file() and os.access(path, os.R_OK) else ""
+    return os.fsdecode(_bytes(path))
+
+
+def _bytes(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""

@@ -7,12 +7,14 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
+from ama.adapters.files import change_stamp
 from ama.adapters.shell.sandbox.git import (
     NO_STAND_IN,
     Git,
     GitConfig,
     controls_in,
     git_folder,
+    has_content,
     history_folder,
     top_of,
     worktree_entries,
@@ -63,8 +65,8 @@ class Survey:
         self._git = git
         self._tracked_in: dict[str, set[str]] = {}
         self._listings: dict[str, _Listing] = {}
-        self._is_tracked: dict[str, bool] = {}
-        """Never revised, so that a command cannot uncover a secret by adding its name to git."""
+        self._is_in_git: dict[tuple[str, int | None], bool] = {}
+        """By a file's path and the time of its last change."""
         self._configs: dict[str, tuple[int, GitConfig]] = {}
         self._git_controls: dict[str, dict[str, bytes | None]] = {}
         top = top_of(cwd)
@@ -114,7 +116,7 @@ class Survey:
         protected += [path for each in listings for path in each.locked]
         listings += (_list(folder, 0) for folder in self._around if os.path.isdir(folder))
         named = {path for each in listings for path in each.secrets}
-        secrets = self._untracked(sorted(named | self._secrets_elsewhere))
+        secrets = self._not_in_git(sorted(named | self._secrets_elsewhere))
         hooks = {top: config.hooks_folder for top, config in configs.items()}
         return Findings(protected, reserved, secrets, configs[self._top].excludes_file, hooks)
 
@@ -133,18 +135,22 @@ class Survey:
         if folder not in self._tracked_in:
             is_ours = is_within(folder, self._top) and not is_within(self._home, self._top)
             top = top_of(os.path.dirname(folder)) if is_ours else None
-            self._tracked_in[folder] = self._git.tracked(top, [folder]) if top else set()
+            self._tracked_in[folder] = set(self._git.tracked(top, [folder]) if top else ())
         return self._tracked_in[folder]
 
-    def _untracked(self, found: list[str]) -> list[str]:
-        new = [path for path in found if path not in self._is_tracked]
+    def _not_in_git(self, found: list[str]) -> list[str]:
+        """Those that are untracked or changed. A command could get the others from git anyway."""
+        versions = {path: (path, change_stamp(path)) for path in found}
+        new = [path for path in found if versions[path] not in self._is_in_git]
         for top, group in groupby(new, lambda path: top_of(os.path.dirname(path))):
             paths = list(group)
             for at in range(0, len(paths), _PATHS_PER_CALL):
                 batch = paths[at : at + _PATHS_PER_CALL]
-                tracked = self._git.tracked(top, batch) if top else set()
-                self._is_tracked |= {path: path in tracked for path in batch}
-        return [path for path in found if not self._is_tracked[path]]
+                tracked = self._git.tracked(top, batch) if top else {}
+                for path in batch:
+                    is_in_git = path in tracked and has_content(path, tracked[path])
+                    self._is_in_git[versions[path]] = is_in_git
+        return [path for path in found if not self._is_in_git[versions[path]]]
 
     def _config(self, top: str) -> GitConfig:
         folder = self.history if top == self._top and self.history else os.path.join(top, ".git")

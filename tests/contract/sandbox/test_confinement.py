@@ -205,6 +205,33 @@ async def test_untracked_secret_files_are_hidden(box):
     assert late.read_text() == (box.cwd / ".env").read_text() == "private"
 
 
+@pytest.mark.parametrize("flag", ["", "--skip-worktree", "--assume-unchanged"])
+async def test_a_tracked_secret_file_is_hidden_once_it_holds_more_than_git_does(box, flag):
+    box.make_repository()
+    box.put("deploy/.env", "KEY=\n")
+    box.outside("git add -A && git commit -qm placeholder")
+    assert await box.ok("cat deploy/.env") == "KEY="
+    box.put("deploy/.env", "KEY=private\n")
+    box.outside(f"git update-index {flag} deploy/.env" if flag else "true")
+    assert "private" not in await box.fails("git diff; grep -r KEY .; cat deploy/.env")
+    everything = "git add -A"
+    if not flag:
+        assert "git add -A -- . ':!/deploy/.env'" in await box.fails(everything)
+        everything += " -- . ':!/deploy/.env'"
+    await box.ok(f"echo two > code.txt; {everything} && git commit -qm two")
+    assert box.outside("git show HEAD:deploy/.env HEAD:code.txt") == "KEY=\ntwo"
+    box.put("deploy/.env", "KEY=\n")
+    assert await box.ok("cat deploy/.env") == "KEY="
+
+
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+async def test_line_endings_do_not_make_a_tracked_file_secret(box, hashes):
+    box.put(".gitattributes", "*.pem eol=crlf")
+    box.put("fixture.pem", "public\r\n")
+    box.outside(f"git init -q --object-format={hashes} && git add -A")
+    assert await box.ok("cat fixture.pem") == "public"
+
+
 async def test_locking_a_folder_does_not_uncover_its_secrets(box):
     box.put("deploy/prod.env", "private")
     await box.ok("chmod 0 deploy")

@@ -13,7 +13,8 @@ NPM_PACKAGES = (
     "@modelcontextprotocol/server-filesystem@2026.8.31",
     "@modelcontextprotocol/conformance@0.2.0-alpha.12",
 )
-GIT_SERVER = "mcp-server-git==2026.10.19"
+# GitPython 3.3 needs git 2.52, which is newer than many systems have.
+GIT_SERVER = ("mcp-server-git==2026.10.19", "gitpython==3.2.1")
 
 
 def npm_program(name: str, packages: tuple[str, ...] = NPM_PACKAGES) -> list[str]:
@@ -29,7 +30,10 @@ def npm_program(name: str, packages: tuple[str, ...] = NPM_PACKAGES) -> list[str
 
 
 def git_server() -> Path:
-    folder = installed("mcp-git", GIT_SERVER, lambda folder: make_venv(folder, GIT_SERVER))
+    def install(folder: Path) -> None:
+        make_venv(folder, *GIT_SERVER)
+
+    folder = installed("mcp-git", " ".join(GIT_SERVER), install)
     return folder / "bin" / "mcp-server-git"
 
 

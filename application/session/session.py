@@ -2,13 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ama.application.cache.view import SwitchPrice
 from ama.application.events import (
-    AgentSettled,
     CompactionResult,
     Listener,
     QueueUpdate,
@@ -24,6 +23,7 @@ from ama.application.ports.tools import ArgumentType, JobState, ToolSource
 from ama.application.session.inbox import Prompt, Queue, QueueMode
 from ama.application.session.parts import SessionParts
 from ama.application.session.run_shell import ShellResult
+from ama.application.session.scheduler import Scheduler
 from ama.application.session.state import SessionPreferences, SessionState, ToolState
 from ama.application.session.stats import SessionStats, session_stats
 from ama.application.session.undo import SessionDiff, Undone, UndoPlan, session_diff
@@ -31,7 +31,7 @@ from ama.application.session.work_slot import WorkSlot
 from ama.domain.conversation.compaction import room_tokens
 from ama.domain.conversation.entries import SessionInfo
 from ama.domain.conversation.messages import AssistantMessage
-from ama.domain.errors import Busy, HostError, ModelError, UsageError
+from ama.domain.errors import HostError, ModelError, UsageError
 from ama.domain.models.billing import at_flex
 from ama.domain.models.model import (
     Model,
@@ -47,20 +47,18 @@ from ama.domain.settings import PermissionMode, WarmingMode
 if TYPE_CHECKING:
     from ama.domain.mcp.server import McpServerState
     from ama.domain.report.context import ContextUsage
-T = TypeVar("T")
 
 NO_MODEL = Model("", "", "fake", "", subscription=True)
 """Holds the model's place until one is set. It is never called, so no cost limit refuses it."""
 
 
 class Session:
-    """Runs one prompt or operation at a time, and leaves the work to its parts."""
+    """Offers the verbs, and leaves the work to its parts."""
 
     def __init__(self, parts: SessionParts) -> None:
         self._parts = parts
         self._work = WorkSlot()
-        self._sent_meanwhile = False
-        self._closed = False
+        self._scheduler = Scheduler(self._work, parts.run_prompt, parts.inbox, parts.bus)
 
     @property
     def id(self) -> str:
@@ -191,19 +189,19 @@ class Session:
     def start(self, prompt: Prompt) -> asyncio.Task[RunResult]:
         """As `prompt`, without waiting. Raises Busy or UsageError at once."""
         self._check(prompt)
-        return self._start_run([prompt])
+        return self._scheduler.start_run([prompt])
 
     def send(self, prompt: Prompt, queue: Queue) -> asyncio.Task[RunResult] | None:
         """Queue it while busy, returning None; otherwise start a run."""
         if not self.is_busy:
             return self.start(prompt)
         self.enqueue(prompt, queue)
-        self._sent_meanwhile = True
+        self._scheduler.run_queued_next()
         return None
 
     def enqueue(self, prompt: Prompt, queue: Queue) -> None:
         """For the run under way, or else the next one."""
-        self._require_open()
+        self._scheduler.require_open()
         self._check(prompt)
         self._parts.inbox.put(queue, prompt)
 
@@ -213,7 +211,7 @@ class Session:
         await self.abort()
         self.require_idle()
         steers = self._parts.inbox.take("steer", everything=True)
-        return self._start_run([*steers, replace(prompt, origin="interrupt")])
+        return self._scheduler.start_run([*steers, replace(prompt, origin="interrupt")])
 
     async def abort(self) -> None:
         """Returns once idle. What is queued stays queued."""
@@ -232,10 +230,12 @@ class Session:
 
     async def compact(self, focus: str | None = None) -> CompactionResult:
         self.require_model()
-        return await self._run_exclusive(lambda: self._parts.compactor.compact("manual", focus))
+        return await self._scheduler.run_exclusive(
+            lambda: self._parts.compactor.compact("manual", focus)
+        )
 
     async def go_to(self, entry_id: str, *, summarize: bool = False) -> str | None:
-        return await self._run_exclusive(
+        return await self._scheduler.run_exclusive(
             lambda: self._parts.branches.go_to(entry_id, summarize=summarize)
         )
 
@@ -256,11 +256,11 @@ class Session:
 
     async def undo(self, confirm: str | None = None) -> Undone:
         """Take back the last turn. If its plan needs confirmation, pass that plan's id."""
-        return await self._run_exclusive(lambda: self._parts.undo_turn(confirm))
+        return await self._scheduler.run_exclusive(lambda: self._parts.undo_turn(confirm))
 
     async def run_shell(self, command: str, *, tell_model: bool = True) -> ShellResult:
         """Run the user's own command, unasked, and by default show the model its output."""
-        return await self._run_exclusive(
+        return await self._scheduler.run_exclusive(
             lambda: self._parts.shell(command, self.model, tell_model=tell_model)
         )
 
@@ -283,7 +283,7 @@ class Session:
         """Connect afresh; with `login`, after signing in through the browser."""
         if not (mcp := self._parts.mcp):
             raise UsageError(phrase("No MCP server is configured. Add one with `ama mcp add`."))
-        return await self._run_exclusive(lambda: mcp.restart(name, login=login))
+        return await self._scheduler.run_exclusive(lambda: mcp.restart(name, login=login))
 
     def proposed_plan(self) -> str | None:
         """The reply that awaits approval, after a run in plan mode."""
@@ -376,10 +376,10 @@ class Session:
         self.set_warming(preferences.warming)
 
     async def close(self) -> None:
-        if self._closed:
+        if self._scheduler.is_closed:
             return
         parts = self._parts
-        self._closed = True
+        self._scheduler.is_closed = True
         try:
             await self.abort()
             if not parts.briefing.is_subtask:  # A sub-task leaves its jobs to its parent.
@@ -414,47 +414,5 @@ class Session:
                 code="no_model",
             )
 
-    def _require_open(self) -> None:
-        if self._closed:
-            raise UsageError(phrase("This session is closed. Open another."), code="session_closed")
-
     def require_idle(self) -> None:
-        self._require_open()
-        if self.is_busy:
-            raise Busy(phrase("The agent is working. Wait for it, or interrupt it first."))
-
-    def _start_run(self, prompts: Sequence[Prompt]) -> asyncio.Task[RunResult]:
-        async def run() -> RunResult:
-            problem: Exception | None = None
-            try:
-                result = await self._parts.run_prompt(prompts)
-                problem = result.error
-                return result
-            except Exception as error:
-                problem = error
-                raise
-            finally:
-                # Free first, so that a listener may start more work.
-                self._work.release()
-                self._parts.bus.emit(AgentSettled(str(problem) if problem else None))
-
-        return self._occupy(run)
-
-    async def _run_exclusive(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Run one operation, such as compaction. A prompt sent meanwhile runs after it."""
-
-        async def operation() -> T:
-            try:
-                return await work()
-            finally:
-                stopped = self._work.is_stopping or self._closed
-                self._work.release()
-                if self._sent_meanwhile and self._parts.inbox and not stopped:
-                    self._start_run(())
-
-        return await self._work.follow(self._occupy(operation))
-
-    def _occupy(self, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
-        self.require_idle()
-        self._sent_meanwhile = False
-        return self._work.start(work())
+        self._scheduler.require_idle()
